@@ -1,0 +1,1 @@
+"""The agents that specs name, one a file. `pyproject.toml` registers them."""

@@ -1,0 +1,145 @@
+"""What the package knows of a game beyond its compiled rules, and the registry of games."""
+
+import abc
+import functools
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from uttt_env.errors import check_choice
+from uttt_env.kernels import states as kernels
+from uttt_env.kernels.game import Rules
+
+EMPTY = -1
+DRAWN_BLOCK = 2
+SYMMETRY_COUNT = 8
+
+
+class Board(NamedTuple):
+    """A state in plain terms."""
+
+    owners: np.ndarray  # (cells,) int8 in action order: 0, 1 or EMPTY
+    to_move: int
+    focus: int | None = None  # a cell that marks where play is confined; symmetries move it too
+
+
+class Game(abc.ABC):
+    """A game on a square board. States are rows of a (count, words) uint64 array."""
+
+    rules: Rules
+    side: int  # cells along an edge
+    block: int  # cells along an edge of a block that can be won, or `side` if there are none
+    max_plies: int
+    pieces: Literal["marks", "discs"]
+    player_names: tuple[str, str]
+    plane_names: tuple[str, ...]
+    pass_action: int | None = None
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.action_count = self.rules.action_count
+        self.observation_shape = (self.side, self.side, self.rules.plane_count)
+
+    def __reduce__(self) -> Any:
+        return find_game, (self.name,)
+
+    @abc.abstractmethod
+    def start_board(self) -> Board: ...
+
+    @abc.abstractmethod
+    def set_up(self, board: Board, out: np.ndarray) -> None:
+        """Write the state for a possible board."""
+
+    @abc.abstractmethod
+    def parse(self, text: str) -> Board:
+        """Read a board string, or raise NotationError."""
+
+    @abc.abstractmethod
+    def format(self, words: np.ndarray) -> str:
+        """Write a board string."""
+
+    def block_owners(self, words: np.ndarray) -> list[int]:
+        """For each block: EMPTY while it is open, its winner, or DRAWN_BLOCK."""
+        return [EMPTY]
+
+    def tally(self, words: np.ndarray) -> str:
+        """The running score, for drawings."""
+        return ""
+
+    def encode(self, board: Board) -> np.ndarray:
+        words = np.zeros((1, len(self.rules.blank)), np.uint64)
+        self.set_up(board, words)
+        return words
+
+    def decode(self, words: np.ndarray) -> Board:
+        to_move = int(self.describe(words)[1][0])
+        planes = self.observations(words).reshape(self.side**2, -1)
+        owners = np.select([planes[:, 0] == 1, planes[:, 1] == 1], [to_move, 1 - to_move], EMPTY)
+        return Board(owners.astype(np.int8), to_move)
+
+    @functools.cached_property
+    def start(self) -> np.ndarray:
+        """The initial state. Copy it before playing on it."""
+        return self.encode(self.start_board())
+
+    @functools.cached_property
+    def action_names(self) -> list[str]:
+        cells = np.ndindex(self.side, self.side)
+        names = [f"{chr(ord('a') + column)}{row + 1}" for row, column in cells]
+        return names if self.pass_action is None else [*names, "pass"]
+
+    @functools.cached_property
+    def actions_by_name(self) -> dict[str, int]:
+        return {name: action for action, name in enumerate(self.action_names)}
+
+    @functools.cached_property
+    def symmetries(self) -> np.ndarray:
+        """(8, actions): the image of each action. Number k mirrors left and right if k >= 4, and
+        then makes k % 4 quarter turns anticlockwise."""
+        images = np.tile(np.arange(self.action_count), (SYMMETRY_COUNT, 1))
+        grid = np.arange(self.side**2).reshape(self.side, self.side)
+        for k, image in enumerate(images):
+            image[np.rot90(grid[:, ::-1] if k >= 4 else grid, k).ravel()] = grid.ravel()
+        return images
+
+    @functools.cached_property
+    def inverse_symmetries(self) -> np.ndarray:
+        """(8, actions): the action that each action is the image of."""
+        return np.argsort(self.symmetries, axis=1)
+
+    def describe(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each state's status (see `kernels.states`) and player to move."""
+        statuses, movers = np.empty((2, len(states)), np.int64)
+        kernels.describe[self.rules](states, statuses, movers)
+        return statuses, movers
+
+    def observations(self, states: np.ndarray, from_other_seat: bool = False) -> np.ndarray:
+        out = np.empty((len(states), *self.observation_shape), np.int8)
+        kernels.observe[self.rules](states, from_other_seat, out)
+        return out
+
+    def masks(self, states: np.ndarray) -> np.ndarray:
+        out = np.empty((len(states), self.action_count), np.int8)
+        kernels.mask[self.rules](states, out)
+        return out
+
+    def play(self, states: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Play one action in each of `rows`, in place, and return their statuses."""
+        statuses = np.empty(len(rows), np.int64)
+        kernels.play_rows[self.rules](states, rows, actions, statuses)
+        return statuses
+
+
+GAMES: dict[str, Game] = {}
+
+
+def register_game(game: Game) -> None:
+    GAMES[game.name] = game
+
+
+def find_game(name: str) -> Game:
+    return GAMES[check_choice("game", name, GAMES)]
+
+
+def winner_of(status: int) -> int | None:
+    return int(status) - kernels.FINISHED if kernels.FINISHED <= status < kernels.DRAWN else None

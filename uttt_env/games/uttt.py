@@ -1,0 +1,108 @@
+"""Ultimate Tic-Tac-Toe's description: uttt.ai's board strings and how it is drawn."""
+
+import re
+
+import numpy as np
+
+from uttt_env.errors import NotationError, shown
+from uttt_env.games.description import DRAWN_BLOCK, EMPTY, Board, Game
+from uttt_env.kernels import uttt
+from uttt_env.kernels.states import FINISHED
+
+# The action of each [board, cell].
+_ACTIONS = np.arange(81).reshape(3, 3, 3, 3).transpose(0, 2, 1, 3).reshape(9, 9)
+_BOARD_CENTRES = _ACTIONS[:, 4].tolist()
+
+
+def _has_line(marks: np.ndarray) -> np.ndarray:
+    return uttt.HAS_LINE[marks @ (1 << np.arange(9))] != 0
+
+
+def _impossible(reason: str) -> NotationError:
+    return NotationError(f"Impossible board: {reason}.")
+
+
+class Uttt(Game):
+    rules = uttt.RULES
+    side, block = 9, 3
+    max_plies = 81
+    pieces = "marks"
+    player_names = ("X", "O")
+    plane_names = ("my marks", "their marks", "playable", "I won", "they won", "drawn")
+
+    def __init__(self, name: str, majority_wins: bool) -> None:
+        super().__init__(name)
+        self.majority_wins = majority_wins
+
+    def start_board(self) -> Board:
+        return Board(np.full(81, EMPTY, np.int8), 0)
+
+    def set_up(self, board: Board, out: np.ndarray) -> None:
+        forced = uttt.FREE if board.focus is None else _BOARD_CENTRES.index(board.focus)
+        uttt.set_up(board.owners, board.to_move, forced, self.majority_wins, out)
+
+    def decode(self, words: np.ndarray) -> Board:
+        forced = uttt.stored_forced_board(words[0])
+        focus = None if forced == uttt.FREE else _BOARD_CENTRES[forced]
+        return super().decode(words)._replace(focus=focus)
+
+    def block_owners(self, words: np.ndarray) -> list[int]:
+        to_move = int(self.describe(words)[1][0])
+        planes = self.observations(words).reshape(81, -1)[_BOARD_CENTRES, 3:].T == 1
+        return np.select(list(planes), [to_move, 1 - to_move, DRAWN_BLOCK], EMPTY).tolist()
+
+    def tally(self, words: np.ndarray) -> str:
+        boards = self.block_owners(words)
+        return f"boards {boards.count(0)}-{boards.count(1)}"
+
+    def format(self, words: np.ndarray) -> str:
+        board, status = self.decode(words), int(self.describe(words)[0][0])
+        digits = [
+            *board.owners[_ACTIONS.ravel()] + 1,
+            *(owner + 1 for owner in self.block_owners(words)),
+            board.to_move + 1,
+            uttt.stored_forced_board(words[0]),
+            max(0, status - FINISHED + 1),
+        ]
+        return "".join(map(str, digits))
+
+    def parse(self, text: str) -> Board:
+        digits = "".join(text.split())
+        if not re.fullmatch("[0-9]{93}", digits):
+            count = f"has {len(digits)}" if digits.isascii() and digits.isdigit() else "is not"
+            raise NotationError(f"A UTTT board is 93 digits; {shown(text)} {count}.")
+        if not re.fullmatch("[012]{81}[0-3]{9}[12][0-9][0-3]", digits):
+            raise NotationError(
+                "A UTTT board is 81 cells (0-2), 9 boards (0-3), the side to move (1-2), the "
+                f"forced board (0-9) and the result (0-3); {shown(text)} has a digit out of range."
+            )
+        owners = np.empty(81, np.int8)
+        owners[_ACTIONS.ravel()] = [int(digit) - 1 for digit in digits[:81]]
+        to_move, forced = int(digits[90]) - 1, int(digits[91])
+        _check_reachable(owners[_ACTIONS], to_move, forced)
+        board = Board(owners, to_move, None if forced == uttt.FREE else _BOARD_CENTRES[forced])
+        derived = self.format(self.encode(board))
+        for part, span in (("boards", slice(81, 90)), ("result", slice(92, 93))):
+            if digits[span] != derived[span]:
+                raise _impossible(f"its cells give the {part} {derived[span]}, not {digits[span]}")
+        return board
+
+
+def _check_reachable(cells: np.ndarray, to_move: int, forced: int) -> None:
+    """Refuse what no game can lead to. `cells` holds the owner of each [board, cell]."""
+    xs, os = int(np.sum(cells == 0)), int(np.sum(cells == 1))
+    if xs - os != to_move:
+        raise _impossible(f"{'XO'[to_move]} cannot be to move with {xs} X and {os} O marks")
+    won = np.array([_has_line(cells == player) for player in (0, 1)])
+    if won.all(axis=0).any():
+        raise _impossible(f"both players have a line in board {won.all(axis=0).argmax()}")
+    if _has_line(won[to_move]):
+        raise _impossible(f"{'XO'[to_move]} has won, so cannot be to move")
+    closed = won.any(axis=0) | (cells != EMPTY).all(axis=1)
+    if forced != uttt.FREE and closed[forced]:
+        raise _impossible(f"the forced board {forced} is closed")
+    sent_to = (cells == 1 - to_move).any(axis=0)
+    if forced != uttt.FREE and not sent_to[forced]:
+        raise _impossible(f"no move of {'OX'[to_move]} can have forced board {forced}")
+    if forced == uttt.FREE and xs and not (sent_to & closed).any():
+        raise _impossible(f"no move of {'OX'[to_move]} can have given a free move")

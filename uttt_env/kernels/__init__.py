@@ -1,0 +1,1 @@
+"""Compiled and unchecked code. Callers validate first: bad input here is undefined behaviour."""

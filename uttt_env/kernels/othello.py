@@ -1,0 +1,143 @@
+"""Othello on two bitboards. A square's bit is its action, and move 64 is the pass.
+
+         a  b  c  d  e  f  g  h
+    1    0  1  2  3  4  5  6  7
+    2    8  9 10 11 12 13 14 15
+         ...
+    8   56 57 58 59 60 61 62 63
+
+The four lines through a square are worked on at once, stacked in one vector.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uttt_env.kernels import game
+from uttt_env.kernels.bits import ALL, ONE, ZERO, popcount, u64
+from uttt_env.kernels.jit import Array, Bits, Index, inline, kernel
+from uttt_env.kernels.lanes import look_up_row, select, stack, true_lanes, unstack_or
+
+PASS = 64
+_LINES = ((0, 1), (1, 0), (1, 1), (1, -1))  # (row step, column step), towards higher bits
+_STEPS = tuple(u64(8 * down + across) for down, across in _LINES)
+# A disc in column a or h cannot be flipped sideways. Leaving those out stops shifts from wrapping.
+_FLIPPABLE = tuple(u64(0x7E7E7E7E7E7E7E7E) if across else ALL for _, across in _LINES)
+
+
+def _ray(square: int, down: int, across: int) -> int:
+    cells = ((square // 8 + k * down, square % 8 + k * across) for k in range(1, 8))
+    return sum(1 << 8 * row + column for row, column in cells if 0 <= row < 8 and 0 <= column < 8)
+
+
+# For each move, the squares seen along the 4 rising and the 4 falling directions. A pass sees none.
+_RAYS = np.zeros((PASS + 1, 2, 4), np.uint64)
+_RAYS[:PASS] = [
+    [[_ray(square, sign * down, sign * across) for down, across in _LINES] for sign in (1, -1)]
+    for square in range(PASS)
+]
+
+
+class Othello(NamedTuple):
+    mine: Bits  # the discs of the player to move
+    theirs: Bits
+    placements: Bits  # the squares where the player to move may play
+    status: Bits  # bit 0: the player to move; bit 1: that player must pass
+
+
+@inline
+def _on_each_line(squares: Bits) -> Any:
+    return stack(squares, (squares, squares, squares, squares))
+
+
+@inline
+def placements(mine: Bits, theirs: Bits) -> Bits:
+    """The empty squares that end a run of their discs which starts at one of mine."""
+    step = stack(mine, _STEPS)
+    double = step + step
+    own, other = _on_each_line(mine), _on_each_line(theirs) & stack(mine, _FLIPPABLE)
+    # Runs grow by one disc twice, then by an adjacent pair twice: six is the longest.
+    pairs_up = other & (other << step)
+    pairs_down = pairs_up >> step
+    up, down = other & (own << step), other & (own >> step)
+    up, down = up | other & (up << step), down | other & (down >> step)
+    up, down = up | pairs_up & (up << double), down | pairs_down & (down >> double)
+    up, down = up | pairs_up & (up << double), down | pairs_down & (down >> double)
+    return unstack_or(up << step | down >> step) & ~(mine | theirs)
+
+
+@inline
+def flips(mine: Bits, theirs: Bits, move: Bits) -> Bits:
+    """The discs that a move turns: on each ray, those before the first blocker, if it is mine."""
+    step, rays = stack(mine, _STEPS), look_up_row(_RAYS, move)
+    own, other = _on_each_line(mine), _on_each_line(theirs)
+
+    # Rising, the first blocker is the lowest bit, and subtracting 1 marks all below it.
+    ray = stack(mine, rays[:4])
+    blockers = ray & ~other
+    borrowed = blockers - ONE
+    rising = select(blockers & ~borrowed & own == ZERO, ZERO, ray & other & borrowed)
+
+    # Falling, it is the highest bit, so the blockers cast a shadow down the ray.
+    ray = stack(mine, rays[4:])
+    blockers = ray & ~other
+    double = step + step
+    shadow = blockers | blockers >> step
+    shadow |= shadow >> double
+    shadow |= shadow >> (double + double)
+    falling = select(blockers & ~(shadow >> step) & own == ZERO, ZERO, ray & ~shadow)
+    return unstack_or(rising | falling)
+
+
+@inline
+def _settle(mine: Bits, theirs: Bits, player: Bits) -> Othello:
+    squares = placements(mine, theirs)
+    if true_lanes(squares == ZERO):
+        player |= select((squares == ZERO) & (placements(theirs, mine) != ZERO), u64(2), ZERO)
+    return Othello(mine, theirs, squares, player)
+
+
+@game.legal_moves.register(Othello)
+def _legal_moves(state: Othello) -> Any:
+    return state.placements, state.status >> ONE
+
+
+@game.play.register(Othello)
+def _play(state: Othello, move: Bits) -> Othello:
+    turned = flips(state.mine, state.theirs, move)
+    disc = select(move == u64(PASS), ZERO, ONE << (move & u64(63)))
+    return _settle(state.theirs ^ turned, state.mine | turned | disc, ~state.status & ONE)
+
+
+@game.mover.register(Othello)
+def _mover(state: Othello) -> Bits:
+    return state.status & ONE
+
+
+@game.result.register(Othello)
+def _result(state: Othello) -> Index:
+    mine, theirs = popcount(state.mine), popcount(state.theirs)
+    return np.int64(mine > theirs) - np.int64(mine < theirs)
+
+
+@game.planes.register(Othello)
+def _planes(state: Othello) -> Any:
+    return (state.mine, ZERO), (state.theirs, ZERO), (state.placements, ZERO)
+
+
+@game.swap_sides.register(Othello)
+def _swap_sides(state: Othello) -> Othello:
+    return Othello(state.theirs, state.mine, state.placements, state.status)
+
+
+@kernel
+def set_up(owners: Array, player: int, out: Array) -> None:
+    """Store the state with these owners of the squares (-1 for empty) and this player to move."""
+    mine = theirs = ZERO
+    for square in range(64):
+        mine |= u64(owners[square] == player) << u64(square)
+        theirs |= u64(owners[square] == 1 - player) << u64(square)
+    game.store(_settle(mine, theirs, u64(player)), out, 0)
+
+
+RULES = game.Rules(Othello, moves=range(PASS + 1), cells=64, plane_count=3, in_lanes=True)

@@ -1,0 +1,115 @@
+"""Entry points that read and advance stored states. `states` is a (count, words) uint64 array."""
+
+import numpy as np
+
+from uttt_env.kernels import game
+from uttt_env.kernels.bits import ZERO, is_raised
+from uttt_env.kernels.game import is_legal, is_over, load, move_of, mover, play, store
+from uttt_env.kernels.jit import GAME, Array, Index, State, game_kernel, inline
+
+# A state's status in one number: the player to move, or FINISHED plus the winner (2 for a draw).
+ILLEGAL, FINISHED, DRAWN = -1, 2, 4
+
+
+@inline
+def status_of(state: State) -> Index:
+    if not is_over(state):
+        return np.int64(mover(state))
+    outcome = game.result_for(state, 0)
+    return DRAWN if outcome == 0 else FINISHED + (outcome < 0)
+
+
+@game_kernel
+def describe(states: Array, statuses: Array, movers: Array) -> None:
+    for row in range(len(states)):
+        state = load(GAME, states, row)
+        statuses[row], movers[row] = status_of(state), mover(state)
+
+
+@game_kernel
+def observe(states: Array, from_other_seat: bool, observations: Array) -> None:
+    for row in range(len(states)):
+        state = load(GAME, states, row)
+        game.write_observation(game.swap_sides(state) if from_other_seat else state, observations, row)
+
+
+@game_kernel
+def mask(states: Array, masks: Array) -> None:
+    for row in range(len(states)):
+        game.write_mask(load(GAME, states, row), masks, row)
+
+
+@game_kernel
+def observe_one(words: Array, observation: Array, action_mask: Array) -> None:
+    state = load(GAME, words, 0)
+    game.write_observation(state, observation, 0)
+    game.write_mask(state, action_mask, 0)
+
+
+@game_kernel
+def play_one(words: Array, action: int) -> Index:
+    """Play in place and return the status; or return ILLEGAL and change nothing."""
+    state = load(GAME, words, 0)
+    if not is_legal(state, action):
+        return ILLEGAL
+    state = play(state, move_of(state, action))
+    store(state, words, 0)
+    return status_of(state)
+
+
+@game_kernel
+def play_rows(states: Array, rows: Array, actions: Array, statuses: Array) -> None:
+    """`play_one` for some rows. `actions` and `statuses` go with `rows`."""
+    for i in range(len(rows)):
+        state = load(GAME, states, rows[i])
+        statuses[i] = ILLEGAL
+        if is_legal(state, actions[i]):
+            state = play(state, move_of(state, actions[i]))
+            store(state, states, rows[i])
+            statuses[i] = status_of(state)
+
+
+@game_kernel
+def replay(words: Array, actions: Array, implied: int, played: Array) -> tuple[Index, Index, Index]:
+    """Play actions in place until one is illegal, listing them in `played`.
+
+    The action `implied`, if any, is also played wherever the list leaves it out.
+    Returns how many of `actions` were legal, the length of `played`, and the status.
+    """
+    state = load(GAME, words, 0)
+    used = count = 0
+    while used < len(actions):
+        action = actions[used]
+        if is_legal(state, action):
+            used += 1
+        elif is_legal(state, implied):
+            action = implied
+        else:
+            break
+        state = play(state, move_of(state, action))
+        played[count] = action
+        count += 1
+    store(state, words, 0)
+    return used, count, status_of(state)
+
+
+@game_kernel
+def perft(stack: Array, untried: Array, stop: Array) -> Index:
+    """Count the sequences of `len(stack)` plies from `stack[0]`."""
+    total, ply = ZERO, 0
+    untried[0, 0], untried[0, 1] = game.legal_moves(load(GAME, stack, 0))
+    while ply >= 0 and not is_raised(stop):
+        state = load(GAME, stack, ply)
+        if ply == len(stack) - 1:
+            total += game.move_count(state)
+            ply -= 1
+        elif (untried[ply, 0] | untried[ply, 1]) == ZERO:
+            ply -= 1
+        else:
+            move, rest = game.pop_move((untried[ply, 0], untried[ply, 1]))
+            untried[ply, 0], untried[ply, 1] = rest
+            ply += 1
+            state = play(state, move)
+            store(state, stack, ply)
+            untried[ply, 0], untried[ply, 1] = game.legal_moves(state)
+    return total
