@@ -1,0 +1,39 @@
+"""Ultimate Tic-Tac-Toe and Othello: positions, environments and game records."""
+
+from uttt_env.agent import Agent, AgentError
+from uttt_env.envs.aec import env
+from uttt_env.envs.vector import SelfPlayVectorEnv
+from uttt_env.errors import (
+    IllegalMoveError,
+    IllegalMoveWarning,
+    InputError,
+    MissingExtraError,
+    NotationError,
+)
+from uttt_env.games.game_files import read_games, read_positions, write_games, write_positions
+from uttt_env.games.position import Position, position
+from uttt_env.games.record import GameRecord
+from uttt_env.games.symmetry import Symmetry
+from uttt_env.specs import make_agent
+
+__version__ = "0.1.0"
+__all__ = [
+    "Agent",
+    "AgentError",
+    "GameRecord",
+    "IllegalMoveError",
+    "IllegalMoveWarning",
+    "InputError",
+    "MissingExtraError",
+    "NotationError",
+    "Position",
+    "SelfPlayVectorEnv",
+    "Symmetry",
+    "env",
+    "make_agent",
+    "position",
+    "read_games",
+    "read_positions",
+    "write_games",
+    "write_positions",
+]

@@ -2,19 +2,17 @@
 
 import contextlib
 import operator
-import threading
-import weakref
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from uttt_env.errors import IllegalMoveError, check_seed, shown
 from uttt_env.games.description import Game, find_game
 from uttt_env.games.position import Position, check_playable, words_of
-from uttt_env.threads import raise_if_cancelled
+from uttt_env.threads import at_home
 
 NO_ACTION = -1
 
@@ -66,8 +64,8 @@ class Choices(NamedTuple):
 class Agent:
     """A player. Subclass it and define `act`.
 
-    Several games may be under way at once, so `act` should depend only on its arguments. It is
-    never called from two threads at the same time.
+    Several games may be under way at once, so `act` should depend only on its arguments. A match
+    calls it on the thread that started the match.
     """
 
     def act(self, position: Position, seed: int = 0) -> int:
@@ -80,7 +78,9 @@ class Agent:
 
     # The rest is the package's side of an agent, and may change.
 
-    _batch_size = 64  # how many games it likes to play at once
+    _batch_size = 16  # how many games it likes to play at once
+    _one_game_at_a_time = False
+    _needs_empty_board = False  # whether it cannot start from an opening
 
     def _seconds_per_move(self) -> float:
         """A rough cost, used only to size and share out work."""
@@ -98,9 +98,12 @@ class Agent:
         return contextlib.nullcontext(self)
 
     def _choose(self, turns: Turns) -> Choices:
+        return at_home(lambda: self._act_on_each(turns))
+
+    def _act_on_each(self, turns: Turns) -> Choices:
         actions, faults = np.full(len(turns), NO_ACTION, np.int64), {}
         for row in range(len(turns)):
-            with calling_user_code(self, turns, row):
+            with blaming(self, turns, row):
                 answer = self.act(turns.position(row), seed=int(turns.seeds[row]))
             try:
                 actions[row] = operator.index(answer)
@@ -137,21 +140,11 @@ class BatchAgent(Agent):
         return type(self).__name__
 
 
-_locks: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
-_locks_guard = threading.Lock()
-
-
 @contextlib.contextmanager
-def calling_user_code(
-    agent: Agent, turns: Turns, row: int = 0, owner: object = None
-) -> Iterator[None]:
-    """Run one thread at a time in `owner` (by default the agent), and say where it failed."""
-    with _locks_guard:
-        lock = _locks.setdefault(id(agent if owner is None else owner), threading.RLock())
-    with lock:
-        raise_if_cancelled()
-        try:
-            yield
-        except Exception as error:
-            problem = f"{type(error).__name__}: {error}"
-            raise AgentError(f"{agent} failed in {turns.position(row)!r} with {problem}") from error
+def blaming(agent: Agent, turns: Turns, row: int = 0) -> Iterator[None]:
+    """Name the agent and the position if the code inside raises."""
+    try:
+        yield
+    except Exception as error:
+        problem = f"{type(error).__name__}: {error}"
+        raise AgentError(f"{agent} failed in {turns.position(row)!r} with {problem}") from error

@@ -1,21 +1,92 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Files that are checked before use, and that a crash never leaves half written."""
 
+import contextlib
 import os
 import secrets
+import sys
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import IO, Any, BinaryIO
+
+from uttt_env.errors import InputError, shown
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """Replace `path` with `content`, or leave it as it was."""
-    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+@contextlib.contextmanager
+def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
+    """Open a file that replaces `path` once it is whole. On any failure `path` stays as it was."""
+    temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
-        with temporary.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+        with temporary.open(mode, **options) as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        if temporary.exists():
+        with contextlib.suppress(OSError):
             temporary.unlink()
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def check_file(path: str | os.PathLike[str], max_bytes: int | None = None) -> Path:
+    """Refuse a path that is not a readable file of a sensible size."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a file, not {shown(path)}.")
+    file = Path(path).expanduser()
+    try:
+        with file.open("rb") as opened:
+            size = os.fstat(opened.fileno()).st_size
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {file}: {getattr(error, 'strerror', error)}.") from None
+    if max_bytes is not None and size > max_bytes:
+        raise InputError(f"{file} has {size:,} bytes; the limit for this kind is {max_bytes:,}.")
+    return file
+
+
+def check_format(path: Path, header: object, name: str, newest: int) -> None:
+    """Refuse a file whose `format` and `version` fields are not ones that this release reads."""
+    if not isinstance(header, Mapping) or str(header.get("format")) != name:
+        raise InputError(f"{path} is not in the format '{name}'.")
+    if str(header.get("version")) not in map(str, range(1, newest + 1)):
+        raise InputError(
+            f"{path} is version {header.get('version')} of '{name}', and this release reads up to "
+            f"version {newest}. Upgrade uttt-env."
+        )
+
+
+def check_same_settings(path: Path, stored: Mapping[str, object], wanted: Mapping[str, object]) -> None:
+    """Refuse to carry on with work that was begun with other settings."""
+    changes = [
+        f"{key} is {shown(stored.get(key))} there and {shown(wanted.get(key))} now"
+        for key in {**wanted, **stored}
+        if stored.get(key) != wanted.get(key)
+    ]
+    if changes:
+        raise InputError(
+            f"{path} was made with other settings ({'; '.join(changes)}). It is untouched: "
+            "repeat its settings to resume, or choose another path."
+        )
+
+
+def open_exclusively(path: Path) -> BinaryIO:
+    """Open a file to append, unbuffered, and lock it until it is closed or the process dies."""
+    file = path.open("a+b", buffering=0)
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            file.seek(2**40)  # Windows locks also bar readers, so lock a byte far past the end.
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        file.close()
+        raise InputError(f"{path} is in use: another run is writing it.") from None
+    return file

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from uttt_env.agent import NO_ACTION, AgentError, BatchAgent, Choices, Turns, calling_user_code
+from uttt_env.agent import NO_ACTION, AgentError, BatchAgent, Choices, Turns, blaming
 from uttt_env.errors import InputError, check_number, shown
 from uttt_env.kernels.random import derive_seeds
+from uttt_env.threads import at_home
 
 Policy = Callable[[np.ndarray, np.ndarray], Any]
 
@@ -41,8 +42,9 @@ class PolicyAgent(BatchAgent):
 
     def _call(self, turns: Turns) -> Any:
         masks = turns.game.masks(turns.states).view(bool)
-        with calling_user_code(self, turns, owner=self._policy):
-            return self._policy(turns.game.observations(turns.states), masks)
+        observations = turns.game.observations(turns.states)
+        with blaming(self, turns):
+            return at_home(lambda: self._policy(observations, masks))
 
     def _answer(self, turns: Turns) -> np.ndarray:
         """The policy's actions or scores, as an array of a valid shape."""

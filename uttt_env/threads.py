@@ -7,13 +7,18 @@ keeps forking safe.
 
 import contextlib
 import os
+import queue
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from typing import TypeVar
 
 import numpy as np
 
 from uttt_env.errors import InputError
 
+T = TypeVar("T")
+Mailbox = queue.SimpleQueue[Callable[[], None]]
 _WORTH_SHARING = 0.002  # seconds of work
 _WORTH_INTERRUPTING = 0.1
 _worker = threading.local()
@@ -34,14 +39,37 @@ def core_count() -> int:
 
 
 @contextlib.contextmanager
-def as_worker(stop: np.ndarray | None = None) -> Iterator[None]:
+def as_worker(stop: np.ndarray | None = None, home: Mailbox | None = None) -> Iterator[None]:
     """Mark this thread as one of a pool: its work stays on it, and ends when `stop` is set."""
-    outer = getattr(_worker, "stop", None)
-    _worker.stop = _NEVER if stop is None else stop
+    outer = vars(_worker).copy()
+    _worker.stop, _worker.home = _NEVER if stop is None else stop, home
     try:
         yield
     finally:
-        _worker.stop = outer
+        vars(_worker).clear()
+        vars(_worker).update(outer)
+
+
+def at_home(function: Callable[[], T]) -> T:
+    """Call users' code on the thread that started the pool.
+
+    It may not be thread-safe, or may count on that thread's state, such as `torch.no_grad()`.
+    """
+    home = getattr(_worker, "home", None)
+    if home is None:
+        return function()
+    answer: Future[T] = Future()
+
+    def errand() -> None:
+        try:
+            answer.set_result(function())
+        except Exception as error:
+            answer.set_exception(error)
+
+    home.put(errand)
+    while not wait([answer], timeout=0.1).done:
+        raise_if_cancelled()
+    return answer.result()
 
 
 def raise_if_cancelled() -> None:

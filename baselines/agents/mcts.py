@@ -10,7 +10,7 @@ from uttt_env.games.description import Game
 from uttt_env.specs import write_spec
 
 # Every rating is measured against this agent. Its play must never change.
-DEFAULT_C = 0.6
+DEFAULT_C = 0.5
 
 
 class MctsAgent(TreeAgent):

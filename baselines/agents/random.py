@@ -9,8 +9,6 @@ from uttt_env.agent import BatchAgent, Choices, Turns
 class RandomAgent(BatchAgent):
     """Plays a uniformly random legal move."""
 
-    _batch_size = 1024
-
     def __str__(self) -> str:
         return "random"
 

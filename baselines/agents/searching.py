@@ -77,6 +77,11 @@ class SearchAgent(BatchAgent):
         """Fill in `findings`, on this thread."""
         raise NotImplementedError
 
+    def _policies(self, findings: Findings) -> np.ndarray:
+        """What a student should copy: an even split over the moves of the highest value."""
+        values = np.nan_to_num(findings.values, nan=-1)
+        return normalised(values == values.max(axis=1, keepdims=True))
+
     def _search(self, turns: Turns) -> Findings:
         findings = blank_findings(turns)
 
@@ -99,6 +104,10 @@ def blank_findings(turns: Turns) -> Findings:
         np.full(shape, np.nan, np.float32),
         np.zeros(shape, np.float32),
     )
+
+
+def normalised(weights: np.ndarray) -> np.ndarray:
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def rows_of(findings: Findings, rows: slice) -> Findings:

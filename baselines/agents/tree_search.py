@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines.agents.searching import SearchAgent, rows_of
+from baselines.agents.searching import SearchAgent, normalised, rows_of
 from baselines.kernels import tree
 from baselines.kernels.playouts import new_lanes
 from uttt_env.agent import Turns
@@ -76,6 +76,14 @@ class TreeAgent(SearchAgent):
 
     def _seconds_per_move(self) -> float:
         return self._seconds or 1e-6 * (self._simulations + 2)
+
+    def _policies(self, findings: tree.Findings) -> np.ndarray:
+        """The visit shares. A proof ends a search early, so proven results overrule the visits."""
+        shares = np.where(findings.visits.any(axis=1, keepdims=True), findings.visits, findings.priors)
+        if self._settings.solve:
+            won, lost = findings.values == 1, findings.values == 0
+            shares = np.where(won.any(axis=1, keepdims=True), won, shares * np.where(lost, 1e-6, 1))
+        return normalised(shares)
 
     def _search_rows(self, turns: Turns, findings: tree.Findings, stop: np.ndarray) -> None:
         game, lanes = turns.game, new_lanes(turns.states.shape[1])

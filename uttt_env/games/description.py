@@ -34,6 +34,7 @@ class Game(abc.ABC):
     player_names: tuple[str, str]
     plane_names: tuple[str, ...]
     pass_action: int | None = None
+    opening_plies = 4  # enough random plies for thousands of different openings
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -18,6 +18,7 @@ class Othello(Game):
     player_names = ("Black", "White")
     plane_names = ("my discs", "their discs", "playable")
     pass_action = othello.PASS
+    opening_plies = 6
 
     def start_board(self) -> Board:
         owners = np.full(64, EMPTY, np.int8)

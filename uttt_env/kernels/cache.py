@@ -12,6 +12,8 @@ import logging
 import os
 import pickle
 import sys
+import threading
+import time
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,12 +22,40 @@ from typing import Any
 import llvmlite
 import numba
 import platformdirs
+from numba.core import event
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
 from uttt_env.files import write_atomically
 
 compile_log = logging.getLogger("uttt_env.compile")
+
+
+class _CompileClock(event.Listener):
+    """Adds up the time that each thread spends compiling or loading kernels, or waiting to."""
+
+    def __init__(self) -> None:
+        self.thread = threading.local()
+
+    def on_start(self, _: Any) -> None:
+        depth = getattr(self.thread, "depth", 0)
+        if depth == 0:
+            self.thread.began = time.perf_counter()
+        self.thread.depth = depth + 1
+
+    def on_end(self, _: Any) -> None:
+        self.thread.depth -= 1
+        if self.thread.depth == 0:
+            self.thread.total = seconds_compiling() + time.perf_counter() - self.thread.began
+
+
+_CLOCK = _CompileClock()
+event.register("numba:compiler_lock", _CLOCK)
+
+
+def seconds_compiling() -> float:
+    """This thread's total so far, to leave out of an agent's thinking time."""
+    return getattr(_CLOCK.thread, "total", 0.0)
 
 
 def cache_directory() -> Path:

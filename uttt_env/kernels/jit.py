@@ -64,7 +64,7 @@ def generic(declaration: Callable[..., Any]) -> Any:
 
     @overload(declaration, jit_options=INLINE_OPTIONS, strict=False)
     def resolve(first: Any, *others: Any) -> Any:
-        return implementations.get(first.instance_class)
+        return implementations.get(first.instance_class, implementations.get(object))
 
     def register(cls: type) -> Callable[[Any], Any]:
         return lambda function: implementations.setdefault(cls, function)

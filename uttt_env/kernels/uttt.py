@@ -50,9 +50,9 @@ BOARD_CELLS = np.array(
 
 # What `play` needs to know of each move: its cell, its board and the board that it sends to, as
 # sets of cells; its board's bit among the boards won; where its board starts, and its cell number.
-_MOVE_FACTS = np.zeros((move_number(8, 8) + 1, 8), np.uint64)
+MOVE_FACTS = np.zeros((move_number(8, 8) + 1, 8), np.uint64)
 for _board, _cell in np.ndindex(9, 9):
-    _MOVE_FACTS[move_number(_board, _cell)] = (
+    MOVE_FACTS[move_number(_board, _cell)] = (
         *_words(1 << move_number(_board, _cell)),
         *_words(_cells_of(_board)),
         *_words(_cells_of(_cell)),
@@ -115,7 +115,7 @@ def _send(open_cells: Any, target: Any, forced: Bits, their_high: Bits) -> Any:
 
 @game.play.register(Uttt)
 def _play(state: Uttt, move: Bits) -> Uttt:
-    facts = look_up_row(_MOVE_FACTS, move)
+    facts = look_up_row(MOVE_FACTS, move)
     mark, board, target, board_bit, shifts = facts[:2], facts[2:4], facts[4:6], facts[6], facts[7]
     low, high = state.mine_low | mark[0], state.mine_high | mark[1]
     won = line_mask(select(move < u64(64), low, high) >> (shifts & u64(63)))
@@ -186,8 +186,8 @@ def _gather(owners: Array, player: Index) -> Any:
     low = high = ZERO
     for action in range(81):
         if owners[action] == player:
-            low |= _MOVE_FACTS[MOVES[action], 0]
-            high |= _MOVE_FACTS[MOVES[action], 1]
+            low |= MOVE_FACTS[MOVES[action], 0]
+            high |= MOVE_FACTS[MOVES[action], 1]
     for board in range(9):
         high |= line_mask(board_bits(low, high, board)) & ONE << WON_SHIFT + u64(board)
     return low, high

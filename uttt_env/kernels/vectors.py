@@ -180,16 +180,22 @@ reduce_sum, reduce_max = _reducer(_add), _reducer(_larger)
 
 
 @intrinsic
-def multiply_pairs(typing: Any, left: Any, right: Any) -> Any:
-    """Multiply 16 int16 lanes and add neighbours, giving 8 int32: the core of a dot product."""
-    words = Vector(types.int16, 16)
+def multiply_add(typing: Any, left: Any, right: Any) -> Any:
+    """The products of two int16 vectors, summed down to 8 int32 lanes: most of a dot product."""
+    words, sums = Vector(types.int16, left.count), ir.VectorType(LANE_INDEX, 8)
+
+    def sum_pairs(builder: Any, parts: list[Any]) -> Any:
+        if cpu_has("avx2"):
+            return call_llvm(builder, "llvm.x86.avx2.pmadd.wd", sums, parts)
+        products = builder.mul(*(builder.sext(p, ir.VectorType(LANE_INDEX, 16)) for p in parts))
+        return builder.add(*(shuffle(builder, products, products, range(k, 16, 2)) for k in (0, 1)))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if cpu_has("avx2"):
-            return call_llvm(builder, "llvm.x86.avx2.pmadd.wd", ir.VectorType(LANE_INDEX, 8), args)
-        products = builder.mul(*(builder.sext(arg, ir.VectorType(LANE_INDEX, 16)) for arg in args))
-        even, odd = (shuffle(builder, products, products, range(k, 16, 2)) for k in (0, 1))
-        return builder.add(even, odd)
+        total = sums(None)
+        for start in range(0, words.count, 16):
+            parts = [shuffle(builder, arg, arg, range(start, start + 16)) for arg in args]
+            total = builder.add(total, sum_pairs(builder, parts))
+        return total
 
     return Vector(types.int32, 8)(words, words), emit
 

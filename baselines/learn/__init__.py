@@ -1,0 +1,1 @@
+"""Self-play, data sets, the trainers and the shipped weights."""

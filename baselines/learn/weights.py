@@ -1,0 +1,117 @@
+"""Network weights and their safetensors files. Nothing here needs torch."""
+
+import functools
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from baselines.kernels import network
+from baselines.kernels.features import KINDS
+from baselines.learn.inputs import encoder_for
+from uttt_env.errors import InputError
+from uttt_env.files import check_file, check_format, write_atomically
+from uttt_env.games.description import Game, find_game
+
+FORMAT, VERSION = "uttt-env weights", 1
+SECOND = 32  # units in the value head's own layer
+MAX_HIDDEN = 4096
+_MAX_BYTES = 64 * 2**20
+_SHIPPED = Path(__file__).with_name("shipped")
+
+
+def tensor_shapes(game: Game, hidden: int) -> dict[str, tuple[int, ...]]:
+    heads = SECOND + game.action_count
+    return {
+        "first.weight": (hidden, encoder_for(game).size),
+        "first.bias": (hidden,),
+        "heads.weight": (heads, hidden),
+        "heads.bias": (heads,),
+        "value.weight": (1, SECOND),
+        "value.bias": (1,),
+        "kind_bias": (KINDS,),
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    game: Game
+    tensors: dict[str, np.ndarray]  # float32, named and shaped as in `tensor_shapes`
+
+    @property
+    def hidden(self) -> int:
+        return len(self.tensors["first.bias"])
+
+    @functools.cached_property
+    def digest(self) -> str:
+        content = b"".join(self.tensors[name].tobytes() for name in sorted(self.tensors))
+        return hashlib.sha256(content).hexdigest()[:16]
+
+    @functools.cached_property
+    def compiled(self) -> tuple[np.ndarray, ...]:
+        """The first fields of `network.Puct`."""
+        tensors, bits = self.tensors, encoder_for(self.game).bits
+        first = np.zeros((bits.max() + 2, self.hidden), np.float32)
+        first[bits], first[-1] = tensors["first.weight"].T, tensors["first.bias"]
+        return (
+            _quantise(first, network.INPUT_SCALE),
+            _quantise(tensors["heads.weight"], network.OUTPUT_SCALE),
+            tensors["heads.bias"],
+            np.append(tensors["value.weight"], tensors["value.bias"]),
+            tensors["kind_bias"],
+        )
+
+    def save(self, path: Path) -> None:
+        metadata = {"format": FORMAT, "version": str(VERSION), "game": self.game.name}
+        metadata["inputs"] = encoder_for(self.game).name
+        write_atomically(path, safetensors.numpy.save(self.tensors, metadata))
+
+
+def aligned_int16(shape: tuple[int, ...]) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    raw = np.zeros(size + 32, np.int16)
+    start = -raw.ctypes.data % 64 // 2
+    return raw[start : start + size].reshape(shape)
+
+
+def _quantise(values: np.ndarray, scale: int) -> np.ndarray:
+    integers = aligned_int16(values.shape)
+    integers[:] = np.round(values * scale)
+    return integers
+
+
+def load_weights(path: str | os.PathLike[str]) -> Weights:
+    file = check_file(path, _MAX_BYTES)
+    try:
+        with safetensors.safe_open(file, "np") as stored:
+            metadata = stored.metadata() or {}
+            check_format(file, metadata, FORMAT, VERSION)
+            tensors = {name: stored.get_tensor(name) for name in list(stored.keys())}
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise InputError(f"{file} is truncated, or is not a safetensors file: {error}") from None
+    game = find_game(metadata.get("game", ""))
+    if metadata.get("inputs") != encoder_for(game).name:
+        raise InputError(f"{file} needs the inputs {metadata.get('inputs')!r}, which are unknown.")
+    hidden = np.size(tensors.get("first.bias", ()))
+    shapes = {name: tensor.shape for name, tensor in tensors.items()}
+    if not hidden or hidden % network.BLOCK or shapes != tensor_shapes(game, hidden):
+        raise InputError(f"{file} does not have the tensors of a network for {game.name}.")
+    for name, tensor in tensors.items():
+        if not np.isfinite(tensor).all():
+            raise InputError(f"{file} has a non-finite value (NaN or infinity) in {name}.")
+        if np.abs(tensor).max() > network.WEIGHT_LIMIT:
+            raise InputError(f"{file} has a value beyond ±{network.WEIGHT_LIMIT} in {name}.")
+    return Weights(game, {name: np.array(tensor, np.float32) for name, tensor in tensors.items()})
+
+
+@functools.cache
+def shipped_weights(game: Game) -> Weights:
+    path = _SHIPPED / f"{game.name}.safetensors"
+    if not path.exists():
+        raise InputError(f"No network is shipped for {game.name}: pass weights=PATH.")
+    return load_weights(path)

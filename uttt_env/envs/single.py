@@ -1,0 +1,95 @@
+"""The single-agent Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from uttt_env.envs import common
+from uttt_env.envs.batch import OUTCOME_NAMES, Batch
+from uttt_env.envs.spaces import find_format
+from uttt_env.games import notation
+from uttt_env.games.position import Position
+from uttt_env.render import board_picture
+
+_ONLY_ROW = np.zeros(1, np.int64)
+
+
+class BoardGameEnv(gymnasium.Env[Any, Any]):
+    """A game against an opponent. A step is the learner's move and the opponent's reply."""
+
+    metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: str = "uttt",
+        *,
+        opponent: Any = "random",
+        seat: int | str = "random",
+        opening_plies: int = 0,
+        position: Position | None = None,
+        random_symmetry: bool = False,
+        observation_format: str = "box",
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+    ) -> None:
+        self._batch = Batch(game, 1, opponent, seat, opening_plies, position, random_symmetry, on_illegal)
+        self._format = find_format(observation_format)
+        self._screen = common.Screen(render_mode)
+        self._keyed_from: np.random.Generator | None = None
+        self.render_mode = render_mode
+        self.observation_space = self._format.space(self._batch.game)
+        self.action_space = spaces.Discrete(self._batch.game.action_count)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Start an episode, from `options["position"]` if that is given."""
+        start = common.start_from(options, self._batch.game)
+        super().reset(seed=seed)
+        if self.np_random is not self._keyed_from:
+            # Using the seed itself as the key makes this env the twin of a row of a vector env.
+            key = self.np_random.integers(2**63) if seed is None else seed % 2**64
+            self._batch.seed(_ONLY_ROW, np.array(key, np.uint64))
+            self._keyed_from = self.np_random
+        self._batch.restart(_ONLY_ROW, start)
+        self._batch.reply()
+        return self._show()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if len(self._batch.done_rows()):
+            raise common.reset_needed("The episode is over")
+        self._batch.play(np.array([notation.parse_move(self._batch.game, action)], np.int64))
+        self._batch.reply()
+        rewards, terminated, outcomes = self._batch.settle()
+        observation, info = self._show()
+        if terminated[0]:
+            info["outcome"] = OUTCOME_NAMES[outcomes[0]]
+        return observation, float(rewards[0]), bool(terminated[0]), False, info
+
+    def _show(self) -> tuple[Any, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        planes, masks = self._batch.observe()
+        info = {"action_mask": masks[0], "seat": int(self._batch.seats()[0])}
+        return self._format.pack(planes[0], masks[0]), info
+
+    def action_masks(self) -> np.ndarray:
+        """The legal actions, as bool."""
+        return self._batch.observe()[1][0].view(bool)
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Change the opponent or the pool, from the next episode on."""
+        self._batch.set_opponent(opponent)
+
+    @property
+    def position(self) -> Position:
+        """The current position, as the learner sees it."""
+        return self._batch.position(0)
+
+    def render(self) -> Any:
+        return self._screen.render(self._batch.view(0))
+
+    def _repr_svg_(self) -> str | None:
+        return board_picture.draw(self._batch.view(0)).svg() if self._batch.started else None

@@ -1,0 +1,66 @@
+"""The record of one game, and its form in JSON."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from uttt_env.errors import InputError, check_choice, check_integer, shown
+from uttt_env.games.position import Position, position, view_of
+from uttt_env.render import board_picture
+from uttt_env.render.view import View
+
+Ending = Literal["finished", "forfeit", "unfinished"]
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """One game, from a match or a file."""
+
+    game: str
+    moves: list[int]  # every ply, with the opening and any passes
+    winner: int | None = None  # None for a draw, or if unfinished
+    ending: Ending = "finished"
+    reason: str = ""  # for a forfeit, what the loser did
+    board: str | None = None  # the board string that the moves start from, if not the usual one
+    players: tuple[str, str] = ("", "")  # player 0, then player 1
+    index: int | None = None  # its place in its match or file, from 0
+    opening_plies: int = 0  # how many of the moves the players were given
+    seconds: tuple[float, float] = field(default=(0.0, 0.0), compare=False)  # thinking time
+    tags: dict[str, str] = field(default_factory=dict, compare=False)  # a file's other fields
+
+    def position(self, ply: int | None = None) -> Position:
+        """The position after `ply` moves; by default, after all of them."""
+        count = None if ply is None else check_integer("ply", ply, 0, len(self.moves))
+        return position(self.game, self.moves[:count], self.board)
+
+    def _repr_svg_(self) -> str:
+        return board_picture.draw(final_view(self)).svg()
+
+
+def final_view(record: GameRecord) -> View:
+    caption = {"forfeit": f"Player {record.winner} wins by forfeit", "unfinished": "Unfinished"}
+    return view_of(record.position(), caption.get(record.ending))
+
+
+def record_to_json(record: GameRecord) -> dict[str, Any]:
+    """The fields that differ from game to game in a match."""
+    fields = ("index", "board", "opening_plies", "moves", "winner", "ending", "reason", "seconds")
+    return {name: getattr(record, name) for name in fields}
+
+
+def record_from_json(fields: Any, game: str, sides: tuple[str, str]) -> GameRecord:
+    """The inverse, unchecked. `sides` are the match's first and second."""
+    players = sides[::-1] if fields["index"] % 2 else sides
+    return GameRecord(game, **{**fields, "seconds": tuple(fields["seconds"])}, players=players)
+
+
+def check_record(record: GameRecord) -> GameRecord:
+    """Replay a record that came from outside, and refuse one whose result is not its moves'."""
+    if not isinstance(record.moves, list) or not isinstance(record.reason, str):
+        raise InputError("moves must be a list, and reason must be text.")
+    check_choice("ending", record.ending, ("finished", "forfeit", "unfinished"))
+    check_integer("opening_plies", record.opening_plies, 0, len(record.moves))
+    end = record.position()
+    winner = 1 - end.to_move if record.ending == "forfeit" else end.winner
+    if (end.is_over, winner, end.moves) != (record.ending == "finished", record.winner, record.moves):
+        raise InputError(f"The moves do not end as stated: {record.ending}, winner {shown(record.winner)}.")
+    return record

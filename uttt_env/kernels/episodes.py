@@ -1,0 +1,163 @@
+"""Many episodes at once, for the vector and single-agent environments.
+
+Everything random in an episode derives from its seed, and that from its row's key and count.
+"""
+
+import numpy as np
+
+from uttt_env.kernels import game
+from uttt_env.kernels.bits import u64
+from uttt_env.kernels.game import action_of, is_legal, is_over, load, move_of, mover, play, store
+from uttt_env.kernels.jit import GAME, Array, Index, State, game_kernel, inline, kernel
+from uttt_env.kernels.random import below, derive
+from uttt_env.kernels.states import DRAWN, FINISHED, status_of
+
+# The columns of `facts`, a (count, COLUMNS) uint8 array.
+COLUMNS = 6
+STATUS, PLIES, SEAT, SYMMETRY, FORFEIT, DONE = range(COLUMNS)
+# The columns of `seeds`, a (count, 3) uint64 array.
+KEY, EPISODES, SEED = range(3)
+RANDOM_SEAT = 2
+ONGOING, WIN, DRAW, LOSS, FORFEITED = range(5)  # outcomes, for the player in SEAT
+# Sub-streams of an episode's seed. Those below 1000 are the plies'.
+_SEAT_STREAM, _SYMMETRY_STREAM, OPPONENT_STREAM, _OPENING_STREAMS = 1000, 1001, 1002, 2000
+
+
+@game_kernel
+def restart(
+    rows: Array,
+    start: Array,
+    opening_plies: int,
+    seat: int,
+    symmetries: int,
+    states: Array,
+    facts: Array,
+    seeds: Array,
+    moves: Array,
+) -> None:
+    """Begin new episodes in some rows. An opening stops short of a move that would end the game."""
+    for row in rows:
+        seeds[row, SEED] = seed = derive(seeds[row, KEY], seeds[row, EPISODES])
+        seeds[row, EPISODES] += u64(1)
+        state, plies = load(GAME, start, 0), 0
+        while plies < opening_plies:
+            move = game.random_move(game.legal_moves(state), derive(seed, _OPENING_STREAMS + plies))
+            after = play(state, move)
+            if is_over(after):
+                break
+            moves[row, plies] = action_of(state, move)
+            state, plies = after, plies + 1
+        store(state, states, row)
+        facts[row, STATUS], facts[row, PLIES] = mover(state), plies
+        facts[row, SEAT] = below(derive(seed, _SEAT_STREAM), 2) if seat == RANDOM_SEAT else u64(seat)
+        facts[row, SYMMETRY] = below(derive(seed, _SYMMETRY_STREAM), symmetries)
+        facts[row, FORFEIT] = facts[row, DONE] = 0
+
+
+@inline
+def _move(like: State, row: Index, action: Index, states: Array, facts: Array, moves: Array) -> bool:
+    """Play an action, or forfeit. Return whether it was a forfeit."""
+    state = load(like, states, row)
+    if not is_legal(state, action):
+        facts[row, STATUS], facts[row, FORFEIT] = FINISHED + 1 - np.int64(mover(state)), 1
+        return True
+    state = play(state, move_of(state, action))
+    store(state, states, row)
+    moves[row, facts[row, PLIES]] = action
+    facts[row, PLIES] += 1
+    facts[row, STATUS] = status_of(state)
+    return False
+
+
+@game_kernel
+def play_learner(
+    actions: Array, sources: Array, must_be_legal: bool, states: Array, facts: Array, moves: Array
+) -> tuple[Index, Index]:
+    """Play an action in each unfinished game, whose mover then has the SEAT.
+
+    `sources[symmetry]` turns an action as the learner sees it into the real one. Returns the first
+    row whose action is refused, in which case nothing moves, or -1; and the number of forfeits.
+    """
+    for row in range(u64(len(states))):
+        if facts[row, STATUS] < FINISHED:
+            if u64(actions[row]) >= u64(game.action_count(GAME)):
+                return np.int64(row), 0
+            action = sources[facts[row, SYMMETRY], u64(actions[row])]
+            if must_be_legal and not is_legal(load(GAME, states, row), action):
+                return np.int64(row), 0
+    forfeits = 0
+    for row in range(u64(len(states))):
+        if facts[row, STATUS] < FINISHED:
+            facts[row, SEAT] = facts[row, STATUS]
+            action = sources[facts[row, SYMMETRY], u64(actions[row])]
+            forfeits += _move(GAME, row, action, states, facts, moves)
+    return -1, forfeits
+
+
+@game_kernel
+def gather_turns(
+    states: Array, facts: Array, seeds: Array, rows: Array, turn_states: Array, turn_seeds: Array
+) -> Index:
+    """List the games in which the opponent is to move, and return how many there are."""
+    count = u64(0)
+    for row in range(u64(len(states))):
+        if facts[row, STATUS] + facts[row, SEAT] == 1:
+            rows[count], turn_seeds[count] = row, derive(seeds[row, SEED], facts[row, PLIES])
+            store(load(GAME, states, row), turn_states, count)
+            count += u64(1)
+    return count
+
+
+@game_kernel
+def play_opponent(rows: Array, actions: Array, states: Array, facts: Array, moves: Array) -> Index:
+    """Play an action in each of some rows. Return the place of one that forfeits, or -1."""
+    forfeit = -1
+    for i in range(len(rows)):
+        if _move(GAME, u64(rows[i]), actions[i], states, facts, moves):
+            forfeit = i
+    return forfeit
+
+
+@kernel
+def settle(facts: Array, rewards: Array, terminated: Array, outcomes: Array) -> None:
+    """Report the games that have ended since the last call, into arrays that come as zeros."""
+    for row in range(u64(len(facts))):
+        status = facts[row, STATUS]
+        if status >= FINISHED and not facts[row, DONE]:
+            facts[row, DONE] = terminated[row] = True
+            if status == DRAWN:
+                outcomes[row] = DRAW
+            elif status - FINISHED == facts[row, SEAT]:
+                outcomes[row], rewards[row] = WIN, 1
+            else:
+                outcomes[row], rewards[row] = FORFEITED if facts[row, FORFEIT] else LOSS, -1
+
+
+@game_kernel
+def observe(
+    states: Array, facts: Array, for_seat: bool, sources: Array, scratch: Array, planes: Array, masks: Array
+) -> None:
+    """Show each game to the player in SEAT, or to the mover, through its symmetry.
+
+    `planes` is (count, cells, depth).
+    A finished game's mask is all ones, since an empty one gives NaN in a masked softmax.
+    """
+    cells, depth = planes.shape[1:]
+    for row in range(len(states)):
+        state, symmetry = load(GAME, states, row), facts[row, SYMMETRY]
+        if for_seat and mover(state) != facts[row, SEAT]:
+            state = game.swap_sides(state)
+        game.write_observation(state, planes, row)
+        game.write_mask(state, masks, row)
+        if symmetry:
+            game.write_observation(state, scratch, 0)
+            for cell in range(cells):
+                source = u64(sources[symmetry, cell] * depth)
+                for plane in range(u64(depth)):
+                    planes[row, cell, plane] = scratch[source + plane]
+            game.write_mask(state, scratch, 0)
+            for action in range(masks.shape[1]):
+                masks[row, action] = scratch[u64(sources[symmetry, action])]
+        if facts[row, STATUS] >= FINISHED:
+            for action in range(masks.shape[1]):
+                masks[row, action] = 1
