@@ -1,6 +1,7 @@
 """Files that are checked before use, and that a crash never leaves half written."""
 
 import contextlib
+import hashlib
 import os
 import secrets
 import sys
@@ -46,6 +47,11 @@ def check_file(path: str | os.PathLike[str], max_bytes: int | None = None) -> Pa
     if max_bytes is not None and size > max_bytes:
         raise InputError(f"{file} has {size:,} bytes; the limit for this kind is {max_bytes:,}.")
     return file
+
+
+def file_digest(path: str | os.PathLike[str]) -> str:
+    with check_file(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def check_format(path: Path, header: object, name: str, newest: int) -> None:

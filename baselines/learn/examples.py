@@ -34,6 +34,10 @@ class Examples:
     def __len__(self) -> int:
         return len(self.actions)
 
+    def game_numbers(self) -> np.ndarray:
+        """For each position, the number of its game."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
     def save(self, path: Path, with_observations: bool) -> None:
         arrays = {name: getattr(self, name) for name in _STORED}
         arrays |= {"format": FORMAT, "version": VERSION, "game": self.game.name}

@@ -11,6 +11,7 @@ from baselines.kernels.features import KINDS
 from baselines.kernels.network import HIDDEN_LIMIT, WEIGHT_LIMIT
 from baselines.learn.examples import Examples
 from baselines.learn.inputs import encoder_for
+from baselines.learn.replay import Replay
 from baselines.learn.weights import SECOND, Weights
 from uttt_env.games.description import SYMMETRY_COUNT, Game
 
@@ -68,7 +69,7 @@ class Learner:
         return self.network(*(torch.from_numpy(array).to(self.device) for array in encoded))
 
     def step(
-        self, examples: Examples, rows: np.ndarray, progress: float, rng: np.random.Generator
+        self, examples: Examples | Replay, rows: np.ndarray, progress: float, rng: np.random.Generator
     ) -> tuple[float, float]:
         """Learn from some rows, under random symmetries. Returns the policy and value losses.
 

@@ -7,6 +7,8 @@ import numpy as np
 from baselines.agents.mcts import MctsAgent
 from baselines.agents.random import RandomAgent
 from baselines.agents.searching import SearchAgent
+from baselines.agents.zero import ZeroAgent
+from baselines.kernels.tree import Findings
 from baselines.learn.examples import Examples, starting_states
 from uttt_env.agent import Agent, Turns
 from uttt_env.errors import IllegalMoveError
@@ -14,12 +16,29 @@ from uttt_env.games.description import Game
 from uttt_env.games.position import Position
 from uttt_env.kernels.random import derive_seeds
 from uttt_env.kernels.states import DRAWN, FINISHED
-from uttt_env.policy import sample_rows
+from uttt_env.policy import sample_rows, softmax
 
 RANDOM, SAMPLED, OUTSIDER, BEST = -1, -2, -3, -4  # ways to choose a move that is not given
 _OUTSIDER_SIMULATIONS = 100
+_VALUE_SHARPNESS = 20
 # A position's value is its search value, plus this share of the way to the next position's value.
 _TRACE_DECAY = 0.8
+
+
+class SelfPlayAgent(ZeroAgent):
+    """Tries every move once, and teaches its priors tilted towards the values that it found.
+
+    With few simulations that says more than the visit counts do (Danihelka et al. 2022).
+    """
+
+    _explore = True
+
+    def _policies(self, findings: Findings) -> np.ndarray:
+        # A move stays untried if there are too many, or if another wins at once.
+        values = np.where(np.isnan(findings.values), np.nanmin(findings.values, axis=1, keepdims=True), findings.values)
+        proofs = (findings.values == 1).astype(np.float32) - (findings.values == 0)
+        scores = np.log(findings.priors + 1e-30) + _VALUE_SHARPNESS * (values + proofs)
+        return softmax(np.where(findings.priors > 0, scores, -np.inf))
 
 
 @dataclass(frozen=True, eq=False)

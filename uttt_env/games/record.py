@@ -1,11 +1,13 @@
 """The record of one game, and its form in JSON."""
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
-from uttt_env.errors import InputError, check_choice, check_integer, shown
+from uttt_env.errors import InputError, check_choice, check_integer, check_number, shown
 from uttt_env.games.position import Position, position, view_of
-from uttt_env.render import board_picture
+from uttt_env.render import animation, board_picture
 from uttt_env.render.view import View
 
 Ending = Literal["finished", "forfeit", "unfinished"]
@@ -32,6 +34,10 @@ class GameRecord:
         count = None if ply is None else check_integer("ply", ply, 0, len(self.moves))
         return position(self.game, self.moves[:count], self.board)
 
+    def save_gif(self, path: str | os.PathLike[str], seconds: float = 0.6) -> None:
+        """Write the game as an animated GIF, with this long for each move."""
+        animation.save_gif(Path(path), views_of(self), check_number("seconds", seconds, 0.02, 60))
+
     def _repr_svg_(self) -> str:
         return board_picture.draw(final_view(self)).svg()
 
@@ -39,6 +45,11 @@ class GameRecord:
 def final_view(record: GameRecord) -> View:
     caption = {"forfeit": f"Player {record.winner} wins by forfeit", "unfinished": "Unfinished"}
     return view_of(record.position(), caption.get(record.ending))
+
+
+def views_of(record: GameRecord) -> list[View]:
+    """A view before each move, and one after the last."""
+    return [*(view_of(record.position(ply)) for ply in range(len(record.moves))), final_view(record)]
 
 
 def record_to_json(record: GameRecord) -> dict[str, Any]:

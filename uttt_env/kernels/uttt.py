@@ -101,6 +101,17 @@ def board_bits(low: Bits, high: Bits, board: Index) -> Bits:
 
 
 @inline
+def counts_boards(state: Uttt) -> bool:
+    """Whether the player with more boards wins a game that has no line."""
+    return state.status & _MAJORITY_WINS != ZERO
+
+
+@inline
+def is_free_move(state: Uttt) -> bool:
+    return state.status >> _FORCED_SHIFT == FREE
+
+
+@inline
 def _send(open_cells: Any, target: Any, forced: Bits, their_high: Bits) -> Any:
     """The legal moves and forced board of a player who is sent to the cells `target`."""
     low, high = open_cells[0] & target[0], open_cells[1] & target[1]
@@ -144,7 +155,7 @@ def _result(state: Uttt) -> Index:
     mine, theirs = state.mine_high >> WON_SHIFT, state.theirs_high >> WON_SHIFT
     if line_mask(theirs):  # Only the player who moved last can have a line.
         return -1
-    if state.status & _MAJORITY_WINS:
+    if counts_boards(state):
         return np.sign(np.int64(popcount(mine)) - np.int64(popcount(theirs)))
     return 0
 

@@ -1,0 +1,65 @@
+"""The `uttt` command. It parses, calls the library and prints."""
+
+import os
+import signal
+import sys
+import traceback
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+import uttt_env
+from baselines.cli import games, measure, train
+from baselines.progress import announce_compiling
+from uttt_env.errors import InputError, MissingExtraError
+
+app = typer.Typer(
+    help="Play, measure and train agents for Ultimate Tic-Tac-Toe and Othello.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (measure.match, measure.rate, measure.tournament, measure.ladder, measure.endgames):
+    app.command()(_command)
+for _command in (games.play, games.replay, games.analyze, games.agents, games.engine, train.dataset):
+    app.command()(_command)
+app.add_typer(train.app, name="train")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"uttt-env {uttt_env.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    announce_compiling()
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def _terminate(number: int, frame: object) -> None:
+    sys.exit(128 + number)  # Unwinding, unlike dying on the spot, ends any outside engines.
+
+
+def main() -> None:
+    """Exit with 2 for bad input, 1 for any other failure, and 130 after Ctrl-C."""
+    warnings.showwarning = _show_warning
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        app()
+    except (InputError, MissingExtraError, uttt_env.AgentError, OSError) as error:
+        if isinstance(error, uttt_env.AgentError) and error.__cause__:
+            traceback.print_exception(error.__cause__)
+        detail = str(error)
+        if isinstance(error, OSError) and error.strerror:
+            detail = f"{error.strerror}: {os.fsdecode(error.filename)}" if error.filename else error.strerror
+        print(f"Error: {detail}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError | MissingExtraError) else 1)

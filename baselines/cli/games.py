@@ -1,0 +1,178 @@
+"""The commands for playing and looking at games."""
+
+import inspect
+import itertools
+import os
+import sys
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import baselines
+import uttt_env
+from baselines.agents.serve import serve_codingame, serve_gtp
+from baselines.arena.review import DEFAULT_JUDGE, as_searcher
+from baselines.cli import options as o
+from baselines.sitting import Sitting
+from uttt_env.errors import InputError, check_choice, check_integer, check_seed
+from uttt_env.games.description import find_game
+from uttt_env.games.position import view_of
+from uttt_env.games.record import GameRecord, final_view, views_of
+from uttt_env.render import text
+from uttt_env.render.view import View
+from uttt_env.specs import parameters_of, registered_agents
+
+Number = Annotated[int, Option(help="Which game of the file, counting from 1.")]
+
+
+def _show(view: View) -> None:
+    print("\n" + text.draw(view, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
+
+
+def _ask(prompt: str) -> str:
+    try:
+        return input(prompt).strip().lower()
+    except EOFError:
+        print()
+        return "quit"
+
+
+def _printable(words: str) -> str:
+    """Names from a file must not carry escape codes to the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in words)
+
+
+def play(
+    opponent: o.Spec = "mcts:1000",
+    game: o.GameName = "uttt",
+    seat: Annotated[int, Option(help="0 to move first, 1 to move second.")] = 0,
+    seed: Annotated[int | None, Option(help="Fixes the opponent's choices.")] = None,
+) -> None:
+    """Play against an agent in the terminal."""
+    sitting = Sitting(opponent, game, seat, seed)
+    side = find_game(game).player_names[seat]
+    symbol = "" if side == "XO"[seat] else f" ({'XO'[seat]})"
+    print(f"You are {side}{symbol} against {sitting.opponent}. A * marks each legal move.")
+    while not (at := sitting.position).is_over:
+        if not sitting.is_my_turn:
+            sitting.position = at.play(action := sitting.reply(at))
+            print(f"{sitting.opponent} plays {at.action_name(action)}.")
+            continue
+        _show(view_of(at))
+        while sitting.position is at:
+            answer = _ask("Your move (or hint, undo, quit): ")
+            try:
+                if answer in ("quit", "q", "exit"):
+                    return
+                elif answer in ("hint", "?"):
+                    print(f"Try {at.action_name(sitting.hint(at))}.")
+                elif answer in ("undo", "u"):
+                    sitting.undo()
+                elif answer:
+                    sitting.position = at.play(answer)
+            except InputError as error:
+                print(error)
+    _show(view_of(at))
+    print(f"{sitting.verdict()} Moves: {' '.join(map(at.action_name, at.moves))}")
+
+
+def _nth_game(file: Path, game: str | None, number: int) -> GameRecord:
+    count = 0
+    wanted = itertools.islice(uttt_env.read_games(file, game), check_integer("number", number, 1, 2**62))
+    for count, record in enumerate(wanted, 1):
+        if count == number:
+            return record
+    raise InputError(f"There is no game {number:,} in {file}: it has {count:,}.")
+
+
+def replay(
+    file: Annotated[Path, Argument(help="A match log, move list, PGN or WTHOR file.")],
+    number: Number = 1,
+    game: o.OptionalGame = None,
+    gif: Annotated[Path | None, Option(help="Save an animation instead of printing.")] = None,
+) -> None:
+    """Show a stored game move by move. In a terminal, Enter steps forward."""
+    record = _nth_game(file, game, number)
+    if gif:
+        record.save_gif(gif)
+        return
+    if any(record.players):
+        print(_printable(" v ".join(record.players)))
+    views, ply = views_of(record), 0
+    while ply < len(views):
+        _show(views[ply])
+        ply += 1
+        if ply < len(views) and sys.stdin.isatty() and sys.stdout.isatty():
+            answer = _ask(f"Move {ply - 1} of {len(views) - 1}. Enter, back, a move number, or quit: ")
+            if answer in ("quit", "q"):
+                return
+            ply = min(int(answer), len(views) - 1) if answer.isdecimal() else max(0, ply - 2) if answer in ("back", "b") else ply
+    if record.reason:
+        print(f"Forfeit: {_printable(record.reason)}")
+
+
+def analyze(
+    file: Annotated[Path | None, Argument(help="A file of games or positions.")] = None,
+    number: Number = 1,
+    game: o.OptionalGame = None,
+    moves: Annotated[str, Option(help="The moves to a position, such as 'f5 d6'.")] = "",
+    board: Annotated[str | None, Option(help="A board string.")] = None,
+    agent: Annotated[str, Option(help="The searching agent that judges.")] = DEFAULT_JUDGE,
+    exact: Annotated[bool, Option("--exact", help="Solve an Othello position instead.")] = False,
+    seed: o.Seed = 0,
+) -> None:
+    """Show each move's value in a position, or the largest mistakes of a game."""
+    if file and (moves or board):
+        raise InputError("Give a file, or --moves and --board, not both.")
+    record = _nth_game(file, game, number) if file else None
+    position = record.position() if record else uttt_env.position(game or "uttt", moves, board)
+    if position.is_over and position.moves and not record:
+        record = GameRecord(position.game, position.moves, position.winner, board=board)
+    if record and record.moves and not exact:
+        findings = baselines.review(record, agent, seed=seed)
+        _show(final_view(record))
+        print(f"\n{findings}")
+    elif exact:
+        scores = baselines.solve(position).action_scores
+        _show(view_of(position))
+        print("\nmove  final margin")
+        for action in sorted(scores, key=lambda action: -scores[action]):
+            print(f"{position.action_name(action):<5}{scores[action]:>+13}")
+    else:
+        search = as_searcher(agent).search(position, seed)
+        _show(view_of(position))
+        print(f"\n{search}")
+
+
+def agents() -> None:
+    """List every agent, with its options."""
+    print("A spec is name[:main value][,option=value...], for example mcts:1000,c=1.0.")
+    for name, entry in sorted(registered_agents().items()):
+        factory = entry.load()
+        parameters = list(parameters_of(factory).values())
+        main = f":{parameters[0].name.upper()}" if parameters else ""
+        lines = (inspect.getdoc(factory) or "").splitlines()
+        for parameter in parameters:
+            if parameter.default not in (None, parameter.empty):
+                default = f" (default {str(parameter.default).lower()})"
+                lines = [line + default * line.startswith(f"{parameter.name}:") for line in lines]
+        print(f"\n{name}{main}\n" + textwrap.indent("\n".join(filter(None, lines)), "    "))
+
+
+def engine(
+    agent: o.Spec,
+    protocol: Annotated[str, Option(help="gtp for Othello, or codingame for UTTT.")],
+    game: Annotated[str | None, Option(help="For codingame: uttt-codingame (the default) or uttt.")] = None,
+    seed: o.Seed = 0,
+) -> None:
+    """Serve an agent to another program, on standard input and output."""
+    games = {"gtp": ["othello"], "codingame": ["uttt-codingame", "uttt"]}
+    allowed = games[check_choice("protocol", protocol, games)]
+    name, player = check_choice(f"game for {protocol}", game or allowed[0], allowed), uttt_env.make_agent(agent)
+    player._check_game(find_game(name))
+    seed = check_seed(seed)
+    answers = serve_gtp(player, sys.stdin, seed) if protocol == "gtp" else serve_codingame(player, sys.stdin, seed, name)
+    for answer in answers:
+        print(answer, flush=True)

@@ -1,0 +1,57 @@
+"""Options that several commands share."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from baselines.arena.report import Report, check_export_path, write_json
+from baselines.arena.workers import dask_executor
+from uttt_env.errors import InputError
+
+_GAMES = "uttt, uttt-codingame or othello"
+Spec = Annotated[str, Argument(help="An agent, such as mcts:1000. `uttt agents` lists them.")]
+GameName = Annotated[str, Option(help=f"{_GAMES}.")]
+OptionalGame = Annotated[str | None, Option(help=f"{_GAMES}, where the input does not say.")]
+Games = Annotated[int, Option(help="Games in a match: an even number.")]
+Seed = Annotated[int, Option(help="Fixes everything that is random.")]
+Workers = Annotated[int | None, Option(help="Threads to use. By default, all cores.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+OpeningPlies = Annotated[int | None, Option(help="Random plies before the agents take over. By default 4, or 6 in Othello.")]
+Openings = Annotated[Path | None, Option(help="A file of positions or games to start from.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Export = Annotated[list[Path] | None, Option(help="Also write a .json, .csv or .html report. May be repeated.")]
+Folder = Annotated[Path, Option(help="The folder to write to.")]
+Minutes = Annotated[float, Option(help="How long to train.")]
+
+
+@contextlib.contextmanager
+def placement(workers: int | None, scheduler: str | None) -> Iterator[dict[str, Any]]:
+    """The `workers` and `executor` arguments for these options."""
+    if scheduler is None:
+        yield {"workers": workers, "executor": None}
+    else:
+        with dask_executor(scheduler) as (executor, threads):
+            yield {"workers": threads if workers is None else workers, "executor": executor}
+
+
+@contextlib.contextmanager
+def reporting(as_json: bool, exports: list[Path] | None, *in_use: Path | None) -> Iterator[list[Report]]:
+    """Check the export paths first; then print and save what the block appends."""
+    paths = [check_export_path(path) for path in exports or ()]
+    for path in in_use:
+        if path and path.resolve() in map(Path.resolve, paths):
+            raise InputError(f"--export would overwrite {path}, which this command also uses.")
+    results: list[Report] = []
+    with contextlib.redirect_stdout(sys.stderr):  # A policy's own printing must not spoil the JSON.
+        yield results
+    for result in results:
+        if as_json:
+            write_json(result._fields(), sys.stdout)
+        else:
+            print(result)
+        for path in paths:
+            result.save(path)

@@ -1,0 +1,64 @@
+"""A folder that belongs to one run: it records the settings, and no other run may use it."""
+
+import contextlib
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from baselines.arena.report import write_csv
+from uttt_env.errors import InputError
+from uttt_env.files import check_file, check_format, check_same_settings, open_exclusively, write_atomically
+from uttt_env.render.chart import Estimate, line_chart
+
+FORMAT, VERSION = "uttt-env run", 1
+MANIFEST = "run.json"
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    path = check_file(folder / MANIFEST, 2**20)
+    try:
+        manifest = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    check_format(path, manifest, FORMAT, VERSION)
+    if not isinstance(manifest.get("settings"), dict):
+        raise InputError(f"{path} is damaged: the settings are missing.")
+    return dict(manifest["settings"])
+
+
+@contextlib.contextmanager
+def claim(out: str | os.PathLike[str], settings: Mapping[str, Any]) -> Iterator[Path]:
+    """Lock a new or empty folder, or one that an earlier run with the same settings left."""
+    folder, wanted = Path(out).expanduser(), json.loads(json.dumps(settings))
+
+    def check() -> None:
+        if (folder / MANIFEST).exists():
+            check_same_settings(folder, read_settings(folder), wanted)
+        elif any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        check()
+        lock = open_exclusively(folder / ".lock")
+    except OSError as error:
+        raise InputError(f"Cannot use the folder {folder}: {error.strerror}.") from None
+    with lock:
+        check()  # Another run may have come and gone since the first look.
+        manifest = {"format": FORMAT, "version": VERSION, "settings": wanted}
+        write_atomically(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+        yield folder
+
+
+def write_curve(folder: Path, rows: Sequence[Mapping[str, float]], measure: str, title: str) -> None:
+    """Write `curve.csv`, and `curve.png` of a measure and its interval against the first column."""
+    text = io.StringIO()
+    write_csv([list(rows[0]), *([round(value, 4) for value in row.values()] for row in rows)], text)
+    write_atomically(folder / "curve.csv", text.getvalue())
+    points = [Estimate(row[measure], row[f"{measure}_low"], row[f"{measure}_high"]) for row in rows]
+    across = next(iter(rows[0]))
+    chart = line_chart(title, across, [row[across] for row in rows], points)
+    write_atomically(folder / "curve.png", chart.png())
