@@ -26,14 +26,21 @@ class BoardCNN(BaseFeaturesExtractor):
     In UTTT one set of filters reads each small board whole. In Othello they slide over the squares.
     """
 
-    def __init__(self, observation_space: spaces.Box, features_dim: int = 128, channels: int = 16) -> None:
+    def __init__(
+        self, observation_space: spaces.Box, features_dim: int = 128, channels: int = 16
+    ) -> None:
         super().__init__(observation_space, features_dim)
         side, _, planes = observation_space.shape
         if side % 3 == 0:
-            filters, size = nn.Conv2d(planes, 4 * channels, 3, stride=3), 4 * channels * (side // 3) ** 2
+            filters, size = (
+                nn.Conv2d(planes, 4 * channels, 3, stride=3),
+                4 * channels * (side // 3) ** 2,
+            )
         else:
             filters, size = nn.Conv2d(planes, channels, 3, padding=1), channels * side**2
-        self.layers = nn.Sequential(filters, nn.ReLU(), nn.Flatten(), nn.Linear(size, features_dim), nn.ReLU())
+        self.layers = nn.Sequential(
+            filters, nn.ReLU(), nn.Flatten(), nn.Linear(size, features_dim), nn.ReLU()
+        )
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
         return self.layers(observations.permute(0, 3, 1, 2))
@@ -47,7 +54,13 @@ class ScoreCallback(BaseCallback):
     """
 
     def __init__(
-        self, game: str, opponent: AgentLike = "random", *, every: int = 50_000, games: int = 200, seed: int = 0
+        self,
+        game: str,
+        opponent: AgentLike = "random",
+        *,
+        every: int = 50_000,
+        games: int = 200,
+        seed: int = 0,
     ) -> None:
         super().__init__()
         self._opponent, self._every = make_agent(opponent), check_integer("every", every, 1, 2**63)

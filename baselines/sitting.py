@@ -29,6 +29,9 @@ class Sitting:
     def hint(self, at: Position) -> int:
         return make_agent(_ADVISER).act(at, seed=self._seed)
 
+    def restart(self) -> None:
+        self.position, self._seed = position(self.position.game), sub_seed(self._seed, 2**32)
+
     def undo(self) -> None:
         """Go back to the person's last real choice."""
         game, moves = find_game(self.position.game), self.position.moves
@@ -39,9 +42,21 @@ class Sitting:
 
     def verdict(self) -> str:
         winner = self.position.winner
-        return "A draw." if winner is None else "You win." if winner == self.seat else f"{self.opponent} wins."
+        return (
+            "A draw."
+            if winner is None
+            else "You win."
+            if winner == self.seat
+            else f"{self.opponent} wins."
+        )
 
     def record(self) -> GameRecord:
         at, names = self.position, ("you", str(self.opponent))
         players = names[::-1] if self.seat else names
-        return GameRecord(at.game, at.moves, at.winner, "finished" if at.is_over else "unfinished", players=players)
+        return GameRecord(
+            at.game,
+            at.moves,
+            at.winner,
+            "finished" if at.is_over else "unfinished",
+            players=players,
+        )

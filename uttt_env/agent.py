@@ -45,7 +45,9 @@ class Turns:
         return Position(self.game, self.states[row : row + 1].copy())
 
     def subset(self, rows: np.ndarray) -> "Turns":
-        return Turns(self.game, self.states[rows], self.seeds[rows], lambda i: self.position(rows[i]))
+        return Turns(
+            self.game, self.states[rows], self.seeds[rows], lambda i: self.position(rows[i])
+        )
 
 
 class Choices(NamedTuple):
@@ -130,7 +132,9 @@ class BatchAgent(Agent):
         choices = self._choose_in_batch(turns)
         action = int(choices.actions[0])
         if not (0 <= action < turns.game.action_count and position.action_mask()[action]):
-            raise IllegalMoveError(f"{self} forfeits in {position!r}: {choices.fault(0, turns.game)}.")
+            raise IllegalMoveError(
+                f"{self} forfeits in {position!r}: {choices.fault(0, turns.game)}."
+            )
         return action
 
     def __repr__(self) -> str:

@@ -65,7 +65,9 @@ def check_format(path: Path, header: object, name: str, newest: int) -> None:
         )
 
 
-def check_same_settings(path: Path, stored: Mapping[str, object], wanted: Mapping[str, object]) -> None:
+def check_same_settings(
+    path: Path, stored: Mapping[str, object], wanted: Mapping[str, object]
+) -> None:
     """Refuse to carry on with work that was begun with other settings."""
     changes = [
         f"{key} is {shown(stored.get(key))} there and {shown(wanted.get(key))} now"

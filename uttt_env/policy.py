@@ -25,7 +25,12 @@ class PolicyAgent(BatchAgent):
     _batch_size = 256
 
     def __init__(
-        self, policy: Policy, *, sample: bool = False, temperature: float = 1.0, name: str | None = None
+        self,
+        policy: Policy,
+        *,
+        sample: bool = False,
+        temperature: float = 1.0,
+        name: str | None = None,
     ) -> None:
         if not callable(policy):
             raise InputError(f"A policy must be callable, not {shown(policy)}.")
@@ -83,7 +88,9 @@ class PolicyAgent(BatchAgent):
         answer = self._answer(turns).astype(np.float64)
         if answer.ndim == 1:
             bad = ~(np.abs(answer) < 2**31) | (answer != np.round(answer))
-            reasons = {i: f"returned {answer[i]:g}, which is not an action" for i in bad.nonzero()[0]}
+            reasons = {
+                i: f"returned {answer[i]:g}, which is not an action" for i in bad.nonzero()[0]
+            }
             return Choices(np.where(bad, NO_ACTION, answer).astype(np.int64), reasons)
         masks = turns.game.masks(turns.states).view(bool)
         bad = (np.isnan(answer) & masks).any(axis=1)

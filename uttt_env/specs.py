@@ -52,7 +52,9 @@ def make_agent(agent: AgentLike, **options: Any) -> Agent:
             break
     else:
         if not callable(agent):
-            raise InputError(f"An agent is a spec, an Agent, a policy or a model, not {shown(agent)}.")
+            raise InputError(
+                f"An agent is a spec, an Agent, a policy or a model, not {shown(agent)}."
+            )
     for key in options:
         check_choice("option", key, list(parameters_of(factory))[1:])
     return factory(agent, **options)
@@ -100,7 +102,9 @@ def _convert(text: str, parameter: inspect.Parameter) -> Any:
         raise InputError(f"{parameter.name} has no value.")
     if str in kinds or not {bool, int, float}.intersection(kinds):
         return text
-    wanted = "true or false" if bool in kinds else "a number" if float in kinds else "a whole number"
+    wanted = (
+        "true or false" if bool in kinds else "a number" if float in kinds else "a whole number"
+    )
     try:
         if bool in kinds:
             return _TRUTH[text.lower()]
@@ -114,7 +118,9 @@ def _convert(text: str, parameter: inspect.Parameter) -> Any:
 
 def write_spec(name: str, main: object = None, **options: object) -> str:
     """The spec for these values. Options that are None or False are left out."""
-    given = {key: value for key, value in options.items() if value is not None and value is not False}
+    given = {
+        key: value for key, value in options.items() if value is not None and value is not False
+    }
     parts = [] if main is None else [str(main)]
     parts += [f"{key}={'true' if value is True else value}" for key, value in given.items()]
     return f"{name}:{','.join(parts)}" if parts else name

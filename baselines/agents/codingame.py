@@ -28,8 +28,12 @@ class CodinGameAgent(EngineAgent):
 
     _needs_empty_board = True  # The protocol never tells a bot of its own moves.
 
-    def __init__(self, command: str, *, timeout: float | str = _TIMEOUT, strict: bool = False) -> None:
-        spec = write_spec("codingame", command, timeout=timeout != _TIMEOUT and timeout, strict=strict)
+    def __init__(
+        self, command: str, *, timeout: float | str = _TIMEOUT, strict: bool = False
+    ) -> None:
+        spec = write_spec(
+            "codingame", command, timeout=timeout != _TIMEOUT and timeout, strict=strict
+        )
         super().__init__("codingame", command, timeout, spec)
         self._strict = strict
 
@@ -51,7 +55,9 @@ class CodinGameAgent(EngineAgent):
     def _ask(self, process: Process, position: Position) -> int:
         moves, legal = position.moves, position.legal_actions()
         if len(moves) - len(process.moves) > 1:
-            raise InputError(f"{self} cannot join a game in the middle: it must play every move of its side.")
+            raise InputError(
+                f"{self} cannot join a game in the middle: it must play every move of its side."
+            )
         last = row_and_column(moves[-1]) if moves else "-1 -1"
         process.send("\n".join([last, str(len(legal)), *map(row_and_column, legal)]))
         limit = (_LATER_TURNS if process.moves else _FIRST_TURN) if self._strict else self._timeout

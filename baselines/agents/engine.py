@@ -59,7 +59,9 @@ class Process:
         try:
             self._child: Any = subprocess.Popen(command, start_new_session=True, **pipes)
         except (OSError, ValueError) as error:
-            raise InputError(f"Cannot start the engine {command[0]!r}: {getattr(error, 'strerror', error)}.") from None
+            raise InputError(
+                f"Cannot start the engine {command[0]!r}: {getattr(error, 'strerror', error)}."
+            ) from None
         self.close = weakref.finalize(self, _end, self._child, os.getpid())
         self.moves: list[int] = []
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()

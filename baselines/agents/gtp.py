@@ -37,7 +37,12 @@ class GtpAgent(EngineAgent):
     """
 
     def __init__(self, command: str, *, timeout: float | str = _TIMEOUT) -> None:
-        super().__init__("gtp", command, timeout, write_spec("gtp", command, timeout=timeout != _TIMEOUT and timeout))
+        super().__init__(
+            "gtp",
+            command,
+            timeout,
+            write_spec("gtp", command, timeout=timeout != _TIMEOUT and timeout),
+        )
 
     def _check_game(self, game: Game) -> None:
         if game.name != "othello":
@@ -66,7 +71,9 @@ class GtpAgent(EngineAgent):
         try:
             return position.parse_action(answer)
         except NotationError:
-            raise Forfeit("resigned" if answer.lower() == "resign" else f"answered {shown(answer)}") from None
+            raise Forfeit(
+                "resigned" if answer.lower() == "resign" else f"answered {shown(answer)}"
+            ) from None
 
     def _tell(self, process: Process, player: int, move: str) -> None:
         # Some engines need to hear of a pass. GRhino calls it a syntax error, and infers it.

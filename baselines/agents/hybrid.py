@@ -21,10 +21,15 @@ class HybridAgent(SearchAgent):
     playouts: of Monte Carlo, for each move
     """
 
-    def __init__(self, switch: float = 0.8, *, depth: int = _DEPTH, playouts: int = _PLAYOUTS) -> None:
+    def __init__(
+        self, switch: float = 0.8, *, depth: int = _DEPTH, playouts: int = _PLAYOUTS
+    ) -> None:
         self._switch = check_number("switch", switch, 0, 1)
         self._early, self._late = MinimaxAgent(depth), MonteCarloAgent(playouts)
-        self._options = {"depth": depth != _DEPTH and depth, "playouts": playouts != _PLAYOUTS and playouts}
+        self._options = {
+            "depth": depth != _DEPTH and depth,
+            "playouts": playouts != _PLAYOUTS and playouts,
+        }
 
     def __str__(self) -> str:
         return write_spec("hybrid", self._switch, **self._options)

@@ -32,7 +32,9 @@ class MinimaxAgent(SearchAgent):
         stack = np.zeros((self._depth, turns.states.shape[1]), np.uint64)
         untried, windows = (np.zeros((self._depth, 2), kind) for kind in (np.uint64, np.int64))
         values = np.full(findings.values.shape, -2 * WON)
-        value_moves[turns.game.rules](turns.states, stack, untried, windows, values, findings.visits, stop)
+        value_moves[turns.game.rules](
+            turns.states, stack, untried, windows, values, findings.visits, stop
+        )
         findings.actions[:] = choose_among_best(values, turns.seeds)
         # Heuristic values are squeezed into the range of a score, in order. They are no forecast.
         squeezed = np.where(np.abs(values) == WON, np.sign(values), values / (np.abs(values) + 50))

@@ -27,7 +27,9 @@ def fit(observations: np.ndarray, shape: Sequence[object]) -> np.ndarray:
         (math.prod(observations.shape[1:]),): observations.reshape(count, -1),
     }
     for layout, array in layouts.items():
-        if len(layout) == len(shape) and all(n == m or not isinstance(n, int) for n, m in zip(shape, layout, strict=True)):
+        if len(layout) == len(shape) and all(
+            n == m or not isinstance(n, int) for n, m in zip(shape, layout, strict=True)
+        ):
             return array
     raise InputError(f"it takes observations of shape {tuple(shape)}, not {observations.shape[1:]}")
 
@@ -56,5 +58,7 @@ class ModelAgent(PolicyAgent):
                 self._answer(Turns(game, game.start, np.zeros(1, np.uint64)))
             except (AgentError, InputError) as error:
                 cause = error.__cause__ or error
-                raise InputError(f"{self} cannot play {game.name}; was it made for another game? {cause}") from cause
+                raise InputError(
+                    f"{self} cannot play {game.name}; was it made for another game? {cause}"
+                ) from cause
             self._fits.add(game.name)

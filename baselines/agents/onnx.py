@@ -12,7 +12,9 @@ _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(boo
 
 
 def _as_input(array: np.ndarray, declared: Any) -> np.ndarray:
-    return np.ascontiguousarray(array, _TYPES.get(declared.type, declared.type[len("tensor(") : -1]))
+    return np.ascontiguousarray(
+        array, _TYPES.get(declared.type, declared.type[len("tensor(") : -1])
+    )
 
 
 class OnnxAgent(ModelAgent):
@@ -35,7 +37,9 @@ class OnnxAgent(ModelAgent):
     def _session(self) -> Any:
         runtime = require("onnxruntime", "onnx")
         options = runtime.SessionOptions()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Searches need the cores.
+        options.add_session_config_entry(
+            "session.intra_op.allow_spinning", "0"
+        )  # Searches need the cores.
         try:
             return runtime.InferenceSession(str(self._path), options, ["CPUExecutionProvider"])
         except Exception as error:
@@ -44,11 +48,16 @@ class OnnxAgent(ModelAgent):
     def _scores(self, observations: np.ndarray, masks: np.ndarray) -> Any:
         inputs = sorted(self._session.get_inputs(), key=lambda given: "mask" in given.name.lower())
         arrays = fit(observations, inputs[0].shape[1:]), masks
-        feed = {given.name: _as_input(array, given) for given, array in zip(inputs, arrays, strict=False)}
+        feed = {
+            given.name: _as_input(array, given)
+            for given, array in zip(inputs, arrays, strict=False)
+        }
         size = inputs[0].shape[0]
         if not isinstance(size, int):
             return self._session.run(None, feed)[0]
         # It was exported with a fixed batch size. Repeat rows to fill the last batch.
         rows = np.resize(np.arange(len(masks)), (-(-len(masks) // size), size))
-        outputs = [self._session.run(None, {k: v[batch] for k, v in feed.items()})[0] for batch in rows]
+        outputs = [
+            self._session.run(None, {k: v[batch] for k, v in feed.items()})[0] for batch in rows
+        ]
         return np.concatenate(outputs)[: len(masks)]

@@ -25,7 +25,9 @@ def _import(source: str) -> ModuleType:
         module = importlib.import_module(name)
     except Exception as error:
         raise InputError(f"Cannot import {source}: {type(error).__name__}: {error}") from error
-    if source.endswith(".py") and not os.path.samefile(getattr(module, "__file__", None) or folder, file):
+    if source.endswith(".py") and not os.path.samefile(
+        getattr(module, "__file__", None) or folder, file
+    ):
         raise InputError(f"Another module is already called {name!r}: rename {source}.")
     return module
 
@@ -44,11 +46,15 @@ def import_agent(target: str, *, sample: bool = False, temperature: float = 1.0)
     try:
         found = functools.reduce(getattr, name.split("."), module)
     except AttributeError:
-        raise unknown("name", name, (each for each in vars(module) if not each.startswith("_"))) from None
+        raise unknown(
+            "name", name, (each for each in vars(module) if not each.startswith("_"))
+        ) from None
     if isinstance(found, type) and issubclass(found, Agent):
         found = found()
     options = {"sample": sample, "temperature": temperature != 1 and temperature}
-    agent = make_agent(found, **{key: value for key, value in options.items() if value is not False})
+    agent = make_agent(
+        found, **{key: value for key, value in options.items() if value is not False}
+    )
     if isinstance(agent, PolicyAgent) and agent is not found:
         agent._name = write_spec("py", target, **options)
     return agent

@@ -28,7 +28,9 @@ def _load_policy(path: Path) -> Any:
             policy = data["policy_class"](*stated, **data["policy_kwargs"])
         policy.load_state_dict(parameters["policy"])
     except Exception as error:
-        raise InputError(f"{path} is not a Stable-Baselines3 model: {type(error).__name__}: {error}") from error
+        raise InputError(
+            f"{path} is not a Stable-Baselines3 model: {type(error).__name__}: {error}"
+        ) from error
     return policy
 
 
@@ -52,7 +54,10 @@ class Sb3Agent(ModelAgent):
     def _scores(self, observations: np.ndarray, masks: np.ndarray) -> Any:
         network, space = self._network, self._network.observation_space
         if isinstance(space, spaces.Dict):
-            given: Any = {k: masks if "mask" in k else fit(observations, s.shape or ()) for k, s in space.items()}
+            given: Any = {
+                k: masks if "mask" in k else fit(observations, s.shape or ())
+                for k, s in space.items()
+            }
         else:
             given = fit(observations, space.shape)
         with evaluating(network):

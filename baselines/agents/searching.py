@@ -9,6 +9,7 @@ from uttt_env.agent import BatchAgent, Choices, Turns
 from uttt_env.games.position import Position, view_of
 from uttt_env.policy import sample_rows
 from uttt_env.render import board_picture
+from uttt_env.render.canvas import Canvas
 from uttt_env.threads import share
 
 
@@ -45,22 +46,17 @@ class SearchResult:
 
     def svg(self) -> str:
         """A heat map of the visits, labelled with each move's share of them and its value."""
-        effort = self.visits if self.visits.any() else self.priors
-        shares = effort / effort.sum()
-        view = view_of(self.position)
-        heat = {
-            cell: (
-                shares[cell] / shares.max(),
-                [f"{shares[cell]:.0%}", *[f"{v:.2f}" for v in [self.values[cell]] if v == v]],
-            )
-            for cell in view.playable
-        }
-        worth = "" if np.isnan(self.value) else f" ({self.value:.2f})"
-        caption = f"Plays {self.position.action_name(self.action)}{worth}"
-        return board_picture.draw(view_of(self.position, caption), heat).svg()
+        return draw_search(self).svg()
 
     def _repr_svg_(self) -> str:
         return self.svg()
+
+
+def draw_search(search: SearchResult) -> Canvas:
+    effort = search.visits if search.visits.any() else search.priors + 1e-9
+    worth = "" if np.isnan(search.value) else f" ({search.value:.2f})"
+    view = view_of(search.position, f"Plays {search.position.action_name(search.action)}{worth}")
+    return board_picture.draw_shares(view, effort / effort.sum(), search.values)
 
 
 class SearchAgent(BatchAgent):

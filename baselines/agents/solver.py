@@ -67,7 +67,9 @@ class Solution:
         self.score = prober.score(position, 0)
         children = {action: position.play(action) for action in position.legal_actions()}
         likeliest = sorted(children, key=lambda action: len(children[action].legal_actions()))
-        self.best_action = next(a for a in likeliest if -prober.bound(children[a], 1 - self.score) >= self.score)
+        self.best_action = next(
+            a for a in likeliest if -prober.bound(children[a], 1 - self.score) >= self.score
+        )
 
     @functools.cached_property
     def action_scores(self) -> dict[int, int]:

@@ -46,10 +46,14 @@ class TorchAgent(ModelAgent):
         super().__init__("torch", module, sample, temperature)
         self._module = module
         if schema := getattr(module.forward, "schema", None):  # TorchScript
-            self._inputs = sum(not argument.has_default_value() for argument in schema.arguments[1:])
+            self._inputs = sum(
+                not argument.has_default_value() for argument in schema.arguments[1:]
+            )
         else:
             parameters = inspect.signature(module.forward).parameters.values()
-            self._inputs = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+            self._inputs = sum(
+                p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters
+            )
 
     def _fingerprint(self) -> str:
         return parameter_digest(self._module)

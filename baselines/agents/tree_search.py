@@ -24,7 +24,9 @@ def parse_seconds(name: str, duration: float | str) -> float:
     if isinstance(duration, str):
         match = re.fullmatch(r"(-?(?:\d+\.?\d*|\.\d+))\s*(ms|s|m)", duration.strip().lower())
         if not match:
-            raise InputError(f"{name} must be a duration such as 100ms or 2s, not {shown(duration)}.")
+            raise InputError(
+                f"{name} must be a duration such as 100ms or 2s, not {shown(duration)}."
+            )
         duration = float(match[1]) * _UNITS[match[2]]
     return check_number(f"{name}, in seconds,", duration, 1e-4, 3600)
 
@@ -38,7 +40,9 @@ def _new_tree(game: Game, capacity: int, old: tree.Tree | None = None) -> tree.T
         raise InputError("There is not enough memory for this many simulations.") from None
     if old is None:
         paths = np.zeros((LANES, game.max_plies + 1), np.uint32)
-        return tree.Tree(nodes, values, weights, np.zeros(1, np.uint64), paths, np.zeros(LANES, np.uint64))
+        return tree.Tree(
+            nodes, values, weights, np.zeros(1, np.uint64), paths, np.zeros(LANES, np.uint64)
+        )
     used = int(old.used[0])
     for new, previous in zip((nodes, values, weights), old, strict=False):
         new[:used] = previous[:used]
@@ -53,7 +57,11 @@ class TreeAgent(SearchAgent):
     _root_simulations = 0  # spent on the root itself, outside the budget
 
     def __init__(
-        self, simulations: int | None, duration: float | str | None, settings: tree.Settings, fewest: int = 1
+        self,
+        simulations: int | None,
+        duration: float | str | None,
+        settings: tree.Settings,
+        fewest: int = 1,
     ) -> None:
         if simulations is not None and duration is not None:
             raise InputError("Give a number of simulations or a time, not both.")
@@ -79,7 +87,9 @@ class TreeAgent(SearchAgent):
 
     def _policies(self, findings: tree.Findings) -> np.ndarray:
         """The visit shares. A proof ends a search early, so proven results overrule the visits."""
-        shares = np.where(findings.visits.any(axis=1, keepdims=True), findings.visits, findings.priors)
+        shares = np.where(
+            findings.visits.any(axis=1, keepdims=True), findings.visits, findings.priors
+        )
         if self._settings.solve:
             won, lost = findings.values == 1, findings.values == 0
             shares = np.where(won.any(axis=1, keepdims=True), won, shares * np.where(lost, 1e-6, 1))
@@ -109,7 +119,9 @@ class TreeAgent(SearchAgent):
             done += run(_new_tree(game, width * nodes), width, slice(done, None), 0, end)
             nodes *= 2  # The pool was too small for the next group. Search that one again.
 
-    def _run_timed(self, game: Game, run: Any, row: slice, seconds: float, stop: np.ndarray) -> None:
+    def _run_timed(
+        self, game: Game, run: Any, row: slice, seconds: float, stop: np.ndarray
+    ) -> None:
         started, done, step = time.perf_counter(), 0, 32
         expected = int(seconds * 2e6 * self._nodes_per_simulation)
         pool = _new_tree(game, min(expected, _MAX_NODES // 4))

@@ -7,12 +7,12 @@ import numpy as np
 from baselines.agents.tree_search import TreeAgent
 from baselines.kernels.network import Puct
 from baselines.kernels.tree import Settings
-from baselines.learn.weights import Weights, aligned_int16, load_weights, shipped_weights
+from baselines.network.weights import Weights, aligned_int16, load_weights, shipped_weights
 from uttt_env.errors import InputError, check_number
 from uttt_env.games.description import Game
 from uttt_env.specs import write_spec
 
-DEFAULT_C = 0.9
+DEFAULT_C = 0.6
 
 
 class ZeroAgent(TreeAgent):
@@ -38,7 +38,9 @@ class ZeroAgent(TreeAgent):
         c: float = DEFAULT_C,
         time: float | str | None = None,
     ) -> None:
-        super().__init__(simulations, time, Settings(expand_after=0, draw=0.5, solve=True), fewest=0)
+        super().__init__(
+            simulations, time, Settings(expand_after=0, draw=0.5, solve=True), fewest=0
+        )
         self._c = check_number("c", c, 0, 100)
         if weights is None or isinstance(weights, Weights):
             self._source, self._weights = weights and weights.digest, weights
@@ -56,7 +58,9 @@ class ZeroAgent(TreeAgent):
     def _weights_for(self, game: Game) -> Weights:
         weights = self._weights or shipped_weights(game)
         if weights.game is not game:
-            raise InputError(f"{self._source} was trained for {weights.game.name}, not {game.name}.")
+            raise InputError(
+                f"{self._source} was trained for {weights.game.name}, not {game.name}."
+            )
         return weights
 
     def _check_game(self, game: Game) -> None:
@@ -68,5 +72,14 @@ class ZeroAgent(TreeAgent):
         scratch = np.empty(len(first), np.uint64), aligned_int16((weights.hidden,))
         searching = self._simulations > 0
         return Puct(
-            first, heads, head_bias, value, kind_bias, *scratch, self._c, self._caution, searching, self._explore
+            first,
+            heads,
+            head_bias,
+            value,
+            kind_bias,
+            *scratch,
+            self._c,
+            self._caution,
+            searching,
+            self._explore,
         )

@@ -56,7 +56,14 @@ def fit_ratings(players: int, pairings: Sequence[Pairing], fixed: Mapping[int, f
     inverse = np.linalg.inv(information[np.ix_(free, free)])
 
     # Where the matches disagree with any one scale by more than chance, widen the intervals.
-    misfit = 2 * games @ (scores * np.log(scores / expected) + (1 - scores) * np.log((1 - scores) / (1 - expected)))
+    misfit = (
+        2
+        * games
+        @ (
+            scores * np.log(scores / expected)
+            + (1 - scores) * np.log((1 - scores) / (1 - expected))
+        )
+    )
     widening = max(1.0, misfit / max(1, len(pairings) - len(free)))
     covariance, influence = np.zeros((2, players, players))
     covariance[np.ix_(free, free)] = inverse * widening * ELO_PER_LOGIT**2

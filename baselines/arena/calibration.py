@@ -24,27 +24,57 @@ _OTHERS = {
 }
 
 
-def calibrate(game: str, folder: Path, effort: float, workers: int | None, executor: Executor | None) -> dict[str, Any]:
+def calibrate(
+    game: str, folder: Path, effort: float, workers: int | None, executor: Executor | None
+) -> dict[str, Any]:
     """Write `folder/GAME.json`. The rungs' matches are logged beside it, and resume."""
     game, effort = find_game(game).name, check_number("effort", effort, 1e-4, 1000)
     matches = play_rungs(game, effort, folder, workers, executor)
     ladder, placed = Ladder.of(matches), []
     for spec, (precision, most) in _OTHERS.items():
         limits = precision / effort**0.5, 2 * max(1, round(effort * most / 2))
-        rating = place(make_agent(spec), game, ladder, 0, *limits, True, workers=workers, executor=executor)
-        placed.append({k: v for k, v in rating.to_dict().items() if k in ("agent", "elo", "elo_interval", "scores")})
-    content = {"format": FORMAT, "version": VERSION, "game": game, "matches": matches, "placed": placed}
-    write_atomically(folder / f"{game}.json", json.dumps(content).replace(' {"', '\n  {"').replace('"scores":\n ', '"scores":') + "\n")
+        rating = place(
+            make_agent(spec), game, ladder, 0, *limits, True, workers=workers, executor=executor
+        )
+        placed.append(
+            {
+                k: v
+                for k, v in rating.to_dict().items()
+                if k in ("agent", "elo", "elo_interval", "scores")
+            }
+        )
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "game": game,
+        "matches": matches,
+        "placed": placed,
+    }
+    write_atomically(
+        folder / f"{game}.json",
+        json.dumps(content).replace(' {"', '\n  {"').replace('"scores":\n ', '"scores":') + "\n",
+    )
     return content
 
 
 def ladder_table(game: str, content: dict[str, Any] | None = None) -> str:
     """A ladder, by default the shipped one, from the strongest down."""
     content = content or read_ladder_file(game)
-    rows = [(name, *estimate) for name, estimate in rung_estimates(Ladder.of(content["matches"])).items()]
+    rows = [
+        (name, *estimate)
+        for name, estimate in rung_estimates(Ladder.of(content["matches"])).items()
+    ]
     rows += [(each["agent"], each["elo"], *each["elo_interval"]) for each in content["placed"]]
     lines = [
-        (name, f"{elo:,.0f}", "or more" if high is None else "or less" if low is None else f"{low:,.0f} to {high:,.0f}")
+        (
+            name,
+            f"{elo:,.0f}",
+            "or more"
+            if high is None
+            else "or less"
+            if low is None
+            else f"{low:,.0f} to {high:,.0f}",
+        )
         for name, elo, low, high in sorted(rows, key=lambda row: -row[1])
     ]
     return report.text_table([(game, "Elo", "95% interval"), *lines])

@@ -47,7 +47,9 @@ def _solved_positions(empties: int, seed: int) -> Iterator[tuple[Position, dict[
     """Positions from games of a small MCTS, where the mover can win or draw, and can also err."""
     player, passing = MctsAgent(50), find_game("othello").pass_action
     for batch in itertools.count():
-        match = evaluate(player, player, game="othello", games=64, seed=sub_seed(seed, batch), progress=False)
+        match = evaluate(
+            player, player, game="othello", games=64, seed=sub_seed(seed, batch), progress=False
+        )
         for record in match.records:
             placed = [ply for ply, action in enumerate(record.moves) if action != passing]
             if len(placed) > 60 - empties:
@@ -58,7 +60,12 @@ def _solved_positions(empties: int, seed: int) -> Iterator[tuple[Position, dict[
 
 
 def endgame_accuracy(
-    agent: AgentLike, *, positions: int = 200, empties: int = 12, seed: int = 0, progress: bool = True
+    agent: AgentLike,
+    *,
+    positions: int = 200,
+    empties: int = 12,
+    seed: int = 0,
+    progress: bool = True,
 ) -> EndgameAccuracy:
     """Ask an agent for its move in a seeded set of solved Othello positions."""
     player, game = make_agent(agent), find_game("othello")
@@ -73,9 +80,13 @@ def endgame_accuracy(
     states = np.concatenate([words_of(position) for position, _ in solved])
     seeds = derive_seeds(np.uint64(seed), np.arange(positions))
     with player._seated() as seated:
-        actions = seated._choose(Turns(game, states, seeds, lambda row: solved[row][0])).actions.tolist()
+        actions = seated._choose(
+            Turns(game, states, seeds, lambda row: solved[row][0])
+        ).actions.tolist()
     best = np.array([max(scores.values()) for _, scores in solved])
-    got = np.array([scores.get(action, np.nan) for (_, scores), action in zip(solved, actions, strict=True)])
+    got = np.array(
+        [scores.get(action, np.nan) for (_, scores), action in zip(solved, actions, strict=True)]
+    )
     kept, lost = int(np.sum(np.sign(got) == np.sign(best))), best - np.nan_to_num(got, nan=-64)
     mean, margin = float(lost.mean()), Z95 * float(lost.std(ddof=1)) / math.sqrt(positions)
     return EndgameAccuracy(

@@ -33,7 +33,9 @@ class Ladder:
 
     @classmethod
     def of(cls, matches: list[dict[str, Any]]) -> "Ladder":
-        pairings = [Pairing(RUNGS.index(m["first"]), RUNGS.index(m["second"]), m["pairs"]) for m in matches]
+        pairings = [
+            Pairing(RUNGS.index(m["first"]), RUNGS.index(m["second"]), m["pairs"]) for m in matches
+        ]
         fit = fit_ratings(len(RUNGS), pairings, {ANCHOR: ANCHOR_ELO})
         return cls(fit.elo, fit.covariance)
 
@@ -61,7 +63,9 @@ def play_rungs(
 ) -> list[dict[str, Any]]:
     """Play each rung against the next. `effort` scales the number of games."""
     matches = []
-    for step, ((second, first), games) in enumerate(zip(itertools.pairwise(RUNGS), _GAMES, strict=True)):
+    for step, ((second, first), games) in enumerate(
+        zip(itertools.pairwise(RUNGS), _GAMES, strict=True)
+    ):
         result = evaluate(
             first,
             second,

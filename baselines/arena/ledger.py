@@ -33,7 +33,9 @@ _ROW = np.dtype(
 class Ledger(Sequence[GameRecord]):
     """As a sequence: the records of the whole pairs from the start, up to any SPRT decision."""
 
-    def __init__(self, game: str, sides: tuple[str, str], games: int, sprt: Sprt | None = None) -> None:
+    def __init__(
+        self, game: str, sides: tuple[str, str], games: int, sprt: Sprt | None = None
+    ) -> None:
         self.game, self.sides, self.sprt = game, sides, sprt
         self.rows = np.zeros(games, _ROW)
         self.pairs = [0] * 5
@@ -53,7 +55,9 @@ class Ledger(Sequence[GameRecord]):
             turns = len(record.moves) - record.opening_plies + forfeit
             starter = (record.position(0).to_move if record.board else 0) + record.opening_plies
             own = (turns + (starter % 2 == seat)) // 2
-            digest = hashlib.blake2b(bytes(record.moves) + (record.board or "").encode(), digest_size=8)
+            digest = hashlib.blake2b(
+                bytes(record.moves) + (record.board or "").encode(), digest_size=8
+            )
             points = 1 if record.winner is None else 2 * (record.winner == seat)
             seconds = record.seconds[seat], record.seconds[1 - seat]
             offset, key = self._store.seek(0, 2), int.from_bytes(digest.digest())
@@ -64,7 +68,9 @@ class Ledger(Sequence[GameRecord]):
             self.pairs[scored[self._counted] + scored[self._counted + 1]] += 1
             self._counted += 2
             if self.sprt:
-                self.sprt = replace(self.sprt, llr=log_likelihood_ratio(self.pairs, self.sprt.elo0, self.sprt.elo1))
+                self.sprt = replace(
+                    self.sprt, llr=log_likelihood_ratio(self.pairs, self.sprt.elo0, self.sprt.elo1)
+                )
 
     def forfeit_notes(self) -> list[str]:
         """A sentence for each side that forfeited, with its commonest reason."""
@@ -73,7 +79,9 @@ class Ledger(Sequence[GameRecord]):
             lost = np.flatnonzero(rows["forfeit"] & (rows["points"] == 2 * side))
             if len(lost):
                 reason = Counter(self[index].reason for index in lost[:100]).most_common(1)[0][0]
-                notes.append(f"{name} FORFEITED {len(lost):,} of {len(self):,} games, for example: {reason}")
+                notes.append(
+                    f"{name} FORFEITED {len(lost):,} of {len(self):,} games, for example: {reason}"
+                )
         return notes
 
     def __len__(self) -> int:

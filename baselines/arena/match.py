@@ -28,7 +28,9 @@ MAX_GAMES = 20_000_000
 
 def check_games(games: int) -> int:
     if check_integer("games", games, 2, MAX_GAMES) % 2:
-        raise InputError(f"games must be even, not {games}: each opening is played from both seats.")
+        raise InputError(
+            f"games must be even, not {games}: each opening is played from both seats."
+        )
     return int(games)
 
 
@@ -65,7 +67,9 @@ def evaluate(
     sides = make_agent(first), make_agent(second)
     names = str(sides[0]), str(sides[1])
     if sprt is not None and np.shape(sprt) not in ((2,), (4,)):
-        raise InputError(f"sprt must be (elo0, elo1) or (elo0, elo1, alpha, beta), not {shown(sprt)}.")
+        raise InputError(
+            f"sprt must be (elo0, elo1) or (elo0, elo1, alpha, beta), not {shown(sprt)}."
+        )
     ledger = Ledger(game, names, games, None if sprt is None else Sprt(*sprt))
 
     with contextlib.ExitStack() as stack:
@@ -73,10 +77,18 @@ def evaluate(
         pool = stack.enter_context(Workers(workers, executor))
         for agent in sides:
             agent._check_game(description)
-        book = _choose_openings(description, sides, sub_seed(seed, 0), games // 2, opening_plies, openings)
+        book = _choose_openings(
+            description, sides, sub_seed(seed, 0), games // 2, opening_plies, openings
+        )
         log = None
         if out is not None:
-            settings = {"game": game, "first": names[0], "second": names[1], "games": games, "seed": seed}
+            settings = {
+                "game": game,
+                "first": names[0],
+                "second": names[1],
+                "games": games,
+                "seed": seed,
+            }
             settings |= book.settings() | {"sprt": sprt and [float(number) for number in sprt]}
             settings["fingerprints"] = [agent._fingerprint() for agent in sides]
             log = stack.enter_context(MatchLog(out, settings))
@@ -97,7 +109,10 @@ def evaluate(
                 break
             if len(ledger):
                 score = np.dot(ledger.pairs, range(5)) / (2 * len(ledger))
-                update(done, f"score {score:.3f}" + (f", LLR {ledger.sprt.llr:.2f}" if ledger.sprt else ""))
+                update(
+                    done,
+                    f"score {score:.3f}" + (f", LLR {ledger.sprt.llr:.2f}" if ledger.sprt else ""),
+                )
 
     for note in ledger.forfeit_notes():
         warnings.warn(note, IllegalMoveWarning, stacklevel=2)
@@ -105,7 +120,12 @@ def evaluate(
 
 
 def _choose_openings(
-    game: Game, sides: Sequence[Agent], seed: int, count: int, plies: int | None, source: OpeningSource | None
+    game: Game,
+    sides: Sequence[Agent],
+    seed: int,
+    count: int,
+    plies: int | None,
+    source: OpeningSource | None,
 ) -> RandomOpenings | GivenOpenings:
     for agent in sides:
         if agent._needs_empty_board:

@@ -34,7 +34,9 @@ def random_games(game: Game, seeds: np.ndarray, plies: int) -> tuple[np.ndarray,
     states, rows = np.repeat(game.start, len(seeds), axis=0), np.arange(len(seeds))
     moves = np.zeros((len(seeds), plies), np.uint8)
     for ply in range(plies):
-        actions = RandomAgent()._choose(Turns(game, states[rows], derive_seeds(seeds[rows], ply))).actions
+        actions = (
+            RandomAgent()._choose(Turns(game, states[rows], derive_seeds(seeds[rows], ply))).actions
+        )
         moves[rows, ply] = actions
         rows = rows[game.play(states, rows, actions) < FINISHED]
     return moves[rows], states[rows]
@@ -78,10 +80,14 @@ class GivenOpenings:
     """
 
     def __init__(self, game: Game, source: OpeningSource, plies: int | None, count: int) -> None:
-        self.plies = plies if plies is None else check_integer("opening_plies", plies, 0, game.max_plies)
+        self.plies = (
+            plies if plies is None else check_integer("opening_plies", plies, 0, game.max_plies)
+        )
         items = read_games(source, game.name) if isinstance(source, str | os.PathLike) else source
         if not isinstance(items, Iterable):
-            raise InputError(f"openings must be a file or a list of positions, not {shown(source)}.")
+            raise InputError(
+                f"openings must be a file or a list of positions, not {shown(source)}."
+            )
         found: dict[Position, None] = {}
         for item in items:
             if isinstance(item, GameRecord):

@@ -62,8 +62,12 @@ class _Table:
         players, plies = self.statuses[rows], self.plies[rows]
         seeds = derive_seeds(self.seeds[rows], plies)
         began = time.perf_counter() - seconds_compiling()
-        choices = agent._choose(Turns(game, self.states[rows], seeds, lambda i: self.position(rows[i])))
-        self.seconds[rows, players] += max(0, time.perf_counter() - seconds_compiling() - began) / len(rows)
+        choices = agent._choose(
+            Turns(game, self.states[rows], seeds, lambda i: self.position(rows[i]))
+        )
+        self.seconds[rows, players] += max(
+            0, time.perf_counter() - seconds_compiling() - began
+        ) / len(rows)
 
         statuses = game.play(self.states, rows, choices.actions)
         legal = statuses != ILLEGAL
@@ -88,5 +92,7 @@ class _Table:
                 opening_plies=len(opening.moves),
                 seconds=tuple(seconds[row]),
             )
-            for row, (index, opening) in enumerate(zip(self.job.indices, self.job.openings, strict=True))
+            for row, (index, opening) in enumerate(
+                zip(self.job.indices, self.job.openings, strict=True)
+            )
         ]

@@ -49,21 +49,41 @@ class Rating(report.Report):
 
     def _csv_rows(self) -> report.Rows:
         yield "agent", "game", "elo", "elo_low", "elo_high", "mcts_equivalent", "bound", "games"
-        yield self.agent, self.game, self.elo, *self.elo_interval, self.mcts_equivalent, self.bound, self.games
+        yield (
+            self.agent,
+            self.game,
+            self.elo,
+            *self.elo_interval,
+            self.mcts_equivalent,
+            self.bound,
+            self.games,
+        )
 
     def _fields(self) -> dict[str, Any]:
         return {"version": 1, **dataclasses.asdict(self)}
 
     def _repr_html_(self) -> str:
-        rows = [*rung_estimates(shipped_ladder(self.game)).items(), (f"» {self.agent}", Estimate(self.elo, *self.elo_interval))]
+        rows = [
+            *rung_estimates(shipped_ladder(self.game)).items(),
+            (f"» {self.agent}", Estimate(self.elo, *self.elo_interval)),
+        ]
         labels, estimates = zip(*sorted(rows, key=lambda row: -row[1].value), strict=True)
         chart = interval_chart(f"The ladder of {self.game}, in Elo", labels, estimates)
         played = [(rung, f"{score:.3f}", games) for rung, (score, games) in self.scores.items()]
-        return report.html_card(f"{self.agent}: {self}", report.html_table([("against", "score", "games"), *played]), chart.svg())
+        return report.html_card(
+            f"{self.agent}: {self}",
+            report.html_table([("against", "score", "games"), *played]),
+            chart.svg(),
+        )
 
 
 def rung_estimates(ladder: Ladder) -> dict[str, Estimate]:
-    rungs = zip(RUNGS, ladder.elo.tolist(), (Z95 * np.sqrt(ladder.covariance.diagonal())).tolist(), strict=True)
+    rungs = zip(
+        RUNGS,
+        ladder.elo.tolist(),
+        (Z95 * np.sqrt(ladder.covariance.diagonal())).tolist(),
+        strict=True,
+    )
     return {rung: Estimate(elo, elo - margin, elo + margin) for rung, elo, margin in rungs}
 
 
@@ -85,7 +105,16 @@ def rate(
     """
     player, ladder = make_agent(agent), shipped_ladder(game)
     limits = check_number("precision", precision, 1, 1000), check_games(max_games)
-    return place(player, game, ladder, check_seed(seed), *limits, progress, workers=workers, executor=executor)
+    return place(
+        player,
+        game,
+        ladder,
+        check_seed(seed),
+        *limits,
+        progress,
+        workers=workers,
+        executor=executor,
+    )
 
 
 def _estimate(ladder: Ladder, pairs: dict[int, np.ndarray]) -> tuple[float, float, float]:
@@ -94,7 +123,11 @@ def _estimate(ladder: Ladder, pairs: dict[int, np.ndarray]) -> tuple[float, floa
     fit = fit_ratings(_PLAYER + 1, pairings, dict(enumerate(ladder.elo)))
     influence = fit.influence[_PLAYER, :_PLAYER]
     variances = fit.covariance[_PLAYER, _PLAYER], influence @ ladder.covariance @ influence
-    return float(fit.elo[_PLAYER]), Z95 * math.sqrt(variances[0]), Z95 * math.sqrt(max(0, variances[1]))
+    return (
+        float(fit.elo[_PLAYER]),
+        Z95 * math.sqrt(variances[0]),
+        Z95 * math.sqrt(max(0, variances[1])),
+    )
 
 
 def _next_rung(ladder: Ladder, elo: float) -> int:
@@ -103,7 +136,14 @@ def _next_rung(ladder: Ladder, elo: float) -> int:
 
 
 def place(
-    player: Agent, game: str, ladder: Ladder, seed: int, precision: float, max_games: int, progress: bool, **options: Any
+    player: Agent,
+    game: str,
+    ladder: Ladder,
+    seed: int,
+    precision: float,
+    max_games: int,
+    progress: bool,
+    **options: Any,
 ) -> Rating:
     pairs: dict[int, np.ndarray] = {}
     rung, size, games, forfeits = ANCHOR, _FIRST_ROUND, 0, 0
@@ -111,23 +151,47 @@ def place(
         while True:
             size = min(size, max_games - games)
             round_seed = sub_seed(seed, games)
-            result = evaluate(player, RUNGS[rung], game=game, games=size, seed=round_seed, progress=False, **options)
+            result = evaluate(
+                player,
+                RUNGS[rung],
+                game=game,
+                games=size,
+                seed=round_seed,
+                progress=False,
+                **options,
+            )
             pairs[rung] = pairs.get(rung, 0) + np.array(result.pairs)
             games, forfeits = games + size, forfeits + result.forfeits
             elo, own, inherited = _estimate(ladder, pairs)
             margin, rung = math.hypot(own, inherited), _next_rung(ladder, elo)
             above = _PLAYER - 1 in pairs and elo - own > ladder.elo[-1]
             below = 0 in pairs and elo + own < ladder.elo[0]
-            allowed = math.sqrt(max(precision**2 - inherited**2, (_LEAST_GAMES_SHARE * precision) ** 2))
+            allowed = math.sqrt(
+                max(precision**2 - inherited**2, (_LEAST_GAMES_SHARE * precision) ** 2)
+            )
             if above or below or (own <= allowed and rung in pairs) or games == max_games:
                 break
             update(min(1, (allowed / own) ** 2), f"{elo:,.0f} ± {margin:,.0f} Elo")
             # A rung gets a short trial first; then up to twice its games, or what is still needed.
-            needed = min(games * ((own / allowed) ** 2 - 1), 2 * pairs[rung].sum()) if rung in pairs else 0
+            needed = (
+                min(games * ((own / allowed) ** 2 - 1), 2 * pairs[rung].sum())
+                if rung in pairs
+                else 0
+            )
             size = _FIRST_ROUND * max(1, math.ceil(needed / _FIRST_ROUND))
 
     low, high = -math.inf if below else elo - margin, math.inf if above else elo + margin
     scores = {RUNGS[r]: (moments(pairs[r])[1], 2 * int(pairs[r].sum())) for r in sorted(pairs)}
     bound: Any = "lower" if above else "upper" if below else None
     stated = low if above else high if below else elo
-    return Rating(str(player), game, stated, (low, high), ladder.simulations(elo), bound, games, forfeits, scores)
+    return Rating(
+        str(player),
+        game,
+        stated,
+        (low, high),
+        ladder.simulations(elo),
+        bound,
+        games,
+        forfeits,
+        scores,
+    )

@@ -52,7 +52,8 @@ def write_csv(rows: Rows, file: TextIO) -> None:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     risky = ("=", "+", "-", "@", "\t", "\r")
     csv.writer(file).writerows(
-        ["'" + cell if isinstance(cell, str) and cell.startswith(risky) else cell for cell in row] for row in rows
+        ["'" + cell if isinstance(cell, str) and cell.startswith(risky) else cell for cell in row]
+        for row in rows
     )
 
 
@@ -100,7 +101,9 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain data, as in the JSON export; an infinite number is None."""
-        return _strict({k: list(v) if isinstance(v, Iterator) else v for k, v in self._fields().items()})
+        return _strict(
+            {k: list(v) if isinstance(v, Iterator) else v for k, v in self._fields().items()}
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.json`, `.csv` or `.html` file."""

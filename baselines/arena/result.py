@@ -27,7 +27,13 @@ def _tally(points: np.ndarray) -> Tally:
 
 
 def _duration(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.1f} us"
+    return (
+        f"{seconds:.3g} s"
+        if seconds >= 0.9995
+        else f"{seconds * 1000:.3g} ms"
+        if seconds >= 1e-4
+        else f"{seconds * 1e6:.1f} us"
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,8 +67,13 @@ class MatchResult(report.Report):
     def of(cls, ledger: Ledger, seed: int) -> Self:
         rows = ledger.rows[: len(ledger)]
         points, forfeited = rows["points"], rows["points"][rows["forfeit"]]
-        score, interval = statistics.moments(ledger.pairs)[1], statistics.score_interval(ledger.pairs)
-        seconds = rows["seconds"].sum(axis=0, dtype=float) / np.maximum(1, rows["moves"].sum(axis=0))
+        score, interval = (
+            statistics.moments(ledger.pairs)[1],
+            statistics.score_interval(ledger.pairs),
+        )
+        seconds = rows["seconds"].sum(axis=0, dtype=float) / np.maximum(
+            1, rows["moves"].sum(axis=0)
+        )
         distinct, notes = len(np.unique(rows["hash"])), ledger.forfeit_notes()
         if 2 * distinct < len(rows) and not notes:
             notes.append(
@@ -96,7 +107,10 @@ class MatchResult(report.Report):
 
     def _tallies(self) -> list[Sequence[object]]:
         seats = zip(find_game(self.game).player_names, self.by_seat, strict=True)
-        rows = [("in all", self.wins, self.draws, self.losses), *((f"as {name}", *tally) for name, tally in seats)]
+        rows = [
+            ("in all", self.wins, self.draws, self.losses),
+            *((f"as {name}", *tally) for name, tally in seats),
+        ]
         return [(self.first, "wins", "draws", "losses"), *rows]
 
     def _figures(self) -> list[tuple[str, str]]:
@@ -110,7 +124,10 @@ class MatchResult(report.Report):
             ("time a move", " v ".join(map(_duration, self.seconds_per_move))),
         ]
         if test := self.sprt:
-            verdicts = {"H0": f"H0 accepted ({test.elo0:g} Elo)", "H1": f"H1 accepted ({test.elo1:g} Elo)"}
+            verdicts = {
+                "H0": f"H0 accepted ({test.elo0:g} Elo)",
+                "H1": f"H1 accepted ({test.elo1:g} Elo)",
+            }
             bounds = f"LLR {test.llr:.2f}, bounds {test.bounds[0]:.2f} and {test.bounds[1]:.2f}"
             figures.append(("SPRT", f"{verdicts.get(test.decision or '', 'undecided')}; {bounds}"))
         return figures + [("WARNING", note) for note in self.notes]
@@ -124,10 +141,17 @@ class MatchResult(report.Report):
         if isinstance(self.records, Ledger):
             points = self.records.rows["points"][: self.games]
         else:
-            points = np.array([1 if r.winner is None else 2 * (r.winner == i % 2) for i, r in enumerate(self.records)])
+            points = np.array(
+                [
+                    1 if r.winner is None else 2 * (r.winner == i % 2)
+                    for i, r in enumerate(self.records)
+                ]
+            )
         counts = [np.bincount((points[::2] + points[1::2])[:end], minlength=5) for end in ends]
         scores = [Estimate(statistics.moments(c)[1], *statistics.score_interval(c)) for c in counts]
-        return line_chart("Score so far, with its 95% interval", "games", (2 * ends).tolist(), scores, (0, 1)).svg()
+        return line_chart(
+            "Score so far, with its 95% interval", "games", (2 * ends).tolist(), scores, (0, 1)
+        ).svg()
 
     def _repr_html_(self) -> str:
         tables = report.html_table(self._tallies()), report.html_table(self._figures())
@@ -137,12 +161,25 @@ class MatchResult(report.Report):
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         fields["by_seat"] = [tally._asdict() for tally in self.by_seat]
         if test := self.sprt:
-            fields["sprt"] = dataclasses.asdict(test) | {"bounds": test.bounds, "decision": test.decision}
+            fields["sprt"] = dataclasses.asdict(test) | {
+                "bounds": test.bounds,
+                "decision": test.decision,
+            }
         return {"version": 1, **fields, "records": map(record_to_json, self.records)}
 
     def _csv_rows(self) -> report.Rows:
         names = find_game(self.game).action_names
-        yield "index", "player_0", "player_1", "winner", "ending", "reason", "board", "opening_plies", "moves"
+        yield (
+            "index",
+            "player_0",
+            "player_1",
+            "winner",
+            "ending",
+            "reason",
+            "board",
+            "opening_plies",
+            "moves",
+        )
         for r in self.records:
             moves = " ".join(names[action] for action in r.moves)
             yield r.index, *r.players, r.winner, r.ending, r.reason, r.board, r.opening_plies, moves

@@ -41,25 +41,39 @@ class Review:
         rows: list[tuple[object, ...]] = [("move", "player", "played", "better", "score lost")]
         names = find_game(self.record.game).player_names
         for ply, at, played, better, loss in self.mistakes[:count]:
-            rows.append((ply + 1, names[at.to_move], at.action_name(played), at.action_name(better), f"{loss:.2f}"))
+            rows.append(
+                (
+                    ply + 1,
+                    names[at.to_move],
+                    at.action_name(played),
+                    at.action_name(better),
+                    f"{loss:.2f}",
+                )
+            )
         return rows
 
     def _chart(self, cursor: int | None = None) -> Canvas:
         title = f"Expected score of {find_game(self.record.game).player_names[0]}, by {self.judge}"
         points = [Estimate(value, value, value) for value in self.values]
-        return line_chart(title, "moves played", range(len(points)), points, (0, 1), cursor, (420, 280))
+        return line_chart(
+            title, "moves played", range(len(points)), points, (0, 1), cursor, (420, 280)
+        )
 
     def __repr__(self) -> str:
         return f"Largest mistakes, by {self.judge}\n{report.text_table(self._table())}"
 
     def _repr_html_(self) -> str:
-        return report.html_card("Largest mistakes", report.html_table(self._table()), self._chart().svg())
+        return report.html_card(
+            "Largest mistakes", report.html_table(self._table()), self._chart().svg()
+        )
 
 
 def as_searcher(agent: AgentLike) -> SearchAgent:
     judge = make_agent(agent)
     if not isinstance(judge, SearchAgent):
-        raise InputError(f"{judge} does not search, so it has no values. Use mcts:10000 or zero:1000.")
+        raise InputError(
+            f"{judge} does not search, so it has no values. Use mcts:10000 or zero:1000."
+        )
     return judge
 
 
@@ -74,9 +88,13 @@ def review(record: GameRecord, judge: AgentLike = DEFAULT_JUDGE, *, seed: int = 
     values, best = [], []
     if playable:
         seeds = derive_seeds(np.uint64(check_seed(seed)), np.arange(len(playable)))
-        findings = searcher._search(Turns(game, np.concatenate([words_of(p) for p in playable]), seeds))
+        findings = searcher._search(
+            Turns(game, np.concatenate([words_of(p) for p in playable]), seeds)
+        )
         best = findings.actions.tolist()
-        for position, value in zip(playable, findings.values[range(len(best)), best].tolist(), strict=True):
+        for position, value in zip(
+            playable, findings.values[range(len(best)), best].tolist(), strict=True
+        ):
             values.append(1 - value if position.to_move else value)
         if np.isnan(values).any():
             raise InputError(f"{searcher} gives no values: it needs at least one simulation.")
@@ -88,4 +106,6 @@ def review(record: GameRecord, judge: AgentLike = DEFAULT_JUDGE, *, seed: int = 
         loss = (values[ply] - values[ply + 1]) * (-1 if positions[ply].to_move else 1)
         if loss > 0 and record.moves[ply] != best[ply]:
             mistakes.append(Mistake(ply, positions[ply], record.moves[ply], best[ply], loss))
-    return Review(record, str(searcher), values, sorted(mistakes, key=lambda mistake: -mistake.loss))
+    return Review(
+        record, str(searcher), values, sorted(mistakes, key=lambda mistake: -mistake.loss)
+    )

@@ -87,7 +87,9 @@ def likelihood_of_superiority(counts: ArrayLike) -> float:
     total, mean, variance = moments(counts)
     if variance > _EDGE:
         return NormalDist().cdf((mean - 0.5) / math.sqrt(variance / total))
-    z = math.sqrt(_surprise(np.asarray(counts, float), 0.5))  # All alike: there is no spread to use.
+    z = math.sqrt(
+        _surprise(np.asarray(counts, float), 0.5)
+    )  # All alike: there is no spread to use.
     return NormalDist().cdf(math.copysign(z, mean - 0.5))
 
 
@@ -108,7 +110,9 @@ class Sprt:
     llr: float = 0.0
 
     def __post_init__(self) -> None:
-        if check_number("elo0", self.elo0, -2000, 2000) >= check_number("elo1", self.elo1, -2000, 2000):
+        if check_number("elo0", self.elo0, -2000, 2000) >= check_number(
+            "elo1", self.elo1, -2000, 2000
+        ):
             raise InputError(f"An SPRT needs elo0 below elo1, not {self.elo0:g} and {self.elo1:g}.")
         check_number("alpha", self.alpha, 1e-9, 0.49)
         check_number("beta", self.beta, 1e-9, 0.49)

@@ -47,38 +47,64 @@ class TournamentResult(report.Report):
         """One player's score against another, or None if they did not meet."""
         if (player, opponent) in self.matches:
             return self.matches[player, opponent].score
-        return 1 - self.matches[opponent, player].score if (opponent, player) in self.matches else None
+        return (
+            1 - self.matches[opponent, player].score if (opponent, player) in self.matches else None
+        )
 
     def _title(self) -> str:
         return f"Tournament: {self.game}, {sum(m.games for m in self.matches.values()):,} games, seed {self.seed}"
 
     def _cross_table(self) -> list[Sequence[object]]:
-        rows: list[Sequence[object]] = [("player", "Elo", "95% interval", "score", *range(1, len(self.standings) + 1))]
+        rows: list[Sequence[object]] = [
+            ("player", "Elo", "95% interval", "score", *range(1, len(self.standings) + 1))
+        ]
         for rank, (name, elo, (low, high), score, _) in enumerate(self.standings, 1):
             scores = (self.score(name, other.name) for other in self.standings)
             cross = ("-" if each is None else f"{each:.2f}" for each in scores)
-            rows.append((f"{rank} {name}", signed(elo), f"{signed(low)} to {signed(high)}", f"{score:.3f}", *cross))
+            rows.append(
+                (
+                    f"{rank} {name}",
+                    signed(elo),
+                    f"{signed(low)} to {signed(high)}",
+                    f"{score:.3f}",
+                    *cross,
+                )
+            )
         return rows
 
     def _warnings(self) -> list[str]:
         return [f"WARNING: {note}" for match in self.matches.values() for note in match.notes]
 
     def __repr__(self) -> str:
-        return "\n".join([self._title(), "", report.text_table(self._cross_table()), *self._warnings()])
+        return "\n".join(
+            [self._title(), "", report.text_table(self._cross_table()), *self._warnings()]
+        )
 
     def _repr_html_(self) -> str:
         estimates = [Estimate(s.elo, *s.elo_interval) for s in self.standings]
-        chart = interval_chart("Elo, with 95% intervals", [s.name for s in self.standings], estimates)
+        chart = interval_chart(
+            "Elo, with 95% intervals", [s.name for s in self.standings], estimates
+        )
         notes = report.html_table([line] for line in self._warnings())
-        return report.html_card(self._title(), report.html_table(self._cross_table()), notes, chart.svg())
+        return report.html_card(
+            self._title(), report.html_table(self._cross_table()), notes, chart.svg()
+        )
 
     def _page_body(self) -> str:
         return "<br>".join(part._repr_html_() for part in (self, *self.matches.values()))
 
     def _fields(self) -> dict[str, Any]:
-        matches = [{k: v for k, v in m._fields().items() if k != "records"} for m in self.matches.values()]
+        matches = [
+            {k: v for k, v in m._fields().items() if k != "records"} for m in self.matches.values()
+        ]
         standings = [standing._asdict() for standing in self.standings]
-        return {"version": 1, "game": self.game, "seed": self.seed, "standings": standings, "matches": matches}
+        return {
+            "version": 1,
+            "game": self.game,
+            "seed": self.seed,
+            "standings": standings,
+            "matches": matches,
+        }
 
     def _csv_rows(self) -> report.Rows:
         names = [standing.name for standing in self.standings]
@@ -109,7 +135,10 @@ def tournament(
     if isinstance(players, str):
         raise InputError("players must be a list of agents, not one spec.")
     check_integer("The number of players", len(players), 2, MAX_PLAYERS)
-    agents = [make_agent(player) for player in (players.values() if isinstance(players, Mapping) else players)]
+    agents = [
+        make_agent(player)
+        for player in (players.values() if isinstance(players, Mapping) else players)
+    ]
     names = [str(name) for name in (players if isinstance(players, Mapping) else agents)]
     names = [f"{name} #{i + 1}" if names.count(name) > 1 else name for i, name in enumerate(names)]
     for agent in agents:
@@ -148,6 +177,9 @@ def _standings(names: list[str], pairings: list[Pairing]) -> list[Standing]:
     standings = []
     for name, elo, error, counts in zip(names, elos.tolist(), errors.tolist(), pairs, strict=True):
         score = float(counts @ range(5) / (4 * counts.sum()))
-        interval = -math.inf if score == 0 else elo - Z95 * error, math.inf if score == 1 else elo + Z95 * error
+        interval = (
+            -math.inf if score == 0 else elo - Z95 * error,
+            math.inf if score == 1 else elo + Z95 * error,
+        )
         standings.append(Standing(name, elo, interval, score, 2 * int(counts.sum())))
     return sorted(standings, key=lambda standing: -standing.elo)

@@ -27,8 +27,12 @@ class Workers:
 
     def __init__(self, count: int | None, executor: Executor | None) -> None:
         if executor is not None and not hasattr(executor, "submit"):
-            raise InputError(f"executor must be a concurrent.futures executor, not {shown(executor)}.")
-        self.count = core_count() if count is None else check_integer("workers", count, 1, MAX_WORKERS)
+            raise InputError(
+                f"executor must be a concurrent.futures executor, not {shown(executor)}."
+            )
+        self.count = (
+            core_count() if count is None else check_integer("workers", count, 1, MAX_WORKERS)
+        )
         self._own = executor is None
         self._executor = executor or ThreadPoolExecutor(self.count, "uttt-worker")
         self._stop, self._mailbox = np.zeros(1, np.uint8), Mailbox()
@@ -46,7 +50,9 @@ class Workers:
 
     def submit(self, function: Callable[[J], R], job: J) -> Future[R]:
         local = isinstance(self._executor, ThreadPoolExecutor)
-        future = self._executor.submit(_run, function, job, *((self._stop, self._mailbox) if local else (None, None)))
+        future = self._executor.submit(
+            _run, function, job, *((self._stop, self._mailbox) if local else (None, None))
+        )
         self._pending.add(future)
         future.add_done_callback(lambda _: self._mailbox.put(lambda: None))  # Wakes `next_done`.
         return future

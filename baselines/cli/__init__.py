@@ -23,7 +23,14 @@ app = typer.Typer(
 )
 for _command in (measure.match, measure.rate, measure.tournament, measure.ladder, measure.endgames):
     app.command()(_command)
-for _command in (games.play, games.replay, games.analyze, games.agents, games.engine, train.dataset):
+for _command in (
+    games.play,
+    games.replay,
+    games.analyze,
+    games.agents,
+    games.engine,
+    train.dataset,
+):
     app.command()(_command)
 app.add_typer(train.app, name="train")
 
@@ -36,7 +43,9 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
 ) -> None:
     announce_compiling()
 
@@ -60,6 +69,10 @@ def main() -> None:
             traceback.print_exception(error.__cause__)
         detail = str(error)
         if isinstance(error, OSError) and error.strerror:
-            detail = f"{error.strerror}: {os.fsdecode(error.filename)}" if error.filename else error.strerror
+            detail = (
+                f"{error.strerror}: {os.fsdecode(error.filename)}"
+                if error.filename
+                else error.strerror
+            )
         print(f"Error: {detail}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError | MissingExtraError) else 1)

@@ -12,9 +12,9 @@ from typer import Argument, Option
 
 import baselines
 import uttt_env
-from baselines.agents.serve import serve_codingame, serve_gtp
 from baselines.arena.review import DEFAULT_JUDGE, as_searcher
 from baselines.cli import options as o
+from baselines.serve import serve_codingame, serve_gtp
 from baselines.sitting import Sitting
 from uttt_env.errors import InputError, check_choice, check_integer, check_seed
 from uttt_env.games.description import find_game
@@ -80,7 +80,9 @@ def play(
 
 def _nth_game(file: Path, game: str | None, number: int) -> GameRecord:
     count = 0
-    wanted = itertools.islice(uttt_env.read_games(file, game), check_integer("number", number, 1, 2**62))
+    wanted = itertools.islice(
+        uttt_env.read_games(file, game), check_integer("number", number, 1, 2**62)
+    )
     for count, record in enumerate(wanted, 1):
         if count == number:
             return record
@@ -105,10 +107,18 @@ def replay(
         _show(views[ply])
         ply += 1
         if ply < len(views) and sys.stdin.isatty() and sys.stdout.isatty():
-            answer = _ask(f"Move {ply - 1} of {len(views) - 1}. Enter, back, a move number, or quit: ")
+            answer = _ask(
+                f"Move {ply - 1} of {len(views) - 1}. Enter, back, a move number, or quit: "
+            )
             if answer in ("quit", "q"):
                 return
-            ply = min(int(answer), len(views) - 1) if answer.isdecimal() else max(0, ply - 2) if answer in ("back", "b") else ply
+            ply = (
+                min(int(answer), len(views) - 1)
+                if answer.isdecimal()
+                else max(0, ply - 2)
+                if answer in ("back", "b")
+                else ply
+            )
     if record.reason:
         print(f"Forfeit: {_printable(record.reason)}")
 
@@ -164,15 +174,24 @@ def agents() -> None:
 def engine(
     agent: o.Spec,
     protocol: Annotated[str, Option(help="gtp for Othello, or codingame for UTTT.")],
-    game: Annotated[str | None, Option(help="For codingame: uttt-codingame (the default) or uttt.")] = None,
+    game: Annotated[
+        str | None, Option(help="For codingame: uttt-codingame (the default) or uttt.")
+    ] = None,
     seed: o.Seed = 0,
 ) -> None:
     """Serve an agent to another program, on standard input and output."""
     games = {"gtp": ["othello"], "codingame": ["uttt-codingame", "uttt"]}
     allowed = games[check_choice("protocol", protocol, games)]
-    name, player = check_choice(f"game for {protocol}", game or allowed[0], allowed), uttt_env.make_agent(agent)
+    name, player = (
+        check_choice(f"game for {protocol}", game or allowed[0], allowed),
+        uttt_env.make_agent(agent),
+    )
     player._check_game(find_game(name))
     seed = check_seed(seed)
-    answers = serve_gtp(player, sys.stdin, seed) if protocol == "gtp" else serve_codingame(player, sys.stdin, seed, name)
+    answers = (
+        serve_gtp(player, sys.stdin, seed)
+        if protocol == "gtp"
+        else serve_codingame(player, sys.stdin, seed, name)
+    )
     for answer in answers:
         print(answer, flush=True)

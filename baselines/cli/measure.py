@@ -16,21 +16,29 @@ def match(
     first: o.Spec,
     second: o.Spec,
     game: o.GameName = "uttt",
-    games: Annotated[int | None, Option(help="An even number. By default 200, or up to 100,000 with --sprt.")] = None,
+    games: Annotated[
+        int | None, Option(help="An even number. By default 200, or up to 100,000 with --sprt.")
+    ] = None,
     seed: o.Seed = 0,
     workers: o.Workers = None,
     opening_plies: o.OpeningPlies = None,
     openings: o.Openings = None,
     sprt: Annotated[
-        tuple[float, float] | None, Option(metavar="ELO0 ELO1", help="Stop once a sequential test tells these apart.")
+        tuple[float, float] | None,
+        Option(metavar="ELO0 ELO1", help="Stop once a sequential test tells these apart."),
     ] = None,
-    out: Annotated[Path | None, Option(help="Log the games here. The same command resumes.")] = None,
+    out: Annotated[
+        Path | None, Option(help="Log the games here. The same command resumes.")
+    ] = None,
     export: o.Export = None,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
 ) -> None:
     """Play a match, and report the first agent's score with its interval."""
-    with o.reporting(json, export, out, openings) as results, o.placement(workers, scheduler) as where:
+    with (
+        o.reporting(json, export, out, openings) as results,
+        o.placement(workers, scheduler) as where,
+    ):
         results.append(
             baselines.evaluate(
                 first,
@@ -60,7 +68,11 @@ def rate(
 ) -> None:
     """Rate an agent on the ladder, where mcts:1000 is 1000 Elo."""
     with o.reporting(json, export) as results, o.placement(workers, scheduler) as where:
-        results.append(baselines.rate(agent, game=game, seed=seed, precision=precision, max_games=max_games, **where))
+        results.append(
+            baselines.rate(
+                agent, game=game, seed=seed, precision=precision, max_games=max_games, **where
+            )
+        )
 
 
 def tournament(
@@ -68,11 +80,15 @@ def tournament(
     game: o.GameName = "uttt",
     games: o.Games = 200,
     seed: o.Seed = 0,
-    gauntlet: Annotated[bool, Option("--gauntlet", help="Only the first agent meets the others.")] = False,
+    gauntlet: Annotated[
+        bool, Option("--gauntlet", help="Only the first agent meets the others.")
+    ] = False,
     workers: o.Workers = None,
     opening_plies: o.OpeningPlies = None,
     openings: o.Openings = None,
-    out: Annotated[Path | None, Option(help="A folder for the matches' logs. The same command resumes.")] = None,
+    out: Annotated[
+        Path | None, Option(help="A folder for the matches' logs. The same command resumes.")
+    ] = None,
     export: o.Export = None,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
@@ -96,14 +112,20 @@ def tournament(
 
 def ladder(
     game: o.GameName = "uttt",
-    regenerate: Annotated[Path | None, Option(metavar="FOLDER", help="Play its matches again, into this folder.")] = None,
+    regenerate: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Play its matches again, into this folder.")
+    ] = None,
     effort: Annotated[float, Option(help="Scales the number of games of --regenerate.")] = 1.0,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
     """Show the rating ladder, or regenerate it."""
     with o.placement(workers, scheduler) as where:
-        print(ladder_table(game, None if regenerate is None else calibrate(game, regenerate, effort, **where)))
+        print(
+            ladder_table(
+                game, None if regenerate is None else calibrate(game, regenerate, effort, **where)
+            )
+        )
 
 
 def endgames(

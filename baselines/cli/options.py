@@ -20,10 +20,15 @@ Games = Annotated[int, Option(help="Games in a match: an even number.")]
 Seed = Annotated[int, Option(help="Fixes everything that is random.")]
 Workers = Annotated[int | None, Option(help="Threads to use. By default, all cores.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-OpeningPlies = Annotated[int | None, Option(help="Random plies before the agents take over. By default 4, or 6 in Othello.")]
+OpeningPlies = Annotated[
+    int | None,
+    Option(help="Random plies before the agents take over. By default 4, or 6 in Othello."),
+]
 Openings = Annotated[Path | None, Option(help="A file of positions or games to start from.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Export = Annotated[list[Path] | None, Option(help="Also write a .json, .csv or .html report. May be repeated.")]
+Export = Annotated[
+    list[Path] | None, Option(help="Also write a .json, .csv or .html report. May be repeated.")
+]
 Folder = Annotated[Path, Option(help="The folder to write to.")]
 Minutes = Annotated[float, Option(help="How long to train.")]
 
@@ -39,7 +44,9 @@ def placement(workers: int | None, scheduler: str | None) -> Iterator[dict[str, 
 
 
 @contextlib.contextmanager
-def reporting(as_json: bool, exports: list[Path] | None, *in_use: Path | None) -> Iterator[list[Report]]:
+def reporting(
+    as_json: bool, exports: list[Path] | None, *in_use: Path | None
+) -> Iterator[list[Report]]:
     """Check the export paths first; then print and save what the block appends."""
     paths = [check_export_path(path) for path in exports or ()]
     for path in in_use:

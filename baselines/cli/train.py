@@ -21,7 +21,12 @@ def dataset(
     seed: o.Seed = 0,
     opening_plies: o.OpeningPlies = None,
     source: Annotated[
-        Path | None, Option("--source", "--openings", help="A file of games or positions for the teacher to examine and finish.")
+        Path | None,
+        Option(
+            "--source",
+            "--openings",
+            help="A file of games or positions for the teacher to examine and finish.",
+        ),
     ] = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
@@ -29,7 +34,14 @@ def dataset(
     """Store an agent's games as training data. The same command resumes."""
     with o.placement(workers, scheduler) as where:
         folder = baselines.make_dataset(
-            teacher, out, game=game, games=games, seed=seed, opening_plies=opening_plies, source=source, **where
+            teacher,
+            out,
+            game=game,
+            games=games,
+            seed=seed,
+            opening_plies=opening_plies,
+            source=source,
+            **where,
         )
     print(f"Data set: {folder}")
 
@@ -41,8 +53,12 @@ def zero(
     minutes: o.Minutes = ZeroSettings.minutes,
     seed: o.Seed = 0,
     hidden: Hidden = ZeroSettings.hidden,
-    simulations: Annotated[int, Option(help="For each move of self-play.")] = ZeroSettings.simulations,
-    reuse: Annotated[float, Option(help="How often each position is trained on.")] = ZeroSettings.reuse,
+    simulations: Annotated[
+        int, Option(help="For each move of self-play.")
+    ] = ZeroSettings.simulations,
+    reuse: Annotated[
+        float, Option(help="How often each position is trained on.")
+    ] = ZeroSettings.reuse,
     learning_rate: Annotated[float, Option(help="At the start.")] = ZeroSettings.learning_rate,
     init: Annotated[Path | None, Option(help="Weights to start from.")] = None,
     workers: o.Workers = None,

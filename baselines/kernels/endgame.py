@@ -62,7 +62,9 @@ def _one_square_more(deeper: Any) -> Any:
                 squares ^= ONE << square
                 turned = flips(mine, theirs, square)
                 if turned:
-                    best = max(best, -deeper(theirs ^ turned, mine | turned | ONE << square, 1 - beta))
+                    best = max(
+                        best, -deeper(theirs ^ turned, mine | turned | ONE << square, 1 - beta)
+                    )
                     if best >= beta:
                         break
             if best > _NO_SCORE:
@@ -96,7 +98,9 @@ def _recall(table: Array, mine: Bits, theirs: Bits) -> Any:
 
 
 @inline
-def _remember(table: Array, mine: Bits, theirs: Bits, score: Index, beta: Index, move: Index) -> None:
+def _remember(
+    table: Array, mine: Bits, theirs: Bits, score: Index, beta: Index, move: Index
+) -> None:
     lower, upper, old_move = _recall(table, mine, theirs)
     if score >= beta:
         lower = score

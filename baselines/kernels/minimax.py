@@ -30,7 +30,9 @@ def _no_heuristic(state: State) -> Index:
 
 
 @inline
-def _negamax(state: State, depth: Index, stack: Array, untried: Array, windows: Array, stop: Array) -> Any:
+def _negamax(
+    state: State, depth: Index, stack: Array, untried: Array, windows: Array, stop: Array
+) -> Any:
     """The exact value of searching `depth` plies, and the number of positions judged."""
     ply, judged, alpha, beta = 0, 0, -WON, WON
     while not is_raised(stop):
@@ -57,7 +59,13 @@ def _negamax(state: State, depth: Index, stack: Array, untried: Array, windows: 
 
 @game_kernel
 def value_moves(
-    states: Array, stack: Array, untried: Array, windows: Array, values: Array, counts: Array, stop: Array
+    states: Array,
+    stack: Array,
+    untried: Array,
+    windows: Array,
+    values: Array,
+    counts: Array,
+    stop: Array,
 ) -> None:
     """Search `len(stack)` plies. Each first move gets a full window, so equal values are ties."""
     for row in range(len(states)):
@@ -65,5 +73,10 @@ def value_moves(
         moves = legal_moves(state)
         for _ in range(move_count(state)):
             move, moves = pop_move(moves)
-            value, judged = _negamax(play(state, move), len(stack) - 1, stack, untried, windows, stop)
-            values[row, action_of(state, move)], counts[row, action_of(state, move)] = -value, judged
+            value, judged = _negamax(
+                play(state, move), len(stack) - 1, stack, untried, windows, stop
+            )
+            values[row, action_of(state, move)], counts[row, action_of(state, move)] = (
+                -value,
+                judged,
+            )

@@ -91,7 +91,9 @@ def _value(net: Puct) -> Real:
 
 
 @inline
-def _set_priors(net: Puct, pool: tree.Tree, index: Bits, state: State, words: Any, is_root: bool) -> None:
+def _set_priors(
+    net: Puct, pool: tree.Tree, index: Bits, state: State, words: Any, is_root: bool
+) -> None:
     parent = pool.nodes[index]
     first, end = u64(parent.first), u64(parent.first) + u64(parent.children)
     exploring = net.explore and is_root

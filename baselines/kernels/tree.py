@@ -145,7 +145,9 @@ def _descend(
                 break
             value, weight = unvisited(evaluator)
             expand(tree, index, state, derive(lanes.streams[lane], 0), value, weight)
-        index = _best_child(tree, node, urgency(evaluator, u64(node.visits - settings.expand_after)))
+        index = _best_child(
+            tree, node, urgency(evaluator, u64(node.visits - settings.expand_after))
+        )
         node = tree.nodes[index]
         state = play(state, u64(node.move))
         depth += ONE

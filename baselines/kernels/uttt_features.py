@@ -59,7 +59,10 @@ def prospects(low: Bits, high: Bits, state: Uttt) -> Any:
     such a cell; and the boards that it can still win."""
     threats_low = threats_high = threatened = winnable = ZERO
     for board in range(9):
-        marks, empty = board_bits(low, high, board), board_bits(state.open_low, state.open_high, board)
+        marks, empty = (
+            board_bits(low, high, board),
+            board_bits(state.open_low, state.open_high, board),
+        )
         cells = u64(COMPLETING[marks]) & empty
         if board < 7:
             threats_low |= cells << u64(9 * board)

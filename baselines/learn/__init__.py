@@ -1,1 +1,1 @@
-"""Self-play, data sets, the trainers and the shipped weights."""
+"""Self-play, data sets and the trainers."""

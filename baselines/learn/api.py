@@ -8,7 +8,7 @@ from pathlib import Path
 from baselines.agents.zero import ZeroAgent
 from baselines.arena.rating import Rating, rate
 from baselines.learn.settings import ZeroSettings, check_hidden, check_minutes
-from baselines.learn.weights import load_weights
+from baselines.network.weights import load_weights
 from uttt_env.errors import check_integer, check_seed, require
 from uttt_env.games.description import find_game
 from uttt_env.specs import AgentLike, make_agent
@@ -79,7 +79,9 @@ def train_imitate(
     path, last = imitate.fit(data, out, *checked, progress)
     game = load_weights(path).game.name
     rating = rate(ZeroAgent(0, weights=path), game=game, seed=seed, progress=progress)
-    return Imitation(path, last["agreement"], (last["agreement_low"], last["agreement_high"]), rating)
+    return Imitation(
+        path, last["agreement"], (last["agreement_low"], last["agreement_high"]), rating
+    )
 
 
 def train_ppo(

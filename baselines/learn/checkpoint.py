@@ -19,7 +19,9 @@ def save_checkpoint(path: Path, learner: Learner, counters: dict[str, Any]) -> N
     tensors = {}
     for name, parameter in learner.network.named_parameters():
         tensors[name] = parameter.detach().cpu()
-        tensors |= {f"{name}/{key}": t.cpu() for key, t in learner.optimiser.state[parameter].items()}
+        tensors |= {
+            f"{name}/{key}": t.cpu() for key, t in learner.optimiser.state[parameter].items()
+        }
     metadata = {"format": FORMAT, "version": str(VERSION), "counters": json.dumps(counters)}
     write_atomically(path, safetensors.torch.save(tensors, metadata))
 

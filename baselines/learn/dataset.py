@@ -65,8 +65,18 @@ def make_dataset(
     count = sum(1 for _ in records())
     if not count:
         raise InputError(f"{source} holds no games.")
-    settings = {"command": "dataset", "game": game, "teacher": str(agent), "games": count, "seed": check_seed(seed)}
-    settings |= {"opening_plies": opening_plies, "fingerprint": agent._fingerprint(), "source": source and file_digest(source)}
+    settings = {
+        "command": "dataset",
+        "game": game,
+        "teacher": str(agent),
+        "games": count,
+        "seed": check_seed(seed),
+    }
+    settings |= {
+        "opening_plies": opening_plies,
+        "fingerprint": agent._fingerprint(),
+        "source": source and file_digest(source),
+    }
 
     def jobs(folder: Path) -> Iterator[tuple[Path, Script]]:
         stream = records()
@@ -106,9 +116,13 @@ def read_examples(path: str | os.PathLike[str]) -> Examples:
         parts.append(load_examples(shard))
         positions += len(parts[-1])
         if parts[-1].game is not parts[0].game:
-            raise InputError(f"{shard} holds games of {parts[-1].game.name}, not {parts[0].game.name}.")
+            raise InputError(
+                f"{shard} holds games of {parts[-1].game.name}, not {parts[0].game.name}."
+            )
         if positions > MAX_POSITIONS:
-            raise InputError(f"{folder} has over {MAX_POSITIONS:,} positions: load its shards one by one.")
+            raise InputError(
+                f"{folder} has over {MAX_POSITIONS:,} positions: load its shards one by one."
+            )
     return join(parts)
 
 

@@ -86,6 +86,8 @@ def _replay(game: Game, boards: np.ndarray, lengths: np.ndarray, actions: np.nda
     for ply in range(lengths.max()):
         rows = np.flatnonzero(lengths > ply)
         states[firsts[rows] + ply] = current[rows]
-        if (game.play(current, rows, actions[firsts[rows] + ply].astype(np.int64)) == ILLEGAL).any():
+        if (
+            game.play(current, rows, actions[firsts[rows] + ply].astype(np.int64)) == ILLEGAL
+        ).any():
             raise ValueError("it holds an illegal move")
     return states

@@ -27,21 +27,38 @@ def _agreement(learner: Learner, examples: Examples, rows: np.ndarray) -> tuple[
         with torch.no_grad():
             logits, _ = learner.predict(examples.states[batch], np.zeros(len(batch), np.int64))
         policies = examples.policies[batch]
-        agreed += int(np.sum(policies[range(len(batch)), logits.argmax(1).cpu().numpy()] == policies.max(axis=1)))
+        agreed += int(
+            np.sum(
+                policies[range(len(batch)), logits.argmax(1).cpu().numpy()] == policies.max(axis=1)
+            )
+        )
     return len(rows) - agreed, agreed
 
 
 def fit(
-    data: str | os.PathLike[str], out: str | os.PathLike[str], epochs: int, hidden: int, seed: int, progress: bool
+    data: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    epochs: int,
+    hidden: int,
+    seed: int,
+    progress: bool,
 ) -> tuple[Path, dict[str, float]]:
     """Return the weights file, and the last row of the curve."""
     examples = read_examples(data)
     is_held_out = examples.game_numbers() % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1
     training, held_out = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
     if not (examples.game.masks(examples.states[held_out]).sum(axis=1) > 1).any():
-        raise InputError(f"{data} is too small: every {_HELD_OUT_EVERY}th game is held out, and one is needed.")
+        raise InputError(
+            f"{data} is too small: every {_HELD_OUT_EVERY}th game is held out, and one is needed."
+        )
     digest = hashlib.sha256(examples.policies).hexdigest()[:16]
-    settings = {"command": "train imitate", "data": digest, "epochs": epochs, "hidden": hidden, "seed": seed}
+    settings = {
+        "command": "train imitate",
+        "data": digest,
+        "epochs": epochs,
+        "hidden": hidden,
+        "seed": seed,
+    }
     learner = Learner(Network.seeded(examples.game, hidden, seed), ZeroSettings.learning_rate)
     rng, curve = np.random.default_rng(seed), []
     with claim(out, settings) as folder, progress_bar("Imitating", epochs, progress) as update:
@@ -51,7 +68,10 @@ def fit(
                 learner.step(examples, batch, (epoch + step / len(batches)) / epochs, rng)
                 for step, batch in enumerate(batches)
             ]
-            counts, (policy_loss, value_loss) = _agreement(learner, examples, held_out), np.mean(losses, axis=0)
+            counts, (policy_loss, value_loss) = (
+                _agreement(learner, examples, held_out),
+                np.mean(losses, axis=0),
+            )
             share, (low, high) = counts[1] / sum(counts), score_interval(counts)
             row = {"epochs": epoch + 1, "policy_loss": policy_loss, "value_loss": value_loss}
             curve.append(row | {"agreement": share, "agreement_low": low, "agreement_high": high})

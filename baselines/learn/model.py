@@ -10,9 +10,9 @@ from torch.nn import functional
 from baselines.kernels.features import KINDS
 from baselines.kernels.network import HIDDEN_LIMIT, WEIGHT_LIMIT
 from baselines.learn.examples import Examples
-from baselines.learn.inputs import encoder_for
 from baselines.learn.replay import Replay
-from baselines.learn.weights import SECOND, Weights
+from baselines.network.inputs import encoder_for
+from baselines.network.weights import SECOND, Weights
 from uttt_env.games.description import SYMMETRY_COUNT, Game
 
 BATCH = 1024
@@ -44,7 +44,9 @@ class Network(nn.Module):
     def weights(self) -> Weights:
         return Weights(self.game, {k: t.cpu().numpy().copy() for k, t in self.state_dict().items()})
 
-    def forward(self, inputs: torch.Tensor, kinds: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(
+        self, inputs: torch.Tensor, kinds: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         """Logits (batch, actions), masked, and the value before its tanh (batch,)."""
         heads = self.heads(functional.hardtanh(self.first(inputs), 0, HIDDEN_LIMIT))
         second, logits = heads.split([SECOND, self.game.action_count], dim=1)
@@ -64,12 +66,18 @@ class Learner:
             network.parameters(), betas=(0.9, 0.98), weight_decay=0.03, fused=True
         )
 
-    def predict(self, states: np.ndarray, symmetries: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+    def predict(
+        self, states: np.ndarray, symmetries: np.ndarray
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         encoded = encoder_for(self.network.game).encode(states, symmetries)
         return self.network(*(torch.from_numpy(array).to(self.device) for array in encoded))
 
     def step(
-        self, examples: Examples | Replay, rows: np.ndarray, progress: float, rng: np.random.Generator
+        self,
+        examples: Examples | Replay,
+        rows: np.ndarray,
+        progress: float,
+        rng: np.random.Generator,
     ) -> tuple[float, float]:
         """Learn from some rows, under random symmetries. Returns the policy and value losses.
 

@@ -20,7 +20,14 @@ _LEARNING_RATE = 0.002  # at the start; it falls to zero
 _CURVE_POINTS = 10
 
 
-def train(game: str, opponent: Agent, minutes: float, seed: int, out: str | os.PathLike[str], progress: bool) -> Path:
+def train(
+    game: str,
+    opponent: Agent,
+    minutes: float,
+    seed: int,
+    out: str | os.PathLike[str],
+    progress: bool,
+) -> Path:
     # Random openings, so that it does not learn only the lines that it likes.
     env = BoardVecEnv(game, _GAMES, opponent=opponent, opening_plies=4)
     done = 0.0  # the share of the time used
@@ -37,7 +44,13 @@ def train(game: str, opponent: Agent, minutes: float, seed: int, out: str | os.P
         learning_rate=_LEARNING_RATE,
         seed=seed,
     )
-    settings = {"command": "train ppo", "game": game, "opponent": str(opponent), "minutes": minutes, "seed": seed}
+    settings = {
+        "command": "train ppo",
+        "game": game,
+        "opponent": str(opponent),
+        "minutes": minutes,
+        "seed": seed,
+    }
     with claim(out, settings) as folder, progress_bar(f"PPO on {game}", 1, progress) as update:
         if (folder / "model.zip").exists():
             raise InputError(f"{folder} already holds a model. Choose a new folder.")
@@ -48,8 +61,18 @@ def train(game: str, opponent: Agent, minutes: float, seed: int, out: str | os.P
             before, done = done, (time.monotonic() - began) / (60 * minutes)
             if int(_CURVE_POINTS * done) > int(_CURVE_POINTS * before):
                 result = evaluate(model, opponent, game=game, games=400, seed=seed, progress=False)
-                row = {"minutes": done * minutes, "steps": model.num_timesteps, "score": result.score}
-                curve.append(row | {"score_low": result.score_interval[0], "score_high": result.score_interval[1]})
+                row = {
+                    "minutes": done * minutes,
+                    "steps": model.num_timesteps,
+                    "score": result.score,
+                }
+                curve.append(
+                    row
+                    | {
+                        "score_low": result.score_interval[0],
+                        "score_high": result.score_interval[1],
+                    }
+                )
                 write_curve(folder, curve, "score", f"Score against {opponent} in {game}")
                 with replacing(folder / "model.zip") as file:
                     model.save(file)

@@ -10,7 +10,13 @@ from typing import Any
 
 from baselines.arena.report import write_csv
 from uttt_env.errors import InputError
-from uttt_env.files import check_file, check_format, check_same_settings, open_exclusively, write_atomically
+from uttt_env.files import (
+    check_file,
+    check_format,
+    check_same_settings,
+    open_exclusively,
+    write_atomically,
+)
 from uttt_env.render.chart import Estimate, line_chart
 
 FORMAT, VERSION = "uttt-env run", 1
@@ -53,7 +59,9 @@ def claim(out: str | os.PathLike[str], settings: Mapping[str, Any]) -> Iterator[
         yield folder
 
 
-def write_curve(folder: Path, rows: Sequence[Mapping[str, float]], measure: str, title: str) -> None:
+def write_curve(
+    folder: Path, rows: Sequence[Mapping[str, float]], measure: str, title: str
+) -> None:
     """Write `curve.csv`, and `curve.png` of a measure and its interval against the first column."""
     text = io.StringIO()
     write_csv([list(rows[0]), *([round(value, 4) for value in row.values()] for row in rows)], text)

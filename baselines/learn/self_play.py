@@ -35,7 +35,11 @@ class SelfPlayAgent(ZeroAgent):
 
     def _policies(self, findings: Findings) -> np.ndarray:
         # A move stays untried if there are too many, or if another wins at once.
-        values = np.where(np.isnan(findings.values), np.nanmin(findings.values, axis=1, keepdims=True), findings.values)
+        values = np.where(
+            np.isnan(findings.values),
+            np.nanmin(findings.values, axis=1, keepdims=True),
+            findings.values,
+        )
         proofs = (findings.values == 1).astype(np.float32) - (findings.values == 0)
         scores = np.log(findings.priors + 1e-30) + _VALUE_SHARPNESS * (values + proofs)
         return softmax(np.where(findings.priors > 0, scores, -np.inf))
@@ -57,7 +61,11 @@ def _teach(teacher: Agent, turns: Turns) -> tuple[np.ndarray, np.ndarray, np.nda
     rows = np.arange(len(turns))
     if isinstance(teacher, SearchAgent):
         findings = teacher._search(turns)
-        return findings.actions, teacher._policies(findings), 2 * findings.values[rows, findings.actions] - 1
+        return (
+            findings.actions,
+            teacher._policies(findings),
+            2 * findings.values[rows, findings.actions] - 1,
+        )
     choices, masks = teacher._choose(turns), turns.game.masks(turns.states)
     policies = choices.actions[:, None] == np.arange(turns.game.action_count)
     for row in np.flatnonzero(~(policies & masks).any(axis=1)):
@@ -83,7 +91,9 @@ def _play(script: Script, teacher: Agent) -> Examples:
 
     def position(i: int) -> Position:
         row = slice(rows[i], rows[i] + 1)
-        return Position(game, current[row].copy(), tuple(actions[rows[i], :ply].tolist()), origins[row])
+        return Position(
+            game, current[row].copy(), tuple(actions[rows[i], :ply].tolist()), origins[row]
+        )
 
     for ply in range(game.max_plies):
         rows = np.flatnonzero(statuses < FINISHED)
@@ -92,7 +102,9 @@ def _play(script: Script, teacher: Agent) -> Examples:
         turns = Turns(game, current[rows], derive_seeds(script.seeds[rows], ply), position)
         best, policy, values[rows, ply] = _teach(teacher, turns)
         ways = script.moves[rows, ply]
-        played = np.select([ways >= 0, ways == SAMPLED], [ways, sample_rows(policy, turns.seeds)], best)
+        played = np.select(
+            [ways >= 0, ways == SAMPLED], [ways, sample_rows(policy, turns.seeds)], best
+        )
         for way, agent in others.items():
             if len(some := np.flatnonzero(ways == way)):
                 played[some] = agent._choose(turns.subset(some)).actions
@@ -110,7 +122,9 @@ def _play(script: Script, teacher: Agent) -> Examples:
     return Examples(game, np.array(script.boards), lengths, *columns)
 
 
-def _blend(values: np.ndarray, results: np.ndarray, was_best: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def _blend(
+    values: np.ndarray, results: np.ndarray, was_best: np.ndarray, kept: np.ndarray
+) -> np.ndarray:
     """TD(lambda) targets. What follows an exploring move says nothing of the position before it."""
     targets = np.concatenate([results, -results[:, -1:]], axis=1).astype(np.float32)
     for ply in reversed(range(values.shape[1])):

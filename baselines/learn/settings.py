@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 
 from baselines.kernels.network import BLOCK
-from baselines.learn.inputs import encoder_for
-from baselines.learn.weights import MAX_HIDDEN, Weights, load_weights
+from baselines.network.inputs import encoder_for
+from baselines.network.weights import MAX_HIDDEN, Weights, load_weights
 from uttt_env.errors import InputError, check_integer, check_number, check_seed
 from uttt_env.games.description import find_game
 
@@ -25,9 +25,9 @@ class ZeroSettings:
     game: str = "uttt"
     minutes: float = 10.0  # of wall-clock time, over all resumptions; compiling is not counted
     seed: int = 0
-    hidden: int = 256  # units in the first layer; `init` brings its own
-    simulations: int = 48  # for each move of self-play
-    reuse: float = 4.0  # how often each position is trained on, on average
+    hidden: int = 512  # units in the first layer; `init` brings its own
+    simulations: int = 40  # for each move of self-play
+    reuse: float = 3.0  # how often each position is trained on, on average
     learning_rate: float = 0.003  # at the start; it falls to a fiftieth of this
     init: str | os.PathLike[str] | None = None  # weights to start from
 

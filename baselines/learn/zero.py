@@ -36,6 +36,7 @@ _CHECKPOINT_SECONDS = 15
 _RATINGS, _RATING_GAMES = 8, 96
 _MOST_RANDOM_PLIES, _SAMPLED_PLIES = 8, 24
 _OUTSIDER_SHARE = 0.15
+_EXPLORATION = 0.9  # more than is best for winning
 
 
 @dataclass
@@ -57,10 +58,14 @@ def _script(game: Game, teacher: SelfPlayAgent, count: int, rng: np.random.Gener
     plies = np.arange(game.max_plies)
     early = np.broadcast_to(plies < _SAMPLED_PLIES, (count, len(plies)))
     moves = np.where(early, self_play.SAMPLED, self_play.BEST).astype(np.int8)
-    outsider = (rng.random((count, 1)) < _OUTSIDER_SHARE) & (plies % 2 == rng.integers(2, size=(count, 1)))
+    outsider = (rng.random((count, 1)) < _OUTSIDER_SHARE) & (
+        plies % 2 == rng.integers(2, size=(count, 1))
+    )
     moves[early & outsider] = self_play.OUTSIDER
     moves[plies < rng.integers(_MOST_RANDOM_PLIES + 1, size=(count, 1))] = self_play.RANDOM
-    return Script(game, teacher, rng.integers(2**64, size=count, dtype=np.uint64), [""] * count, moves)
+    return Script(
+        game, teacher, rng.integers(2**64, size=count, dtype=np.uint64), [""] * count, moves
+    )
 
 
 @contextlib.contextmanager
@@ -74,13 +79,19 @@ def _torch_threads(count: int) -> Iterator[None]:
 
 
 class _Run:
-    def __init__(self, settings: ZeroSettings, network: Network, folder: Path, pool: Workers) -> None:
+    def __init__(
+        self, settings: ZeroSettings, network: Network, folder: Path, pool: Workers
+    ) -> None:
         self.settings, self.folder, self.pool = settings, folder, pool
         self.game, self.learner = network.game, Learner(network, settings.learning_rate)
         self.checkpoint, self.losses = folder / "checkpoint.safetensors", (0.0, 0.0)
         resumed = self.checkpoint.exists()
-        self.counters = _Counters(**load_checkpoint(self.checkpoint, self.learner)) if resumed else _Counters()
-        self.replay = Replay(self.game, folder / "replay", self.counters.rounds, self.counters.positions)
+        self.counters = (
+            _Counters(**load_checkpoint(self.checkpoint, self.learner)) if resumed else _Counters()
+        )
+        self.replay = Replay(
+            self.game, folder / "replay", self.counters.rounds, self.counters.positions
+        )
 
     @property
     def progress(self) -> float:
@@ -89,26 +100,49 @@ class _Run:
     def play_and_learn(self) -> None:
         counters, settings = self.counters, self.settings
         rng = np.random.default_rng([settings.seed, counters.rounds])
-        teacher = SelfPlayAgent(settings.simulations, weights=self.learner.network.weights())
+        teacher = SelfPlayAgent(
+            settings.simulations, weights=self.learner.network.weights(), c=_EXPLORATION
+        )
         size = max(_FEWEST_GAMES_A_JOB, _GAMES_A_ROUND // self.pool.count)
-        jobs = [self.pool.submit(play_script, _script(self.game, teacher, size, rng)) for _ in range(self.pool.count)]
+        jobs = [
+            self.pool.submit(play_script, _script(self.game, teacher, size, rng))
+            for _ in range(self.pool.count)
+        ]
 
         steps = round(counters.unlearned * settings.reuse / BATCH)
-        losses = [self.learner.step(self.replay, self.replay.sample(BATCH, rng), self.progress, rng) for _ in range(steps)]
+        losses = [
+            self.learner.step(self.replay, self.replay.sample(BATCH, rng), self.progress, rng)
+            for _ in range(steps)
+        ]
         self.losses = tuple(np.mean(losses, axis=0).tolist()) if losses else self.losses
 
         examples = join([self.pool.next_done([job]).result() for job in jobs])
         self.replay.add(counters.rounds, examples)
-        counters.rounds, counters.games = counters.rounds + 1, counters.games + len(examples.lengths)
+        counters.rounds, counters.games = (
+            counters.rounds + 1,
+            counters.games + len(examples.lengths),
+        )
         counters.positions, counters.unlearned = counters.positions + len(examples), len(examples)
 
     def add_rating(self) -> None:
         """The policy alone is rated: with a search it would need the slowest rungs."""
         counters, player = self.counters, ZeroAgent(0, weights=self.learner.network.weights())
-        rating = rate(player, game=self.game.name, seed=counters.rounds, max_games=_RATING_GAMES, progress=False)
-        row = {"minutes": counters.seconds / 60, "games": counters.games, "positions": counters.positions}
+        rating = rate(
+            player,
+            game=self.game.name,
+            seed=counters.rounds,
+            max_games=_RATING_GAMES,
+            progress=False,
+        )
+        row = {
+            "minutes": counters.seconds / 60,
+            "games": counters.games,
+            "positions": counters.positions,
+        }
         row |= {"policy_loss": self.losses[0], "value_loss": self.losses[1], "elo": rating.elo}
-        counters.curve.append(row | {"elo_low": rating.elo_interval[0], "elo_high": rating.elo_interval[1]})
+        counters.curve.append(
+            row | {"elo_low": rating.elo_interval[0], "elo_high": rating.elo_interval[1]}
+        )
 
     def save(self) -> None:
         self.learner.network.weights().save(self.folder / "weights.safetensors")
@@ -120,12 +154,24 @@ class _Run:
 
 
 def train(
-    settings: ZeroSettings, out: str | os.PathLike[str], workers: int | None, executor: Executor | None, progress: bool
+    settings: ZeroSettings,
+    out: str | os.PathLike[str],
+    workers: int | None,
+    executor: Executor | None,
+    progress: bool,
 ) -> Path:
     start = settings.initial_weights()
     game = find_game(settings.game)
-    network = Network.from_weights(start, game) if start else Network.seeded(game, settings.hidden, settings.seed)
-    recorded = {"command": "train zero", **dataclasses.asdict(settings), "init": start and start.digest}
+    network = (
+        Network.from_weights(start, game)
+        if start
+        else Network.seeded(game, settings.hidden, settings.seed)
+    )
+    recorded = {
+        "command": "train zero",
+        **dataclasses.asdict(settings),
+        "init": start and start.digest,
+    }
     with (
         Workers(workers, executor) as pool,
         claim(out, recorded) as folder,

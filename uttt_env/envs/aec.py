@@ -23,7 +23,9 @@ _AGENTS = ("player_0", "player_1")
 class BoardGameAEC(AECEnv):
     """Two agents, `player_0` and `player_1`, who take turns. Rewards come at the end."""
 
-    def __init__(self, game: str = "uttt", render_mode: str | None = None, on_illegal: str = "forfeit") -> None:
+    def __init__(
+        self, game: str = "uttt", render_mode: str | None = None, on_illegal: str = "forfeit"
+    ) -> None:
         super().__init__()
         self._game = find_game(game)
         self._screen = common.Screen(render_mode)
@@ -38,7 +40,9 @@ class BoardGameAEC(AECEnv):
         self.possible_agents = list(_AGENTS)
         self.observation_spaces = {agent: FORMATS["dict"].space(self._game) for agent in _AGENTS}
         self.action_spaces = {agent: Actions(self._game.action_count) for agent in _AGENTS}
-        self.state_space = binary_box((*self._game.observation_shape[:2], self._game.rules.plane_count + 1))
+        self.state_space = binary_box(
+            (*self._game.observation_shape[:2], self._game.rules.plane_count + 1)
+        )
         self._on_turn: str | None = None  # None unless a game is under way
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -50,7 +54,11 @@ class BoardGameAEC(AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, from `options["position"]` if that is given. Nothing in it is random."""
         start = common.start_from(options, self._game) or Position(self._game, self._game.start)
-        self._words, self._origin, self._moves = words_of(start).copy(), origin_of(start), start.moves
+        self._words, self._origin, self._moves = (
+            words_of(start).copy(),
+            origin_of(start),
+            start.moves,
+        )
         self._forfeiter: str | None = None
         self.agents = list(_AGENTS)
         self.agent_selection = self._on_turn = _AGENTS[start.to_move]
@@ -76,11 +84,17 @@ class BoardGameAEC(AECEnv):
         """The planes from this agent's side, and its mask: all zeros unless it is to move."""
         game = self._game
         if agent == self._on_turn:
-            planes, mask = np.empty(game.observation_shape, np.int8), np.empty(game.action_count, np.int8)
+            planes, mask = (
+                np.empty(game.observation_shape, np.int8),
+                np.empty(game.action_count, np.int8),
+            )
             kernels.observe_one[game.rules](self._words, planes, mask)
         elif agent in _AGENTS:
             waiting = agent != _AGENTS[self.position.to_move]
-            planes, mask = game.observations(self._words, waiting)[0], np.zeros(game.action_count, np.int8)
+            planes, mask = (
+                game.observations(self._words, waiting)[0],
+                np.zeros(game.action_count, np.int8),
+            )
         else:
             raise unknown("agent", agent, _AGENTS)
         return {"observation": planes, "action_mask": mask}
@@ -101,7 +115,13 @@ class BoardGameAEC(AECEnv):
             self._check_started()
             return super().last(observe)
         agent = self._on_turn
-        return self.observe(agent) if observe else None, 0.0, False, self.truncations[agent], self.infos[agent]
+        return (
+            self.observe(agent) if observe else None,
+            0.0,
+            False,
+            self.truncations[agent],
+            self.infos[agent],
+        )
 
     def step(self, action: Any) -> None:
         """Play an action or a move's name. A finished agent steps None."""
@@ -147,11 +167,16 @@ class BoardGameAEC(AECEnv):
     def render(self) -> str | np.ndarray | None:
         return self._screen.render(self._view())
 
+    def close(self) -> None:
+        """There is nothing to release: no mode opens a window."""
+
     def _repr_svg_(self) -> str | None:
         return board_picture.draw(self._view()).svg() if "_words" in vars(self) else None
 
 
-def env(game: str = "uttt", render_mode: str | None = None, on_illegal: str = "forfeit") -> BoardGameAEC:
+def env(
+    game: str = "uttt", render_mode: str | None = None, on_illegal: str = "forfeit"
+) -> BoardGameAEC:
     """A PettingZoo AEC environment.
 
     An illegal move forfeits the game with a warning. With `on_illegal="raise"` it raises

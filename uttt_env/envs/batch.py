@@ -93,13 +93,22 @@ class Batch:
         if self.opponents and self._awaiting_reply:
             raise common.reset_needed("The opponent failed in the last step")
         refused, forfeits = episodes.play_learner[self.game.rules](
-            actions, self.game.inverse_symmetries, self._must_be_legal, self.states, self.facts, self._moves
+            actions,
+            self.game.inverse_symmetries,
+            self._must_be_legal,
+            self.states,
+            self.facts,
+            self._moves,
         )
         if refused >= 0:
             subject, action = f"Game {refused}: " if self.count > 1 else "", int(actions[refused])
             if not 0 <= action < self.game.action_count:
-                raise InputError(f"{subject}action {action} is outside 0 to {self.game.action_count - 1}.")
-            raise notation.illegal_move(self.game, words_of(self.position(refused)), action, subject)
+                raise InputError(
+                    f"{subject}action {action} is outside 0 to {self.game.action_count - 1}."
+                )
+            raise notation.illegal_move(
+                self.game, words_of(self.position(refused)), action, subject
+            )
         self._awaiting_reply = True
         if forfeits:
             common.warn_of_forfeit()
@@ -111,14 +120,22 @@ class Batch:
         self._awaiting_reply = True
         rows, seeds = np.empty(self.count, np.int64), np.empty(self.count, np.uint64)
         states = np.empty_like(self.states)
-        count = episodes.gather_turns[self.game.rules](self.states, self.facts, self._seeds, rows, states, seeds)
-        turns = Turns(self.game, states[:count], seeds[:count], lambda i: self._true_position(rows[i]))
+        count = episodes.gather_turns[self.game.rules](
+            self.states, self.facts, self._seeds, rows, states, seeds
+        )
+        turns = Turns(
+            self.game, states[:count], seeds[:count], lambda i: self._true_position(rows[i])
+        )
         for agent, places in self.opponents.groups(rows[:count]) if count else ():
             choices = agent._choose(turns if places is None else turns.subset(places))
             own = rows[:count] if places is None else rows[places]
-            forfeit = episodes.play_opponent[self.game.rules](own, choices.actions, self.states, self.facts, self._moves)
+            forfeit = episodes.play_opponent[self.game.rules](
+                own, choices.actions, self.states, self.facts, self._moves
+            )
             if forfeit >= 0:
-                message = f"The opponent {agent} forfeited a game: {choices.fault(forfeit, self.game)}."
+                message = (
+                    f"The opponent {agent} forfeited a game: {choices.fault(forfeit, self.game)}."
+                )
                 warnings.warn(message, IllegalMoveWarning, stacklevel=3)
         self._awaiting_reply = False
 
@@ -135,12 +152,20 @@ class Batch:
     def observe(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Fresh planes and int8 masks, for some rows or for all."""
         self.check_started()
-        states, facts = (self.states, self.facts) if rows is None else (self.states[rows], self.facts[rows])
+        states, facts = (
+            (self.states, self.facts) if rows is None else (self.states[rows], self.facts[rows])
+        )
         game, count = self.game, len(states)
         planes = np.empty((count, game.side**2, game.rules.plane_count), np.int8)
         masks = np.empty((count, game.action_count), np.int8)
         episodes.observe[game.rules](
-            states, facts, self.opponents is not None, game.inverse_symmetries, self._scratch, planes, masks
+            states,
+            facts,
+            self.opponents is not None,
+            game.inverse_symmetries,
+            self._scratch,
+            planes,
+            masks,
         )
         return planes.reshape(count, *game.observation_shape), masks
 
@@ -166,4 +191,6 @@ class Batch:
 
     def view(self, row: int) -> View:
         position = self.position(row)
-        return view_of(position, f"Player {position.to_move} forfeits" if self.facts[row, FORFEIT] else None)
+        return view_of(
+            position, f"Player {position.to_move} forfeits" if self.facts[row, FORFEIT] else None
+        )

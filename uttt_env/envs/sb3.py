@@ -17,10 +17,14 @@ class BoardVecEnv(VecEnv):
     """
 
     def __init__(self, game: str = "uttt", num_envs: int = 64, **options: Any) -> None:
-        self._env = OpponentVectorEnv(game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options)
+        self._env = OpponentVectorEnv(
+            game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options
+        )
         self._lengths = np.zeros(num_envs, np.int64)
         self._began = time.time()
-        super().__init__(num_envs, self._env.single_observation_space, self._env.single_action_space)
+        super().__init__(
+            num_envs, self._env.single_observation_space, self._env.single_action_space
+        )
 
     def reset(self) -> Any:
         observations, _ = self._env.reset(seed=self._seeds[0], options=self._options[0])
@@ -52,7 +56,9 @@ class BoardVecEnv(VecEnv):
         """Change the opponent or the pool, from each game's next episode on."""
         self._env.set_opponent(opponent)
 
-    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
+    ) -> list[Any]:
         answer = getattr(self._env, method_name)(*args, **kwargs)
         if method_name in ("action_masks", "render"):
             return [answer[row] for row in self._get_indices(indices)]

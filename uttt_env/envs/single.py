@@ -34,7 +34,9 @@ class BoardGameEnv(gymnasium.Env[Any, Any]):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
     ) -> None:
-        self._batch = Batch(game, 1, opponent, seat, opening_plies, position, random_symmetry, on_illegal)
+        self._batch = Batch(
+            game, 1, opponent, seat, opening_plies, position, random_symmetry, on_illegal
+        )
         self._format = find_format(observation_format)
         self._screen = common.Screen(render_mode)
         self._keyed_from: np.random.Generator | None = None

@@ -18,7 +18,12 @@ class Actions(spaces.Discrete):
     """
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
-        if type(mask) is np.ndarray and mask.dtype is _INT8 and mask.ndim == 1 and probability is None:
+        if (
+            type(mask) is np.ndarray
+            and mask.dtype is _INT8
+            and mask.ndim == 1
+            and probability is None
+        ):
             flags = mask.tobytes()
             allowed = flags.count(1)
             if allowed and len(flags) == self.n == allowed + flags.count(0):

@@ -39,7 +39,11 @@ class _NativeVectorEnv(VectorEnv[Any, Any, Any]):
     }
 
     def __init__(
-        self, batch: Batch, autoreset_mode: AutoresetMode | str, observation_format: str, render_mode: str | None
+        self,
+        batch: Batch,
+        autoreset_mode: AutoresetMode | str,
+        observation_format: str,
+        render_mode: str | None,
     ) -> None:
         mode = str(getattr(autoreset_mode, "value", autoreset_mode)).lower().replace("_", "")
         self.autoreset_mode = _MODES[check_choice("autoreset mode", mode, _MODES)]
@@ -119,7 +123,12 @@ class _NativeVectorEnv(VectorEnv[Any, Any, Any]):
             self._screen.render(self._batch.view(0))
         planes, masks = self._batch.observe()
         present = np.ones((2, self.num_envs), bool)
-        infos = {"action_mask": masks, "_action_mask": present[0], "seat": self._batch.seats(), "_seat": present[1]}
+        infos = {
+            "action_mask": masks,
+            "_action_mask": present[0],
+            "seat": self._batch.seats(),
+            "_seat": present[1],
+        }
         return self._format.pack(planes, masks), infos
 
     def action_masks(self) -> np.ndarray:
@@ -158,7 +167,9 @@ class OpponentVectorEnv(_NativeVectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
     ) -> None:
-        batch = Batch(game, num_envs, opponent, seat, opening_plies, position, random_symmetry, on_illegal)
+        batch = Batch(
+            game, num_envs, opponent, seat, opening_plies, position, random_symmetry, on_illegal
+        )
         super().__init__(batch, autoreset_mode, observation_format, render_mode)
 
     def set_opponent(self, opponent: Any) -> None:
@@ -185,5 +196,7 @@ class SelfPlayVectorEnv(_NativeVectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
     ) -> None:
-        batch = Batch(game, num_envs, SELF_PLAY, 0, opening_plies, position, random_symmetry, on_illegal)
+        batch = Batch(
+            game, num_envs, SELF_PLAY, 0, opening_plies, position, random_symmetry, on_illegal
+        )
         super().__init__(batch, autoreset_mode, observation_format, render_mode)

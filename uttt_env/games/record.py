@@ -49,7 +49,10 @@ def final_view(record: GameRecord) -> View:
 
 def views_of(record: GameRecord) -> list[View]:
     """A view before each move, and one after the last."""
-    return [*(view_of(record.position(ply)) for ply in range(len(record.moves))), final_view(record)]
+    return [
+        *(view_of(record.position(ply)) for ply in range(len(record.moves))),
+        final_view(record),
+    ]
 
 
 def record_to_json(record: GameRecord) -> dict[str, Any]:
@@ -72,6 +75,12 @@ def check_record(record: GameRecord) -> GameRecord:
     check_integer("opening_plies", record.opening_plies, 0, len(record.moves))
     end = record.position()
     winner = 1 - end.to_move if record.ending == "forfeit" else end.winner
-    if (end.is_over, winner, end.moves) != (record.ending == "finished", record.winner, record.moves):
-        raise InputError(f"The moves do not end as stated: {record.ending}, winner {shown(record.winner)}.")
+    if (end.is_over, winner, end.moves) != (
+        record.ending == "finished",
+        record.winner,
+        record.moves,
+    ):
+        raise InputError(
+            f"The moves do not end as stated: {record.ending}, winner {shown(record.winner)}."
+        )
     return record

@@ -49,13 +49,17 @@ def restart(
             state, plies = after, plies + 1
         store(state, states, row)
         facts[row, STATUS], facts[row, PLIES] = mover(state), plies
-        facts[row, SEAT] = below(derive(seed, _SEAT_STREAM), 2) if seat == RANDOM_SEAT else u64(seat)
+        facts[row, SEAT] = (
+            below(derive(seed, _SEAT_STREAM), 2) if seat == RANDOM_SEAT else u64(seat)
+        )
         facts[row, SYMMETRY] = below(derive(seed, _SYMMETRY_STREAM), symmetries)
         facts[row, FORFEIT] = facts[row, DONE] = 0
 
 
 @inline
-def _move(like: State, row: Index, action: Index, states: Array, facts: Array, moves: Array) -> bool:
+def _move(
+    like: State, row: Index, action: Index, states: Array, facts: Array, moves: Array
+) -> bool:
     """Play an action, or forfeit. Return whether it was a forfeit."""
     state = load(like, states, row)
     if not is_legal(state, action):
@@ -135,7 +139,13 @@ def settle(facts: Array, rewards: Array, terminated: Array, outcomes: Array) -> 
 
 @game_kernel
 def observe(
-    states: Array, facts: Array, for_seat: bool, sources: Array, scratch: Array, planes: Array, masks: Array
+    states: Array,
+    facts: Array,
+    for_seat: bool,
+    sources: Array,
+    scratch: Array,
+    planes: Array,
+    masks: Array,
 ) -> None:
     """Show each game to the player in SEAT, or to the mover, through its symmetry.
 

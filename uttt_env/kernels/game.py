@@ -95,7 +95,9 @@ class Rules:
     finished game is given any move.
     """
 
-    def __init__(self, state: Any, moves: Sequence[int], cells: int, plane_count: int, in_lanes: bool = False) -> None:
+    def __init__(
+        self, state: Any, moves: Sequence[int], cells: int, plane_count: int, in_lanes: bool = False
+    ) -> None:
         if in_lanes:
             PLAYS_IN_LANES.add(state)
         self.blank = state(*[ZERO] * len(state._fields))

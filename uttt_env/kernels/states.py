@@ -30,7 +30,9 @@ def describe(states: Array, statuses: Array, movers: Array) -> None:
 def observe(states: Array, from_other_seat: bool, observations: Array) -> None:
     for row in range(len(states)):
         state = load(GAME, states, row)
-        game.write_observation(game.swap_sides(state) if from_other_seat else state, observations, row)
+        game.write_observation(
+            game.swap_sides(state) if from_other_seat else state, observations, row
+        )
 
 
 @game_kernel

@@ -136,7 +136,15 @@ def _play(state: Uttt, move: Bits) -> Uttt:
     legal_low, legal_high, forced = _send((open_low, open_high), target, shifts >> u64(8), high)
     status = (state.status ^ ONE) & (ONE | _MAJORITY_WINS) | forced
     return Uttt(
-        state.theirs_low, state.theirs_high, low, high, open_low, open_high, legal_low, legal_high, status
+        state.theirs_low,
+        state.theirs_high,
+        low,
+        high,
+        open_low,
+        open_high,
+        legal_low,
+        legal_high,
+        status,
     )
 
 

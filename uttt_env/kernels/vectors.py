@@ -58,14 +58,21 @@ def _define_operator(name: str, combine: Any, gives_truth: bool = False) -> None
 
     for function in filter(None, (getattr(operator, f"__{i}{name}__", None) for i in ("", "i"))):
         infer_global(function)(Typing)
-        for operands in ((Vector,), (Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+        for operands in (
+            (Vector,),
+            (Vector, Vector),
+            (Vector, types.Number),
+            (types.Number, Vector),
+        ):
             lower_builtin(function, *operands)(emit)
 
 
 def _instruction(unsigned: str, signed: str = "", real: str = "") -> Any:
     def combine(builder: Any, vector: Vector, *args: Any) -> Any:
         is_signed = signed and getattr(vector.dtype, "signed", False)
-        return getattr(builder, real if vector.is_float else signed if is_signed else unsigned)(*args)
+        return getattr(builder, real if vector.is_float else signed if is_signed else unsigned)(
+            *args
+        )
 
     return combine
 

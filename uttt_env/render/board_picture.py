@@ -52,6 +52,21 @@ def draw(view: View, heat: Heat | None = None) -> Canvas:
     return canvas
 
 
+def draw_shares(view: View, shares: np.ndarray, values: np.ndarray | None = None) -> Canvas:
+    """A heat map of each playable cell's share, labelled with it and with any value."""
+    heat = {}
+    for cell in view.playable:
+        known = [] if values is None or np.isnan(values[cell]) else [f"{values[cell]:.2f}"]
+        heat[cell] = shares[cell] / shares.max(), [f"{shares[cell]:.0%}", *known]
+    return draw(view, heat)
+
+
+def cell_box(view: View, cell: int) -> tuple[int, int, int] | None:
+    """A cell's left, top and size in the picture; None for an action that is no cell."""
+    row, column = divmod(cell, view.side)
+    return (MARGIN + column * CELL, MARGIN + row * CELL, CELL) if row < view.side else None
+
+
 def _draw_mark(
     canvas: Canvas, x: float, y: float, reach: float, player: int, colour: str, width: float
 ) -> None:

@@ -54,7 +54,13 @@ class Canvas:
         self._shapes.append(("line", points, colour, width))
 
     def text(
-        self, x: float, y: float, words: str, size: float = 12, colour: str = INK, anchor: Anchor = "middle"
+        self,
+        x: float,
+        y: float,
+        words: str,
+        size: float = 12,
+        colour: str = INK,
+        anchor: Anchor = "middle",
     ) -> None:
         """Text centred on the height `y`."""
         self._shapes.append(("text", x, y, words, size, colour, anchor))

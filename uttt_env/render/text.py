@@ -23,7 +23,9 @@ def draw(view: View, colour: bool = False) -> str:
     for row in range(view.side):
         if row and row % view.block == 0:
             lines.append("  " + in_blocks(["---"] * view.side, "+"))
-        lines.append(f"{row + 1} " + in_blocks([cell(row * view.side + c) for c in range(view.side)], "|"))
+        lines.append(
+            f"{row + 1} " + in_blocks([cell(row * view.side + c) for c in range(view.side)], "|")
+        )
         if across > 1 and row < across:
             owners = view.block_owners[row * across : (row + 1) * across]
             lines[-1] += "   " + " ".join(paint("XO=."[owner]) for owner in owners)

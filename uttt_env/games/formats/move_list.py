@@ -7,7 +7,7 @@ from typing import Any
 
 from uttt_env.errors import InputError
 from uttt_env.games import notation
-from uttt_env.games.description import Game, find_game, winner_of
+from uttt_env.games.description import GAMES, Game, find_game, winner_of
 from uttt_env.games.formats.source import Entry, content_lines, text_lines
 from uttt_env.games.record import GameRecord
 from uttt_env.kernels.states import FINISHED
@@ -30,7 +30,8 @@ def _read(game: Game, text: str, index: int) -> GameRecord:
 def named_game(path: Path) -> str | None:
     """The game that a first line such as `# game: uttt` names."""
     first = "".join(next(text_lines(path), (0, ""))[1].lower().split())
-    return first.removeprefix("#game:") if first.startswith("#game:") else None
+    name = first.removeprefix("#game:")
+    return name if name != first and name in GAMES else None
 
 
 def _guess_game(path: Path) -> str:
@@ -58,6 +59,8 @@ def entries(path: Path, game: str | None) -> Iterator[Entry]:
 
 def write(record: GameRecord) -> str:
     if record.board is not None or not record.moves:
-        raise InputError("A move list holds only games with moves from the start: write PGN instead.")
+        raise InputError(
+            "A move list holds only games with moves from the start: write PGN instead."
+        )
     names = find_game(record.game).action_names
     return " ".join(names[action] for action in record.moves) + "\n"

@@ -35,7 +35,9 @@ def _check_result(record: GameRecord, stated: str) -> None:
     if numbers and record.ending == "finished":
         lead = int(numbers[1]) - int(numbers[2])
         if record.winner != (None if lead == 0 else int(lead < 0)):
-            raise InputError(f"The result is given as {stated}, but the moves end {final_score(record)}.")
+            raise InputError(
+                f"The result is given as {stated}, but the moves end {final_score(record)}."
+            )
 
 
 def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
@@ -56,7 +58,11 @@ def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
     name = tags.pop("Variant", game or "othello").lower()
     description = find_game("othello" if name == "reversi" else name)
     players = tags.pop("Black", ""), tags.pop("White", "")
-    actions, board, fault = notation.parse_moves(description, text), tags.pop("Board", None), tags.pop("Forfeit", None)
+    actions, board, fault = (
+        notation.parse_moves(description, text),
+        tags.pop("Board", None),
+        tags.pop("Forfeit", None),
+    )
     record = replayed(description, actions, board, players=players, index=index, tags=tags)
     _check_result(record, tags.get("Result", ""))
     if fault is not None and record.ending == "unfinished":
@@ -89,7 +95,9 @@ def _blocks(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 def entries(path: Path, game: str | None) -> Iterator[Entry]:
     for index, (number, lines) in enumerate(_blocks(path)):
-        yield Entry(f"game {index + 1} (line {number})", functools.partial(_read, lines, game, index))
+        yield Entry(
+            f"game {index + 1} (line {number})", functools.partial(_read, lines, game, index)
+        )
 
 
 def write(record: GameRecord) -> str:
@@ -113,5 +121,8 @@ def write(record: GameRecord) -> str:
 
 
 def _tag(name: str, value: str) -> str:
-    word, text = re.sub(r"\W", "_", name), re.sub(r'([\\"”])', r"\\\1", " ".join(value.splitlines()))
+    word, text = (
+        re.sub(r"\W", "_", name),
+        re.sub(r'([\\"”])', r"\\\1", " ".join(value.splitlines())),
+    )
     return f'[{word} "{text}"]'

@@ -17,7 +17,9 @@ _HEADER = struct.Struct("<4xI2xHBBxx")  # games, year, board size, game type
 _GAME = struct.Struct("<HHHBB60s")  # tournament, black, white, Black's discs, in theory, moves
 _NO_SQUARE = 255
 _ACTIONS = bytes(
-    8 * (code // 10 - 1) + code % 10 - 1 if 1 <= code // 10 <= 8 and 1 <= code % 10 <= 8 else _NO_SQUARE
+    8 * (code // 10 - 1) + code % 10 - 1
+    if 1 <= code // 10 <= 8 and 1 <= code % 10 <= 8
+    else _NO_SQUARE
     for code in range(256)
 )
 
@@ -34,9 +36,15 @@ def _read(raw: bytes, index: int, year: int) -> GameRecord:
         np.frombuffer(actions, np.uint8),
         players=(f"player {black}", f"player {white}"),  # The names are in a file of their own.
         index=index,
-        tags={"Event": f"tournament {tournament}", "Date": str(year), "Result": f"{discs}-{64 - discs}"},
+        tags={
+            "Event": f"tournament {tournament}",
+            "Date": str(year),
+            "Result": f"{discs}-{64 - discs}",
+        },
     )
-    if discs > 64 or (record.ending == "finished" and record.winner != (None if discs == 32 else discs < 32)):
+    if discs > 64 or (
+        record.ending == "finished" and record.winner != (None if discs == 32 else discs < 32)
+    ):
         raise InputError(f"The moves do not give the stated score of {discs} discs for Black.")
     return record
 

@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from baselines.kernels import network
 from baselines.kernels.features import KINDS
-from baselines.learn.inputs import encoder_for
+from baselines.network.inputs import encoder_for
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
 from uttt_env.games.description import Game, find_game

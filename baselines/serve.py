@@ -28,7 +28,9 @@ class _GtpSession:
             "known_command": lambda name: str(name in self.commands).lower(),
             "list_commands": lambda: "\n".join(self.commands),
             "list_games": lambda: "Othello",
-            "set_game": lambda name: self.require(name in ("othello", "reversi"), "unsupported game"),
+            "set_game": lambda name: self.require(
+                name in ("othello", "reversi"), "unsupported game"
+            ),
             "boardsize": lambda size: self.require(size == "8", "unacceptable size"),
             "komi": lambda _: "",
             "clear_board": self.clear_board,
@@ -59,7 +61,9 @@ class _GtpSession:
     def play(self, colour: str, move: str) -> None:
         at = self.turn_of(colour)
         action = at.parse_action(move)
-        self.require(action in at.legal_actions() or (at.is_over and action == PASS), "illegal move")
+        self.require(
+            action in at.legal_actions() or (at.is_over and action == PASS), "illegal move"
+        )
         self.history.append(at if at.is_over else at.play(action))
 
     def genmove(self, colour: str) -> str:
@@ -81,7 +85,10 @@ class _GtpSession:
     def answer(self, name: str, arguments: list[str]) -> str:
         self.require(name in self.commands, "unknown command")
         command = self.commands[name]
-        self.require(len(arguments) == command.__code__.co_argcount - hasattr(command, "__self__"), "syntax error")
+        self.require(
+            len(arguments) == command.__code__.co_argcount - hasattr(command, "__self__"),
+            "syntax error",
+        )
         return str(command(*arguments) or "")
 
 

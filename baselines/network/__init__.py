@@ -1,0 +1,1 @@
+"""The learned network without torch: its inputs, its weight files and the shipped weights."""

@@ -1,0 +1,32 @@
+"""For notebooks: a board to click on, a replay, heat maps and observation planes."""
+
+from typing import Any
+
+from baselines.arena.review import DEFAULT_JUDGE, review
+from baselines.notebook.pictures import heat_map, planes
+from baselines.sitting import Sitting
+from uttt_env.errors import InputError, require, shown
+from uttt_env.games.record import GameRecord
+from uttt_env.specs import AgentLike
+
+__all__ = ["heat_map", "planes", "play", "replay"]
+
+
+def play(
+    opponent: AgentLike = "mcts:1000", *, game: str = "uttt", seat: int = 0, seed: int | None = None
+) -> Any:
+    """A board to play an agent on, with undo and a hint. Its `position` and `record` follow the game."""
+    require("anywidget", "notebook")
+    from baselines.notebook.widgets import PlayWidget
+
+    return PlayWidget(Sitting(opponent, game, seat, seed))
+
+
+def replay(record: GameRecord, judge: AgentLike | None = DEFAULT_JUDGE) -> Any:
+    """A game with a slider, beside a graph of the judge's evaluation. Its `ply` is the slider."""
+    require("anywidget", "notebook")
+    from baselines.notebook.widgets import ReplayWidget
+
+    if not isinstance(record, GameRecord):
+        raise InputError(f"Expected a GameRecord, not {shown(record)}.")
+    return ReplayWidget(record, None if judge is None else review(record, judge))

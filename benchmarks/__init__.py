@@ -1,0 +1,1 @@
+"""Speed and strength, measured beside peers. `python -m benchmarks --help` lists the parts."""

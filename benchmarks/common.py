@@ -1,0 +1,80 @@
+"""Timing, and the rows of the table."""
+
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import baselines
+import uttt_env
+
+GAMES = ("uttt", "othello")
+
+
+class Row(NamedTuple):
+    measure: str
+    result: str
+    target: str = ""
+    met: bool | None = None
+
+
+def best_times(
+    *tasks: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.process_time
+) -> list[float]:
+    """The least time of each task. They take turns, so that a slow spell hits them alike."""
+    times = [float("inf")] * len(tasks)
+    for _ in range(repeats):
+        for number, task in enumerate(tasks):
+            began = clock()
+            task()
+            times[number] = min(times[number], clock() - began)
+    return times
+
+
+def per_second(rate: float) -> str:
+    return f"{rate / 1e6:.3g}M/s" if rate >= 1e6 else f"{rate / 1e3:.3g}k/s"
+
+
+def ratio(measure: str, ours: float, theirs: float, target: float | None) -> Row:
+    result = f"{ours / theirs:.3g}x ({per_second(ours)} against {per_second(theirs)})"
+    return (
+        Row(measure, result)
+        if target is None
+        else Row(measure, result, f"{target:g}x", ours >= target * theirs)
+    )
+
+
+def match(first: Any, second: Any, **options: Any) -> baselines.MatchResult:
+    return baselines.evaluate(first, second, progress=False, **options)
+
+
+def score_text(result: baselines.MatchResult) -> str:
+    low, high = result.score_interval
+    return f"{result.score:.3f} ({low:.3f} to {high:.3f}), {result.games:,} games"
+
+
+def sample_positions(game: str) -> list[uttt_env.Position]:
+    """Plies 0, 10, 20, 30 and 40 of one random game."""
+    rng, positions = random.Random(0), [uttt_env.position(game)]
+    for _ in range(40):
+        positions.append(positions[-1].play(rng.choice(positions[-1].legal_actions())))
+    return positions[::10]
+
+
+def memory_growth(set_up: str, work: str) -> int:
+    """How many bytes the peak memory of a new process rises by, from `set_up` to after `work`."""
+    peak = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    code = "\n".join(
+        ["import baselines, gymnasium, numpy as np, uttt_env", set_up, peak, work, peak]
+    )
+    for script in (
+        f"import baselines, gymnasium, numpy as np, uttt_env\n{set_up}",
+        code,
+    ):  # Compile first.
+        printed = subprocess.run(
+            [sys.executable, "-c", script], check=True, capture_output=True
+        ).stdout
+    before, after = map(int, printed.split())
+    return 1024 * (after - before)

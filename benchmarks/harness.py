@@ -1,0 +1,81 @@
+"""Matches and ratings by the wall clock. The machine should be idle."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+import baselines
+from baselines.arena import ladder
+from benchmarks.common import GAMES, Row, best_times, match
+
+
+def workers() -> Iterator[Row]:
+    play = [partial(match, "mcts:1000", "mcts:1000", games=128, workers=count) for count in (1, 2)]
+    one, two = best_times(*play, repeats=3, clock=time.perf_counter)
+    yield Row("A match on 2 workers, against 1", f"{one / two:.2f}x", "1.8x", one >= 1.8 * two)
+
+
+def start_up() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as cache:
+
+        def run(games: int) -> None:
+            command = [
+                sys.executable,
+                "-m",
+                "baselines.cli",
+                "match",
+                "mcts:1000",
+                "random",
+                f"--games={games}",
+            ]
+            subprocess.run(
+                command, env=os.environ | {"UTTT_CACHE_DIR": cache}, check=True, capture_output=True
+            )
+
+        (first,) = best_times(partial(run, 200), repeats=1, clock=time.perf_counter)
+        (later,) = best_times(partial(run, 2), repeats=3, clock=time.perf_counter)
+    yield Row(
+        "The first match ever: compiling and 200 games", f"{first:.1f} s", "under 20 s", first < 20
+    )
+    yield Row("A later start, with 2 games", f"{later:.1f} s", "under 2.5 s", later < 2.5)
+
+
+def rating() -> Iterator[Row]:
+    for game in GAMES:
+        match("zero:0", "mcts:10", game=game, games=2)
+        began = time.perf_counter()
+        found = baselines.rate("zero:0", game=game, progress=False)
+        seconds, margin = time.perf_counter() - began, found.elo_interval[1] - found.elo
+        result = f"±{margin:.0f} in {seconds:.1f} s"
+        yield Row(
+            f"{game}: rating `zero:0` ({found.elo:,.0f} Elo)",
+            result,
+            "±50 in 30 s",
+            margin <= 50 and seconds < 30,
+        )
+
+        sizes = (18, 56, 180, 560, 1800)
+        truths = np.interp(
+            np.log(sizes), np.log(ladder.SIMULATIONS), ladder.shipped_ladder(game).elo
+        )
+        intervals = [
+            baselines.rate(f"mcts:{size}", game=game, progress=False).elo_interval for size in sizes
+        ]
+        covered = sum(
+            low <= truth <= high for truth, (low, high) in zip(truths, intervals, strict=True)
+        )
+        yield Row(
+            f"{game}: MCTS sizes between rungs, rated within their intervals",
+            f"{covered} of 5",
+            "95%",
+            covered == 5,
+        )
+
+
+MEASURES = [workers, start_up, rating]

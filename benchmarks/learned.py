@@ -1,0 +1,98 @@
+"""The strength of the shipped networks, and of fresh runs. No seed here is used in training."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import baselines
+from benchmarks.common import Row, match, score_text
+from benchmarks.yardstick import GRHINO
+
+SEED = 20_261_225
+RUNS = Path(os.environ.get("UTTT_RUNS", "runs"))  # Training and the longest match resume here.
+
+
+def _row(
+    game: str,
+    first: str,
+    second: str,
+    games: int,
+    target: float | None,
+    label: str = "",
+    **options: Any,
+) -> Row:
+    result = match(first, second, game=game, games=games, seed=SEED, **options)
+    row = Row(f"{game}: {label or f'`{first}` v `{second}`'}", score_text(result))
+    return (
+        row if target is None else row._replace(target=f"{target:.2f}", met=result.score >= target)
+    )
+
+
+def _fresh(game: str, target: float) -> Iterator[Row]:
+    player = f"zero:1000,weights={baselines.train_zero(game, RUNS / f'{game}-1', minutes=10)}"
+    yield _row(game, player, "mcts:1000", 400, 0.98, "10 minutes' training v `mcts:1000`")
+    yield _row(game, player, "mcts:10000", 200, target, "10 minutes' training v `mcts:10000`")
+
+
+def fresh() -> Iterator[Row]:
+    yield from _fresh("uttt", 0.85)
+    yield from _fresh("othello", 0.95)
+
+
+def _shipped(
+    game: str, policy: float | None, search: float | None, timed: float | None
+) -> Iterator[Row]:
+    yield _row(game, "zero:0", "mcts:1000", 1000, policy)
+    yield _row(game, "zero:time=20ms", "mcts:time=20ms", 100, timed)
+    yield _row(game, "zero:1000", "mcts:100000", 100, search)
+
+
+def uttt() -> Iterator[Row]:
+    yield from _shipped("uttt", 0.70, 0.80, 0.95)
+
+
+def othello() -> Iterator[Row]:
+    yield from _shipped("othello", 0.60, 0.97, 0.98)
+    yield _row(
+        "othello",
+        "zero:10000",
+        f"gtp:{GRHINO} -l 4 -b 0",
+        60,
+        0.90,
+        "`zero:10000` v GRhino level 4",
+    )
+
+
+def wipe_outs() -> Iterator[Row]:
+    for opponent in ("mcts:1000", "minimax:3"):
+        result = match("zero:1000", opponent, game="othello", games=1000, seed=SEED)
+        wiped = sum(
+            "XO"[i % 2] not in r.position().board_string()[:64]
+            for i, r in enumerate(result.records)
+        )
+        yield Row(
+            f"othello: `zero:1000` v `{opponent}`",
+            f"{score_text(result)}, {wiped} wipe-outs",
+            "no wipe-out",
+            not wiped,
+        )
+
+
+def million() -> Iterator[Row]:
+    openings = Path(os.environ.get("UTTT_REFERENCE_DATA", "."), "uttt/utttai_eval_openings.txt")
+    if openings.exists():
+        label = "`zero:1000` v `mcts:1000000`, uttt.ai's openings"
+        yield _row(
+            "uttt",
+            "zero:1000",
+            "mcts:1000000",
+            100,
+            0.55,
+            label,
+            openings=openings,
+            out=RUNS / "million.jsonl",
+        )
+
+
+MEASURES = [fresh, uttt, othello, wipe_outs, million]

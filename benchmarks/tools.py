@@ -1,0 +1,57 @@
+"""The solver and the file reader, on the public data in UTTT_REFERENCE_DATA."""
+
+import itertools
+import os
+import statistics
+import struct
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import baselines
+import uttt_env
+from benchmarks.common import Row, best_times, memory_growth
+
+DATA = Path(os.environ.get("UTTT_REFERENCE_DATA", "."), "othello")
+
+
+def solver() -> Iterator[Row]:
+    positions = list(uttt_env.read_positions(DATA / "fforum-1-19.obf"))
+    (seconds,) = best_times(lambda: list(map(baselines.solve, positions)), repeats=3)
+    yield Row("Solving FFO 1-19", f"{seconds:.2f} s", "under 5 s", seconds < 5)
+    records = itertools.islice(uttt_env.read_games(DATA / "WTH_2025.wtb"), 30)
+    twenties = [record.position(40) for record in records if 64 not in record.moves[:40]]
+    times = best_times(*(partial(baselines.solve, position) for position in twenties), repeats=1)
+    median = statistics.median(times)
+    yield Row(
+        f"Solving 20 empties, {len(times)} tournament games",
+        f"median {median:.2f} s, worst {max(times):.1f} s",
+        "10 s",
+        median < 10,
+    )
+
+
+def reader() -> Iterator[Row]:
+    content, count = (DATA / "WTH_2025.wtb").read_bytes(), 100_000
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "many.wtb")
+        path.write_bytes(
+            content[:4]
+            + struct.pack("<I", count)
+            + content[8:16]
+            + (content[16:] * 50)[: 68 * count]
+        )
+        (seconds,) = best_times(lambda: sum(1 for _ in uttt_env.read_games(path)), repeats=2)
+        growth = memory_growth(
+            f"games = uttt_env.read_games({str(path)!r}); next(games)", "for _ in games: pass"
+        )
+    yield Row(
+        "Reading 100,000 WTHOR games",
+        f"{seconds:.1f} s, {growth / 1e6:.1f} MB more",
+        "under 10 s, flat",
+        seconds < 10 and growth < 5e6,
+    )
+
+
+MEASURES = [solver, reader] if DATA.is_dir() else []

@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["uttt", "uttt-codingame", "othello"])
+def game(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """Public data that is not ours to ship; see docs/architecture.md."""
+    if not os.environ.get("UTTT_REFERENCE_DATA"):
+        pytest.skip("UTTT_REFERENCE_DATA is not set")
+    return Path(os.environ["UTTT_REFERENCE_DATA"])

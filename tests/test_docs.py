@@ -1,0 +1,82 @@
+"""Every example in the README and the docs runs. Long ones get a smaller budget."""
+
+import doctest
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, SAMPLES, UTTT, local_cluster, needs, needs_program
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SMALLER = {"--minutes": "0.001", "--games": "20", "--effort": "0.001", "--epochs": "1"}
+
+
+def blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def run_command(line):
+    words = shlex.split(line, comments=True)[1:]
+    words = [
+        SMALLER.get(previous, word) for previous, word in zip(["", *words], words, strict=False)
+    ]
+    words = [
+        word.replace("gtp-rhino", needs_program("gtp-rhino")) if "gtp-rhino" in word else word
+        for word in words
+    ]
+    done = subprocess.run([*UTTT, *words], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, f"{line}\n{done.stderr}"
+
+
+def run_page(page):
+    names = {"__name__": "example"}
+    for language, text in blocks(page):
+        if language == "python":
+            exec(compile(text, str(page), "exec"), names)
+        elif language == "pycon":
+            example = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
+            runner = doctest.DocTestRunner(
+                optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            )
+            assert runner.run(example, clear_globs=False).failed == 0
+            names = example.globs
+        elif language == "sh":
+            for line in (line for line in text.splitlines() if line.startswith("uttt ")):
+                if address := re.search(r"tcp://\S+", line):
+                    with local_cluster() as cluster:
+                        run_command(line.replace(address[0], cluster.scheduler_address))
+                else:
+                    run_command(line)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    shutil.copy(SAMPLES / "games.pgn", tmp_path)
+
+
+def test_the_readme(scratch):
+    run_page(PAGES[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES[1:], ids=lambda page: page.name)
+def test_the_docs(page, scratch):
+    for module in ("sb3_contrib", "anywidget"):
+        needs(module)
+    run_page(page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

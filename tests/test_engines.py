@@ -1,0 +1,133 @@
+import os
+import shlex
+import sys
+
+import gymnasium
+import pytest
+from support import IDS, UTTT, command, first_legal, match, needs_program, random_game
+
+import uttt_env
+
+BOT = """
+import os, sys, time
+open(sys.argv[2], "a").write(f"{os.getpid()}\\n")
+def answer(move):
+    {"hang": lambda: time.sleep(999), "crash": lambda: sys.exit("boom")}.get(sys.argv[1], int)()
+    print(move, flush=True)
+for line in sys.stdin:
+    if line.startswith("genmove"):
+        answer({"illegal": "= a1\\n", "nonsense": "= what\\n"}.get(sys.argv[1], "= resign\\n"))
+    elif line[0].isalpha():
+        print("=\\n", flush=True)
+    else:
+        moves = [input() for _ in range(int(input()))]
+        answer({"illegal": "4 4", "nonsense": "what"}.get(sys.argv[1], moves[0] + " hello"))
+"""
+
+
+@pytest.fixture
+def bot(tmp_path):
+    """Makes the command of a scripted engine, and checks that none outlives the test."""
+    (script := tmp_path / "my bot.py").write_text(BOT)
+    (started := tmp_path / "pids").touch()
+    yield lambda behaviour: shlex.join([sys.executable, "-S", str(script), behaviour, str(started)])
+    for pid in started.read_text().split():
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(pid), 0)
+
+
+def moves_of(result):
+    return [record.moves for record in result.records]
+
+
+def test_a_codingame_bot_plays_whole_games(bot):
+    options = {"game": "uttt-codingame", "games": 4}
+    expected = match(first_legal, "random", opening_plies=0, **options)
+    assert moves_of(match(f"codingame:{bot('first')}", "random", **options)) == moves_of(expected)
+    with pytest.raises(ValueError, match="empty board"):
+        match(f"codingame:{bot('first')}", "random", opening_plies=2)
+
+
+def test_an_engine_as_an_environments_opponent(bot):
+    env = gymnasium.make_vec(IDS["uttt"], 2, opponent=f"codingame:{bot('first')}", seat=0)
+    env.reset(seed=0)
+    env.step([40, 0])
+    assert [env.position(row).moves for row in (0, 1)] == [[40, 30], [0, 1]]
+
+
+@pytest.mark.filterwarnings("ignore::uttt_env.IllegalMoveWarning")
+@pytest.mark.parametrize(("protocol", "game"), [("gtp", "othello"), ("codingame", "uttt")])
+@pytest.mark.parametrize(
+    ("behaviour", "reason"),
+    [
+        ("hang", "timed out"),
+        ("crash", "crashed: exit status 1, boom"),
+        ("illegal", "illegal move"),
+        ("nonsense", "answered 'what'"),
+    ],
+)
+def test_a_failing_engine_forfeits_with_its_reason(bot, protocol, game, behaviour, reason):
+    result = match(
+        f"{protocol}:{bot(behaviour)},timeout={1 if behaviour == 'hang' else 30}s",
+        "random",
+        game=game,
+        games=2,
+    )
+    assert (result.forfeits, result.losses) == (2, 2)
+    assert reason in result.records[0].reason
+
+
+@pytest.mark.parametrize(("protocol", "game"), [("gtp", "othello"), ("codingame", "uttt")])
+@pytest.mark.parametrize("program", ["no-such-engine", "false", "true; touch hacked"])
+def test_an_engine_that_cannot_start_is_an_error(protocol, game, program, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(uttt_env.InputError, match="start"):
+        match(f"{protocol}:{program}", "random", game=game, games=2)
+    assert not list(tmp_path.iterdir())
+
+
+def test_grhino_plays_through_forced_passes():
+    result = match(
+        f"gtp:{needs_program('gtp-rhino')} -l 1 -b 0", "random", game="othello", games=30
+    )
+    assert result.forfeits == 0 and result.score > 0.9
+    passers = {
+        (ply + r.index) % 2
+        for r in result.records
+        for ply, action in enumerate(r.moves)
+        if action == 64
+    }
+    assert passers == {0, 1}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("protocol", "game"), [("gtp", "othello"), ("codingame", "uttt-codingame")]
+)
+def test_our_agents_served_to_our_own_client(protocol, game):
+    served = shlex.join([*UTTT, "engine", "py:support:first_legal", "--protocol", protocol])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(os.path.dirname(__file__))
+        result = match(f"{protocol}:{served}", "random", game=game, games=2, opening_plies=0)
+    assert moves_of(result) == moves_of(
+        match(first_legal, "random", game=game, games=2, opening_plies=0)
+    )
+
+
+def test_the_gtp_server_infers_passes_and_survives_bad_commands():
+    end = next(e for seed in range(99) if 64 in (e := random_game("othello", seed)[-1]).moves)
+    plays = [
+        f"play {'bw'[ply % 2]} {end.action_name(a).upper()}"
+        for ply, a in enumerate(end.moves)
+        if a != 64
+    ]
+    bad = ["dance", "boardsize 19", "play black a1", "play white f5", "play", "undo", "play red f5"]
+    script = "\r\n".join(
+        ["7 protocol_version # hello", *bad, "", *plays, "final_score", "quit", "name"]
+    )
+    answers = (
+        command("engine", "random", "--protocol", "gtp", input=script).stdout.strip().split("\n\n")
+    )
+    assert answers[0] == "=7 2"
+    assert [answer[0] for answer in answers[1:]] == ["?"] * len(bad) + ["="] * (len(plays) + 2)
+    assert answers[-2].startswith(f"= {'BW'[end.winner]}+")

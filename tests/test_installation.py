@@ -1,0 +1,76 @@
+"""The compile cache, other CPUs and other processes. Each test starts Python afresh."""
+
+import multiprocessing
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import gymnasium
+import numpy as np
+import pytest
+from support import IDS, ROOT, command, python
+
+import uttt_env
+
+PERFT = "import uttt_env; print(uttt_env.position({!r}).perft(3))"
+
+
+def test_importing_and_asking_for_help_compile_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("UTTT_CACHE_DIR", str(tmp_path))
+    loaded = python(
+        "import sys, uttt_env, baselines; print({'torch', 'scipy.optimize'} & set(sys.modules))"
+    )
+    assert loaded == "set()\n"
+    assert "match" in command("--help").stdout
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_it_runs_where_nothing_is_writable(tmp_path):
+    (tmp_path / "file").touch()
+    assert python(PERFT.format("othello"), UTTT_CACHE_DIR=tmp_path / "file/cache") == "56\n"
+
+
+@pytest.mark.slow
+def test_processes_compile_into_one_empty_cache_at_once(tmp_path):
+    def run(game):
+        return python(PERFT.format(game), UTTT_CACHE_DIR=tmp_path)
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(run, ["othello", "uttt", "othello"])) == ["56\n", "6336\n", "56\n"]
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
+    both = PERFT.format("uttt") + ";" + PERFT.format("othello")
+    assert python(both, UTTT_CACHE_DIR=tmp_path) == "6336\n56\n"
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()} == written != {}
+    for path in written:
+        path.write_bytes(path.read_bytes()[:100])
+    assert run("othello") == "56\n"
+
+
+@pytest.mark.slow
+def test_a_change_to_any_kernel_file_is_never_served_stale(tmp_path):
+    package = shutil.copytree(ROOT / "uttt_env", tmp_path / "uttt_env")
+    options = {"cwd": tmp_path, "UTTT_CACHE_DIR": tmp_path / "cache", "PYTHONDONTWRITEBYTECODE": 1}
+    assert python(PERFT.format("othello"), **options) == "56\n"
+    source = (package / "kernels/game.py").read_text()
+    (package / "kernels/game.py").write_text(
+        source.replace("return popcount(low) + popcount(high)", "return ONE")
+    )
+    assert python(PERFT.format("othello"), **options) == "12\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_environments_in_worker_processes(method):
+    uttt_env.make_agent("mcts:200000").act(uttt_env.position("othello"))  # Threads have run here.
+    workers = gymnasium.make_vec(
+        f"uttt_env:{IDS['othello']}", 2, "async", {"context": method}, opponent="mcts:50"
+    )
+    native = gymnasium.make_vec(IDS["othello"], 2, opponent="mcts:50")
+    _, infos = workers.reset(seed=0)
+    native.reset(seed=0)
+    for _ in range(40):
+        actions = infos["action_mask"].argmax(axis=1)
+        observations, *_, infos = workers.step(actions)
+        assert np.array_equal(observations, native.step(actions)[0])
+    workers.close()
+    assert not [child for child in multiprocessing.active_children() if "Async" in child.name]

@@ -1,0 +1,153 @@
+import json
+import subprocess
+
+import numpy as np
+import pytest
+import safetensors
+from support import SAMPLES, UTTT, command, first_legal, local_cluster, match, needs, wait_until
+
+import baselines
+import uttt_env
+
+
+def dataset(teacher, folder, **options):
+    return baselines.load_dataset(
+        baselines.make_dataset(teacher, folder, progress=False, **options)
+    )
+
+
+@pytest.mark.parametrize("teacher", ["mcts:40", "minimax:1", "zero:0", first_legal])
+def test_a_data_set_holds_whole_games(game, teacher, tmp_path):
+    data = dataset(teacher, tmp_path, game=game, games=3)
+    assert data["policies"].astype(float).sum(axis=1) == pytest.approx(1, abs=0.01)
+    assert not data["policies"][data["masks"] == 0].any()
+    assert np.abs(data["values"]).max() <= 1
+    for number in range(3):
+        rows, at = np.flatnonzero(data["games"] == number), uttt_env.position(game)
+        for row in rows:
+            assert np.array_equal(data["observations"][row], at.observation())
+            at = at.play(data["actions"][row])
+        assert at.is_over
+        expected = [
+            0 if at.winner is None else 1 if ply % 2 == at.winner else -1
+            for ply in range(len(rows))
+        ]
+        assert data["results"][rows].tolist() == expected
+    with np.load(tmp_path / "shard-000000.npz") as shard:
+        assert np.array_equal(shard["observations"], data["observations"])
+
+
+def test_a_data_set_resumes_and_keeps_to_its_own_folder(tmp_path):
+    whole = dataset("mcts:10", tmp_path / "a", games=150, workers=1)
+    (tmp_path / "a/shard-000001.npz").unlink()
+    np.testing.assert_equal(dataset("mcts:10", tmp_path / "a", games=150, workers=3), whole)
+    with pytest.raises(ValueError, match=r"other settings.*teacher"):
+        dataset("mcts:11", tmp_path / "a", games=150)
+    with pytest.raises(ValueError, match="other files"):
+        dataset("random", tmp_path)
+    (tmp_path / "a/shard-000001.npz").write_bytes(b"PK\3\4")
+    with pytest.raises(ValueError, match=r"000001\.npz is damaged"):
+        baselines.load_dataset(tmp_path / "a")
+
+
+def test_a_teacher_examines_the_games_and_positions_of_a_file(tmp_path):
+    data = dataset("mcts:20", tmp_path / "a", game="othello", source=SAMPLES / "games.pgn")
+    assert data["actions"].tolist() == [
+        a for r in uttt_env.read_games(SAMPLES / "games.pgn") for a in r.moves
+    ]
+    data = dataset("mcts:20", tmp_path / "b", game="othello", source=SAMPLES / "positions.obf")
+    assert np.array_equal(
+        data["observations"][0],
+        next(uttt_env.read_positions(SAMPLES / "positions.obf")).observation(),
+    )
+
+
+@pytest.mark.slow
+def test_imitation_learns_and_can_start_self_play(tmp_path):
+    needs("torch")
+    baselines.make_dataset(
+        "minimax:1", tmp_path / "data", game="othello", games=600, progress=False
+    )
+    student = baselines.train_imitate(
+        tmp_path / "data", tmp_path / "fit", epochs=6, hidden=128, progress=False
+    )
+    assert student.agreement_interval[0] > 0.4  # Guessing gives about 0.2.
+    options = {"minutes": 0.001, "init": student.weights, "learning_rate": 1e-6, "progress": False}
+    weights = baselines.train_zero("othello", tmp_path / "zero", **options)
+    assert match(f"zero:0,weights={weights}", "random", game="othello").score > 0.62
+
+
+@pytest.mark.slow
+def test_a_tiny_run_improves(tmp_path):
+    """It runs for a number of rounds, not of seconds, so a slow machine learns as much."""
+    needs("torch")
+    from baselines.arena.workers import Workers
+    from baselines.learn import model, zero
+
+    with Workers(2, None) as pool:
+        run = zero._Run(
+            zero.ZeroSettings(simulations=16),
+            model.Network.seeded(zero.find_game("uttt"), 128, 0),
+            tmp_path,
+            pool,
+        )
+        before = zero.ZeroAgent(0, weights=run.learner.network.weights())
+        for _ in range(5):
+            run.play_and_learn()
+    assert (
+        match(zero.ZeroAgent(0, weights=run.learner.network.weights()), before).score_interval[0]
+        > 0.75
+    )
+
+
+def counters_of(folder):
+    with safetensors.safe_open(folder / "checkpoint.safetensors", "np") as stored:
+        return json.loads(stored.metadata()["counters"])
+
+
+@pytest.mark.slow
+def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path):
+    needs("torch")
+    arguments = [
+        "train",
+        "zero",
+        "--minutes",
+        "0.3",
+        "--hidden",
+        "128",
+        "--simulations",
+        "8",
+        "--out",
+        str(tmp_path),
+    ]
+    with subprocess.Popen([*UTTT, *arguments]) as child:
+        wait_until((tmp_path / "checkpoint.safetensors").exists)
+        child.kill()
+    killed = counters_of(tmp_path)
+    assert "other settings" in command(*arguments, "--seed", 1, status=2).stderr
+    spec = command(*arguments).stdout.split()[-1]
+    finished = counters_of(tmp_path)
+    assert killed["seconds"] < 18 <= finished["seconds"]
+    assert finished["curve"][: len(killed["curve"])] == killed["curve"] != []
+    assert match(spec, "random", games=2).forfeits == 0
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
+def test_self_play_runs_on_dask(tmp_path):
+    needs("torch")
+    with local_cluster() as cluster:
+        arguments = [
+            "--minutes",
+            "0.001",
+            "--hidden",
+            "128",
+            "--simulations",
+            "4",
+            "--out",
+            tmp_path,
+        ]
+        command("train", "zero", *arguments, "--scheduler", cluster.scheduler_address)
+        log = cluster.scheduler.transition_log
+        assert sum(transition[2] == "memory" for transition in log) >= 6
+    assert counters_of(tmp_path)["games"] == 3 * 512

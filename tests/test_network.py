@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+import safetensors.numpy
+from support import match, needs, random_game
+
+import uttt_env
+from baselines.network.inputs import encoder_for
+from baselines.network.weights import load_weights, shipped_weights
+from uttt_env.games.description import find_game
+from uttt_env.games.position import words_of
+
+
+def encode(positions, symmetry=0):
+    states = np.concatenate([words_of(at) for at in positions])
+    return encoder_for(find_game(positions[0].game)).encode(states, np.full(len(states), symmetry))
+
+
+@pytest.mark.parametrize("symmetry", range(8))
+def test_inputs_commute_with_the_symmetries(game, symmetry):
+    positions = [at for seed in range(3) for at in random_game(game, seed)[:-1]]
+    np.testing.assert_equal(
+        encode(positions, symmetry), encode([at.transformed(symmetry) for at in positions])
+    )
+
+
+def test_uttt_threats_are_the_cells_that_win_a_board():
+    for at in random_game("uttt", 4)[:-1]:
+        threats, won = encode([at])[0][0, 3 * 81 : 4 * 81], at.observation()[..., 3].sum()
+        for action in at.legal_actions():
+            assert threats[action] == (at.play(action).observation()[..., 4].sum() > won)
+
+
+@pytest.mark.slow
+def test_the_compiled_network_agrees_with_torch(game):
+    torch = needs("torch")
+    from baselines.learn.model import Network
+
+    network = Network.from_weights(shipped_weights(find_game(game)))
+    for at in random_game(game, 0)[:30]:
+        search = uttt_env.make_agent("zero:1").search(at)
+        with torch.no_grad():
+            logits, values = network(*map(torch.from_numpy, encode([at, at.play(search.action)])))
+        np.testing.assert_allclose(search.priors, logits[0].softmax(0), atol=0.02)
+        assert search.value == pytest.approx((1 - values[1].tanh().item()) / 2, abs=0.01)
+
+
+def test_the_policy_alone_plays_its_likeliest_move_and_does_not_search(game):
+    agent = uttt_env.make_agent("zero:0")
+    for at in random_game(game, 1)[:-1]:
+        search = agent.search(at)
+        assert search.priors[search.action] == search.priors.max()
+        assert search.priors.sum() == pytest.approx(1, abs=1e-5)
+        assert not search.visits.any() and np.isnan(search.values).all()
+
+
+def test_the_shipped_networks_beat_mcts(game):
+    assert match("zero:100", "mcts:1000", game=game, games=40).score_interval[0] > 0.6
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format": "other"}, "not in the format"),
+        ({"version": "2"}, "version 2"),
+        ({"inputs": "uttt-9"}, "inputs 'uttt-9'"),
+        ({"game": "uttt-codingame"}, "trained for uttt-codingame, not uttt"),
+        ({"kind_bias": np.full(1024, np.nan, np.float32)}, "non-finite"),
+        ({"kind_bias": np.full(1024, 99, np.float32)}, "beyond"),
+        ({"kind_bias": np.zeros(3, np.float32)}, "tensors"),
+        ({"cut": 5000}, "truncated"),
+        ({"cut": 0}, "truncated"),
+    ],
+)
+def test_bad_weights_are_refused(tmp_path, change, cause):
+    tensors, path = shipped_weights(find_game("uttt")).tensors, tmp_path / "weights.safetensors"
+    metadata = {"format": "uttt-env weights", "version": "1", "game": "uttt", "inputs": "uttt-1"}
+    path.write_bytes(safetensors.numpy.save(tensors, metadata))
+    assert load_weights(path).hidden == 512
+    changed = [
+        {key: change.get(key, value) for key, value in part.items()} for part in (tensors, metadata)
+    ]
+    path.write_bytes(safetensors.numpy.save(*changed)[: change.get("cut")])
+    with pytest.raises(uttt_env.InputError, match=cause):
+        match(f"zero:10,weights={path}", "random", games=2)

@@ -1,0 +1,111 @@
+import gymnasium
+import numpy as np
+import pytest
+from support import IDS, command, match, needs
+
+import uttt_env
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::uttt_env.IllegalMoveWarning")]
+
+
+@pytest.fixture(scope="module")
+def sb3():
+    needs("sb3_contrib")
+    return needs("baselines.sb3")
+
+
+def learn(env, callback=None, **options):
+    """Take learning steps, and return the model and the outcomes of its episodes."""
+    model = needs("sb3_contrib").MaskablePPO(
+        "MlpPolicy", env, n_steps=64, n_epochs=1, seed=0, **options
+    )
+    before, outcomes = model.policy.parameters_to_vector(), []
+
+    def note(values, _):
+        outcomes.extend(info["outcome"] for info in values["infos"] if "outcome" in info)
+        return True
+
+    convert = needs("stable_baselines3.common.callbacks").ConvertCallback
+    model.learn(128 * model.n_envs, callback=[convert(note), *filter(None, [callback])])
+    assert (model.policy.parameters_to_vector() != before).any()
+    assert outcomes and "forfeit" not in outcomes
+    return model, outcomes
+
+
+@pytest.mark.parametrize("game", ["uttt", "othello"])
+def test_the_native_vec_env_with_the_cnn_and_the_callback(sb3, game):
+    env, callback = sb3.BoardVecEnv(game, 8), sb3.ScoreCallback(game, every=500, games=20)
+    model, outcomes = learn(env, callback, policy_kwargs={"features_extractor_class": sb3.BoardCNN})
+    assert [episode["r"] for episode in model.ep_info_buffer] == [
+        {"win": 1, "draw": 0, "loss": -1}[o] for o in outcomes
+    ]
+    assert [steps for steps, _ in callback.history] == [504, 1008]
+    assert model.logger.name_to_value["eval/score_low"] == callback.history[-1][1].score_interval[0]
+    env.env_method("set_opponent", model)
+    model.learn(512)
+
+
+@pytest.mark.parametrize("kind", ["plain", "DummyVecEnv", "SubprocVecEnv"])
+def test_sb3s_own_ways_to_make_environments(sb3, kind):
+    if kind == "plain":
+        env = gymnasium.make(IDS["uttt"])
+    else:
+        vec_env = getattr(needs("stable_baselines3.common.vec_env"), kind)
+        make = needs("stable_baselines3.common.env_util").make_vec_env
+        env = make(
+            f"uttt_env:{IDS['othello']}", 2, vec_env_cls=vec_env, env_kwargs={"opponent": "mcts:5"}
+        )
+    try:
+        learn(env)
+    finally:
+        env.close()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_sb3s_checker(sb3, game):
+    needs("stable_baselines3.common.env_checker").check_env(gymnasium.make(IDS[game]))
+
+
+def test_a_model_plays_as_it_predicts_and_knows_its_game(sb3, tmp_path):
+    model, _ = learn(
+        sb3.BoardVecEnv("uttt", 2), policy_kwargs={"features_extractor_class": sb3.BoardCNN}
+    )
+    model.save(tmp_path / "model")
+
+    def predict(observations, masks):
+        return model.predict(observations, action_masks=masks, deterministic=True)[0]
+
+    greedy, *others, sampled = (
+        [record.moves for record in match(side, "random", games=10).records]
+        for side in (
+            predict,
+            model,
+            f"sb3:{tmp_path}/model.zip",
+            f"sb3:{tmp_path}/model,sample=true",
+        )
+    )
+    assert others == [greedy, greedy] and sampled != greedy
+    with pytest.raises(uttt_env.InputError, match="another game"):
+        match(model, "random", game="othello")
+    (tmp_path / "broken.zip").write_bytes((tmp_path / "model.zip").read_bytes()[:999])
+    for name, cause in [
+        ("broken.zip", "not a Stable-Baselines3 model"),
+        ("absent.zip", "No such file"),
+    ]:
+        with pytest.raises(uttt_env.InputError, match=cause):
+            uttt_env.make_agent(f"sb3:{tmp_path / name}")
+
+
+def test_a_model_with_no_masking_of_its_own_is_masked(sb3):
+    model = needs("stable_baselines3").DQN(
+        "MlpPolicy", gymnasium.make(IDS["othello"]), buffer_size=1
+    )
+    assert match(model, "random", game="othello", games=4).forfeits == 0
+
+
+def test_the_ppo_recipe_runs_and_keeps_its_folder(sb3, tmp_path):
+    arguments = ["train", "ppo", "--game", "othello", "--minutes", "0.03", "--out", tmp_path]
+    spec = command(*arguments).stdout.split()[-1]
+    assert match(spec, "random", game="othello", games=4).forfeits == 0
+    assert np.genfromtxt(tmp_path / "curve.csv", delimiter=",", names=True)["steps"].max() > 0
+    assert "already holds a model" in command(*arguments, status=2).stderr
