@@ -47,7 +47,7 @@ class BoardCNN(BaseFeaturesExtractor):
 
 
 class ScoreCallback(BaseCallback):
-    """Every `every` timesteps, play the model against `opponent` and log the score and its interval.
+    """Every `every` timesteps, play the model against `opponent` and log its score and interval.
 
     The keys are `eval/score`, `eval/score_low` and `eval/score_high`. `history` keeps each
     (timesteps, MatchResult).

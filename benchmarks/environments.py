@@ -1,4 +1,4 @@
-"""Steps a second, with observations and masks. Vector environments replay recorded legal actions."""
+"""Steps a second, with observations and masks. Vector environments replay recorded actions."""
 
 import os
 import time

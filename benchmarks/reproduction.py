@@ -1,4 +1,4 @@
-"""The Othello matches of masarito617/unity-reversi-game-scripts, with 1,000 games in place of 30."""
+"""The Othello matches of masarito617/unity-reversi-game-scripts, 1,000 games in place of 30."""
 
 from collections.abc import Iterator
 from functools import cache

@@ -7,7 +7,8 @@ from benchmarks.common import Row, memory_growth
 _VECTOR = """
 import warnings
 warnings.simplefilter("ignore")
-env, rng = gymnasium.make_vec("uttt_env/UTTT-v0", 1000, opponent=["random", "mcts:2"]), np.random.default_rng(0)
+rng = np.random.default_rng(0)
+env = gymnasium.make_vec("uttt_env/UTTT-v0", 1000, opponent=["random", "mcts:2"])
 def run(steps):
     _, infos = env.reset(seed=0)
     for step in range(steps // 1000):

@@ -199,9 +199,14 @@ def test_a_subclass_of_a_baseline_is_asked_through_its_own_act():
 
 @pytest.mark.parametrize(
     ("spec", "canonical"),
-    [("MCTS", "mcts:1000"), (" mcts:1e3, C=1 ", "mcts:1000,c=1.0"), ("mcts,time=0.1s", "mcts:time=100ms"),
-     ("mcts:simulations=5,solve=False", "mcts:5"), ("hybrid:0.2,depth=4", "hybrid:0.2,depth=4")],
-)  # fmt: skip
+    [
+        ("MCTS", "mcts:1000"),
+        (" mcts:1e3, C=1 ", "mcts:1000,c=1.0"),
+        ("mcts,time=0.1s", "mcts:time=100ms"),
+        ("mcts:simulations=5,solve=False", "mcts:5"),
+        ("hybrid:0.2,depth=4", "hybrid:0.2,depth=4"),
+    ],
+)
 def test_specs(spec, canonical):
     assert str(make_agent(spec)) == canonical
 
@@ -262,7 +267,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 start = uttt_env.position("othello")
 act = lambda spec: uttt_env.make_agent(spec).act(start)
 play = lambda spec: baselines.evaluate(spec, "random", game="othello", games=2)
-solve = lambda ply: baselines.solve(uttt_env.position("othello", {random_game("othello", 0)[-1].moves}[:ply]))
+moves = {random_game("othello", 0)[-1].moves}
+solve = lambda ply: baselines.solve(uttt_env.position("othello", moves[:ply]))
 {warm_up}
 print(flush=True)
 {endless}"""

@@ -136,9 +136,18 @@ def test_a_copy_plays_on_alike():
 
 @pytest.mark.parametrize(
     "options",
-    [{"seat": 2}, {"opponent": "mtcs"}, {"opponent": []}, {"opponent": {"random": -1}}, {"opponent": None},
-     {"opening_plies": -1}, {"observation_format": "flat"}, {"on_illegal": "ignore"}, {"position": "e5"}],
-)  # fmt: skip
+    [
+        {"seat": 2},
+        {"opponent": "mtcs"},
+        {"opponent": []},
+        {"opponent": {"random": -1}},
+        {"opponent": None},
+        {"opening_plies": -1},
+        {"observation_format": "flat"},
+        {"on_illegal": "ignore"},
+        {"position": "e5"},
+    ],
+)
 def test_bad_options(options):
     with pytest.raises(uttt_env.InputError):
         gymnasium.make(IDS["uttt"], **options)

@@ -135,9 +135,20 @@ def test_a_misshapen_answer_is_an_error(answer):
 
 @pytest.mark.parametrize(
     "options",
-    [{"games": 0}, {"games": 3}, {"games": 10**12}, {"seed": -1}, {"workers": 0}, {"game": "chess"},
-     {"opening_plies": 99}, {"sprt": (5, 0)}, {"sprt": 5}, {"openings": "missing.txt"}, {"executor": 3}],
-)  # fmt: skip
+    [
+        {"games": 0},
+        {"games": 3},
+        {"games": 10**12},
+        {"seed": -1},
+        {"workers": 0},
+        {"game": "chess"},
+        {"opening_plies": 99},
+        {"sprt": (5, 0)},
+        {"sprt": 5},
+        {"openings": "missing.txt"},
+        {"executor": 3},
+    ],
+)
 def test_bad_options(options):
     with pytest.raises(uttt_env.InputError):
         match("random", "random", **options)

@@ -75,7 +75,7 @@ def test_bad_weights_are_refused(tmp_path, change, cause):
     tensors, path = shipped_weights(find_game("uttt")).tensors, tmp_path / "weights.safetensors"
     metadata = {"format": "uttt-env weights", "version": "1", "game": "uttt", "inputs": "uttt-1"}
     path.write_bytes(safetensors.numpy.save(tensors, metadata))
-    assert load_weights(path).hidden == 512
+    assert load_weights(path).digest == shipped_weights(find_game("uttt")).digest
     changed = [
         {key: change.get(key, value) for key, value in part.items()} for part in (tensors, metadata)
     ]

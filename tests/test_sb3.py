@@ -19,6 +19,7 @@ def learn(env, callback=None, **options):
     model = needs("sb3_contrib").MaskablePPO(
         "MlpPolicy", env, n_steps=64, n_epochs=1, seed=0, **options
     )
+    model.set_logger(needs("stable_baselines3.common.logger").configure(format_strings=["csv"]))
     before, outcomes = model.policy.parameters_to_vector(), []
 
     def note(values, _):
@@ -33,14 +34,16 @@ def learn(env, callback=None, **options):
 
 
 @pytest.mark.parametrize("game", ["uttt", "othello"])
-def test_the_native_vec_env_with_the_cnn_and_the_callback(sb3, game):
+def test_the_native_vec_env_with_the_cnn_and_the_callback(sb3, game, tmp_path, monkeypatch):
+    monkeypatch.setenv("SB3_LOGDIR", str(tmp_path))
     env, callback = sb3.BoardVecEnv(game, 8), sb3.ScoreCallback(game, every=500, games=20)
     model, outcomes = learn(env, callback, policy_kwargs={"features_extractor_class": sb3.BoardCNN})
     assert [episode["r"] for episode in model.ep_info_buffer] == [
         {"win": 1, "draw": 0, "loss": -1}[o] for o in outcomes
     ]
     assert [steps for steps, _ in callback.history] == [504, 1008]
-    assert model.logger.name_to_value["eval/score_low"] == callback.history[-1][1].score_interval[0]
+    logged = np.genfromtxt(tmp_path / "progress.csv", delimiter=",", names=True)["evalscore_low"]
+    assert logged == pytest.approx([result.score_interval[0] for _, result in callback.history])
     env.env_method("set_opponent", model)
     model.learn(512)
 
@@ -61,9 +64,9 @@ def test_sb3s_own_ways_to_make_environments(sb3, kind):
         env.close()
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_sb3s_checker(sb3, game):
-    needs("stable_baselines3.common.env_checker").check_env(gymnasium.make(IDS[game]))
+    with pytest.warns(UserWarning):  # It steps unmasked actions.
+        needs("stable_baselines3.common.env_checker").check_env(gymnasium.make(IDS[game]))
 
 
 def test_a_model_plays_as_it_predicts_and_knows_its_game(sb3, tmp_path):

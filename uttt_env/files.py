@@ -7,13 +7,13 @@ import secrets
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from uttt_env.errors import InputError, shown
 
 
 @contextlib.contextmanager
-def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
+def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[Any]:
     """Open a file that replaces `path` once it is whole. On any failure `path` stays as it was."""
     temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:

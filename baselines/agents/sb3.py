@@ -46,7 +46,9 @@ class Sb3Agent(ModelAgent):
         if isinstance(model, str) and not os.path.exists(model) and os.path.exists(f"{model}.zip"):
             model += ".zip"  # as `model.save` adds it
         super().__init__("sb3", model, sample, temperature)
-        self._network = _load_policy(self._path) if self._path else getattr(model, "policy", model)
+        self._network: Any = (
+            _load_policy(self._path) if self._path else getattr(model, "policy", model)
+        )
 
     def _fingerprint(self) -> str:
         return parameter_digest(self._network)

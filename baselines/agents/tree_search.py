@@ -87,7 +87,7 @@ class TreeAgent(SearchAgent):
 
     def _policies(self, findings: tree.Findings) -> np.ndarray:
         """The visit shares. A proof ends a search early, so proven results overrule the visits."""
-        shares = np.where(
+        shares: np.ndarray = np.where(
             findings.visits.any(axis=1, keepdims=True), findings.visits, findings.priors
         )
         if self._settings.solve:

@@ -40,7 +40,7 @@ def fit_ratings(players: int, pairings: Sequence[Pairing], fixed: Mapping[int, f
     for row, pairing in zip(design, pairings, strict=True):
         row[pairing.first], row[pairing.second] = 1, -1
     scores, games = np.array([_as_independent_games(p.pairs) for p in pairings]).T
-    free, known = np.setdiff1d(range(players), list(fixed)), list(fixed)
+    free, known = np.setdiff1d(range(players), list(fixed)), np.array(list(fixed))
     logits = np.zeros(players)
     logits[known] = np.array(list(fixed.values())) / ELO_PER_LOGIT
     varying, offset = design[:, free], design @ logits

@@ -90,7 +90,7 @@ class _Table:
                 players=(second, first) if index % 2 else (first, second),
                 index=index,
                 opening_plies=len(opening.moves),
-                seconds=tuple(seconds[row]),
+                seconds=(seconds[row][0], seconds[row][1]),
             )
             for row, (index, opening) in enumerate(
                 zip(self.job.indices, self.job.openings, strict=True)

@@ -41,7 +41,7 @@ class Rating(report.Report):
     def __repr__(self) -> str:
         (low, high), size = self.elo_interval, float(f"{self.mcts_equivalent:.2g}")
         if self.bound == "lower":
-            return f"at least {self.elo:,.0f} Elo: stronger than MCTS with {self.mcts_equivalent:,} simulations"
+            return f"at least {self.elo:,.0f} Elo: stronger than MCTS with {size:,.0f} simulations"
         if self.bound == "upper":
             return f"at most {self.elo:,.0f} Elo: weaker than random play"
         peer = f"MCTS with about {size:,.0f} simulations" if size > 1 else "random play"

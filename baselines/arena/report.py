@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any
 
 from uttt_env.errors import InputError
 from uttt_env.files import replacing
@@ -35,7 +35,7 @@ def _strict(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def write_json(fields: dict[str, Any], file: TextIO) -> None:
+def write_json(fields: dict[str, Any], file: IO[str]) -> None:
     """Write one object. A field that is an iterator is streamed, as a list."""
     for place, (key, value) in enumerate(fields.items()):
         file.write(f"{', ' if place else '{'}{json.dumps(key)}: ")
@@ -48,7 +48,7 @@ def write_json(fields: dict[str, Any], file: TextIO) -> None:
     file.write("}\n")
 
 
-def write_csv(rows: Rows, file: TextIO) -> None:
+def write_csv(rows: Rows, file: IO[str]) -> None:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     risky = ("=", "+", "-", "@", "\t", "\r")
     csv.writer(file).writerows(
@@ -68,7 +68,8 @@ def text_table(rows: Rows) -> str:
 def html_table(rows: Rows) -> str:
     def cell(value: object, column: int) -> str:
         style = f"padding:3px 10px;border-bottom:1px solid {GRID};background:{PAPER};color:{INK}"
-        return f'<td style="{style};text-align:{"right" if column else "left"}">{html.escape(str(value))}</td>'
+        side = "right" if column else "left"
+        return f'<td style="{style};text-align:{side}">{html.escape(str(value))}</td>'
 
     lines = (f"<tr>{''.join(cell(value, i) for i, value in enumerate(row))}</tr>" for row in rows)
     return f'<table style="border-collapse:collapse;margin:8px 0">{"".join(lines)}</table>'
@@ -76,8 +77,9 @@ def html_table(rows: Rows) -> str:
 
 def html_card(title: str, *parts: str) -> str:
     """A block with its own colours, readable on a light or a dark page. `parts` are HTML."""
-    style = f"display:inline-block;padding:10px 16px;background:{PAPER};color:{INK};font:14px sans-serif"
-    return f'<div style="{style}"><b>{html.escape(title)}</b>{"".join(f"<div>{p}</div>" for p in parts)}</div>'
+    style = f"display:inline-block;padding:12px;background:{PAPER};color:{INK};font:14px sans-serif"
+    body = "".join(f"<div>{part}</div>" for part in parts)
+    return f'<div style="{style}"><b>{html.escape(title)}</b>{body}</div>'
 
 
 def signed(elo: float) -> str:

@@ -52,7 +52,8 @@ class TournamentResult(report.Report):
         )
 
     def _title(self) -> str:
-        return f"Tournament: {self.game}, {sum(m.games for m in self.matches.values()):,} games, seed {self.seed}"
+        games = sum(match.games for match in self.matches.values())
+        return f"Tournament: {self.game}, {games:,} games, seed {self.seed}"
 
     def _cross_table(self) -> list[Sequence[object]]:
         rows: list[Sequence[object]] = [
@@ -127,7 +128,7 @@ def tournament(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> TournamentResult:
-    """Play `games` games between every two players; in a `gauntlet`, between the first and each other.
+    """Play a match between every two players; in a `gauntlet`, only between the first and each.
 
     A mapping names the players. `out` is a folder for a resumable log of each match. The other
     options are those of `evaluate`.
@@ -171,9 +172,9 @@ def _standings(names: list[str], pairings: list[Pairing]) -> list[Standing]:
     centring = np.eye(len(names)) - 1 / len(names)
     elos, errors = centring @ fit.elo, np.sqrt(np.diag(centring @ fit.covariance @ centring))
     pairs = np.zeros((len(names), 5), np.int64)
-    for first, second, counts in pairings:
-        pairs[first] += counts
-        pairs[second] += counts[::-1]
+    for pairing in pairings:
+        pairs[pairing.first] += pairing.pairs
+        pairs[pairing.second] += pairing.pairs[::-1]
     standings = []
     for name, elo, error, counts in zip(names, elos.tolist(), errors.tolist(), pairs, strict=True):
         score = float(counts @ range(5) / (4 * counts.sum()))

@@ -21,16 +21,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (measure.match, measure.rate, measure.tournament, measure.ladder, measure.endgames):
-    app.command()(_command)
-for _command in (
-    games.play,
-    games.replay,
-    games.analyze,
-    games.agents,
-    games.engine,
-    train.dataset,
-):
+_COMMANDS: list[Any] = [
+    *(measure.match, measure.rate, measure.tournament, measure.ladder, measure.endgames),
+    *(games.play, games.replay, games.analyze, games.agents, games.engine, train.dataset),
+]
+for _command in _COMMANDS:
     app.command()(_command)
 app.add_typer(train.app, name="train")
 

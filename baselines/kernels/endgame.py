@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from baselines.kernels.othello_features import CORNERS, neighbours
-from uttt_env.kernels.bits import ONE, ZERO, is_raised, lowest_bit, popcount, u64
+from uttt_env.kernels.bits import ONE, ZERO, i64, is_raised, lowest_bit, popcount, u64
 from uttt_env.kernels.jit import Array, Bits, Index, inline, kernel
 from uttt_env.kernels.othello import PASS, flips, placements
 
@@ -21,7 +21,7 @@ _LOOKAHEAD_EMPTIES = 10  # From here up, see whether the table already refutes a
 _NO_SCORE = -65
 _QUADRANTS = (u64(0x0F0F0F0F), u64(0xF0F0F0F0), u64(0x0F0F0F0F << 32), u64(0xF0F0F0F0 << 32))
 
-# A table row: the two bitboards, then the lower bound + 64, upper bound + 64 and best move as bytes.
+# A table row: the two bitboards, then as bytes the lower and upper bounds + 64, and the best move.
 TABLE_WORDS = 3
 # A frame of the search's stack, in `boards` and `frames`.
 _MINE, _THEIRS = 0, 1
@@ -32,19 +32,19 @@ FRAME_WORDS = 5
 @inline
 def final_margin(mine: Bits, theirs: Bits) -> Index:
     """The mover's lead, with the empty squares going to the winner."""
-    lead = np.int64(popcount(mine)) - np.int64(popcount(theirs))
-    return lead + np.sign(lead) * np.int64(popcount(~(mine | theirs)))
+    lead = i64(popcount(mine)) - i64(popcount(theirs))
+    return lead + np.sign(lead) * i64(popcount(~(mine | theirs)))
 
 
 @inline
 def _last_square(mine: Bits, theirs: Bits, beta: Index) -> Index:
     empty = ~(mine | theirs)
     square = lowest_bit(empty)  # With none left this is PASS, which flips nothing.
-    lead = np.int64(popcount(mine)) - np.int64(popcount(theirs))
-    turned = np.int64(popcount(flips(mine, theirs, square)))
+    lead = i64(popcount(mine)) - i64(popcount(theirs))
+    turned = i64(popcount(flips(mine, theirs, square)))
     if turned:
         return lead + 2 * turned + 1
-    turned = np.int64(popcount(flips(theirs, mine, square)))
+    turned = i64(popcount(flips(theirs, mine, square)))
     return lead - 2 * turned - 1 if turned else final_margin(mine, theirs)
 
 
@@ -93,7 +93,7 @@ def _recall(table: Array, mine: Bits, theirs: Bits) -> Any:
     slot = _slot(table, mine, theirs)
     if table[slot, 0] != mine or table[slot, 1] != theirs:
         return -64, 64, PASS
-    entry = np.int64(table[slot, 2])
+    entry = i64(table[slot, 2])
     return (entry & 255) - 64, (entry >> 8 & 255) - 64, entry >> 16
 
 
@@ -157,7 +157,7 @@ def _take_earliest(keys: Array, ply: Index, left: Index) -> Bits:
 
 @kernel
 def probe(beta: int, table: Array, boards: Array, frames: Array, keys: Array, stop: Array) -> Index:
-    """For the position in `boards[0]`: a lower bound of at least `beta`, or an upper one below it."""
+    """For `boards[0]`: a lower bound of at least `beta`, or an upper one below it."""
     ply, mine, theirs = 0, boards[0, _MINE], boards[0, _THEIRS]
     while not is_raised(stop):
         score, count = _open(mine, theirs, beta, table, keys, ply)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from baselines.kernels.minimax import heuristic
-from uttt_env.kernels.bits import ONE, ZERO, has_bit, popcount, u64
+from uttt_env.kernels.bits import ONE, ZERO, has_bit, i64, popcount, u64
 from uttt_env.kernels.jit import Bits, Index, inline
 from uttt_env.kernels.othello import Othello
 from uttt_env.kernels.uttt import LINES, WON_SHIFT, Uttt, board_bits, counts_boards, is_free_move
@@ -57,7 +57,7 @@ def _prospects(low: Bits, high: Bits, state: Uttt) -> Index:
         product = ONE
         for place in range(3):
             product *= holds >> u64(7) * _LINE_BOARDS[line, place] & u64(127)
-        total += np.int64(product)
+        total += i64(product)
     return total // 4000
 
 

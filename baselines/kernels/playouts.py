@@ -26,7 +26,7 @@ from uttt_env.kernels.random import advance, derive
 from uttt_env.kernels.vectors import load_vector, store_vector
 
 # Fewer playouts than this are quicker one after another than in mostly empty lanes.
-_FEWEST_IN_LANES = 4
+_FEWEST_IN_LANES = 3
 
 
 class Lanes(NamedTuple):
@@ -58,13 +58,12 @@ def _one_by_one(like: State, lanes: Lanes, live: Bits) -> None:
 _few = inline(_one_by_one)
 
 
-def _side_by_side(like: State, lanes: Lanes, live: Bits) -> None:
-    if popcount(live) < _FEWEST_IN_LANES:
-        _few(like, lanes, live)
-        return
+@inline
+def _while_many(like: State, lanes: Lanes, live: Bits) -> Bits:
+    """Play side by side until few games are left, and return those."""
     wide, scratch = load_lanes(like, lanes.states), lanes.scratch
     low, high = legal_moves(wide)
-    while live:
+    while popcount(live) >= _FEWEST_IN_LANES:
         store_vector(scratch, 0, low)
         store_vector(scratch, LANES, high)
         waiting = live
@@ -81,6 +80,17 @@ def _side_by_side(like: State, lanes: Lanes, live: Bits) -> None:
             lane = lowest_bit(ended)
             ended &= ended - ONE
             lanes.outcomes[lane] = result_for(lane_of(wide, lane), 0)
+    waiting = live
+    while waiting:
+        store(lane_of(wide, lowest_bit(waiting)), lanes.states, lowest_bit(waiting))
+        waiting &= waiting - ONE
+    return live
+
+
+def _side_by_side(like: State, lanes: Lanes, live: Bits) -> None:
+    if popcount(live) >= _FEWEST_IN_LANES:
+        live = _while_many(like, lanes, live)
+    _few(like, lanes, live)
 
 
 def play_out(like: State, lanes: Lanes, live: Bits) -> None:

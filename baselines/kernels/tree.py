@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baselines.kernels.playouts import Lanes
-from uttt_env.kernels.bits import ONE, ZERO, is_raised, lowest_bit, u64
+from uttt_env.kernels.bits import ONE, ZERO, f64, i64, is_raised, lowest_bit, u64
 from uttt_env.kernels.game import (
     action_count,
     action_of,
@@ -93,12 +93,12 @@ def urgency(evaluator: Any, child_visits: Bits) -> Real:
 
 
 @generic
-def standing(evaluator: Any, node: Any) -> tuple[Real, Real]:
+def standing(evaluator: Any, node: Any) -> Any:
     """A visited node's value, and its own factor of the exploration bonus."""
 
 
 @generic
-def unvisited(evaluator: Any) -> tuple[Real, Real]:
+def unvisited(evaluator: Any) -> Any:
     """The value and weight that new children start with."""
 
 
@@ -167,7 +167,7 @@ def _proof_from_children(tree: Tree, node: Any) -> Index:
     """One winning reply proves a loss. Otherwise every reply must be proven."""
     best, unproven = LOSS, False
     for child in range(u64(node.first), u64(node.first) + u64(node.children)):
-        proof = np.int64(tree.nodes[child].proof)
+        proof = i64(tree.nodes[child].proof)
         best, unproven = max(best, proof), unproven or proof == UNPROVEN
     return UNPROVEN if unproven and best != WIN else 2 * DRAW - best
 
@@ -175,10 +175,10 @@ def _proof_from_children(tree: Tree, node: Any) -> Index:
 @inline
 def _back_up(evaluator: Any, settings: Settings, tree: Tree, lane: Bits, outcome: Real) -> None:
     """Credit a lane's path with an outcome for the player who moved into its leaf."""
-    depth = np.int64(tree.depths[lane])
+    depth = i64(tree.depths[lane])
     proven = tree.nodes[tree.paths[lane, depth]].proof != UNPROVEN
     if proven:
-        outcome = np.float64(tree.nodes[tree.paths[lane, depth]].proof) - DRAW
+        outcome = f64(tree.nodes[tree.paths[lane, depth]].proof) - DRAW
     shortfall = (0.5 - settings.draw) * (outcome == 0)
     reward, other = 0.5 + outcome / 2 - shortfall, 0.5 - outcome / 2 - shortfall
     for ply in range(depth, -1, -1):
@@ -211,7 +211,7 @@ def _report(state: State, tree: Tree, lane: Bits, findings: Findings, row: Index
         elif node.visits > 0:
             findings.values[row, action] = mean
         certainty = int(node.proof == WIN) - int(node.proof == LOSS)
-        rank = (certainty, np.int64(node.visits), mean, np.float64(node.prior))
+        rank = (certainty, i64(node.visits), mean, f64(node.prior))
         if rank > best:
             best, findings.actions[row] = rank, action
 

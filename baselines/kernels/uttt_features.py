@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from baselines.kernels.features import Inputs, input_bits, move_kind
-from uttt_env.kernels.bits import ONE, ZERO, popcount, u64
+from uttt_env.kernels.bits import ONE, ZERO, i64, popcount, u64
 from uttt_env.kernels.jit import Bits, inline
 from uttt_env.kernels.lanes import look_up_row, select
 from uttt_env.kernels.uttt import (
@@ -92,7 +92,7 @@ def _input_bits(state: Uttt) -> Any:
     my_keys = u64(COMPLETING[my_boards]) & mine[3]  # boards that would win the game
     their_keys = u64(COMPLETING[their_boards]) & theirs[3]
     drawn = ~(open_boards | my_boards | their_boards) & NINE_BITS
-    lead = min(max(np.int64(popcount(my_boards)) - np.int64(popcount(their_boards)), -3), 3)
+    lead = min(max(i64(popcount(my_boards)) - i64(popcount(their_boards)), -3), 3)
     summary = (
         u64(popcount(playable) > ONE)
         | u64(mine[2] & playable != ZERO) << ONE

@@ -51,7 +51,7 @@ def fit(
         raise InputError(
             f"{data} is too small: every {_HELD_OUT_EVERY}th game is held out, and one is needed."
         )
-    digest = hashlib.sha256(examples.policies).hexdigest()[:16]
+    digest = hashlib.sha256(examples.policies.data).hexdigest()[:16]
     settings = {
         "command": "train imitate",
         "data": digest,

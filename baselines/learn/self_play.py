@@ -68,7 +68,7 @@ def _teach(teacher: Agent, turns: Turns) -> tuple[np.ndarray, np.ndarray, np.nda
         )
     choices, masks = teacher._choose(turns), turns.game.masks(turns.states)
     policies = choices.actions[:, None] == np.arange(turns.game.action_count)
-    for row in np.flatnonzero(~(policies & masks).any(axis=1)):
+    for row in np.flatnonzero(~(policies & masks).any(axis=1)).tolist():
         fault = choices.fault(row, turns.game)
         raise IllegalMoveError(f"{teacher} forfeits in {turns.position(row)!r}: {fault}.")
     return choices.actions, policies, np.full(len(turns), np.nan)

@@ -15,7 +15,7 @@ __all__ = ["heat_map", "planes", "play", "replay"]
 def play(
     opponent: AgentLike = "mcts:1000", *, game: str = "uttt", seat: int = 0, seed: int | None = None
 ) -> Any:
-    """A board to play an agent on, with undo and a hint. Its `position` and `record` follow the game."""
+    """A board to play an agent on, with undo and a hint. It has a `position` and a `record`."""
     require("anywidget", "notebook")
     from baselines.notebook.widgets import PlayWidget
 

@@ -93,7 +93,7 @@ class _NativeVectorEnv(VectorEnv[Any, Any, Any]):
         done = batch.done_rows()
         if len(done) and mode is AutoresetMode.DISABLED:
             raise common.reset_needed(f"Game {done[0]} is over and autoreset is disabled")
-        batch.play(np.require(actions, np.int64, "CAW"))
+        batch.play(np.require(actions, np.int64, ["C", "A", "W"]))
         if len(done):
             batch.restart(done)
         batch.reply()

@@ -3,10 +3,8 @@
 Everything random in an episode derives from its seed, and that from its row's key and count.
 """
 
-import numpy as np
-
 from uttt_env.kernels import game
-from uttt_env.kernels.bits import u64
+from uttt_env.kernels.bits import i64, u64
 from uttt_env.kernels.game import action_of, is_legal, is_over, load, move_of, mover, play, store
 from uttt_env.kernels.jit import GAME, Array, Index, State, game_kernel, inline, kernel
 from uttt_env.kernels.random import below, derive
@@ -63,7 +61,7 @@ def _move(
     """Play an action, or forfeit. Return whether it was a forfeit."""
     state = load(like, states, row)
     if not is_legal(state, action):
-        facts[row, STATUS], facts[row, FORFEIT] = FINISHED + 1 - np.int64(mover(state)), 1
+        facts[row, STATUS], facts[row, FORFEIT] = FINISHED + 1 - i64(mover(state)), 1
         return True
     state = play(state, move_of(state, action))
     store(state, states, row)
@@ -85,10 +83,10 @@ def play_learner(
     for row in range(u64(len(states))):
         if facts[row, STATUS] < FINISHED:
             if u64(actions[row]) >= u64(game.action_count(GAME)):
-                return np.int64(row), 0
+                return i64(row), 0
             action = sources[facts[row, SYMMETRY], u64(actions[row])]
             if must_be_legal and not is_legal(load(GAME, states, row), action):
-                return np.int64(row), 0
+                return i64(row), 0
     forfeits = 0
     for row in range(u64(len(states))):
         if facts[row, STATUS] < FINISHED:

@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from uttt_env.kernels.bits import ONE, ZERO, has_bit, lowest_bit, nth_bit, popcount, u64
+from uttt_env.kernels.bits import ONE, ZERO, has_bit, i64, lowest_bit, nth_bit, popcount, u64
 from uttt_env.kernels.jit import Array, Bits, Index, State, generic, inline
 from uttt_env.kernels.lanes import select
 from uttt_env.kernels.random import below
@@ -111,7 +111,7 @@ class Rules:
         spread_planes, size = bit_spreader(layout), len(layout)
         spread_moves = bit_spreader([(0, move) for move in moves])
 
-        action_of.register(state)(lambda s, move: np.int64(action_table[move]))
+        action_of.register(state)(lambda s, move: i64(action_table[move]))
         move_of.register(state)(lambda s, action: move_table[u64(action)])
         action_count.register(state)(lambda s: count)
         write_observation.register(state)(
@@ -167,7 +167,7 @@ def is_over(state: State) -> bool:
 @inline
 def result_for(state: State, player: Index) -> Index:
     """+1, 0 or -1 for `player`, in a finished game."""
-    return result(state) * (1 - 2 * np.int64(mover(state) ^ u64(player)))
+    return result(state) * (1 - 2 * i64(mover(state) ^ u64(player)))
 
 
 @inline

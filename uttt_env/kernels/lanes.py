@@ -33,7 +33,9 @@ def _from_lanes(builder: Any, words: list[Any]) -> Any:
 def _concatenate(builder: Any, vectors: list[Any]) -> Any:
     while len(vectors) > 1:
         both = range(2 * vectors[0].type.count)
-        vectors = [shuffle(builder, *vectors[i : i + 2], both) for i in range(0, len(vectors), 2)]
+        vectors = [
+            shuffle(builder, vectors[i], vectors[i + 1], both) for i in range(0, len(vectors), 2)
+        ]
     return vectors[0]
 
 

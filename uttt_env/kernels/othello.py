@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uttt_env.kernels import game
-from uttt_env.kernels.bits import ALL, ONE, ZERO, popcount, u64
+from uttt_env.kernels.bits import ALL, ONE, ZERO, i64, popcount, u64
 from uttt_env.kernels.jit import Array, Bits, Index, inline, kernel
 from uttt_env.kernels.lanes import look_up_row, select, stack, true_lanes, unstack_or
 
@@ -117,7 +117,7 @@ def _mover(state: Othello) -> Bits:
 @game.result.register(Othello)
 def _result(state: Othello) -> Index:
     mine, theirs = popcount(state.mine), popcount(state.theirs)
-    return np.int64(mine > theirs) - np.int64(mine < theirs)
+    return i64(mine > theirs) - i64(mine < theirs)
 
 
 @game.planes.register(Othello)

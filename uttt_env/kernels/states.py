@@ -1,9 +1,7 @@
 """Entry points that read and advance stored states. `states` is a (count, words) uint64 array."""
 
-import numpy as np
-
 from uttt_env.kernels import game
-from uttt_env.kernels.bits import ZERO, is_raised
+from uttt_env.kernels.bits import ZERO, i64, is_raised
 from uttt_env.kernels.game import is_legal, is_over, load, move_of, mover, play, store
 from uttt_env.kernels.jit import GAME, Array, Index, State, game_kernel, inline
 
@@ -14,7 +12,7 @@ ILLEGAL, FINISHED, DRAWN = -1, 2, 4
 @inline
 def status_of(state: State) -> Index:
     if not is_over(state):
-        return np.int64(mover(state))
+        return i64(mover(state))
     outcome = game.result_for(state, 0)
     return DRAWN if outcome == 0 else FINISHED + (outcome < 0)
 

@@ -14,7 +14,7 @@ import numpy as np
 from numba.extending import overload
 
 from uttt_env.kernels import game
-from uttt_env.kernels.bits import ALL, ONE, ZERO, popcount, u64
+from uttt_env.kernels.bits import ALL, ONE, ZERO, i64, popcount, u64
 from uttt_env.kernels.jit import INLINE_OPTIONS, Array, Bits, Index, inline, kernel
 from uttt_env.kernels.lanes import look_up_row, select
 from uttt_env.kernels.vectors import Vector
@@ -78,7 +78,7 @@ def line_mask(marks: Bits) -> Bits:
 
 
 def _line_mask_by_table(marks: Bits) -> Bits:
-    return u64(np.int64(HAS_LINE[marks & NINE_BITS]))
+    return u64(i64(HAS_LINE[marks & NINE_BITS]))
 
 
 def _line_mask_by_shifts(marks: Bits) -> Bits:
@@ -92,6 +92,34 @@ def _line_mask_by_shifts(marks: Bits) -> Bits:
 def _choose_line_mask(marks: Any) -> Any:
     """A table is quickest for one word, but it has to be read lane by lane."""
     return _line_mask_by_shifts if isinstance(marks, Vector) else _line_mask_by_table
+
+
+def facts_of(move: Bits) -> Any:
+    """A move's row of MOVE_FACTS. In lanes, working it out beats transposing eight rows."""
+
+
+@inline
+def _placed(bits: Bits, place: Bits) -> Any:
+    """A set of cells: `bits`, shifted to a move's place."""
+    shifted = bits << (place & 63)
+    high = shifted & ZERO - (place >> 6)
+    return shifted ^ high, high
+
+
+def _facts_by_shifts(move: Bits) -> Any:
+    board = (move - (move >> 6) & 127) * 57 >> 9  # Below 81, this divides by 9.
+    start = board * 9 + (move >> 6)
+    cell = move - start
+    target = cell * 9 + (cell + 1 >> 3)  # `move_number(cell, 0)`
+    rest = ONE << board + WON_SHIFT, start & 63 | cell << 8 + _FORCED_SHIFT
+    return _placed(ONE, move) + _placed(NINE_BITS, start) + _placed(NINE_BITS, target) + rest
+
+
+@overload(facts_of, strict=False, jit_options=INLINE_OPTIONS)
+def _choose_facts_of(move: Any) -> Any:
+    return (
+        _facts_by_shifts if isinstance(move, Vector) else lambda move: look_up_row(MOVE_FACTS, move)
+    )
 
 
 @inline
@@ -126,7 +154,7 @@ def _send(open_cells: Any, target: Any, forced: Bits, their_high: Bits) -> Any:
 
 @game.play.register(Uttt)
 def _play(state: Uttt, move: Bits) -> Uttt:
-    facts = look_up_row(MOVE_FACTS, move)
+    facts = facts_of(move)
     mark, board, target, board_bit, shifts = facts[:2], facts[2:4], facts[4:6], facts[6], facts[7]
     low, high = state.mine_low | mark[0], state.mine_high | mark[1]
     won = line_mask(select(move < u64(64), low, high) >> (shifts & u64(63)))
@@ -164,7 +192,7 @@ def _result(state: Uttt) -> Index:
     if line_mask(theirs):  # Only the player who moved last can have a line.
         return -1
     if counts_boards(state):
-        return np.sign(np.int64(popcount(mine)) - np.int64(popcount(theirs)))
+        return np.sign(i64(popcount(mine)) - i64(popcount(theirs)))
     return 0
 
 

@@ -43,7 +43,8 @@ def _check_result(record: GameRecord, stated: str) -> None:
 def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
     if sum(map(len, lines)) > notation.MAX_MOVE_TEXT:
         raise InputError(f"A game is limited to {notation.MAX_MOVE_TEXT:,} characters.")
-    tags, movetext = {}, []
+    tags = {}
+    movetext: list[str] = []
     for line in lines:
         start = 0
         while not movetext and (tag := _TAG.match(line, start)):
