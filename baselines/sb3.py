@@ -15,6 +15,7 @@ from torch import nn
 from baselines.arena.match import check_games, evaluate
 from baselines.arena.result import MatchResult
 from uttt_env.envs.sb3 import BoardVecEnv
+from uttt_env.games.description import find_game
 from uttt_env.specs import AgentLike, make_agent
 
 __all__ = ["BoardCNN", "BoardVecEnv", "ScoreCallback"]
@@ -65,10 +66,16 @@ class ScoreCallback(BaseCallback):
         super().__init__()
         self._opponent, self._every = make_agent(opponent), check_integer("every", every, 1, 2**63)
         self._options: dict[str, Any] = {"game": game, "games": check_games(games), "seed": seed}
+        self._opponent._check_game(find_game(game))
         self.history: list[tuple[int, MatchResult]] = []
 
+    def _on_training_start(self) -> None:
+        if not self.history or self.num_timesteps < self.history[-1][0]:
+            self._due = self.num_timesteps + self._every
+
     def _on_step(self) -> bool:
-        if self.num_timesteps >= (self.history[-1][0] if self.history else 0) + self._every:
+        if self.num_timesteps >= self._due:
+            self._due = self.num_timesteps + self._every
             result = evaluate(self.model, self._opponent, progress=False, **self._options)
             self.history.append((self.num_timesteps, result))
             self.logger.record("eval/score", result.score)

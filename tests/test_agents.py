@@ -189,12 +189,21 @@ def test_hybrid_switches_just_past_its_share():
 
 
 def test_a_subclass_of_a_baseline_is_asked_through_its_own_act():
-    class Stubborn(type(make_agent("mcts"))):
+    class Stubborn:
         def act(self, position, seed=0):
             super().act(position, seed)
             return position.legal_actions()[0]
 
-    assert match(Stubborn(5), "random", games=2, opening_plies=0).records[0].moves[0] == 0
+    class Child(Stubborn, type(make_agent("mcts"))):
+        pass
+
+    class Grandchild(Child):
+        def act(self, position, seed=0):
+            return super().act(position, seed)
+
+    for kind in (Child, Grandchild):
+        result = match(kind(5), "random", games=2, opening_plies=0)
+        assert (result.first, result.records[0].moves[0]) == (kind.__name__, 0)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import gymnasium
 import pytest
 from support import IDS, UTTT, command, first_legal, match, needs_program, random_game
 
+import baselines
 import uttt_env
 
 BOT = """
@@ -48,11 +49,20 @@ def test_a_codingame_bot_plays_whole_games(bot):
         match(f"codingame:{bot('first')}", "random", opening_plies=2)
 
 
+def test_an_engine_as_a_teacher(bot, tmp_path):
+    baselines.make_dataset(f"codingame:{bot('first')}", tmp_path / "data", games=3, progress=False)
+    data = baselines.load_dataset(tmp_path / "data")
+    assert (data["actions"] == data["masks"].argmax(axis=1)).all() and data["games"].max() == 2
+
+
 def test_an_engine_as_an_environments_opponent(bot):
     env = gymnasium.make_vec(IDS["uttt"], 2, opponent=f"codingame:{bot('first')}", seat=0)
     env.reset(seed=0)
     env.step([40, 0])
     assert [env.position(row).moves for row in (0, 1)] == [[40, 30], [0, 1]]
+    env.close()
+    with pytest.raises(ValueError, match="at most 32"):
+        gymnasium.make_vec(IDS["uttt"], 33, opponent=f"codingame:{bot('first')}")
 
 
 @pytest.mark.filterwarnings("ignore::uttt_env.IllegalMoveWarning")
@@ -78,7 +88,7 @@ def test_a_failing_engine_forfeits_with_its_reason(bot, protocol, game, behaviou
 
 
 @pytest.mark.parametrize(("protocol", "game"), [("gtp", "othello"), ("codingame", "uttt")])
-@pytest.mark.parametrize("program", ["no-such-engine", "false", "true; touch hacked"])
+@pytest.mark.parametrize("program", ["no-such-engine", "false", "true; touch hacked", "sleep 1.2"])
 def test_an_engine_that_cannot_start_is_an_error(protocol, game, program, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(uttt_env.InputError, match="start"):

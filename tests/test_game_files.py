@@ -1,3 +1,4 @@
+import os
 import struct
 from dataclasses import replace
 
@@ -85,6 +86,23 @@ def test_files_as_people_save_them(name, saving, tmp_path):
         SAVINGS[saving]((SAMPLES / name).read_text("utf-8"))
     )
     assert list(read_games(copy)) == list(read_games(SAMPLES / name)) != []
+
+
+def test_pgn_comments_are_not_games(tmp_path):
+    text = '; exported\n[Black "a;{"] ; who\n[Board "3"]\n1. F5 {long\n[%clk 1]} D6 ; fine\n0-1\n'
+    (tmp_path / "a.pgn").write_text(text)
+    (record,) = read_games(tmp_path / "a.pgn")
+    assert (record.moves, record.players[0], record.tags) == ([37, 43], "a;{", {"Board": "3"})
+
+
+def test_links_are_written_through_and_pipes_are_refused(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "target")
+    uttt_env.write_positions(tmp_path / "link", [uttt_env.position("uttt")])
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "target").stat().st_size == 94
+    os.mkfifo(tmp_path / "pipe")
+    for use in (read_games, lambda path: uttt_env.write_games(path, [])):
+        with pytest.raises(InputError, match=r"not a (regular )?file"):
+            use(tmp_path / "pipe")
 
 
 def test_a_move_list_shows_which_game_it_is(tmp_path):

@@ -125,6 +125,11 @@ def test_a_game_that_ends_before_the_learner_moves_is_reported_by_the_first_step
         assert env.step(5)[1:3] == (1, True)
 
 
+def test_a_broken_opponent_can_be_made_to_raise():
+    with pytest.raises(uttt_env.IllegalMoveError, match="opponent"):
+        gymnasium.make(IDS["othello"], seat=1, opponent=always_a1, on_illegal="raise").reset()
+
+
 def test_a_copy_plays_on_alike():
     env = gymnasium.make(IDS["uttt"], opponent=[("mcts:10", 1), (first_legal, 1)], seat=0)
     env.reset(seed=0)

@@ -40,6 +40,8 @@ def test_a_data_set_holds_whole_games(game, teacher, tmp_path):
 def test_a_data_set_resumes_and_keeps_to_its_own_folder(tmp_path):
     whole = dataset("mcts:10", tmp_path / "a", games=150, workers=1)
     (tmp_path / "a/shard-000001.npz").unlink()
+    with pytest.warns(UserWarning, match="86 of its 150 games"):
+        baselines.load_dataset(tmp_path / "a")
     np.testing.assert_equal(dataset("mcts:10", tmp_path / "a", games=150, workers=3), whole)
     with pytest.raises(ValueError, match=r"other settings.*teacher"):
         dataset("mcts:11", tmp_path / "a", games=150)
@@ -121,7 +123,7 @@ def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path):
         str(tmp_path),
     ]
     with subprocess.Popen([*UTTT, *arguments]) as child:
-        wait_until((tmp_path / "checkpoint.safetensors").exists)
+        wait_until(lambda: (tmp_path / "curve.csv").exists() and counters_of(tmp_path)["curve"])
         child.kill()
     killed = counters_of(tmp_path)
     assert "other settings" in command(*arguments, "--seed", 1, status=2).stderr
@@ -131,6 +133,9 @@ def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path):
     assert finished["curve"][: len(killed["curve"])] == killed["curve"] != []
     assert match(spec, "random", games=2).forfeits == 0
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    (tmp_path / "checkpoint.safetensors").unlink()
+    with pytest.raises(ValueError, match="weights but no checkpoint"):
+        baselines.train_zero("uttt", tmp_path, minutes=0.3, hidden=128, simulations=8)
 
 
 @pytest.mark.slow

@@ -69,6 +69,10 @@ def test_repeated_games_are_pointed_out():
     result = match(first_legal, first_legal, games=50, opening_plies=0)
     assert result.distinct_games == 1
     assert "Only 1 of the 50 games differ" in str(result)
+    assert (
+        result.score_interval
+        == match(first_legal, first_legal, games=2, opening_plies=0).score_interval
+    )
 
 
 def test_a_policy_gets_batches_on_the_callers_thread():
@@ -89,9 +93,10 @@ def test_a_policy_gets_batches_on_the_callers_thread():
     }
 
 
-def test_sampling_follows_the_softmax():
+@pytest.mark.parametrize("form", [np.log, lambda weights: weights / weights.sum()])
+def test_sampling_follows_logits_or_probabilities(form):
     agent = uttt_env.make_agent(
-        lambda o, masks: np.log(np.arange(1, 66)) * masks, sample=True, temperature=0.5
+        lambda o, masks: form(np.arange(1, 66))[None], sample=True, temperature=0.5
     )
     counts = np.bincount([agent.act(uttt_env.position("othello"), seed) for seed in range(2000)])
     weights = np.array([20, 27, 38, 45]) ** 2

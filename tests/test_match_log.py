@@ -1,7 +1,9 @@
 import json
+import multiprocessing
 import resource
 import signal
 import subprocess
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 from support import UTTT, command, local_cluster, match, wait_until
@@ -85,6 +87,22 @@ def test_other_files_are_refused_and_not_touched(tmp_path, spoil, cause):
 def test_a_log_that_another_run_holds_is_refused(tmp_path):
     with open_exclusively(tmp_path / "match.jsonl"), pytest.raises(ValueError, match="another run"):
         logged(tmp_path / "match.jsonl")
+
+
+def test_forked_workers_do_not_keep_the_lock(tmp_path):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as executor:
+        assert logged(tmp_path / "log", executor=executor) == logged(tmp_path / "log")
+
+
+def test_another_policy_of_the_same_name_is_refused(tmp_path):
+    def play(policy, **options):
+        match(uttt_env.make_agent(policy, **options), "random", games=2, out=tmp_path / "log")
+
+    policies = [lambda _, masks: masks * 1.0, lambda _, masks: masks * 2.0]
+    play(policies[0])
+    for policy, options in [(policies[1], {}), (policies[0], {"sample": True})]:
+        with pytest.raises(ValueError, match="other settings"):
+            play(policy, **options)
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from support import first_legal, match, needs
+from support import first_legal, match, needs, python
 
 import uttt_env
 
@@ -94,6 +94,10 @@ def test_python_specs(tmp_path, monkeypatch):
         f"py:{tmp_path}/my_players.py:policy",
     ):
         assert games_of(spec) == games_of(first_legal)
+    stored = pickle.dumps(uttt_env.make_agent(f"py:{tmp_path}/my_players.py:First"))
+    assert (
+        python(f"import pickle; print(pickle.loads({stored!r}))", cwd=tmp_path.parent) == "First\n"
+    )
     for spec, cause in [
         ("py:my_players:polcy", "Did you mean 'policy'"),
         ("py:absent:x", "No module"),

@@ -28,7 +28,16 @@ def test_names_and_numbers():
 
 
 @pytest.mark.parametrize(
-    "text", ["f5d6c3", "F5 D6 C3", "f5,d6, c3\n", "1. f5 d6 2. c3", "1.F5 2.D6 3.C3", "f5-d6-c3"]
+    "text",
+    [
+        "f5d6c3",
+        "F5 D6 C3",
+        "f5,d6, c3\n",
+        "1. f5 d6 2. c3",
+        "1.F5 2.D6 3.C3",
+        "f5-d6-c3",
+        "1 f5 2 d6 3 c3 33-31",
+    ],
 )
 def test_ways_to_write_moves(text):
     assert position("othello", text).moves == [37, 43, 18]

@@ -72,6 +72,12 @@ def test_results_that_are_all_alike_still_leave_doubt(counts):
     assert abs(statistics.log_likelihood_ratio(counts, 0, 10)) < 1
 
 
+def test_a_better_result_is_never_less_likely_to_be_superior():
+    rising = [[0, 0, 2, 0, 0], [0, 0, 1, 1, 0], [0, 0, 0, 2, 0], [0, 0, 0, 1, 1], [0, 0, 0, 0, 2]]
+    chances = list(map(statistics.likelihood_of_superiority, rising))
+    assert chances == sorted(chances) and chances[-1] < 0.95
+
+
 def test_the_sprt_keeps_its_error_rate():
     rng, low, high = np.random.default_rng(0), math.log(0.05 / 0.95), math.log(0.95 / 0.05)
     wrong = 0

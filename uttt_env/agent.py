@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
 
@@ -84,6 +84,12 @@ class Agent:
     _one_game_at_a_time = False
     _needs_empty_board = False  # whether it cannot start from an opening
 
+    # How another process makes this agent, where its pickle alone would not load there.
+    _recipe: Callable[[], "Agent"] | None = None
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return (self._recipe, ()) if self._recipe else super().__reduce_ex__(protocol)
+
     def _seconds_per_move(self) -> float:
         """A rough cost, used only to size and share out work."""
         return 1e-4
@@ -94,6 +100,9 @@ class Agent:
     def _fingerprint(self) -> str:
         """Tells apart agents with the same name, such as two versions of a model file."""
         return ""
+
+    def _release(self) -> None:
+        """Free what it holds between moves, such as outside processes."""
 
     def _seated(self) -> contextlib.AbstractContextManager["Agent"]:
         """The agent to use for a group of games, with what it holds freed afterwards."""
@@ -119,9 +128,11 @@ class BatchAgent(Agent):
 
     def __init_subclass__(cls) -> None:
         # A user's subclass of a built-in agent must be asked through the `act` that it defines.
-        if "act" in vars(cls) and "_choose" not in vars(cls):
+        if cls.act is not BatchAgent.act and cls._choose is not Agent._choose:
             cls._choose_in_batch = cls._choose  # type: ignore[method-assign]
             cls._choose = Agent._choose  # type: ignore[method-assign]
+            if "__str__" not in vars(cls):  # Its results must not pass for the baseline's.
+                cls.__str__ = BatchAgent.__str__  # type: ignore[method-assign,assignment]
 
     def _choose_in_batch(self, turns: Turns) -> Choices:
         return self._choose(turns)

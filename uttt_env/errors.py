@@ -2,7 +2,6 @@
 
 import difflib
 import importlib
-import math
 import numbers
 from collections.abc import Iterable
 from types import ModuleType
@@ -58,11 +57,17 @@ def check_integer(name: str, value: Any, low: int, high: int) -> int:
 
 
 def check_number(name: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or math.isnan(value):
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value != value:
         raise InputError(f"{name} must be a number, not {shown(value)}.")
-    if not low <= float(value) <= high:
+    if value < low or not value <= high:
         raise InputError(f"{name} must be from {low:g} to {high:g}, not {shown(value)}.")
     return float(value)
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {shown(value)}.")
+    return bool(value)
 
 
 def check_seed(seed: Any) -> int:

@@ -5,6 +5,7 @@ import hashlib
 import os
 import secrets
 import sys
+import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,6 +16,9 @@ from uttt_env.errors import InputError, shown
 @contextlib.contextmanager
 def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[Any]:
     """Open a file that replaces `path` once it is whole. On any failure `path` stays as it was."""
+    path = path.expanduser().resolve()  # Write through a link, and do not replace it.
+    if path.exists() and not path.is_file():
+        raise InputError(f"Cannot write {path}: it is not a regular file.")
     temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with temporary.open(mode, **options) as file:
@@ -39,6 +43,8 @@ def check_file(path: str | os.PathLike[str], max_bytes: int | None = None) -> Pa
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the path of a file, not {shown(path)}.")
     file = Path(path).expanduser()
+    if os.path.exists(file) and not os.path.isfile(file):  # A pipe cannot be read twice.
+        raise InputError(f"Cannot read {file}: it is a directory, pipe or device, not a file.")
     try:
         with file.open("rb") as opened:
             size = os.fstat(opened.fileno()).st_size
@@ -81,6 +87,19 @@ def check_same_settings(
         )
 
 
+_locked: weakref.WeakSet[BinaryIO] = weakref.WeakSet()
+
+
+def _leave_locks_to_the_parent() -> None:
+    """A forked worker shares its parent's locks, and would hold them after the run has ended."""
+    for file in list(_locked):
+        file.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_locks_to_the_parent)
+
+
 def open_exclusively(path: Path) -> BinaryIO:
     """Open a file to append, unbuffered, and lock it until it is closed or the process dies."""
     file = path.open("a+b", buffering=0)
@@ -97,4 +116,5 @@ def open_exclusively(path: Path) -> BinaryIO:
     except (BlockingIOError, PermissionError):
         file.close()
         raise InputError(f"{path} is in use: another run is writing it.") from None
+    _locked.add(file)
     return file

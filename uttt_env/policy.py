@@ -1,13 +1,14 @@
 """Batch policies as agents: `policy(observations, masks)` gives actions or scores."""
 
 import contextlib
+import zlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from uttt_env.agent import NO_ACTION, AgentError, BatchAgent, Choices, Turns, blaming
-from uttt_env.errors import InputError, check_number, shown
+from uttt_env.errors import InputError, check_flag, check_number, shown
 from uttt_env.kernels.random import derive_seeds
 from uttt_env.threads import at_home
 
@@ -19,7 +20,7 @@ class PolicyAgent(BatchAgent):
 
     Observations are int8 and masks are bool, both with a batch axis first. The policy returns
     actions (B,) or scores (B, actions). Of scores, the agent plays the best legal one; with
-    `sample`, it draws from their softmax at `temperature`.
+    `sample`, it draws from them at `temperature`, as logits or as probabilities.
     """
 
     _batch_size = 256
@@ -35,12 +36,21 @@ class PolicyAgent(BatchAgent):
         if not callable(policy):
             raise InputError(f"A policy must be callable, not {shown(policy)}.")
         self._policy = policy
-        self._sample = sample
+        self._sample = check_flag("sample", sample)
         self._temperature = check_number("temperature", temperature, 1e-6, 1e6)
-        self._name = name or getattr(policy, "__name__", type(policy).__name__)
+        options = ",sample=true" + f",temperature={temperature}" * (temperature != 1)
+        self._name = name or getattr(policy, "__name__", type(policy).__name__) + options * sample
 
     def __str__(self) -> str:
         return self._name
+
+    def _fingerprint(self) -> str:
+        """A plain function's own code. What it calls or reads is beyond us."""
+        code = getattr(self._policy, "__code__", None)
+        if code is None:
+            return ""
+        constants = [each for each in code.co_consts if isinstance(each, int | float)]
+        return f"{zlib.crc32(repr((code.co_code, code.co_names, constants)).encode()):08x}"
 
     def _seconds_per_move(self) -> float:
         return 2e-5
@@ -96,7 +106,7 @@ class PolicyAgent(BatchAgent):
         bad = (np.isnan(answer) & masks).any(axis=1)
         scores = np.where(masks, np.nan_to_num(answer).clip(-1e300, 1e300), -np.inf)
         if self._sample:
-            actions = sample_rows(softmax(scores / self._temperature), turns.seeds)
+            actions = sample_rows(probabilities(answer, masks, self._temperature), turns.seeds)
         else:
             actions = scores.argmax(axis=1)
         reasons = dict.fromkeys(bad.nonzero()[0].tolist(), "returned NaN for a legal move")
@@ -106,6 +116,14 @@ class PolicyAgent(BatchAgent):
 def softmax(scores: np.ndarray) -> np.ndarray:
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def probabilities(scores: np.ndarray, masks: np.ndarray, temperature: float = 1) -> np.ndarray:
+    """Each legal action's share. A row of scores is logits, unless it is a distribution already."""
+    scores = np.nan_to_num(scores).clip(-1e300, 1e300)
+    are_shares = (scores.min(axis=1) >= 0) & (np.abs(scores.sum(axis=1) - 1) < 1e-3)
+    logits = np.where(are_shares[:, None], np.log(scores.clip(1e-300)), scores)
+    return softmax(np.where(masks, logits / temperature, -np.inf))
 
 
 def sample_rows(weights: np.ndarray, seeds: np.ndarray) -> np.ndarray:

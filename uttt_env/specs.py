@@ -19,8 +19,9 @@ from uttt_env.policy import Policy, PolicyAgent
 AgentLike: TypeAlias = str | Agent | Policy | Any
 _MAX_SPEC = 10_000  # characters
 _OPTION = r"\s*([A-Za-z_][\w-]*)\s*="
+_QUOTED = r"""(?:"[^"]*"|'[^']*')"""
 # A comma starts an option only if a `key=` follows, and it is not inside quotes.
-_SEPARATOR = re.compile(rf"""(?:"[^"]*"|'[^']*')|(?P<comma>,)(?={_OPTION})""")
+_SEPARATOR = re.compile(rf"{_QUOTED}|(?P<comma>,)(?={_OPTION})")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # Objects that are known by a base class, and the entry points that adapt them.
 _ADAPTERS = {"stable_baselines3": "sb3", "torch": "torch"}
@@ -101,7 +102,8 @@ def _convert(text: str, parameter: inspect.Parameter) -> Any:
     if not text:
         raise InputError(f"{parameter.name} has no value.")
     if str in kinds or not {bool, int, float}.intersection(kinds):
-        return text
+        is_quoted = parameter.name != "command" and re.fullmatch(_QUOTED, text)
+        return text[1:-1] if is_quoted else text  # A command's quotes are its own.
     wanted = (
         "true or false" if bool in kinds else "a number" if float in kinds else "a whole number"
     )

@@ -40,14 +40,7 @@ class CodinGameAgent(EngineAgent):
     def _check_game(self, game: Game) -> None:
         if game.rules is not uttt.RULES:
             raise InputError(f"{self} plays uttt or uttt-codingame, not {game.name}.")
-        if not self._has_started:
-            # There is no greeting. A bot that exits before it is asked anything never started.
-            process = self._start()
-            fate = process.last_words(_FIRST_TURN)
-            process.close()
-            if fate:
-                raise InputError(f"The engine {self} did not start: {fate}.")
-            self._has_started = True
+        super()._check_game(game)
 
     def _start(self) -> Process:
         return Process(self._command)

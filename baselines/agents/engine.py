@@ -6,6 +6,7 @@ import copy
 import os
 import queue
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,6 +21,7 @@ import numpy as np
 from baselines.agents.tree_search import parse_seconds
 from uttt_env.agent import NO_ACTION, BatchAgent, Choices, Turns
 from uttt_env.errors import InputError
+from uttt_env.games.description import Game
 from uttt_env.games.position import Position, is_from_start
 from uttt_env.threads import raise_if_cancelled
 
@@ -38,7 +40,7 @@ def _pump(stream: IO[bytes], deliver: Callable[[str | None], object]) -> None:
     deliver(None)
 
 
-def _end(child: subprocess.Popen[bytes], owner: int) -> None:
+def _end(child: subprocess.Popen[bytes], pipe: list[IO[bytes]], owner: int) -> None:
     if os.getpid() != owner:  # A forked copy must not end its parent's engine.
         return
     with contextlib.suppress(OSError):
@@ -46,8 +48,8 @@ def _end(child: subprocess.Popen[bytes], owner: int) -> None:
             child.kill()
         else:
             os.killpg(child.pid, signal.SIGKILL)  # Its own group, with whatever it started.
-    with contextlib.suppress(OSError):
-        child.stdin.close()  # type: ignore[union-attr]
+    for end in pipe:
+        end.close()
     child.wait()
 
 
@@ -55,14 +57,24 @@ class Process:
     """A running engine, and the moves of its game that it knows of."""
 
     def __init__(self, command: list[str]) -> None:
-        pipes: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        # We keep the engine's end of its input too, to see afterwards whether it ever read.
+        pipe = [open(fd, mode, 0) for fd, mode in zip(os.pipe(), ("rb", "wb"), strict=True)]  # noqa: SIM115
+        (self._unread, self._input), self._sent = pipe, 0
         try:
-            self._child: Any = subprocess.Popen(command, start_new_session=True, **pipes)
+            self._child: Any = subprocess.Popen(
+                command,
+                stdin=pipe[0],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
         except (OSError, ValueError) as error:
+            for end in pipe:
+                end.close()
             raise InputError(
                 f"Cannot start the engine {command[0]!r}: {getattr(error, 'strerror', error)}."
             ) from None
-        self.close = weakref.finalize(self, _end, self._child, os.getpid())
+        self.close = weakref.finalize(self, _end, self._child, pipe, os.getpid())
         self.moves: list[int] = []
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._errors: collections.deque[str | None] = collections.deque(maxlen=4)
@@ -78,9 +90,7 @@ class Process:
             pump.start()
 
     def send(self, text: str) -> None:
-        with contextlib.suppress(OSError):  # If it has died, `receive` says how.
-            self._child.stdin.write(text.encode() + b"\n")
-            self._child.stdin.flush()
+        self._sent += self._input.write(text.encode() + b"\n")
 
     def receive(self, deadline: float) -> str:
         """The next line that is not blank, by a `time.monotonic` deadline."""
@@ -89,20 +99,23 @@ class Process:
             with contextlib.suppress(queue.Empty):
                 line = self._lines.get(timeout=min(left, 0.1))
                 if line is None:
-                    raise Forfeit(f"crashed: {self.last_words(1) or 'it closed its output'}")
+                    raise self._failure()
                 if line:
                     return line
         raise Forfeit("timed out")
 
-    def last_words(self, patience: float) -> str | None:
-        """How it exited, if it does so within some seconds."""
+    def _failure(self) -> Exception:
+        """Why its output has ended. An engine that never read a byte never started."""
+        self._input.close()
         try:
-            status = self._child.wait(patience)
+            fate = f"exit status {self._child.wait(1)}"
         except subprocess.TimeoutExpired:
-            return None
+            return Forfeit("crashed: it closed its output")
         self._pumps[1].join(0.5)
-        said = [line[:200] for line in list(self._errors) if line]
-        return f"exit status {status}" + (f", {said[-1]}" if said else "")
+        fate = ", ".join([fate, *[line[:200] for line in list(self._errors) if line][-1:]])
+        if len(self._unread.read(self._sent)) == self._sent:
+            return InputError(f"The engine {self._child.args[0]!r} did not start: {fate}.")
+        return Forfeit(f"crashed: {fate}")
 
 
 class EngineAgent(BatchAgent):
@@ -119,13 +132,16 @@ class EngineAgent(BatchAgent):
             raise InputError(f"It needs a command, as in {protocol}:PROGRAM.")
         self._timeout, self._spec = parse_seconds("timeout", timeout), spec
         self._idle: list[Process] = []
-        self._has_started = False
 
     def __str__(self) -> str:
         return self._spec
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_idle": []}
+
+    def _check_game(self, game: Game) -> None:
+        if not shutil.which(self._command[0]):
+            raise InputError(f"Cannot start the engine {self._command[0]!r}: no such program.")
 
     def _seconds_per_move(self) -> float:
         return 0.01
@@ -136,8 +152,11 @@ class EngineAgent(BatchAgent):
         try:
             yield seated
         finally:
-            for process in seated._idle:
-                process.close()
+            seated._release()
+
+    def _release(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
 
     def _start(self) -> Process:
         """A process that is ready for a new game. One that cannot get so far is an InputError."""

@@ -47,18 +47,18 @@ class GtpAgent(EngineAgent):
     def _check_game(self, game: Game) -> None:
         if game.name != "othello":
             raise InputError(f"{self} plays othello, not {game.name}.")
-        if not self._has_started:
-            self._start().close()
-            self._has_started = True
+        super()._check_game(game)
 
     def _start(self) -> Process:
         process = Process(self._command)
-        try:
-            for line in ("boardsize 8", "clear_board"):
-                _command(process, line, max(self._timeout, _TIME_TO_START))
-        except Forfeit as fault:
-            process.close()
-            raise InputError(f"The engine {self} did not start: it {fault}.") from None
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(process.close)
+            try:
+                for line in ("boardsize 8", "clear_board"):
+                    _command(process, line, max(self._timeout, _TIME_TO_START))
+            except Forfeit as fault:
+                raise InputError(f"The engine {self} did not start: it {fault}.") from None
+            on_failure.pop_all()
         return process
 
     def _ask(self, process: Process, position: Position) -> int:

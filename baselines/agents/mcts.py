@@ -5,7 +5,7 @@ import math
 from baselines.agents.tree_search import TreeAgent
 from baselines.kernels.tree import Settings
 from baselines.kernels.uct import Uct
-from uttt_env.errors import check_number
+from uttt_env.errors import check_flag, check_number
 from uttt_env.games.description import Game
 from uttt_env.specs import write_spec
 
@@ -30,7 +30,9 @@ class MctsAgent(TreeAgent):
         time: float | str | None = None,
         solve: bool = False,
     ) -> None:
-        super().__init__(simulations, time, Settings(expand_after=1, draw=0.5, solve=bool(solve)))
+        super().__init__(
+            simulations, time, Settings(expand_after=1, draw=0.5, solve=check_flag("solve", solve))
+        )
         self._c = check_number("c", c, 0, 100)
 
     def __str__(self) -> str:

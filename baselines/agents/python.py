@@ -57,4 +57,5 @@ def import_agent(target: str, *, sample: bool = False, temperature: float = 1.0)
     )
     if isinstance(agent, PolicyAgent) and agent is not found:
         agent._name = write_spec("py", target, **options)
+    agent._recipe = functools.partial(import_agent, target, sample=sample, temperature=temperature)
     return agent

@@ -27,8 +27,8 @@ def evaluating(module: Any) -> Iterator[None]:
 
 def parameter_digest(module: Any) -> str:
     digest = hashlib.sha256()
-    for parameter in module.parameters():
-        digest.update(parameter.detach().cpu().float().numpy().tobytes())
+    for tensor in [*module.parameters(), *module.buffers()]:
+        digest.update(tensor.detach().cpu().float().numpy().tobytes())
     return digest.hexdigest()[:16]
 
 

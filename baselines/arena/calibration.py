@@ -20,7 +20,7 @@ _OTHERS = {
     "hybrid:0.8": (20, 4000),
     "mcts-classic:1000": (20, 4000),
     "zero:0": (30, 2000),
-    "zero:1000": (50, 96),
+    "zero:1000": (50, 80),
 }
 
 
@@ -29,6 +29,7 @@ def calibrate(
 ) -> dict[str, Any]:
     """Write `folder/GAME.json`. The rungs' matches are logged beside it, and resume."""
     game, effort = find_game(game).name, check_number("effort", effort, 1e-4, 1000)
+    folder = folder.expanduser()
     matches = play_rungs(game, effort, folder, workers, executor)
     ladder, placed = Ladder.of(matches), []
     for spec, (precision, most) in _OTHERS.items():

@@ -1,7 +1,6 @@
 """How well an agent plays Othello endgames, measured against the exact solver."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ import numpy as np
 from baselines.agents.mcts import MctsAgent
 from baselines.agents.solver import solve
 from baselines.arena.match import evaluate, sub_seed
-from baselines.arena.statistics import Z95, score_interval
+from baselines.arena.statistics import score_interval
 from baselines.progress import progress_bar
 from uttt_env.agent import Turns
 from uttt_env.errors import check_integer, check_seed
@@ -88,7 +87,9 @@ def endgame_accuracy(
         [scores.get(action, np.nan) for (_, scores), action in zip(solved, actions, strict=True)]
     )
     kept, lost = int(np.sum(np.sign(got) == np.sign(best))), best - np.nan_to_num(got, nan=-64)
-    mean, margin = float(lost.mean()), Z95 * float(lost.std(ddof=1)) / math.sqrt(positions)
+    # Losses are even numbers. The interval allows for unseen ones of up to 16, or the worst seen.
+    counts = np.bincount(lost.astype(int) // 2, minlength=9)
+    fewest, most = (2 * (len(counts) - 1) * share for share in score_interval(counts))
     return EndgameAccuracy(
         agent=str(player),
         positions=positions,
@@ -96,7 +97,7 @@ def endgame_accuracy(
         kept=kept / positions,
         kept_interval=score_interval([positions - kept, kept]),
         perfect=float(np.mean(lost == 0)),
-        discs_lost=mean,
-        discs_lost_interval=(max(0, mean - margin), mean + margin),
+        discs_lost=float(lost.mean()),
+        discs_lost_interval=(fewest, most),
         forfeits=int(np.isnan(got).sum()),
     )

@@ -40,6 +40,7 @@ class Ledger(Sequence[GameRecord]):
         self.rows = np.zeros(games, _ROW)
         self.pairs = [0] * 5
         self._counted = 0
+        self._different_pairs: set[int] = set()
         self._store = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._lock = threading.Lock()
         weakref.finalize(self, self._store.close)
@@ -47,6 +48,11 @@ class Ledger(Sequence[GameRecord]):
     @property
     def is_complete(self) -> bool:
         return self._counted == len(self.rows) or bool(self.sprt and self.sprt.decision)
+
+    @property
+    def evidence(self) -> np.ndarray:
+        """`pairs`, scaled down to the number of different ones: a repeat says nothing new."""
+        return np.array(self.pairs) * len(self._different_pairs) / sum(self.pairs)
 
     def add(self, records: Iterable[GameRecord]) -> None:
         for record in records:
@@ -66,11 +72,11 @@ class Ledger(Sequence[GameRecord]):
         played, scored = self.rows["played"], self.rows["points"]
         while not self.is_complete and played[self._counted] and played[self._counted + 1]:
             self.pairs[scored[self._counted] + scored[self._counted + 1]] += 1
+            self._different_pairs.add(hash(self.rows["hash"][self._counted :][:2].tobytes()))
             self._counted += 2
             if self.sprt:
-                self.sprt = replace(
-                    self.sprt, llr=log_likelihood_ratio(self.pairs, self.sprt.elo0, self.sprt.elo1)
-                )
+                ratio = log_likelihood_ratio(self.evidence, self.sprt.elo0, self.sprt.elo1)
+                self.sprt = replace(self.sprt, llr=ratio)
 
     def forfeit_notes(self) -> list[str]:
         """A sentence for each side that forfeited, with its commonest reason."""

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -89,16 +90,18 @@ def evaluate(
                 "games": games,
                 "seed": seed,
             }
-            settings |= book.settings() | {"sprt": sprt and [float(number) for number in sprt]}
+            settings |= book.settings() | {"sprt": None if sprt is None else list(map(float, sprt))}
             settings["fingerprints"] = [agent._fingerprint() for agent in sides]
             log = stack.enter_context(MatchLog(out, settings))
             ledger.add(log.resume())
 
         done = int(ledger.rows["played"].sum())
+        if done and progress:
+            print(f"Resuming {out}, which holds {done:,} games.", file=sys.stderr)
         size = _job_size(description, sides, games - done, pool.count)
         jobs = (
             Job(description, sides, sub_seed(seed, 1), indices, [book[i // 2] for i in indices])
-            for indices in _missing(ledger, size)
+            for indices in _missing(ledger, size, is_logged=log is not None)
         )
         for records in pool.run(play_games, jobs):
             if log:
@@ -149,9 +152,11 @@ def _job_size(game: Game, sides: Sequence[Agent], games: int, workers: int) -> i
     return size if size < 8 or rounds == 1 else round(size / 8) * 8  # Playouts run 8 at a time.
 
 
-def _missing(ledger: Ledger, size: int) -> Iterator[list[int]]:
-    played, start = ledger.rows["played"], 0
+def _missing(ledger: Ledger, size: int, is_logged: bool) -> Iterator[list[int]]:
+    """The games of each job. Logged ones start small: a user's policy may be very slow."""
+    played, start, given = ledger.rows["played"], 0, 0
     while start < len(played) and not ledger.is_complete:
-        if indices := (start + np.flatnonzero(~played[start : start + size])).tolist():
+        end = start + (min(size, 8 + given // 16 * 8) if is_logged else size)
+        if indices := (start + np.flatnonzero(~played[start:end])).tolist():
             yield indices
-        start += size
+        start, given = end, given + len(indices)

@@ -39,6 +39,10 @@ class Rating(report.Report):
     scores: dict[str, tuple[float, int]]  # the score and the number of games against each rung
 
     def __repr__(self) -> str:
+        warning = f" (WARNING: {self.forfeits:,} of {self.games:,} games were FORFEITED)"
+        return self._sentence() + warning * bool(self.forfeits)
+
+    def _sentence(self) -> str:
         (low, high), size = self.elo_interval, float(f"{self.mcts_equivalent:.2g}")
         if self.bound == "lower":
             return f"at least {self.elo:,.0f} Elo: stronger than MCTS with {size:,.0f} simulations"
@@ -48,16 +52,9 @@ class Rating(report.Report):
         return f"{self.elo:,.0f} Elo ({low:,.0f} to {high:,.0f}): as strong as {peer}"
 
     def _csv_rows(self) -> report.Rows:
-        yield "agent", "game", "elo", "elo_low", "elo_high", "mcts_equivalent", "bound", "games"
-        yield (
-            self.agent,
-            self.game,
-            self.elo,
-            *self.elo_interval,
-            self.mcts_equivalent,
-            self.bound,
-            self.games,
-        )
+        names = "agent", "game", "elo", "mcts_equivalent", "bound", "games", "forfeits"
+        yield *names, "elo_low", "elo_high"
+        yield *(getattr(self, name) for name in names), *self.elo_interval
 
     def _fields(self) -> dict[str, Any]:
         return {"version": 1, **dataclasses.asdict(self)}

@@ -67,18 +67,15 @@ class MatchResult(report.Report):
     def of(cls, ledger: Ledger, seed: int) -> Self:
         rows = ledger.rows[: len(ledger)]
         points, forfeited = rows["points"], rows["points"][rows["forfeit"]]
-        score, interval = (
-            statistics.moments(ledger.pairs)[1],
-            statistics.score_interval(ledger.pairs),
-        )
-        seconds = rows["seconds"].sum(axis=0, dtype=float) / np.maximum(
-            1, rows["moves"].sum(axis=0)
-        )
+        score = statistics.moments(ledger.pairs)[1]
+        interval = statistics.score_interval(ledger.evidence)
+        moves = np.maximum(1, rows["moves"].sum(axis=0))
+        seconds = rows["seconds"].sum(axis=0, dtype=float) / moves
         distinct, notes = len(np.unique(rows["hash"])), ledger.forfeit_notes()
-        if 2 * distinct < len(rows) and not notes:
+        if ledger.evidence.sum() < 0.9 * sum(ledger.pairs) and not notes:
             notes.append(
-                f"Only {distinct:,} of the {len(rows):,} games differ, so the interval is too "
-                "narrow for anything but these openings. Vary them more."
+                f"Only {distinct:,} of the {len(rows):,} games differ, and the interval counts "
+                "repeats once. Vary the openings more."
             )
         return cls(
             ledger.game,
@@ -92,7 +89,7 @@ class MatchResult(report.Report):
             score_interval=interval,
             elo=elo_of(score),
             elo_interval=(elo_of(interval[0]), elo_of(interval[1])),
-            los=statistics.likelihood_of_superiority(ledger.pairs),
+            los=statistics.likelihood_of_superiority(ledger.evidence),
             forfeits=len(forfeited),
             forfeits_by_side=(int(np.sum(forfeited == 0)), int(np.sum(forfeited == 2))),
             distinct_games=distinct,
@@ -149,6 +146,7 @@ class MatchResult(report.Report):
             )
         counts = [np.bincount((points[::2] + points[1::2])[:end], minlength=5) for end in ends]
         scores = [Estimate(statistics.moments(c)[1], *statistics.score_interval(c)) for c in counts]
+        scores[-1] = Estimate(self.score, *self.score_interval)  # This one discounts repeats.
         return line_chart(
             "Score so far, with its 95% interval", "games", (2 * ends).tolist(), scores, (0, 1)
         ).svg()

@@ -83,13 +83,15 @@ def score_interval(counts: ArrayLike) -> tuple[float, float]:
 
 
 def likelihood_of_superiority(counts: ArrayLike) -> float:
-    """The chance that the true score is above one half, in the normal approximation."""
+    """The chance that the true score is above one half.
+
+    The usual normal approximation is far too sure of itself on a few results, or on results that
+    are all alike. There this uses the same test as the interval.
+    """
     total, mean, variance = moments(counts)
-    if variance > _EDGE:
+    if total >= 100 and variance > _EDGE:
         return NormalDist().cdf((mean - 0.5) / math.sqrt(variance / total))
-    z = math.sqrt(
-        _surprise(np.asarray(counts, float), 0.5)
-    )  # All alike: there is no spread to use.
+    z = math.sqrt(_surprise(np.asarray(counts, float), 0.5))
     return NormalDist().cdf(math.copysign(z, mean - 0.5))
 
 

@@ -56,7 +56,9 @@ def _terminate(number: int, frame: object) -> None:
 def main() -> None:
     """Exit with 2 for bad input, 1 for any other failure, and 130 after Ctrl-C."""
     warnings.showwarning = _show_warning
-    signal.signal(signal.SIGTERM, _terminate)
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` asks that a hang-up be ignored.
+            signal.signal(number, _terminate)
     try:
         app()
     except (InputError, MissingExtraError, uttt_env.AgentError, OSError) as error:

@@ -1,5 +1,7 @@
 """The commands for playing and looking at games."""
 
+import contextlib
+import functools
 import inspect
 import itertools
 import os
@@ -182,16 +184,11 @@ def engine(
     """Serve an agent to another program, on standard input and output."""
     games = {"gtp": ["othello"], "codingame": ["uttt-codingame", "uttt"]}
     allowed = games[check_choice("protocol", protocol, games)]
-    name, player = (
-        check_choice(f"game for {protocol}", game or allowed[0], allowed),
-        uttt_env.make_agent(agent),
-    )
-    player._check_game(find_game(name))
-    seed = check_seed(seed)
-    answers = (
-        serve_gtp(player, sys.stdin, seed)
-        if protocol == "gtp"
-        else serve_codingame(player, sys.stdin, seed, name)
-    )
-    for answer in answers:
-        print(answer, flush=True)
+    name, seed = check_choice(f"game for {protocol}", game or allowed[0], allowed), check_seed(seed)
+    channel = sys.stdout
+    with contextlib.redirect_stdout(sys.stderr):  # A policy's own printing is not protocol.
+        player = uttt_env.make_agent(agent)
+        player._check_game(find_game(name))
+        serve = serve_gtp if protocol == "gtp" else functools.partial(serve_codingame, game=name)
+        for answer in serve(player, sys.stdin, seed):
+            print(answer, file=channel, flush=True)

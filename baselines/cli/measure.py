@@ -1,7 +1,9 @@
 """The commands that measure agents."""
 
+import contextlib
 import dataclasses
 import json as jsonlib
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -136,5 +138,8 @@ def endgames(
     json: o.Json = False,
 ) -> None:
     """Test an agent's Othello endgames against the exact solver."""
-    accuracy = baselines.endgame_accuracy(agent, positions=positions, empties=empties, seed=seed)
+    with contextlib.redirect_stdout(sys.stderr):
+        accuracy = baselines.endgame_accuracy(
+            agent, positions=positions, empties=empties, seed=seed
+        )
     print(jsonlib.dumps(dataclasses.asdict(accuracy)) if json else accuracy)

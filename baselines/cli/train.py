@@ -19,12 +19,12 @@ def dataset(
     game: o.GameName = "uttt",
     games: Annotated[int | None, Option(help="By default 1,000, or all of --source.")] = None,
     seed: o.Seed = 0,
-    opening_plies: o.OpeningPlies = None,
+    opening_plies: Annotated[
+        int | None, Option(help="Random plies first. By default 4, 6 in Othello, 0 after --source.")
+    ] = None,
     source: Annotated[
         Path | None,
         Option(
-            "--source",
-            "--openings",
             help="A file of games or positions for the teacher to examine and finish.",
         ),
     ] = None,

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from pathlib import Path
@@ -54,7 +55,7 @@ def make_dataset(
     games = None if games is None else check_integer("games", games, 1, MAX_GAMES)
     if opening_plies is None:
         opening_plies = 0 if source or agent._needs_empty_board else description.opening_plies
-    check_integer("opening_plies", opening_plies, 0, description.max_plies)
+    opening_plies = check_integer("opening_plies", opening_plies, 0, description.max_plies)
 
     def records() -> Iterator[GameRecord]:
         if source is None:
@@ -110,7 +111,8 @@ def _shards(folder: Path) -> list[Path]:
 
 def read_examples(path: str | os.PathLike[str]) -> Examples:
     folder, parts, positions = Path(path).expanduser(), [], 0
-    if read_settings(folder).get("command") != "dataset" or not _shards(folder):
+    settings = read_settings(folder)
+    if settings.get("command") != "dataset" or not _shards(folder):
         raise InputError(f"{folder} is not a data set, or has no games yet.")
     for shard in _shards(folder):
         parts.append(load_examples(shard))
@@ -123,7 +125,11 @@ def read_examples(path: str | os.PathLike[str]) -> Examples:
             raise InputError(
                 f"{folder} has over {MAX_POSITIONS:,} positions: load its shards one by one."
             )
-    return join(parts)
+    examples = join(parts)
+    if len(examples.lengths) != settings.get("games"):
+        found = f"{len(examples.lengths)} of its {settings.get('games')} games"
+        warnings.warn(f"{folder} is unfinished: it has {found}.", stacklevel=3)
+    return examples
 
 
 def load_dataset(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:

@@ -19,20 +19,20 @@ from uttt_env.errors import InputError
 _HELD_OUT_EVERY = 10  # games
 
 
-def _agreement(learner: Learner, examples: Examples, rows: np.ndarray) -> tuple[int, int]:
-    """Where there is a choice: how often the network's move is not the teacher's first, and is."""
-    rows = rows[examples.game.masks(examples.states[rows]).sum(axis=1) > 1]
-    agreed = 0
+def _agreement(learner: Learner, examples: Examples, rows: np.ndarray) -> dict[str, float]:
+    """How often the network's move is the teacher's first, with an interval over whole games."""
+    agreed = []
     for batch in np.array_split(rows, len(rows) // BATCH + 1):
         with torch.no_grad():
             logits, _ = learner.predict(examples.states[batch], np.zeros(len(batch), np.int64))
-        policies = examples.policies[batch]
-        agreed += int(
-            np.sum(
-                policies[range(len(batch)), logits.argmax(1).cpu().numpy()] == policies.max(axis=1)
-            )
-        )
-    return len(rows) - agreed, agreed
+        policies, chosen = examples.policies[batch], logits.argmax(1).cpu().numpy()
+        agreed.append(policies[range(len(batch)), chosen] == policies.max(axis=1))
+    hits, games = np.concatenate(agreed), examples.game_numbers()[rows]
+    share = float(hits.mean())
+    # Positions of one game resemble each other. Count them as fewer by as much as the games spread.
+    spread = np.sum(np.bincount(games, hits - share) ** 2) / max(1, np.sum((hits - share) ** 2))
+    low, high = score_interval(np.bincount(hits, minlength=2) / max(1, spread))
+    return {"agreement": share, "agreement_low": low, "agreement_high": high}
 
 
 def fit(
@@ -46,8 +46,9 @@ def fit(
     """Return the weights file, and the last row of the curve."""
     examples = read_examples(data)
     is_held_out = examples.game_numbers() % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1
-    training, held_out = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
-    if not (examples.game.masks(examples.states[held_out]).sum(axis=1) > 1).any():
+    has_choice = examples.game.masks(examples.states).sum(axis=1) > 1
+    training, held_out = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out & has_choice)
+    if not len(held_out):
         raise InputError(
             f"{data} is too small: every {_HELD_OUT_EVERY}th game is held out, and one is needed."
         )
@@ -68,14 +69,10 @@ def fit(
                 learner.step(examples, batch, (epoch + step / len(batches)) / epochs, rng)
                 for step, batch in enumerate(batches)
             ]
-            counts, (policy_loss, value_loss) = (
-                _agreement(learner, examples, held_out),
-                np.mean(losses, axis=0),
-            )
-            share, (low, high) = counts[1] / sum(counts), score_interval(counts)
+            policy_loss, value_loss = np.mean(losses, axis=0)
             row = {"epochs": epoch + 1, "policy_loss": policy_loss, "value_loss": value_loss}
-            curve.append(row | {"agreement": share, "agreement_low": low, "agreement_high": high})
-            update(epoch + 1, f"agreement {share:.1%}")
+            curve.append(row | _agreement(learner, examples, held_out))
+            update(epoch + 1, f"agreement {curve[-1]['agreement']:.1%}")
         learner.network.weights().save(folder / "weights.safetensors")
         write_curve(folder, curve, "agreement", "Agreement with the teacher on held-out games")
     return folder / "weights.safetensors", curve[-1]

@@ -1,6 +1,6 @@
 """An agent plays itself, and every position becomes a training example."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from baselines.agents.random import RandomAgent
 from baselines.agents.searching import SearchAgent
 from baselines.agents.zero import ZeroAgent
 from baselines.kernels.tree import Findings
-from baselines.learn.examples import Examples, starting_states
+from baselines.learn.examples import Examples, join, starting_states
 from uttt_env.agent import Agent, Turns
 from uttt_env.errors import IllegalMoveError
 from uttt_env.games.description import Game
@@ -75,6 +75,15 @@ def _teach(teacher: Agent, turns: Turns) -> tuple[np.ndarray, np.ndarray, np.nda
 
 
 def play_script(script: Script) -> Examples:
+    if script.teacher._one_game_at_a_time and len(script.seeds) > 1:
+        rows = (slice(row, row + 1) for row in range(len(script.seeds)))
+        singles = (
+            replace(
+                script, seeds=script.seeds[row], boards=script.boards[row], moves=script.moves[row]
+            )
+            for row in rows
+        )
+        return join(list(map(play_script, singles)))
     with script.teacher._seated() as teacher:
         return _play(script, teacher)
 

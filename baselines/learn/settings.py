@@ -17,7 +17,7 @@ def check_minutes(minutes: float) -> float:
 def check_hidden(hidden: int) -> int:
     if check_integer("hidden", hidden, BLOCK, MAX_HIDDEN) % BLOCK:
         raise InputError(f"hidden must be a multiple of {BLOCK}, not {hidden}.")
-    return hidden
+    return int(hidden)
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,15 @@ class ZeroSettings:
 
     def __post_init__(self) -> None:
         encoder_for(find_game(self.game))
-        check_minutes(self.minutes)
-        check_seed(self.seed)
-        check_hidden(self.hidden)
-        check_integer("simulations", self.simulations, 2, 100_000)
-        check_number("reuse", self.reuse, 0.1, 100)
-        check_number("learning_rate", self.learning_rate, 1e-7, 1)
+        checked = {
+            "minutes": check_minutes(self.minutes),
+            "seed": check_seed(self.seed),
+            "hidden": check_hidden(self.hidden),
+            "simulations": check_integer("simulations", self.simulations, 2, 100_000),
+            "reuse": check_number("reuse", self.reuse, 0.1, 100),
+            "learning_rate": check_number("learning_rate", self.learning_rate, 1e-7, 1),
+        }
+        vars(self).update(checked)  # as plain Python numbers
 
     def initial_weights(self) -> Weights | None:
         """Weights from either UTTT variant can start the other."""

@@ -28,10 +28,12 @@ from baselines.learn.run_folder import claim, write_curve
 from baselines.learn.self_play import Script, SelfPlayAgent, play_script
 from baselines.learn.settings import ZeroSettings
 from baselines.progress import progress_bar
+from uttt_env.errors import InputError
 from uttt_env.games.description import Game, find_game
 from uttt_env.threads import core_count
 
 _GAMES_A_ROUND, _FEWEST_GAMES_A_JOB = 512, 64
+_QUICK_SIMULATIONS = 100  # With more than this, rounds have fewer games, to stay short.
 _CHECKPOINT_SECONDS = 15
 _RATINGS, _RATING_GAMES = 8, 96
 _MOST_RANDOM_PLIES, _SAMPLED_PLIES = 8, 24
@@ -85,10 +87,13 @@ class _Run:
         self.settings, self.folder, self.pool = settings, folder, pool
         self.game, self.learner = network.game, Learner(network, settings.learning_rate)
         self.checkpoint, self.losses = folder / "checkpoint.safetensors", (0.0, 0.0)
-        resumed = self.checkpoint.exists()
-        self.counters = (
-            _Counters(**load_checkpoint(self.checkpoint, self.learner)) if resumed else _Counters()
-        )
+        self.counters = _Counters()
+        if self.checkpoint.exists():
+            self.counters = _Counters(**load_checkpoint(self.checkpoint, self.learner))
+        elif (folder / "weights.safetensors").exists():
+            raise InputError(f"{folder} has weights but no checkpoint. Choose a new folder.")
+        else:
+            save_checkpoint(self.checkpoint, self.learner, dataclasses.asdict(self.counters))
         self.replay = Replay(
             self.game, folder / "replay", self.counters.rounds, self.counters.positions
         )
@@ -104,6 +109,7 @@ class _Run:
             settings.simulations, weights=self.learner.network.weights(), c=_EXPLORATION
         )
         size = max(_FEWEST_GAMES_A_JOB, _GAMES_A_ROUND // self.pool.count)
+        size = max(2, min(size, size * _QUICK_SIMULATIONS // settings.simulations))
         jobs = [
             self.pool.submit(play_script, _script(self.game, teacher, size, rng))
             for _ in range(self.pool.count)
@@ -118,13 +124,12 @@ class _Run:
 
         examples = join([self.pool.next_done([job]).result() for job in jobs])
         self.replay.add(counters.rounds, examples)
-        counters.rounds, counters.games = (
-            counters.rounds + 1,
-            counters.games + len(examples.lengths),
-        )
-        counters.positions, counters.unlearned = counters.positions + len(examples), len(examples)
+        counters.rounds += 1
+        counters.games += len(examples.lengths)
+        counters.positions += len(examples)
+        counters.unlearned = len(examples)
 
-    def add_rating(self) -> None:
+    def add_rating(self, executor: Executor | None) -> None:
         """The policy alone is rated: with a search it would need the slowest rungs."""
         counters, player = self.counters, ZeroAgent(0, weights=self.learner.network.weights())
         rating = rate(
@@ -132,6 +137,8 @@ class _Run:
             game=self.game.name,
             seed=counters.rounds,
             max_games=_RATING_GAMES,
+            workers=self.pool.count,
+            executor=executor,
             progress=False,
         )
         row = {
@@ -175,7 +182,7 @@ def train(
     with (
         Workers(workers, executor) as pool,
         claim(out, recorded) as folder,
-        _torch_threads(max(1, core_count() // 2)),
+        _torch_threads(max(1, min(pool.count, core_count()) // 2)),
         progress_bar(f"Training on {game.name}", 1, progress) as update,
     ):
         run = _Run(settings, network, folder, pool)
@@ -189,7 +196,7 @@ def train(
             clock = time.monotonic()
             is_rated = int(_RATINGS * before) < int(_RATINGS * run.progress)
             if is_rated:
-                run.add_rating()
+                run.add_rating(executor)
             if is_rated or counters.seconds - saved_at > _CHECKPOINT_SECONDS:
                 run.save()
                 saved_at = counters.seconds

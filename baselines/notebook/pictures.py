@@ -9,7 +9,7 @@ from uttt_env.agent import Turns
 from uttt_env.errors import InputError, shown
 from uttt_env.games.description import GAMES, find_game
 from uttt_env.games.position import Position, check_playable, view_of
-from uttt_env.policy import PolicyAgent, softmax
+from uttt_env.policy import PolicyAgent, probabilities
 from uttt_env.render import board_picture
 from uttt_env.render.canvas import Canvas
 from uttt_env.specs import make_agent
@@ -18,12 +18,14 @@ from uttt_env.specs import make_agent
 def heat_map(position: Position, source: Any, *, seed: int = 0) -> Canvas:
     """Where an agent wants to play: a search's visits and values, or a policy's probabilities.
 
-    `source` is an agent in any form, or an array with a number for each action. Scores that are
-    not already probabilities go through a softmax. The picture has `.svg()`, `.rgb()` and `.png()`.
+    `source` is an agent in any form, or an array with a number for each action. Those are counts,
+    probabilities or logits. The picture has `.svg()`, `.rgb()` and `.png()`.
     """
     mask = check_playable(position).action_mask() == 1
     if isinstance(source, np.ndarray | list | tuple) or hasattr(source, "detach"):
-        numbers = np.asarray(source.tolist() if hasattr(source, "tolist") else source, float)
+        numbers = np.asarray(source.tolist() if hasattr(source, "tolist") else source)
+        if numbers.dtype.kind in "biu" and numbers.min(initial=0) == 0 < numbers.sum():  # counts
+            numbers = numbers / numbers.sum()
     else:
         agent, turns = make_agent(source), Turns.of(position, seed)
         agent._check_game(turns.game)
@@ -31,24 +33,25 @@ def heat_map(position: Position, source: Any, *, seed: int = 0) -> Canvas:
             return draw_search(agent.search(position, seed))
         numbers = agent._answer(turns)[0] if isinstance(agent, PolicyAgent) else np.array(0)
         if numbers.ndim == 0:  # It only names a move.
-            numbers = np.arange(len(mask)) == agent.act(position, seed)
+            action, view = agent.act(position, seed), view_of(position)
+            return board_picture.draw(
+                view, {action: (1, ["plays"])} if action in view.playable else {}
+            )
     if numbers.shape != mask.shape or np.isnan(numbers[mask]).any():
         raise InputError(
             f"Expected {len(mask)} numbers, one for each action, with no NaN for a legal one."
         )
-    legal = np.nan_to_num(numbers[mask].astype(float))
-    are_shares = legal.min() >= 0 and legal.any() and np.isclose(np.nansum(numbers), 1, atol=0.01)
-    shares = np.zeros(len(mask))
-    shares[mask] = legal / legal.sum() if are_shares else softmax(legal)
+    shares = probabilities(numbers[None].astype(float), mask[None])[0]
     return board_picture.draw_shares(view_of(position), shares)
 
 
-def planes(observation: Position | np.ndarray) -> Canvas:
+def planes(observation: Position | np.ndarray | dict[str, np.ndarray]) -> Canvas:
     """The planes of a position, or of an observation from an environment, side by side."""
     if isinstance(observation, Position):
         game, array = find_game(observation.game), observation.observation()
     else:
-        array = np.asarray(observation)
+        first = next(iter(observation.values())) if isinstance(observation, dict) else observation
+        array = np.asarray(first)
         matches = [game for game in GAMES.values() if game.observation_shape == array.shape]
         if not matches:
             raise InputError(

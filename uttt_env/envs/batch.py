@@ -8,7 +8,7 @@ import numpy as np
 from uttt_env.agent import Turns
 from uttt_env.envs import common
 from uttt_env.envs.opponents import Opponents
-from uttt_env.errors import IllegalMoveWarning, InputError, check_integer, shown
+from uttt_env.errors import IllegalMoveError, IllegalMoveWarning, InputError, check_integer, shown
 from uttt_env.games import notation
 from uttt_env.games.description import SYMMETRY_COUNT, find_game
 from uttt_env.games.position import Position, check_playable, origin_of, view_of, words_of
@@ -50,7 +50,10 @@ class Batch:
         self._default_start = None if position is None else check_playable(position, self.game)
         self._symmetries = SYMMETRY_COUNT if random_symmetry else 1
         self._must_be_legal = common.must_be_legal(on_illegal)
-        self.opponents = None if opponent is SELF_PLAY else Opponents(self.game, count, opponent)
+        has_openings = bool(opening_plies or position)
+        self.opponents = (
+            None if opponent is SELF_PLAY else Opponents(self.game, count, opponent, has_openings)
+        )
 
         self.states = np.zeros((count, len(self.game.rules.blank)), np.uint64)
         self.facts = np.zeros((count, episodes.COLUMNS), np.uint8)
@@ -63,6 +66,10 @@ class Batch:
     def set_opponent(self, opponent: Any) -> None:
         if self.opponents:
             self.opponents.replace(opponent)
+
+    def close(self) -> None:
+        if self.opponents:
+            self.opponents.release()
 
     def seed(self, rows: np.ndarray, keys: np.ndarray) -> None:
         self._seeds[rows, KEY], self._seeds[rows, EPISODES] = keys, 0
@@ -136,6 +143,8 @@ class Batch:
                 message = (
                     f"The opponent {agent} forfeited a game: {choices.fault(forfeit, self.game)}."
                 )
+                if self._must_be_legal:
+                    raise IllegalMoveError(message)
                 warnings.warn(message, IllegalMoveWarning, stacklevel=3)
         self._awaiting_reply = False
 

@@ -13,12 +13,14 @@ from uttt_env.kernels.random import derive_seeds
 from uttt_env.policy import sample_rows
 from uttt_env.specs import make_agent
 
+_MOST_ENGINE_GAMES = 32
+
 
 class Opponents:
     """The pool, and the opponent in each of `count` games. A game keeps its own until it ends."""
 
-    def __init__(self, game: Game, count: int, pool: Any) -> None:
-        self._game = game
+    def __init__(self, game: Game, count: int, pool: Any, has_openings: bool) -> None:
+        self._game, self._has_openings = game, has_openings
         self._agents: list[Agent] = []  # the pool first, then those that only finish their games
         self._drawn = np.zeros(count, np.int64)
         self.replace(pool)
@@ -36,11 +38,19 @@ class Opponents:
         agents = [make_agent(agent) for agent, _ in pairs]
         for agent in agents:
             agent._check_game(self._game)
+            if agent._one_game_at_a_time and len(self._drawn) > _MOST_ENGINE_GAMES:
+                raise InputError(f"{agent} runs once for each game: at most {_MOST_ENGINE_GAMES}.")
+            if agent._needs_empty_board and self._has_openings:
+                raise InputError(f"{agent} can only start from the empty board: use no openings.")
         if self._agents:
             playing, places = np.unique(self._drawn, return_inverse=True)
             self._drawn = places + len(agents)
             agents += [self._agents[number] for number in playing]
         self._agents, self._weights = agents, weights
+
+    def release(self) -> None:
+        for agent in self._agents:
+            agent._release()
 
     def draw(self, rows: np.ndarray, seeds: np.ndarray) -> None:
         """Choose the opponents of new episodes. `seeds` holds every row's episode seed."""

@@ -93,5 +93,8 @@ class BoardGameEnv(gymnasium.Env[Any, Any]):
     def render(self) -> Any:
         return self._screen.render(self._batch.view(0))
 
+    def close(self) -> None:
+        self._batch.close()
+
     def _repr_svg_(self) -> str | None:
         return board_picture.draw(self._batch.view(0)).svg() if self._batch.started else None

@@ -145,6 +145,9 @@ class _NativeVectorEnv(VectorEnv[Any, Any, Any]):
             return self._screen.render(self._batch.view(0))
         return tuple(self._screen.render(self._batch.view(row)) for row in range(self.num_envs))
 
+    def close_extras(self, **options: Any) -> None:
+        self._batch.close()
+
     def _repr_svg_(self) -> str | None:
         return board_picture.draw(self._batch.view(0)).svg() if self._batch.started else None
 

@@ -14,7 +14,11 @@ from uttt_env.kernels import states as kernels
 MAX_MOVE_TEXT = 100_000  # characters
 _PASS_NAMES = ("pass", "pa", "ps", "--")
 _TOKEN = re.compile(
-    r"(?P<move>[a-z][0-9]|pass|pa|ps|--)|[\s,;'\"\[\]]+|(?<![0-9])[0-9]{1,3}\s?[.):]+|-|(?P<stray>.)",
+    r"(?P<move>[a-z][0-9]|pass|pa|ps|--)"
+    r"|[\s,;'\"\[\]]+|-"  # separators
+    r"|(?<![0-9])(?:[0-9]{1,2}\s?-\s?[0-9]{1,2}|1/2-1/2|\*)\s*\Z"  # a result at the end
+    r"|(?<![0-9])[0-9]{1,3}(?:\s?[.):]+|(?=\s+[a-z]))"  # a move number
+    r"|(?P<stray>.)",
     re.DOTALL,
 )
 

@@ -18,7 +18,7 @@ class GameRecord:
     """One game, from a match or a file."""
 
     game: str
-    moves: list[int]  # every ply, with the opening and any passes
+    moves: list[int] = field(hash=False)  # every ply, with the opening and any passes
     winner: int | None = None  # None for a draw, or if unfinished
     ending: Ending = "finished"
     reason: str = ""  # for a forfeit, what the loser did

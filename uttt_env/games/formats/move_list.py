@@ -1,11 +1,14 @@
 """Plain move lists: a game on each line."""
 
+import contextlib
 import functools
+import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, unknown
 from uttt_env.games import notation
 from uttt_env.games.description import GAMES, Game, find_game, winner_of
 from uttt_env.games.formats.source import Entry, content_lines, text_lines
@@ -28,27 +31,30 @@ def _read(game: Game, text: str, index: int) -> GameRecord:
 
 
 def named_game(path: Path) -> str | None:
-    """The game that a first line such as `# game: uttt` names."""
-    first = "".join(next(text_lines(path), (0, ""))[1].lower().split())
-    name = first.removeprefix("#game:")
-    return name if name != first and name in GAMES else None
+    """The game that a leading comment such as `# game: uttt` names."""
+    for number, line in itertools.takewhile(lambda pair: pair[1][0] in "#%", text_lines(path)):
+        if named := re.fullmatch(r"#\s*game\s*:\s*([^\W\d]\S*)", line.lower()):
+            if named[1] not in GAMES:
+                raise InputError(f"{path}, line {number}: {unknown('game', named[1], GAMES)}")
+            return named[1]
+    return None
 
 
 def _guess_game(path: Path) -> str:
-    """Othello if the first games all read as Othello, UTTT if they all read as UTTT only."""
-    sample = [text for _, (_, text) in zip(range(20), content_lines(path), strict=False)]
+    """Whichever of Othello and UTTT the first lines go on legally for longer in."""
+    sample = [text for _, text in itertools.islice(content_lines(path), 20)]
 
-    def legal_games(name: str) -> int:
+    def legal_moves(name: str) -> int:
         count = 0
         for text in sample:
-            try:
-                _read(find_game(name), text, 0)
-            except InputError:
-                continue
-            count += 1
+            moves = re.findall("[a-z][0-9]", text.lower())[:10]
+            with contextlib.suppress(InputError):
+                for length in range(len(moves)):
+                    _read(find_game(name), "".join(moves[: length + 1]), 0)
+                    count += 1
         return count
 
-    return max(("othello", "uttt"), key=legal_games)
+    return max(("othello", "uttt"), key=legal_moves)
 
 
 def entries(path: Path, game: str | None) -> Iterator[Entry]:
@@ -58,9 +64,9 @@ def entries(path: Path, game: str | None) -> Iterator[Entry]:
 
 
 def write(record: GameRecord) -> str:
-    if record.board is not None or not record.moves:
+    if record.board is not None or record.ending == "forfeit" or not record.moves:
         raise InputError(
-            "A move list holds only games with moves from the start: write PGN instead."
+            "A move list cannot hold a start board, a forfeit or no moves: write PGN instead."
         )
     names = find_game(record.game).action_names
     return " ".join(names[action] for action in record.moves) + "\n"

@@ -13,10 +13,10 @@ from uttt_env.games.formats.move_list import replayed
 from uttt_env.games.formats.source import Entry, text_lines
 from uttt_env.games.record import GameRecord
 
-_TAG = re.compile(r'\[\s*(\w+)\s*["“]((?:[^"”\\]|\\.|["”](?!\s*\]))*)["”]\s*\]\s*')
-_COMMENT = re.compile(r"\{[^{}]*\}|;[^\n]*")
-_RESULT = re.compile(r"(?:(?<!\S)(?:\d+\s?-\s?\d+|1/2-1/2)|\*)\s*$")
-_STANDARD_TAGS = ("Black", "White", "Result", "Variant", "Board", "Forfeit")
+_TAG = re.compile(r'\[\s*(\w+)\s*["“]((?:[^"”\\]|\\.|["”](?!\s*\])){0,1000})["”]\s*\]\s*')
+# Comments, and the tags inside which `;` and `{` are plain text. An open brace runs on.
+_COMMENT = re.compile(rf"(?P<tag>{_TAG.pattern})|;.*|\{{[^}}]*(?:\}}|(?P<open>$))")
+_STANDARD_TAGS = ("Black", "White", "Result", "Variant", "FEN", "Forfeit")
 _CANONICAL = {name.lower(): name for name in _STANDARD_TAGS}
 
 
@@ -54,14 +54,13 @@ def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
             raise InputError(f"Cannot read the tag {shown(line[start:])}.")
         if line[start:]:
             movetext.append(line[start:])
-    text = _COMMENT.sub(" ", "\n".join(movetext)).rstrip()
-    text = text[:-20] + _RESULT.sub("", text[-20:])
+    text = "\n".join(movetext)
     name = tags.pop("Variant", game or "othello").lower()
     description = find_game("othello" if name == "reversi" else name)
     players = tags.pop("Black", ""), tags.pop("White", "")
     actions, board, fault = (
         notation.parse_moves(description, text),
-        tags.pop("Board", None),
+        tags.pop("FEN", None) or None,
         tags.pop("Forfeit", None),
     )
     record = replayed(description, actions, board, players=players, index=index, tags=tags)
@@ -71,15 +70,27 @@ def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
     return record
 
 
+def _uncommented_lines(path: Path) -> Iterator[tuple[int, str]]:
+    opened = 0  # the line of a brace that is still open
+    for number, line in text_lines(path):
+        if line.startswith(("%", "#")) and not opened:
+            continue
+        line = "{" * bool(opened) + line
+        is_open = any(match["open"] is not None for match in _COMMENT.finditer(line))
+        opened = (opened or number) * is_open
+        if kept := _COMMENT.sub(lambda match: match["tag"] or " ", line).strip():
+            yield number, kept
+    if opened:
+        raise InputError(f"{path}, line {opened}: a comment is never closed.")
+
+
 def _blocks(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Each game's first line number and its lines. A game starts at a tag that follows moves, or
     at one that it already has."""
     first, size, has_moves = 0, 0, False
     lines: list[str] = []
     names: set[str] = set()
-    for number, line in text_lines(path):
-        if line.startswith(("%", "#")):
-            continue
+    for number, line in _uncommented_lines(path):
         name = line[1:].split('"')[0].strip().lower() if line.startswith("[") else None
         if lines and name is not None and (has_moves or name in names):
             yield first, lines
@@ -110,7 +121,7 @@ def write(record: GameRecord) -> str:
         "White": record.players[1],
         "Result": record.tags.get("Result", "*") if unfinished else final_score(record),
         "Variant": None if game.name == "othello" else game.name,
-        "Board": record.board,
+        "FEN": record.board,
         "Forfeit": record.reason if record.ending == "forfeit" else None,
     }
     lines = [_tag(name, value) for name, value in tags.items() if value is not None]
@@ -122,8 +133,6 @@ def write(record: GameRecord) -> str:
 
 
 def _tag(name: str, value: str) -> str:
-    word, text = (
-        re.sub(r"\W", "_", name),
-        re.sub(r'([\\"”])', r"\\\1", " ".join(value.splitlines())),
-    )
+    word = re.sub(r"\W", "_", name)
+    text = re.sub(r'([\\"”])', r"\\\1", " ".join(value.splitlines())[:1000])
     return f'[{word} "{text}"]'
