@@ -44,7 +44,7 @@ def _shipped(
     game: str, policy: float | None, search: float | None, timed: float | None
 ) -> Iterator[Row]:
     yield _row(game, "zero:0", "mcts:1000", 1000, policy)
-    yield _row(game, "zero:time=20ms", "mcts:time=20ms", 100, timed)
+    yield _row(game, "zero:time=20ms", "mcts:time=20ms", 60, timed)
     yield _row(game, "zero:1000", "mcts:100000", 100, search)
 
 

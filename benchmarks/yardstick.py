@@ -33,7 +33,7 @@ def exploration() -> Iterator[Row]:
 def grhino() -> Iterator[Row]:
     for level in (1, 2, 3):
         rating = baselines.rate(
-            f"gtp:{GRHINO} -l {level} -b 0", game="othello", max_games=160, progress=False
+            f"gtp:{GRHINO} -l {level} -b 0", game="othello", max_games=96, progress=False
         )
         yield Row(f"GRhino level {level}, no book", str(rating))
 

@@ -21,9 +21,9 @@ def blocks(page):
 
 def run_command(line):
     words = shlex.split(line, comments=True)[1:]
-    words = [
-        SMALLER.get(previous, word) for previous, word in zip(["", *words], words, strict=False)
-    ]
+    for place, word in enumerate(words):
+        if word in SMALLER:
+            words[place + 1] = min(words[place + 1], SMALLER[word], key=float)
     words = [
         word.replace("gtp-rhino", needs_program("gtp-rhino")) if "gtp-rhino" in word else word
         for word in words

@@ -42,7 +42,7 @@ def test_heat_maps_show_the_numbers():
         ]
 
     assert shares(scores) == shares(lambda o, m: scores[None]) == ["70%", "10%", "10%", "10%"]
-    assert shares(at.action_mask() * 250) == ["25%"] * 4
+    assert shares(at.action_mask() * 25) == ["25%"] * 4
     assert "plays" in labels(notebook.heat_map(at, first_legal).svg())
     assert shares("mcts:100") == [
         f"{n}%" for n in uttt_env.make_agent("mcts:100").search(at).visits if n

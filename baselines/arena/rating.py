@@ -140,8 +140,10 @@ def place(
     precision: float,
     max_games: int,
     progress: bool,
+    top: int = len(RUNGS) - 1,
     **options: Any,
 ) -> Rating:
+    """Play rungs up to number `top`. `options` go to `evaluate`."""
     pairs: dict[int, np.ndarray] = {}
     rung, size, games, forfeits = ANCHOR, _FIRST_ROUND, 0, 0
     with progress_bar(f"Rating {player}", 1, progress) as update:
@@ -160,7 +162,7 @@ def place(
             pairs[rung] = pairs.get(rung, 0) + np.array(result.pairs)
             games, forfeits = games + size, forfeits + result.forfeits
             elo, own, inherited = _estimate(ladder, pairs)
-            margin, rung = math.hypot(own, inherited), _next_rung(ladder, elo)
+            margin, rung = math.hypot(own, inherited), min(top, _next_rung(ladder, elo))
             above = _PLAYER - 1 in pairs and elo - own > ladder.elo[-1]
             below = 0 in pairs and elo + own < ladder.elo[0]
             allowed = math.sqrt(

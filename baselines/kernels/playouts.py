@@ -44,23 +44,28 @@ def new_lanes(words: int) -> Lanes:
     return Lanes(states, streams, scratch, np.zeros(LANES, np.float32))
 
 
+@inline
+def _finish(state: State, lanes: Lanes, lane: Bits) -> None:
+    stream = lanes.streams[lane]
+    while not is_over(state):
+        stream = advance(stream)
+        state = play(state, random_move(legal_moves(state), stream))
+    lanes.outcomes[lane] = result_for(state, 0)
+
+
 def _one_by_one(like: State, lanes: Lanes, live: Bits) -> None:
     while live:
-        lane = lowest_bit(live)
+        _finish(load(like, lanes.states, lowest_bit(live)), lanes, lowest_bit(live))
         live &= live - ONE
-        state, stream = load(like, lanes.states, lane), lanes.streams[lane]
-        while not is_over(state):
-            stream = advance(stream)
-            state = play(state, random_move(legal_moves(state), stream))
-        lanes.outcomes[lane] = result_for(state, 0)
 
 
 _few = inline(_one_by_one)
 
 
-@inline
-def _while_many(like: State, lanes: Lanes, live: Bits) -> Bits:
-    """Play side by side until few games are left, and return those."""
+def _side_by_side(like: State, lanes: Lanes, live: Bits) -> None:
+    if popcount(live) < _FEWEST_IN_LANES:
+        _few(like, lanes, live)
+        return
     wide, scratch = load_lanes(like, lanes.states), lanes.scratch
     low, high = legal_moves(wide)
     while popcount(live) >= _FEWEST_IN_LANES:
@@ -80,17 +85,9 @@ def _while_many(like: State, lanes: Lanes, live: Bits) -> Bits:
             lane = lowest_bit(ended)
             ended &= ended - ONE
             lanes.outcomes[lane] = result_for(lane_of(wide, lane), 0)
-    waiting = live
-    while waiting:
-        store(lane_of(wide, lowest_bit(waiting)), lanes.states, lowest_bit(waiting))
-        waiting &= waiting - ONE
-    return live
-
-
-def _side_by_side(like: State, lanes: Lanes, live: Bits) -> None:
-    if popcount(live) >= _FEWEST_IN_LANES:
-        live = _while_many(like, lanes, live)
-    _few(like, lanes, live)
+    while live:
+        _finish(lane_of(wide, lowest_bit(live)), lanes, lowest_bit(live))
+        live &= live - ONE
 
 
 def play_out(like: State, lanes: Lanes, live: Bits) -> None:
@@ -98,6 +95,7 @@ def play_out(like: State, lanes: Lanes, live: Bits) -> None:
 
     Each move of a playout waits on the one before, which leaves the CPU mostly idle, so they run
     side by side where the game allows. Each has its own stream: its moves are the same either way.
+    `lanes.states` stays as it was.
     """
 
 

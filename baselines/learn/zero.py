@@ -17,7 +17,8 @@ import numpy as np
 import torch
 
 from baselines.agents.zero import ZeroAgent
-from baselines.arena.rating import rate
+from baselines.arena.ladder import ANCHOR, shipped_ladder
+from baselines.arena.rating import place
 from baselines.arena.workers import Workers
 from baselines.learn import self_play
 from baselines.learn.checkpoint import load_checkpoint, save_checkpoint
@@ -35,7 +36,7 @@ from uttt_env.threads import core_count
 _GAMES_A_ROUND, _FEWEST_GAMES_A_JOB = 512, 64
 _QUICK_SIMULATIONS = 100  # With more than this, rounds have fewer games, to stay short.
 _CHECKPOINT_SECONDS = 15
-_RATINGS, _RATING_GAMES = 8, 96
+_RATINGS, _RATING_GAMES, _RATING_PRECISION = 8, 160, 50
 _MOST_RANDOM_PLIES, _SAMPLED_PLIES = 8, 24
 _OUTSIDER_SHARE = 0.15
 _EXPLORATION = 0.9  # more than is best for winning
@@ -130,16 +131,13 @@ class _Run:
         counters.unlearned = len(examples)
 
     def add_rating(self, executor: Executor | None) -> None:
-        """The policy alone is rated: with a search it would need the slowest rungs."""
+        """Rate the policy alone, on the quick rungs: the others would eat the time for training."""
         counters, player = self.counters, ZeroAgent(0, weights=self.learner.network.weights())
-        rating = rate(
-            player,
-            game=self.game.name,
-            seed=counters.rounds,
-            max_games=_RATING_GAMES,
-            workers=self.pool.count,
-            executor=executor,
-            progress=False,
+        limits = _RATING_PRECISION, _RATING_GAMES
+        options = {"workers": self.pool.count, "executor": executor}
+        ladder = shipped_ladder(self.game.name)
+        rating = place(
+            player, self.game.name, ladder, counters.rounds, *limits, False, ANCHOR, **options
         )
         row = {
             "minutes": counters.seconds / 60,

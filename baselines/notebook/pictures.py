@@ -25,7 +25,7 @@ def heat_map(position: Position, source: Any, *, seed: int = 0) -> Canvas:
     if isinstance(source, np.ndarray | list | tuple) or hasattr(source, "detach"):
         numbers = np.asarray(source.tolist() if hasattr(source, "tolist") else source)
         if numbers.dtype.kind in "biu" and numbers.min(initial=0) == 0 < numbers.sum():  # counts
-            numbers = numbers / numbers.sum()
+            numbers = numbers / numbers.sum(dtype=float)
     else:
         agent, turns = make_agent(source), Turns.of(position, seed)
         agent._check_game(turns.game)

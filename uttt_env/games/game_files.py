@@ -1,6 +1,7 @@
 """Reading and writing files of games and positions, whatever their format."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -45,6 +46,8 @@ def _entries(path: Path, game: str | None) -> Iterator[Entry]:
     if path.suffix.lower() == ".wtb":
         return wthor.entries(path)
     first = next(content_lines(path), (0, ""))[1]
+    if not first:
+        warnings.warn(f"{path} is empty.", stacklevel=3)
     if first.startswith("{") and path.suffix.lower() != ".pgn":
         return match_log.entries(path)
     if first.startswith("[") or path.suffix.lower() == ".pgn":

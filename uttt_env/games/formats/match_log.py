@@ -29,6 +29,8 @@ def parse_settings(path: Path, line: str | bytes) -> dict[str, Any]:
     settings = header.get("settings")
     if not isinstance(settings, dict) or not {"game", "games", "first", "second"} <= set(settings):
         raise InputError(f"{path}, line 1: the settings are missing.")
+    if not isinstance(settings["games"], int):
+        raise InputError(f"{path}, line 1: the number of games is not a whole number.")
     return settings
 
 
