@@ -2,6 +2,7 @@
 
 import os
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -13,7 +14,7 @@ import pettingzoo
 
 import uttt_env
 from baselines.agents.mcts import MctsAgent
-from benchmarks.common import GAMES, Row, best_times, memory_growth, ratio
+from benchmarks.common import GAMES, Row, best_times, ratio
 from uttt_env.envs import GYMNASIUM_IDS
 
 COUNT, STEPS = 1024, 130
@@ -164,11 +165,13 @@ def scaling() -> Iterator[Row]:
             (seconds,) = best_times(
                 _replayer(uttt_env.SelfPlayVectorEnv(game, count), 70), repeats=3
             )
-            play = (
-                f"env = uttt_env.SelfPlayVectorEnv({game!r}, {{}}); step = env.reset(seed=0)\n"
-                "for _ in range(70): step = env.step(step[-1]['action_mask'].argmax(axis=1))"
-            )
-            each = memory_growth(play.format(1), play.format(count)) / count
+            tracemalloc.start()
+            env = uttt_env.SelfPlayVectorEnv(game, count)
+            step = env.reset(seed=0)
+            for _ in range(70):
+                step = env.step(step[-1]["action_mask"].argmax(axis=1))
+            each = tracemalloc.get_traced_memory()[1] / count
+            tracemalloc.stop()
             yield Row(
                 f"{game}: a step and a game, among {count:,}",
                 f"{1e9 * seconds / 70 / count:.0f} ns, {each:,.0f} bytes",

@@ -53,6 +53,16 @@ def test_the_policy_alone_plays_its_likeliest_move_and_does_not_search(game):
         assert not search.visits.any() and np.isnan(search.values).all()
 
 
+@pytest.mark.parametrize(
+    ("moves", "trap"),
+    [("c4 e3 f2 b4 c5 c6 b6 d6 e6 d3 a4", "c3"), ("e6 d6 c7 f3 c3 c4 e3 d3 c5 f4 g3", "c6")],
+)
+def test_a_wipe_out_that_the_policy_overlooks_is_seen(moves, trap):
+    at = uttt_env.position("othello", moves)
+    search = uttt_env.make_agent("zero:100").search(at)
+    assert search.values[at.parse_action(trap)] == 0 < search.value
+
+
 def test_the_shipped_networks_beat_mcts(game):
     assert match("zero:100", "mcts:1000", game=game, games=40).score_interval[0] > 0.6
 

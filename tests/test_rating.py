@@ -29,7 +29,7 @@ def test_the_ladder_is_anchored_and_rises(game):
 def test_regenerating_gives_the_shipped_results(game, tmp_path, monkeypatch):
     monkeypatch.setattr(ladder, "RUNGS", ladder.RUNGS[:2])
     monkeypatch.setattr(ladder, "_GAMES", ladder._GAMES[:1])
-    played = ladder.play_rungs(game, 1, tmp_path, None, None)
+    played = ladder.play_rungs(game, ladder.read_ladder_file(game)["effort"], tmp_path, None, None)
     assert json.loads(json.dumps(played)) == ladder.read_ladder_file(game)["matches"][:1]
 
 

@@ -20,7 +20,7 @@ _OTHERS = {
     "hybrid:0.8": (20, 4000),
     "mcts-classic:1000": (20, 4000),
     "zero:0": (30, 2000),
-    "zero:1000": (50, 80),
+    "zero:1000": (50, 64),
 }
 
 
@@ -48,6 +48,7 @@ def calibrate(
         "format": FORMAT,
         "version": VERSION,
         "game": game,
+        "effort": effort,
         "matches": matches,
         "placed": placed,
     }

@@ -22,6 +22,11 @@ def move_kind(state: State, words: Any, move: Bits, after: State) -> Bits:
     """A number below KINDS for what a move does. Each kind has a learned bias on the policy."""
 
 
+@generic
+def is_cornered(state: State) -> Any:
+    """A quick guess at whether every move might lose at once, and is worth checking for that."""
+
+
 @dataclass(frozen=True)
 class Inputs:
     """Where a game's inputs are among its words, to number them and to apply symmetries.

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baselines.kernels import tree
-from baselines.kernels.features import input_bits, move_kind
+from baselines.kernels.features import input_bits, is_cornered, move_kind
 from baselines.kernels.playouts import Lanes
 from uttt_env.kernels.bits import ONE, ZERO, lowest_bit, u64
 from uttt_env.kernels.game import (
@@ -50,7 +50,7 @@ class Puct(NamedTuple):
     hidden: Array  # (hidden,) int16, scratch
     c: float
     caution: float  # an unvisited child is valued this far below its parent
-    prove: bool  # whether a move that wins at once is marked as proven
+    prove: bool  # whether to look for moves that win by force within three plies
     explore: bool  # for self-play: try every root move once, and flatten the root's priors
 
 
@@ -91,6 +91,33 @@ def _value(net: Puct) -> Real:
 
 
 @inline
+def _can_win_at_once(state: State) -> bool:
+    moves = legal_moves(state)
+    for _ in range(move_count(state)):
+        move, moves = pop_move(moves)
+        after = play(state, move)
+        if is_over(after) and result(after) < 0:
+            return True
+    return is_over(state) and result(state) > 0
+
+
+@inline
+def _is_lost_at_once(state: State) -> bool:
+    """Whether the mover has lost, or is cornered and each move lets the opponent win at once.
+
+    Such traps, like Othello's early wipe-outs, are too rare for the policy to learn to look for.
+    """
+    count, moves = move_count(state), legal_moves(state)
+    if count == ZERO or not is_cornered(state):
+        return count == ZERO and result(state) < 0
+    for _ in range(count):
+        move, moves = pop_move(moves)
+        if not _can_win_at_once(play(state, move)):
+            return False
+    return True
+
+
+@inline
 def _set_priors(
     net: Puct, pool: tree.Tree, index: Bits, state: State, words: Any, is_root: bool
 ) -> None:
@@ -105,7 +132,7 @@ def _set_priors(
         node.prior = _head(net, len(net.value) - 1 + action_of(state, move))
         node.prior += net.kind_bias[move_kind(state, words, move, after)]
         top = max(top, node.prior)
-        if net.prove and is_over(after) and result(after) < 0:
+        if net.prove and _is_lost_at_once(after):
             node.proof, parent.proof = tree.WIN, tree.LOSS
     total, sharpness = np.float32(0), np.float32(0.8 if exploring else 1)
     for child in range(first, end):

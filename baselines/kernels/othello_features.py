@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from baselines.kernels.features import Inputs, input_bits, move_kind
+from baselines.kernels.features import Inputs, input_bits, is_cornered, move_kind
 from uttt_env.kernels.bits import ONE, ZERO, popcount, u64
 from uttt_env.kernels.jit import Bits, inline
 from uttt_env.kernels.othello import Othello, placements
@@ -42,6 +42,11 @@ def _input_bits(state: Othello) -> Any:
         | _one_hot(discs & ONE, 2, 62)
     )
     return state.mine, state.theirs, state.placements, replies, counts
+
+
+@is_cornered.register(Othello)
+def _is_cornered(state: Othello) -> bool:
+    return popcount(state.mine) <= 3
 
 
 @move_kind.register(Othello)

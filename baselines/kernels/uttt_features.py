@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines.kernels.features import Inputs, input_bits, move_kind
+from baselines.kernels.features import Inputs, input_bits, is_cornered, move_kind
 from uttt_env.kernels.bits import ONE, ZERO, i64, popcount, u64
 from uttt_env.kernels.jit import Bits, inline
 from uttt_env.kernels.lanes import look_up_row, select
@@ -120,6 +120,11 @@ def _input_bits(state: Uttt) -> Any:
 @inline
 def _meet(cells: Any, low: Bits, high: Bits) -> Bits:
     return u64((cells[0] & low | cells[1] & high) != ZERO)
+
+
+@is_cornered.register(Uttt)
+def _is_cornered(state: Uttt) -> bool:
+    return popcount(state.legal_low) + popcount(state.legal_high) <= 4
 
 
 @move_kind.register(Uttt)

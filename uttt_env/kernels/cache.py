@@ -90,7 +90,8 @@ class KernelCache(NullCache):
         return cache_directory() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        # Numba's own cache refreshes the context here. That takes a second, and only compiling
+        # or reference counting needs it.
         with contextlib.suppress(OSError, zlib.error):  # Missing or damaged: compile again.
             stored = zlib.decompress(self._path(sig, target_context.codegen()).read_bytes())
             return CompileResult._rebuild(target_context, *pickle.loads(stored))
