@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from uttt_env.kernels.bits import ONE, ZERO, is_raised, lowest_bit, popcount, u64
+from uttt_env.kernels.bits import ONE, ZERO, is_raised, lowest_bit, nth_bit, popcount, u64
 from uttt_env.kernels.game import (
     PLAYS_IN_LANES,
     action_of,
@@ -16,13 +16,14 @@ from uttt_env.kernels.game import (
     mover,
     play,
     pop_move,
+    random_legal_move,
     random_move,
     result_for,
     store,
 )
 from uttt_env.kernels.jit import GAME, INLINE_OPTIONS, Array, Bits, State, game_kernel, inline
 from uttt_env.kernels.lanes import LANES, lane_of, load_lanes, true_lanes
-from uttt_env.kernels.random import advance, derive
+from uttt_env.kernels.random import advance, below, derive
 from uttt_env.kernels.vectors import load_vector, store_vector
 
 # Fewer playouts than this are quicker one after another than in mostly empty lanes.
@@ -49,7 +50,7 @@ def _finish(state: State, lanes: Lanes, lane: Bits) -> None:
     stream = lanes.streams[lane]
     while not is_over(state):
         stream = advance(stream)
-        state = play(state, random_move(legal_moves(state), stream))
+        state = play(state, random_legal_move(state, stream))
     lanes.outcomes[lane] = result_for(state, 0)
 
 
@@ -62,6 +63,20 @@ def _one_by_one(like: State, lanes: Lanes, live: Bits) -> None:
 _few = inline(_one_by_one)
 
 
+@inline
+def _draw_moves(lanes: Lanes, live: Bits, has_high: bool) -> None:
+    """With no move in a high word, as nearly always in Othello, the draw is much shorter."""
+    while live:
+        lane = lowest_bit(live)
+        live &= live - ONE
+        lanes.streams[lane] = stream = advance(lanes.streams[lane])
+        low, high = lanes.scratch[0, lane], lanes.scratch[1, lane]
+        if has_high:
+            lanes.scratch[2, lane] = random_move((low, high), stream)
+        else:
+            lanes.scratch[2, lane] = nth_bit(low, below(stream, popcount(low)))
+
+
 def _side_by_side(like: State, lanes: Lanes, live: Bits) -> None:
     if popcount(live) < _FEWEST_IN_LANES:
         _few(like, lanes, live)
@@ -71,12 +86,7 @@ def _side_by_side(like: State, lanes: Lanes, live: Bits) -> None:
     while popcount(live) >= _FEWEST_IN_LANES:
         store_vector(scratch, 0, low)
         store_vector(scratch, LANES, high)
-        waiting = live
-        while waiting:
-            lane = lowest_bit(waiting)
-            waiting &= waiting - ONE
-            lanes.streams[lane] = stream = advance(lanes.streams[lane])
-            scratch[2, lane] = random_move((scratch[0, lane], scratch[1, lane]), stream)
+        _draw_moves(lanes, live, true_lanes(high != ZERO) & live != ZERO)
         wide = play(wide, load_vector(scratch, 2 * LANES, LANES))  # Finished lanes play rubbish.
         low, high = legal_moves(wide)
         ended = true_lanes(low | high == ZERO) & live

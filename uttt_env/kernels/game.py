@@ -187,6 +187,14 @@ def random_move(moves: Any, stream: Bits) -> Bits:
     return bit + (u64(is_high) << u64(6))
 
 
+@generic
+def random_legal_move(state: State, stream: Bits) -> Bits:
+    """`random_move` of the legal moves. A game may register a quicker way to the same move."""
+
+
+random_legal_move.register(object)(lambda state, stream: random_move(legal_moves(state), stream))
+
+
 @inline
 def pop_move(moves: Any) -> Any:
     """The lowest move of a set that is not empty, and the set without it."""

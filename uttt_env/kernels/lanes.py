@@ -117,6 +117,20 @@ def unstack_or(typing: Any, stacked: Any) -> Any:
 
 
 @intrinsic
+def restack_or(typing: Any, stacked: Any) -> Any:
+    """`unstack_or`, in all four parts of a stack: that spares a trip out of the vector registers."""
+    lanes = range(stacked.count)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = args[0]
+        for gap in (stacked.count // 4, stacked.count // 2):
+            value = builder.or_(value, shuffle(builder, value, value, [i ^ gap for i in lanes]))
+        return value
+
+    return stacked(stacked), emit
+
+
+@intrinsic
 def load_lanes(typing: Any, like: Any, states: Any) -> Any:
     """The first `LANES` rows of `states` as one state, of the same game as `like`."""
     width = len(like)

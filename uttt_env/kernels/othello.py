@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uttt_env.kernels import game
-from uttt_env.kernels.bits import ALL, ONE, ZERO, i64, popcount, u64
+from uttt_env.kernels.bits import ALL, ONE, ZERO, i64, nth_bit, popcount, u64
 from uttt_env.kernels.jit import Array, Bits, Index, inline, kernel
-from uttt_env.kernels.lanes import look_up_row, select, stack, true_lanes, unstack_or
+from uttt_env.kernels.lanes import look_up_row, restack_or, select, stack, true_lanes, unstack_or
+from uttt_env.kernels.random import below
 
 PASS = 64
 _LINES = ((0, 1), (1, 0), (1, 1), (1, -1))  # (row step, column step), towards higher bits
@@ -51,11 +52,11 @@ def _on_each_line(squares: Bits) -> Any:
 
 
 @inline
-def placements(mine: Bits, theirs: Bits) -> Bits:
+def _placements(like: Bits, own: Any, other: Any) -> Bits:
     """The empty squares that end a run of their discs which starts at one of mine."""
-    step = stack(mine, _STEPS)
+    step, empty = stack(like, _STEPS), ~(own | other)
     double = step + step
-    own, other = _on_each_line(mine), _on_each_line(theirs) & stack(mine, _FLIPPABLE)
+    other &= stack(like, _FLIPPABLE)
     # Runs grow by one disc twice, then by an adjacent pair twice: six is the longest.
     pairs_up = other & (other << step)
     pairs_down = pairs_up >> step
@@ -63,11 +64,16 @@ def placements(mine: Bits, theirs: Bits) -> Bits:
     up, down = up | other & (up << step), down | other & (down >> step)
     up, down = up | pairs_up & (up << double), down | pairs_down & (down >> double)
     up, down = up | pairs_up & (up << double), down | pairs_down & (down >> double)
-    return unstack_or(up << step | down >> step) & ~(mine | theirs)
+    return unstack_or((up << step | down >> step) & empty)
 
 
 @inline
-def flips(mine: Bits, theirs: Bits, move: Bits) -> Bits:
+def placements(mine: Bits, theirs: Bits) -> Bits:
+    return _placements(mine, _on_each_line(mine), _on_each_line(theirs))
+
+
+@inline
+def _flips_on_each_line(mine: Bits, theirs: Bits, move: Bits) -> Any:
     """The discs that a move turns: on each ray, those before the first blocker, if it is mine."""
     step, rays = stack(mine, _STEPS), look_up_row(_RAYS, move)
     own, other = _on_each_line(mine), _on_each_line(theirs)
@@ -86,12 +92,16 @@ def flips(mine: Bits, theirs: Bits, move: Bits) -> Bits:
     shadow |= shadow >> double
     shadow |= shadow >> (double + double)
     falling = select(blockers & ~(shadow >> step) & own == ZERO, ZERO, ray & ~shadow)
-    return unstack_or(rising | falling)
+    return rising | falling
 
 
 @inline
-def _settle(mine: Bits, theirs: Bits, player: Bits) -> Othello:
-    squares = placements(mine, theirs)
+def flips(mine: Bits, theirs: Bits, move: Bits) -> Bits:
+    return unstack_or(_flips_on_each_line(mine, theirs, move))
+
+
+@inline
+def _settle(mine: Bits, theirs: Bits, squares: Bits, player: Bits) -> Othello:
     if true_lanes(squares == ZERO):
         player |= select((squares == ZERO) & (placements(theirs, mine) != ZERO), u64(2), ZERO)
     return Othello(mine, theirs, squares, player)
@@ -104,9 +114,20 @@ def _legal_moves(state: Othello) -> Any:
 
 @game.play.register(Othello)
 def _play(state: Othello, move: Bits) -> Othello:
-    turned = flips(state.mine, state.theirs, move)
-    disc = select(move == u64(PASS), ZERO, ONE << (move & u64(63)))
-    return _settle(state.theirs ^ turned, state.mine | turned | disc, ~state.status & ONE)
+    by_line = _flips_on_each_line(state.mine, state.theirs, move)
+    turned, everywhere = unstack_or(by_line), restack_or(by_line)
+    placed = state.mine | select(move == u64(PASS), ZERO, ONE << (move & u64(63)))
+    own, other = _on_each_line(state.theirs) ^ everywhere, _on_each_line(placed) | everywhere
+    squares = _placements(turned, own, other)
+    return _settle(state.theirs ^ turned, placed | turned, squares, ~state.status & ONE)
+
+
+@game.random_legal_move.register(Othello)
+def _random_legal_move(state: Othello, stream: Bits) -> Bits:
+    """A pass is rare, so here a branch beats the general way."""
+    if state.placements == ZERO:
+        return u64(PASS)
+    return nth_bit(state.placements, below(stream, popcount(state.placements)))
 
 
 @game.mover.register(Othello)
@@ -137,7 +158,7 @@ def set_up(owners: Array, player: int, out: Array) -> None:
     for square in range(64):
         mine |= u64(owners[square] == player) << u64(square)
         theirs |= u64(owners[square] == 1 - player) << u64(square)
-    game.store(_settle(mine, theirs, u64(player)), out, 0)
+    game.store(_settle(mine, theirs, placements(mine, theirs), u64(player)), out, 0)
 
 
 RULES = game.Rules(Othello, moves=range(PASS + 1), cells=64, plane_count=3, in_lanes=True)
