@@ -87,9 +87,8 @@ class TreeAgent(SearchAgent):
 
     def _policies(self, findings: tree.Findings) -> np.ndarray:
         """The visit shares. A proof ends a search early, so proven results overrule the visits."""
-        shares: np.ndarray = np.where(
-            findings.visits.any(axis=1, keepdims=True), findings.visits, findings.priors
-        )
+        unsearched = ~findings.visits.any(axis=1, keepdims=True)
+        shares = findings.visits + findings.priors * unsearched
         if self._settings.solve:
             won, lost = findings.values == 1, findings.values == 0
             shares = np.where(won.any(axis=1, keepdims=True), won, shares * np.where(lost, 1e-6, 1))

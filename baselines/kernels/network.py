@@ -33,7 +33,7 @@ from uttt_env.kernels.vectors import clip, load_vector, multiply_add, reduce_sum
 
 BLOCK = 128  # hidden units summed at once, in registers
 HIDDEN_LIMIT, WEIGHT_LIMIT = 8, 8
-INPUT_SCALE, OUTPUT_SCALE = 512, 1024  # the integers that stand for 1.0
+INPUT_SCALE, OUTPUT_SCALE = 512, 1024  # the integers for 1.0; so sums must stay within ±64
 _UNSCALE = np.float32(1 / (INPUT_SCALE * OUTPUT_SCALE))
 _TRY_FIRST = np.float32(1e4)
 

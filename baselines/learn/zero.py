@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -134,7 +135,7 @@ class _Run:
         """Rate the policy alone, on the quick rungs: the others would eat the time for training."""
         counters, player = self.counters, ZeroAgent(0, weights=self.learner.network.weights())
         limits = _RATING_PRECISION, _RATING_GAMES
-        options = {"workers": self.pool.count, "executor": executor}
+        options: dict[str, Any] = {"workers": self.pool.count, "executor": executor}
         ladder = shipped_ladder(self.game.name)
         rating = place(
             player, self.game.name, ladder, counters.rounds, *limits, False, ANCHOR, **options

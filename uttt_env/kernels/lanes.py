@@ -118,7 +118,7 @@ def unstack_or(typing: Any, stacked: Any) -> Any:
 
 @intrinsic
 def restack_or(typing: Any, stacked: Any) -> Any:
-    """`unstack_or`, in all four parts of a stack: that spares a trip out of the vector registers."""
+    """`unstack_or`, in all four parts of a stack, without leaving the vector registers."""
     lanes = range(stacked.count)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:

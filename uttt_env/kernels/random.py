@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uttt_env.kernels.bits import u64
-from uttt_env.kernels.jit import Array, Bits, Index, Real, inline, kernel
+from uttt_env.kernels.jit import Array, Bits, Index, inline, kernel
 
 _GOLDEN_RATIO = u64(0x9E3779B97F4A7C15)
 
@@ -33,12 +33,6 @@ def advance(stream: Bits) -> Bits:
 def below(stream: Bits, bound: Index) -> Bits:
     """A uniform integer in [0, bound), from the high half by one multiplication."""
     return ((stream >> u64(32)) * u64(bound)) >> u64(32)
-
-
-@inline
-def uniform(stream: Bits) -> Real:
-    """A uniform number strictly between 0 and 1."""
-    return ((stream >> u64(32)) + 0.5) / 2.0**32
 
 
 @kernel
