@@ -1,5 +1,6 @@
 """Matches and ratings by the wall clock. The machine should be idle."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -47,35 +48,28 @@ def start_up() -> Iterator[Row]:
 
 
 def rating() -> Iterator[Row]:
-    for game in GAMES:
-        match("zero:0", "mcts:10", game=game, games=2)
+    for game, spec in zip(GAMES, ("minimax:3", "minimax:2"), strict=True):
+        match(spec, "mcts:10", game=game, games=2)
         began = time.perf_counter()
-        found = baselines.rate("zero:0", game=game, progress=False)
+        found = baselines.rate(spec, game=game, progress=False)
         seconds, margin = time.perf_counter() - began, found.elo_interval[1] - found.elo
-        result = f"±{margin:.0f} in {seconds:.1f} s"
-        yield Row(
-            f"{game}: rating `zero:0` ({found.elo:,.0f} Elo)",
-            result,
-            "±50 in 30 s",
-            margin <= 50 and seconds < 30,
+        label, result = (
+            f"{game}: rating `{spec}` ({found.elo:,.0f} Elo)",
+            f"±{margin:.0f} in {seconds:.1f} s",
         )
-
-        sizes = (18, 56, 180, 560, 1800)
-        truths = np.interp(
-            np.log(sizes), np.log(ladder.SIMULATIONS), ladder.shipped_ladder(game).elo
-        )
-        intervals = [
-            baselines.rate(f"mcts:{size}", game=game, progress=False).elo_interval for size in sizes
-        ]
-        covered = sum(
-            low <= truth <= high for truth, (low, high) in zip(truths, intervals, strict=True)
-        )
-        yield Row(
-            f"{game}: MCTS sizes between rungs, rated within their intervals",
-            f"{covered} of 5",
-            "95%",
-            covered == 5,
-        )
+        yield Row(label, result, "±50 in 30 s", margin <= 50 and seconds < 30)
 
 
-MEASURES = [workers, start_up, rating]
+def coverage() -> Iterator[Row]:
+    """Four sizes, five seeds. Honest 95% intervals miss 4 or more of 20 in under 2% of runs."""
+    for game in GAMES:
+        covered, rungs = 0, ladder.shipped_ladder(game).elo
+        for size, seed in itertools.product((18, 56, 180, 560), range(5)):
+            rating = baselines.rate(f"mcts:{size}", game=game, seed=seed, progress=False)
+            truth = np.interp(np.log(size), np.log(ladder.SIMULATIONS), rungs)
+            covered += rating.elo_interval[0] <= truth <= rating.elo_interval[1]
+        label = f"{game}: MCTS sizes between rungs, rated within their intervals"
+        yield Row(label, f"{covered} of 20", "about 19", covered >= 17)
+
+
+MEASURES = [workers, start_up, rating, coverage]

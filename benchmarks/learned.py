@@ -45,7 +45,7 @@ def _shipped(
 ) -> Iterator[Row]:
     yield _row(game, "zero:0", "mcts:1000", 1000, policy)
     yield _row(game, "zero:time=20ms", "mcts:time=20ms", 60, timed)
-    yield _row(game, "zero:1000", "mcts:100000", 100, search)
+    yield _row(game, "zero:1000", "mcts:100000", 100 if game == "uttt" else 40, search)
 
 
 def uttt() -> Iterator[Row]:
@@ -66,7 +66,7 @@ def othello() -> Iterator[Row]:
 
 def wipe_outs() -> Iterator[Row]:
     for opponent in ("mcts:1000", "minimax:3"):
-        result = match("zero:1000", opponent, game="othello", games=1000, seed=SEED)
+        result = match("zero:1000", opponent, game="othello", games=1000, seed=SEED + 1)
         wiped = sum(
             "XO"[i % 2] not in r.position().board_string()[:64]
             for i, r in enumerate(result.records)

@@ -34,7 +34,7 @@ def mcts() -> Iterator[Row]:
     for game, name, peer, repeats, target in [
         ("uttt", "OpenSpiel", _open_spiel, 3, 15),
         ("othello", "rust-reversi", _rust, 5, 5),
-        ("othello", "OpenSpiel", _open_spiel, 1, 150),
+        ("othello", "OpenSpiel", _open_spiel, 2, 150),
     ]:
         positions = sample_positions(game)
         _ours(positions)

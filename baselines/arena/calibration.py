@@ -6,22 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from baselines.arena import report
-from baselines.arena.ladder import FORMAT, VERSION, Ladder, play_rungs, read_ladder_file
+from baselines.arena.ladder import FORMAT, RUNGS, VERSION, Ladder, play_rungs, read_ladder_file
 from baselines.arena.rating import place, rung_estimates
 from uttt_env.errors import check_number
 from uttt_env.files import write_atomically
 from uttt_env.games.description import find_game
 from uttt_env.specs import make_agent
 
-# Each baseline, with the precision and the most games that it is placed with.
+# Each baseline, with the precision, the most games and the slowest rung that it is placed with.
 _OTHERS = {
-    "mc:100": (20, 4000),
-    "minimax:3": (20, 4000),
-    "hybrid:0.8": (20, 4000),
-    "mcts-classic:1000": (20, 4000),
-    "zero:0": (30, 2000),
-    "zero:1000": (50, 64),
+    "mc:100": (20, 4000, "mcts:1000"),
+    "minimax:3": (20, 4000, "mcts:1000"),
+    "hybrid:0.8": (20, 4000, "mcts:1000"),
+    "mcts-classic:1000": (20, 4000, "mcts:1000"),
+    "zero:0": (30, 2000, "mcts:3162"),
+    "zero:1000": (50, 64, "mcts:100000"),
 }
+_KEPT = ("agent", "elo", "elo_interval", "scores")
 
 
 def calibrate(
@@ -32,18 +33,13 @@ def calibrate(
     folder = folder.expanduser()
     matches = play_rungs(game, effort, folder, workers, executor)
     ladder, placed = Ladder.of(matches), []
-    for spec, (precision, most) in _OTHERS.items():
+    for spec, (precision, most, top) in _OTHERS.items():
         limits = precision / effort**0.5, 2 * max(1, round(effort * most / 2))
+        options: dict[str, Any] = {"workers": workers, "executor": executor}
         rating = place(
-            make_agent(spec), game, ladder, 0, *limits, True, workers=workers, executor=executor
+            make_agent(spec), game, ladder, 0, *limits, True, RUNGS.index(top), **options
         )
-        placed.append(
-            {
-                k: v
-                for k, v in rating.to_dict().items()
-                if k in ("agent", "elo", "elo_interval", "scores")
-            }
-        )
+        placed.append({name: rating.to_dict()[name] for name in _KEPT})
     content = {
         "format": FORMAT,
         "version": VERSION,

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.lib.stride_tricks import as_strided
 
 from uttt_env.envs import common
 from uttt_env.envs.batch import OUTCOME_NAMES, SELF_PLAY, Batch
@@ -27,7 +28,8 @@ def _repeated(space: spaces.Space[Any], count: int) -> spaces.Space[Any]:
     box = batch_space(space, 1)
     shape = box._shape = (count, *space.shape)
     for bound in ("low", "high", "bounded_below", "bounded_above"):
-        setattr(box, bound, np.broadcast_to(getattr(box, bound), shape))
+        one = getattr(box, bound)
+        setattr(box, bound, as_strided(one, shape, (0, *one.strides[1:])))
     return box
 
 
