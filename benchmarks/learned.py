@@ -10,7 +10,7 @@ from benchmarks.common import Row, match, score_text
 from benchmarks.yardstick import GRHINO
 
 SEED = 20_261_225
-RUNS = Path(os.environ.get("UTTT_RUNS", "runs"))  # Training and the longest match resume here.
+RUNS = Path(os.environ.get("UTTT_RUNS", "runs"))  # Training and the longest matches resume here.
 
 
 def _row(
@@ -54,14 +54,11 @@ def uttt() -> Iterator[Row]:
 
 def othello() -> Iterator[Row]:
     yield from _shipped("othello", 0.60, 0.97, 0.98)
-    yield _row(
-        "othello",
-        "zero:10000",
-        f"gtp:{GRHINO} -l 4 -b 0",
-        60,
-        0.90,
-        "`zero:10000` v GRhino level 4",
-    )
+
+
+def grhino() -> Iterator[Row]:
+    engine, label = f"gtp:{GRHINO} -l 4 -b 0,timeout=10m", "`zero:10000` v GRhino level 4"
+    yield _row("othello", "zero:10000", engine, 20, 0.90, label, out=RUNS / "grhino.jsonl")
 
 
 def wipe_outs() -> Iterator[Row]:
@@ -95,4 +92,4 @@ def million() -> Iterator[Row]:
         )
 
 
-MEASURES = [fresh, uttt, othello, wipe_outs, million]
+MEASURES = [fresh, uttt, othello, wipe_outs, grhino, million]

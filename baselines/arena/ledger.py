@@ -16,7 +16,7 @@ from baselines.arena.log import encode_line
 from baselines.arena.statistics import Sprt, log_likelihood_ratio
 from uttt_env.games.record import GameRecord, record_from_json, record_to_json
 
-_IN_MEMORY = 16 * 2**20  # bytes of records; the rest go to a temporary file
+_IN_MEMORY = 2**20  # bytes of records; the rest go to a temporary file
 _ROW = np.dtype(
     [
         ("offset", np.int64),  # where the record starts in the store
