@@ -30,6 +30,10 @@ _ROW = np.dtype(
 )
 
 
+def points_of(record: GameRecord, seat: int) -> int:
+    return 1 if record.winner is None else 2 * (record.winner == seat)
+
+
 class Ledger(Sequence[GameRecord]):
     """As a sequence: the records of the whole pairs from the start, up to any SPRT decision."""
 
@@ -64,7 +68,7 @@ class Ledger(Sequence[GameRecord]):
             digest = hashlib.blake2b(
                 bytes(record.moves) + (record.board or "").encode(), digest_size=8
             )
-            points = 1 if record.winner is None else 2 * (record.winner == seat)
+            points = points_of(record, seat)
             seconds = record.seconds[seat], record.seconds[1 - seat]
             offset, key = self._store.seek(0, 2), int.from_bytes(digest.digest())
             self.rows[index] = offset, key, seconds, (own, turns - own), points, forfeit, True

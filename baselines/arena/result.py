@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from baselines.arena import report, statistics
-from baselines.arena.ledger import Ledger
+from baselines.arena.ledger import Ledger, points_of
 from baselines.arena.report import signed
 from baselines.arena.statistics import Sprt, elo_of
 from uttt_env.games.description import find_game
@@ -138,12 +138,7 @@ class MatchResult(report.Report):
         if isinstance(self.records, Ledger):
             points = self.records.rows["points"][: self.games]
         else:
-            points = np.array(
-                [
-                    1 if r.winner is None else 2 * (r.winner == i % 2)
-                    for i, r in enumerate(self.records)
-                ]
-            )
+            points = np.array([points_of(record, i % 2) for i, record in enumerate(self.records)])
         counts = [np.bincount((points[::2] + points[1::2])[:end], minlength=5) for end in ends]
         scores = [Estimate(statistics.moments(c)[1], *statistics.score_interval(c)) for c in counts]
         scores[-1] = Estimate(self.score, *self.score_interval)  # This one discounts repeats.

@@ -118,7 +118,7 @@ def _choose_play_out(like: Any, lanes: Any, live: Any) -> Any:
 def random_actions(states: Array, seeds: Array, actions: Array) -> None:
     for row in range(len(states)):
         state = load(GAME, states, row)
-        actions[row] = action_of(state, random_move(legal_moves(state), derive(seeds[row], 0)))
+        actions[row] = action_of(state, random_legal_move(state, derive(seeds[row], 0)))
 
 
 @game_kernel

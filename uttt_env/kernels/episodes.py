@@ -39,7 +39,7 @@ def restart(
         seeds[row, EPISODES] += u64(1)
         state, plies = load(GAME, start, 0), 0
         while plies < opening_plies:
-            move = game.random_move(game.legal_moves(state), derive(seed, _OPENING_STREAMS + plies))
+            move = game.random_legal_move(state, derive(seed, _OPENING_STREAMS + plies))
             after = play(state, move)
             if is_over(after):
                 break
