@@ -6,21 +6,43 @@ from support import match, needs, random_game
 import uttt_env
 from baselines.network.inputs import encoder_for
 from baselines.network.weights import load_weights, shipped_weights
+from uttt_env.agent import Turns
 from uttt_env.games.description import find_game
 from uttt_env.games.position import words_of
 
 
-def encode(positions, symmetry=0):
-    states = np.concatenate([words_of(at) for at in positions])
-    return encoder_for(find_game(positions[0].game)).encode(states, np.full(len(states), symmetry))
+def states_of(positions):
+    return np.concatenate([words_of(at) for at in positions])
+
+
+def encode(positions):
+    return encoder_for(find_game(positions[0].game)).encode(states_of(positions))
 
 
 @pytest.mark.parametrize("symmetry", range(8))
 def test_inputs_commute_with_the_symmetries(game, symmetry):
     positions = [at for seed in range(3) for at in random_game(game, seed)[:-1]]
+    inputs, kinds = encode([at.transformed(symmetry) for at in positions])
+    encoder = encoder_for(find_game(game))
     np.testing.assert_equal(
-        encode(positions, symmetry), encode([at.transformed(symmetry) for at in positions])
+        (inputs[:, encoder.images[:, symmetry]], kinds[:, encoder.game.symmetries[symmetry]]),
+        encode(positions),
     )
+
+
+@pytest.mark.parametrize("symmetry", range(1, 8))
+def test_the_policy_is_the_same_in_a_mirror_image(game, symmetry):
+    agent, images = uttt_env.make_agent("zero:0"), find_game(game).symmetries[symmetry]
+    for at in random_game(game, 2)[:-1:5]:
+        mirrored = agent.search(at.transformed(symmetry)).priors
+        np.testing.assert_allclose(mirrored[images], agent.search(at).priors, atol=1e-6)
+
+
+def test_a_position_is_judged_alike_whatever_was_judged_before(game):
+    agent, positions = uttt_env.make_agent("zero:20"), random_game(game, 3)[:-1]
+    seeds = np.concatenate([Turns.of(at, 0).seeds for at in positions])
+    together = agent._search(Turns(find_game(game), states_of(positions), seeds))
+    np.testing.assert_equal(together.values, [agent.search(at).values for at in positions])
 
 
 def test_uttt_threats_are_the_cells_that_win_a_board():
@@ -31,17 +53,37 @@ def test_uttt_threats_are_the_cells_that_win_a_board():
 
 
 @pytest.mark.slow
-def test_the_compiled_network_agrees_with_torch(game):
+@pytest.mark.parametrize("further_units", [0, 128])
+def test_the_compiled_network_agrees_with_torch(game, further_units):
     torch = needs("torch")
     from baselines.learn.model import Network
 
-    network = Network.from_weights(shipped_weights(find_game(game)))
+    weights = shipped_weights(find_game(game))
+    network = Network.seeded(weights.game, weights.hidden + further_units, 0)
+    network.copy_from(weights)
     for at in random_game(game, 0)[:30]:
         search = uttt_env.make_agent("zero:1").search(at)
         with torch.no_grad():
-            logits, values = network(*map(torch.from_numpy, encode([at, at.play(search.action)])))
-        np.testing.assert_allclose(search.priors, logits[0].softmax(0), atol=0.02)
+            logits, values = network(states_of([at, at.play(search.action)]))
+        policy = uttt_env.make_agent("zero:0").search(at).priors
+        np.testing.assert_allclose(policy, logits[0].softmax(0), atol=0.02)
+        np.testing.assert_allclose(search.priors, (0.7 * logits[0]).softmax(0), atol=0.02)
         assert search.value == pytest.approx((1 - values[1].tanh().item()) / 2, abs=0.01)
+
+
+@pytest.mark.slow
+def test_the_sparse_first_layer_has_the_gradient_of_the_dense_one():
+    torch = needs("torch")
+    from baselines.learn.model import HIDDEN_LIMIT, _FirstLayer
+
+    rng, inputs = np.random.default_rng(0), encode(random_game("uttt", 0)[:-1])[0]
+    table = torch.tensor(rng.normal(0, 0.5, (inputs.shape[1], 16)), requires_grad=True)
+    sparse = _FirstLayer.apply(inputs, table)
+    dense = (torch.tensor(inputs).double() @ table).clamp(0, HIDDEN_LIMIT) ** 2
+    assert dense.min() == 0 and dense.max() == HIDDEN_LIMIT**2
+    above = torch.tensor(rng.normal(size=dense.shape))
+    torch.testing.assert_close(sparse, dense)
+    torch.testing.assert_close(*(torch.autograd.grad(h, table, above) for h in (sparse, dense)))
 
 
 def test_the_policy_alone_plays_its_likeliest_move_and_does_not_search(game):

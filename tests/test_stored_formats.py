@@ -27,7 +27,7 @@ def test_data_set_version_1():
 def test_weights_version_1():
     agent = uttt_env.make_agent("zero:0", weights=SAMPLES / "run-v1/weights.safetensors")
     priors = agent.search(uttt_env.position("othello", "f5")).priors
-    assert priors[[29, 43, 45]] == pytest.approx([0.3244, 0.2791, 0.3966], abs=1e-4)
+    assert priors[[29, 43, 45]] == pytest.approx([0.2228, 0.2184, 0.5587], abs=1e-4)
 
 
 @pytest.mark.slow

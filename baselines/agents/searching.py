@@ -21,7 +21,7 @@ class SearchResult:
     action: int  # the move that `act` plays with the same seed
     visits: np.ndarray  # simulations or playouts; for minimax, positions judged
     values: np.ndarray  # the mover's expected score from 0 to 1; NaN if illegal or not examined
-    priors: np.ndarray  # a network's probabilities; zeros for other agents
+    priors: np.ndarray  # a network's policy, flattened if it searches; zeros for other agents
 
     @property
     def value(self) -> float:

@@ -2,12 +2,10 @@
 
 import os
 
-import numpy as np
-
 from baselines.agents.tree_search import TreeAgent
 from baselines.kernels.network import Puct
 from baselines.kernels.tree import Settings
-from baselines.network.weights import Weights, aligned_int16, load_weights, shipped_weights
+from baselines.network.weights import Weights, load_weights, shipped_weights
 from uttt_env.errors import InputError, check_number
 from uttt_env.games.description import Game
 from uttt_env.specs import write_spec
@@ -27,7 +25,7 @@ class ZeroAgent(TreeAgent):
     _width = 1
     _nodes_per_simulation = 16
     _root_simulations = 1
-    _caution = 0.1
+    _caution, _sharpness = 0.2, 0.7
     _explore = False
 
     def __init__(
@@ -67,19 +65,6 @@ class ZeroAgent(TreeAgent):
         self._weights_for(game)
 
     def _evaluator(self, game: Game) -> Puct:
-        weights = self._weights_for(game)
-        first, heads, head_bias, value, kind_bias = weights.compiled
-        scratch = np.empty(len(first), np.uint64), aligned_int16((weights.hidden,))
-        searching = self._simulations > 0
-        return Puct(
-            first,
-            heads,
-            head_bias,
-            value,
-            kind_bias,
-            *scratch,
-            self._c,
-            self._caution,
-            searching,
-            self._explore,
-        )
+        arrays, searches = self._weights_for(game).kernel_arrays(), self._simulations > 0
+        sharpness = self._sharpness if searches else 1.0
+        return Puct._make((*arrays, self._c, self._caution, sharpness, searches, self._explore))

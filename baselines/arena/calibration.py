@@ -20,7 +20,7 @@ _OTHERS = {
     "hybrid:0.8": (20, 4000, "mcts:1000"),
     "mcts-classic:1000": (20, 4000, "mcts:1000"),
     "zero:0": (30, 2000, "mcts:3162"),
-    "zero:1000": (50, 64, "mcts:100000"),
+    "zero:1000": (50, 200, "mcts:100000"),
 }
 _KEPT = ("agent", "elo", "elo_interval", "scores")
 

@@ -1,10 +1,11 @@
 """The evaluator of `zero`: a small network in 16-bit integers, and the PUCT bonus (Rosin 2011).
 
-    inputs -> hidden (clipped ReLU) -+-> a logit for each legal move, plus its kind's bias
-                                     +-> second layer (ReLU) -> value (tanh)
+    inputs -> hidden, in 8 views -+-> a logit for each legal move, plus its kind's bias
+                                  +-> summed over the views -> second layer -> value (tanh)
 
-Few inputs are on, so the first layer is a sum of rows. Integers halve the memory traffic, which is
-the cost of that sum, and make it the same on every CPU.
+Each view is the same layer (a clipped ReLU, squared) on the board turned by one symmetry. Inputs
+are binary, so that layer is a sum of rows, and a leaf shares most of them with a recent one.
+Integers make the update exact, halve its memory traffic, and are the same on every CPU.
 """
 
 import math
@@ -15,7 +16,7 @@ import numpy as np
 from baselines.kernels import tree
 from baselines.kernels.features import input_bits, is_cornered, move_kind
 from baselines.kernels.playouts import Lanes
-from uttt_env.kernels.bits import ONE, ZERO, lowest_bit, u64
+from uttt_env.kernels.bits import ONE, ZERO, lowest_bit, popcount, u64
 from uttt_env.kernels.game import (
     action_of,
     is_over,
@@ -29,64 +30,125 @@ from uttt_env.kernels.game import (
 )
 from uttt_env.kernels.jit import GAME, Array, Bits, Index, Real, State, game_kernel, inline
 from uttt_env.kernels.random import derive
-from uttt_env.kernels.vectors import clip, load_vector, multiply_add, reduce_sum, store_vector
+from uttt_env.kernels.vectors import (
+    clip,
+    load_vector,
+    multiply_add,
+    multiply_high,
+    reduce_sum,
+    store_vector,
+)
 
+VIEWS = 8
 BLOCK = 128  # hidden units summed at once, in registers
-HIDDEN_LIMIT, WEIGHT_LIMIT = 8, 8
+HIDDEN_LIMIT, WEIGHT_LIMIT = 4, 8
+LEAK = 0.125  # the second layer's slope below zero; with none, most of its units die in training
 INPUT_SCALE, OUTPUT_SCALE = 512, 1024  # the integers for 1.0; so sums must stay within ±64
-_UNSCALE = np.float32(1 / (INPUT_SCALE * OUTPUT_SCALE))
+_CEILING = HIDDEN_LIMIT * INPUT_SCALE - 1  # Eight of its squares fit in 16 bits.
+_UNSCALE = np.float32(1 / (256 * OUTPUT_SCALE))
 _TRY_FIRST = np.float32(1e4)
 
 
 class Puct(NamedTuple):
     """A child's score is `mean + c * prior * sqrt(N) / (n + 1)`."""
 
-    first: Array  # (bits + 1, hidden) int16: a row for each input bit, then the bias
-    heads: Array  # (second + actions, hidden) int16: the second layer, then the policy
-    head_bias: Array  # (second + actions,) float32
-    value: Array  # (second + 1,) float32: weights, then the bias
+    first: Array  # (inputs + 1, hidden) int16
+    first_rows: Array  # (bits, VIEWS) uint32: where an input bit's row starts, in each view
+    policy: Array  # (actions, hidden) int16
+    policy_rows: Array  # (actions, VIEWS) uint32
     kind_bias: Array  # (KINDS,) float32
-    active: Array  # (bits,) uint64, scratch: where the rows of the inputs that are on start
-    hidden: Array  # (hidden,) int16, scratch
+    second: Array  # (second, hidden) int16
+    second_bias: Array  # (second,) float32
+    value: Array  # (second + 1,) float32: weights, then the bias
+    seen: Array  # (slots, words) uint64: the inputs of the last few positions, at most 256
+    sums: Array  # (slots, VIEWS, hidden) int16: the bias, plus the rows of those inputs
+    oldest: Array  # (1,) uint64: the slot to fill next
+    changes: Array  # (bits,) uint64, scratch: the bits that came on, then those that went off
+    hidden: Array  # (VIEWS + 1, hidden) int16, scratch, with 256 for 1.0: each view, then the sum
     c: float
     caution: float  # an unvisited child is valued this far below its parent
+    sharpness: float  # multiplies the logits: below 1, it flattens the priors
     prove: bool  # whether to look for moves that win by force within three plies
     explore: bool  # for self-play: try every root move once, and flatten the root's priors
 
 
 @inline
-def _fill_hidden(net: Puct, words: Any) -> None:
-    width, count = u64(len(net.hidden)), ZERO
-    for place in range(len(words)):
-        word = words[place]
-        while word:
-            net.active[count] = (u64(64 * place) + lowest_bit(word)) * width
-            word &= word - ONE
-            count += ONE
-    for start in range(ZERO, width, u64(BLOCK)):
-        total = load_vector(net.first, u64(len(net.first) - 1) * width + start, BLOCK)
-        for i in range(count):
-            total += load_vector(net.first, net.active[i] + start, BLOCK)
-        store_vector(net.hidden, start, clip(total, 0, HIDDEN_LIMIT * INPUT_SCALE))
+def _list_changes(net: Puct, word: Bits, place: Index, count: Bits) -> Bits:
+    while word:
+        net.changes[count] = u64(64 * place) + lowest_bit(word)
+        word &= word - ONE
+        count += ONE
+    return count
 
 
 @inline
-def _head(net: Puct, row: Index) -> Real:
-    width = len(net.hidden)
-    weights = load_vector(net.heads, row * width, BLOCK)
-    sums = multiply_add(weights, load_vector(net.hidden, 0, BLOCK))
+def _nearest(net: Puct, words: Any) -> Bits:
+    """The remembered position that differs in the fewest inputs."""
+    best = ~ZERO
+    for slot in range(u64(len(net.seen))):
+        distance = ZERO
+        for place in range(len(words)):
+            distance += popcount(words[place] ^ net.seen[slot, place])
+        best = min(best, distance << u64(8) | slot)
+    return best & u64(255)
+
+
+@inline
+def _fill_hidden(net: Puct, words: Any) -> None:
+    """Update the sums of the nearest remembered position, and keep them in place of the oldest."""
+    width, added = u64(net.hidden.shape[1]), ZERO
+    near, slot = _nearest(net, words), net.oldest[0]
+    net.oldest[0] = (slot + ONE) % u64(len(net.seen))
+    for place in range(len(words)):
+        added = _list_changes(net, words[place] & ~net.seen[near, place], place, added)
+    changed = added
+    for place in range(len(words)):
+        changed = _list_changes(net, net.seen[near, place] & ~words[place], place, changed)
+        net.seen[slot, place] = words[place]
+    for start in range(ZERO, width, u64(BLOCK)):
+        for view in range(u64(VIEWS)):
+            total = load_vector(net.sums, (near * u64(VIEWS) + view) * width + start, BLOCK)
+            for i in range(added):
+                total += load_vector(net.first, net.first_rows[net.changes[i], view] + start, BLOCK)
+            for i in range(added, changed):
+                total -= load_vector(net.first, net.first_rows[net.changes[i], view] + start, BLOCK)
+            store_vector(net.sums, (slot * u64(VIEWS) + view) * width + start, total)
+            level = clip(total, 0, _CEILING) << 3  # 2**12 for 1.0, so its square has 2**8
+            store_vector(net.hidden, view * width + start, multiply_high(level, level))
+        total = load_vector(net.hidden, start, BLOCK)
+        for view in range(ONE, u64(VIEWS)):
+            total += load_vector(net.hidden, view * width + start, BLOCK)
+        store_vector(net.hidden, u64(VIEWS) * width + start, total)
+
+
+@inline
+def _products(net: Puct, weights: Array, row: Index, view: Index) -> Any:
+    """Partial sums of the dot product of a row of `hidden` with the weights from `row` on."""
+    width = net.hidden.shape[1]
+    units = load_vector(net.hidden, view * width, BLOCK)
+    sums = multiply_add(load_vector(weights, row, BLOCK), units)
     for start in range(BLOCK, width, BLOCK):
-        weights = load_vector(net.heads, row * width + start, BLOCK)
-        sums += multiply_add(weights, load_vector(net.hidden, start, BLOCK))
-    return np.float32(reduce_sum(sums)) * _UNSCALE + net.head_bias[u64(row)]
+        units = load_vector(net.hidden, view * width + start, BLOCK)
+        sums += multiply_add(load_vector(weights, row + start, BLOCK), units)
+    return sums
+
+
+@inline
+def _logit(net: Puct, action: Bits) -> Real:
+    sums = _products(net, net.policy, net.policy_rows[action, 0], 0)
+    for view in range(1, VIEWS):
+        sums += _products(net, net.policy, net.policy_rows[action, view], view)
+    return np.float32(reduce_sum(sums)) * _UNSCALE
 
 
 @inline
 def _value(net: Puct) -> Real:
-    second = len(net.value) - 1
-    total = net.value[second]
-    for unit in range(second):
-        total += max(_head(net, unit), np.float32(0)) * net.value[unit]
+    count, width = net.second.shape
+    total = net.value[count]
+    for unit in range(count):
+        level = np.float32(reduce_sum(_products(net, net.second, unit * width, VIEWS))) * _UNSCALE
+        level += net.second_bias[unit]
+        total += max(level, level * np.float32(LEAK)) * net.value[unit]
     return np.float32(math.tanh(total))
 
 
@@ -129,12 +191,12 @@ def _set_priors(
         node = pool.nodes[child]
         move = u64(node.move)
         after = play(state, move)
-        node.prior = _head(net, len(net.value) - 1 + action_of(state, move))
+        node.prior = _logit(net, u64(action_of(state, move)))
         node.prior += net.kind_bias[move_kind(state, words, move, after)]
         top = max(top, node.prior)
         if net.prove and _is_lost_at_once(after):
             node.proof, parent.proof = tree.WIN, tree.LOSS
-    total, sharpness = np.float32(0), np.float32(0.8 if exploring else 1)
+    total, sharpness = np.float32(0), np.float32(0.8 if exploring else net.sharpness)
     for child in range(first, end):
         pool.weights[child] = math.exp((pool.nodes[child].prior - top) * sharpness)
         total += pool.weights[child]
@@ -176,23 +238,17 @@ def _unvisited(net: Puct) -> tuple[Real, Real]:
 
 
 @game_kernel
-def encode(
-    states: Array, symmetries: Array, input_of: Array, image_of: Array, inputs: Array, kinds: Array
-) -> None:
-    """Fill a training batch, each state under its own symmetry.
-
-    `input_of[symmetry, bit]` and `image_of[symmetry, action]` say where things go. `inputs` must
-    come as zeros; `kinds` is only written for legal moves.
-    """
+def encode(states: Array, input_of: Array, inputs: Array, kinds: Array) -> None:
+    """Fill a training batch. `inputs` must come as zeros; `kinds` is written for legal moves."""
     for row in range(len(states)):
-        state, symmetry = load(GAME, states, row), symmetries[row]
+        state = load(GAME, states, row)
         words, moves = input_bits(state), legal_moves(state)
         for place in range(len(words)):
             word = words[place]
             while word:
-                inputs[row, input_of[symmetry, u64(64 * place) + lowest_bit(word)]] = 1
+                inputs[row, input_of[u64(64 * place) + lowest_bit(word)]] = 1
                 word &= word - ONE
         for _ in range(move_count(state)):
             move, moves = pop_move(moves)
             kind = move_kind(state, words, move, play(state, move))
-            kinds[row, image_of[symmetry, action_of(state, move)]] = kind
+            kinds[row, action_of(state, move)] = kind

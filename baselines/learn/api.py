@@ -33,7 +33,7 @@ def train_zero(
 
     The same call resumes from the last checkpoint in `out`.
 
-    hidden: units in the first layer, a multiple of 128
+    hidden: units in the first layer, a multiple of 128; a narrower `init` is widened to it
     simulations: for each move of self-play
     reuse: how often each position is trained on
     init: weights to start from, such as those of `train_imitate`

@@ -24,7 +24,7 @@ def _agreement(learner: Learner, examples: Examples, rows: np.ndarray) -> dict[s
     agreed = []
     for batch in np.array_split(rows, len(rows) // BATCH + 1):
         with torch.no_grad():
-            logits, _ = learner.predict(examples.states[batch], np.zeros(len(batch), np.int64))
+            logits, _ = learner.network(examples.states[batch])
         policies, chosen = examples.policies[batch], logits.argmax(1).cpu().numpy()
         agreed.append(policies[range(len(batch)), chosen] == policies.max(axis=1))
     hits, games = np.concatenate(agreed), examples.game_numbers()[rows]
@@ -66,7 +66,7 @@ def fit(
         for epoch in range(epochs):
             batches = np.array_split(rng.permutation(training), len(training) // BATCH + 1)
             losses = [
-                learner.step(examples, batch, (epoch + step / len(batches)) / epochs, rng)
+                learner.step(examples, batch, (epoch + step / len(batches)) / epochs)
                 for step, batch in enumerate(batches)
             ]
             policy_loss, value_loss = np.mean(losses, axis=0)

@@ -31,6 +31,7 @@ class SelfPlayAgent(ZeroAgent):
     With few simulations that says more than the visit counts do (Danihelka et al. 2022).
     """
 
+    _caution, _sharpness = 0.1, 1.0
     _explore = True
 
     def _policies(self, findings: Findings) -> np.ndarray:

@@ -25,9 +25,9 @@ class ZeroSettings:
     game: str = "uttt"
     minutes: float = 10.0  # of wall-clock time, over all resumptions; compiling is not counted
     seed: int = 0
-    hidden: int = 512  # units in the first layer; `init` brings its own
+    hidden: int = 128  # units in the first layer, or those of `init` if it has more
     simulations: int = 40  # for each move of self-play
-    reuse: float = 3.0  # how often each position is trained on, on average
+    reuse: float = 1.5  # how often each position is trained on, on average
     learning_rate: float = 0.003  # at the start; it falls to a fiftieth of this
     init: str | os.PathLike[str] | None = None  # weights to start from
 

@@ -119,7 +119,7 @@ class _Run:
 
         steps = round(counters.unlearned * settings.reuse / BATCH)
         losses = [
-            self.learner.step(self.replay, self.replay.sample(BATCH, rng), self.progress, rng)
+            self.learner.step(self.replay, self.replay.sample(BATCH, rng), self.progress)
             for _ in range(steps)
         ]
         self.losses = tuple(np.mean(losses, axis=0).tolist()) if losses else self.losses
@@ -167,12 +167,10 @@ def train(
     progress: bool,
 ) -> Path:
     start = settings.initial_weights()
-    game = find_game(settings.game)
-    network = (
-        Network.from_weights(start, game)
-        if start
-        else Network.seeded(game, settings.hidden, settings.seed)
-    )
+    game, hidden = find_game(settings.game), max(settings.hidden, start.hidden if start else 0)
+    network = Network.seeded(game, hidden, settings.seed)
+    if start:
+        network.copy_from(start)
     recorded = {
         "command": "train zero",
         **dataclasses.asdict(settings),

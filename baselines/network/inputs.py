@@ -1,4 +1,4 @@
-"""States as the network's inputs, under any symmetry."""
+"""States as the network's inputs, and where each symmetry takes those."""
 
 import functools
 
@@ -21,21 +21,21 @@ class Encoder:
         inputs = _INPUTS[game.rules]
         self.game, self.name = game, inputs.name
         self.bits = np.array([bit for plane in inputs.planes for bit, _ in plane])
-        self.size = len(self.bits)
-        number = {bit: index for index, bit in enumerate(self.bits.tolist())}
-        self._input_of = np.zeros((SYMMETRY_COUNT, self.bits.max() + 1), np.uint16)
+        self.size = len(self.bits) + 1  # The last input is always on: its weights are the bias.
+        self._input_of = np.zeros(self.bits.max() + 1, np.uint16)
+        self._input_of[self.bits] = np.arange(len(self.bits))
+        self.images = np.tile(np.arange(self.size)[:, None], SYMMETRY_COUNT)  # (size, symmetries)
         for plane in inputs.planes:
-            bit_at = {cell: bit for bit, cell in plane}
-            for bit, cell in plane:
-                images = [bit] if cell is None else [bit_at[c] for c in game.symmetries[:, cell]]
-                self._input_of[:, bit] = [number[image] for image in images]
+            input_at = {cell: self._input_of[bit] for bit, cell in plane if cell is not None}
+            for cell, number in input_at.items():
+                self.images[number] = [input_at[image] for image in game.symmetries[:, cell]]
 
-    def encode(self, states: np.ndarray, symmetries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Inputs (count, size) float32, and each action's kind (count, actions) int64."""
-        inputs = np.zeros((len(states), self.size), np.float32)
+    def encode(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Inputs (count, size) bool, and each action's kind (count, actions) int64."""
+        inputs = np.zeros((len(states), self.size), bool)
+        inputs[:, -1] = True
         kinds = np.full((len(states), self.game.action_count), ILLEGAL_KIND)
-        encode = network.encode[self.game.rules]
-        encode(states, symmetries, self._input_of, self.game.symmetries, inputs, kinds)
+        network.encode[self.game.rules](states, self._input_of, inputs, kinds)
         return inputs, kinds
 
 

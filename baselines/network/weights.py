@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,18 +20,18 @@ from uttt_env.games.description import Game, find_game
 
 FORMAT, VERSION = "uttt-env weights", 1
 SECOND = 32  # units in the value head's own layer
-MAX_HIDDEN = 4096
+MAX_HIDDEN = 2048
+_REMEMBERED = 32  # positions whose first layer is kept, to update from
 _MAX_BYTES = 64 * 2**20
 _SHIPPED = Path(__file__).with_name("shipped")
 
 
 def tensor_shapes(game: Game, hidden: int) -> dict[str, tuple[int, ...]]:
-    heads = SECOND + game.action_count
     return {
-        "first.weight": (hidden, encoder_for(game).size),
-        "first.bias": (hidden,),
-        "heads.weight": (heads, hidden),
-        "heads.bias": (heads,),
+        "first": (encoder_for(game).size, hidden),
+        "policy": (game.action_count, hidden),
+        "second.weight": (SECOND, hidden),
+        "second.bias": (SECOND,),
         "value.weight": (1, SECOND),
         "value.bias": (1,),
         "kind_bias": (KINDS,),
@@ -44,7 +45,7 @@ class Weights:
 
     @property
     def hidden(self) -> int:
-        return len(self.tensors["first.bias"])
+        return int(self.tensors["first"].shape[1])
 
     @functools.cached_property
     def digest(self) -> str:
@@ -52,17 +53,33 @@ class Weights:
         return hashlib.sha256(content).hexdigest()[:16]
 
     @functools.cached_property
-    def compiled(self) -> tuple[np.ndarray, ...]:
-        """The first fields of `network.Puct`."""
-        tensors, bits = self.tensors, encoder_for(self.game).bits
-        first = np.zeros((bits.max() + 2, self.hidden), np.float32)
-        first[bits], first[-1] = tensors["first.weight"].T, tensors["first.bias"]
+    def _compiled(self) -> tuple[np.ndarray, ...]:
+        tensors, encoder = self.tensors, encoder_for(self.game)
+        images = np.zeros((encoder.bits.max() + 1, network.VIEWS), np.int64)
+        images[encoder.bits] = encoder.images[:-1]
         return (
-            _quantise(first, network.INPUT_SCALE),
-            _quantise(tensors["heads.weight"], network.OUTPUT_SCALE),
-            tensors["heads.bias"],
-            np.append(tensors["value.weight"], tensors["value.bias"]),
+            _quantise(tensors["first"], network.INPUT_SCALE),
+            np.array(images * self.hidden, np.uint32),
+            _quantise(tensors["policy"], network.OUTPUT_SCALE),
+            np.array(self.game.symmetries.T * self.hidden, np.uint32, order="C"),
             tensors["kind_bias"],
+            _quantise(tensors["second.weight"], network.OUTPUT_SCALE),
+            tensors["second.bias"],
+            np.append(tensors["value.weight"], tensors["value.bias"]),
+        )
+
+    def kernel_arrays(self) -> tuple[np.ndarray, ...]:
+        """The arrays of a `network.Puct`, for one thread: it writes to the last five."""
+        first, bits = self._compiled[0], len(self._compiled[1])
+        sums = _aligned_int16((_REMEMBERED, network.VIEWS, self.hidden))
+        sums[:] = first[-1]
+        return (
+            *self._compiled,
+            np.zeros((_REMEMBERED, math.ceil(bits / 64)), np.uint64),
+            sums,
+            np.zeros(1, np.uint64),
+            np.empty(bits, np.uint64),
+            _aligned_int16((network.VIEWS + 1, self.hidden)),
         )
 
     def save(self, path: Path) -> None:
@@ -71,7 +88,7 @@ class Weights:
         write_atomically(path, safetensors.numpy.save(self.tensors, metadata))
 
 
-def aligned_int16(shape: tuple[int, ...]) -> np.ndarray:
+def _aligned_int16(shape: tuple[int, ...]) -> np.ndarray:
     """An array that starts on a cache line, so that no vector load straddles two."""
     size = int(np.prod(shape))
     raw = np.zeros(size + 32, np.int16)
@@ -80,7 +97,7 @@ def aligned_int16(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _quantise(values: np.ndarray, scale: int) -> np.ndarray:
-    integers = aligned_int16(values.shape)
+    integers = _aligned_int16(values.shape)
     integers[:] = np.round(values * scale)
     return integers
 
@@ -97,7 +114,7 @@ def load_weights(path: str | os.PathLike[str]) -> Weights:
     game = find_game(metadata.get("game", ""))
     if metadata.get("inputs") != encoder_for(game).name:
         raise InputError(f"{file} needs the inputs {metadata.get('inputs')!r}, which are unknown.")
-    hidden = np.size(tensors.get("first.bias", ()))
+    hidden = np.size(tensors.get("first", ())) // encoder_for(game).size
     shapes = {name: tensor.shape for name, tensor in tensors.items()}
     if not hidden or hidden % network.BLOCK or shapes != tensor_shapes(game, hidden):
         raise InputError(f"{file} does not have the tensors of a network for {game.name}.")

@@ -207,6 +207,18 @@ def multiply_add(typing: Any, left: Any, right: Any) -> Any:
     return Vector(types.int32, 8)(words, words), emit
 
 
+@intrinsic
+def multiply_high(typing: Any, left: Any, right: Any) -> Any:
+    """The upper halves of the products of two 16-bit vectors, read as unsigned."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.VectorType(LANE_INDEX, left.count)
+        products = builder.mul(*(builder.zext(arg, wide) for arg in args))
+        return builder.trunc(builder.lshr(products, wide([16] * left.count)), args[0].type)
+
+    return left(left, left), emit
+
+
 def bit_spreader(sources: list[tuple[int, int]]) -> Any:
     """An intrinsic `spread(sets, out, start)` that writes single bits out as bytes of 0 or 1.
 
