@@ -1,6 +1,7 @@
 """Timing, and the rows of the table."""
 
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ import baselines
 import uttt_env
 
 GAMES = ("uttt", "othello")
+GRHINO = shutil.which("gtp-rhino") or "/usr/games/gtp-rhino"
 
 
 class Row(NamedTuple):

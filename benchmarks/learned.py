@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import baselines
-from benchmarks.common import Row, match, score_text
-from benchmarks.yardstick import GRHINO
+from benchmarks.common import GRHINO, Row, match, score_text
 
 SEED = 20_261_225
 RUNS = Path(os.environ.get("UTTT_RUNS", "runs"))  # Training and the longest matches resume here.
@@ -40,25 +39,27 @@ def fresh() -> Iterator[Row]:
     yield from _fresh("othello", 0.95)
 
 
-def _shipped(
-    game: str, policy: float | None, search: float | None, timed: float | None
-) -> Iterator[Row]:
+def _shipped(game: str, policy: float, search: float, games: int) -> Iterator[Row]:
     yield _row(game, "zero:0", "mcts:1000", 1000, policy)
-    yield _row(game, "zero:time=20ms", "mcts:time=20ms", 60, timed)
-    yield _row(game, "zero:1000", "mcts:100000", 100 if game == "uttt" else 40, search)
+    yield _row(game, "zero:1000", "mcts:100000", games, search)
 
 
 def uttt() -> Iterator[Row]:
-    yield from _shipped("uttt", 0.70, 0.80, 0.95)
+    yield from _shipped("uttt", 0.70, 0.80, 200)
 
 
 def othello() -> Iterator[Row]:
-    yield from _shipped("othello", 0.60, 0.97, 0.98)
+    yield from _shipped("othello", 0.60, 0.97, 100)
+
+
+def timed() -> Iterator[Row]:
+    yield _row("uttt", "zero:time=20ms", "mcts:time=20ms", 400, 0.95)
+    yield _row("othello", "zero:time=20ms", "mcts:time=20ms", 200, 0.98)
 
 
 def grhino() -> Iterator[Row]:
     engine, label = f"gtp:{GRHINO} -l 4 -b 0,timeout=10m", "`zero:10000` v GRhino level 4"
-    yield _row("othello", "zero:10000", engine, 20, 0.90, label, out=RUNS / "grhino.jsonl")
+    yield _row("othello", "zero:10000", engine, 60, 0.90, label, out=RUNS / "grhino.jsonl")
 
 
 def wipe_outs() -> Iterator[Row]:
@@ -92,4 +93,4 @@ def million() -> Iterator[Row]:
         )
 
 
-MEASURES = [fresh, uttt, othello, wipe_outs, grhino, million]
+MEASURES = [fresh, uttt, othello, timed, wipe_outs, grhino, million]

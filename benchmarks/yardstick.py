@@ -1,13 +1,10 @@
 """Is `mcts` a fair yardstick? Its strength beside OpenSpiel's, other constants, and GRhino."""
 
-import shutil
 from collections.abc import Iterator
 
 import baselines
-from benchmarks.common import GAMES, Row, match, score_text
+from benchmarks.common import GAMES, GRHINO, Row, match, score_text
 from benchmarks.peers import OpenSpielMcts
-
-GRHINO = shutil.which("gtp-rhino") or "/usr/games/gtp-rhino"
 
 
 def open_spiel() -> Iterator[Row]:
