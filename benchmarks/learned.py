@@ -29,7 +29,7 @@ def _row(
 
 
 def _fresh(game: str, target: float) -> Iterator[Row]:
-    player = f"zero:1000,weights={baselines.train_zero(game, RUNS / f'{game}-1', minutes=10)}"
+    player = f"zero:1000,weights={baselines.train_zero(game, RUNS / f'{game}-new', minutes=10)}"
     yield _row(game, player, "mcts:1000", 400, 0.98, "10 minutes' training v `mcts:1000`")
     yield _row(game, player, "mcts:10000", 200, target, "10 minutes' training v `mcts:10000`")
 
