@@ -27,8 +27,10 @@ class _CompileNotice(logging.Handler):
 _NOTICE = _CompileNotice()
 
 
-def announce_compiling() -> None:
+def announce_compiling(wanted: bool = True) -> None:
     """From now on, say once why the first run is slow."""
+    if not wanted:
+        return
     compile_log.setLevel(logging.INFO)
     compile_log.propagate = False
     compile_log.addHandler(_NOTICE)

@@ -14,9 +14,8 @@ from torch import nn
 
 from baselines.arena.match import check_games, evaluate
 from baselines.arena.result import MatchResult
+from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.envs.sb3 import BoardVecEnv
-from uttt_env.games.description import find_game
-from uttt_env.specs import AgentLike, make_agent
 
 __all__ = ["BoardCNN", "BoardVecEnv", "ScoreCallback"]
 
@@ -64,9 +63,11 @@ class ScoreCallback(BaseCallback):
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self._opponent, self._every = make_agent(opponent), check_integer("every", every, 1, 2**63)
+        self._opponent, self._every = (
+            make_player(opponent, game),
+            check_integer("every", every, 1, 2**63),
+        )
         self._options: dict[str, Any] = {"game": game, "games": check_games(games), "seed": seed}
-        self._opponent._check_game(find_game(game))
         self.history: list[tuple[int, MatchResult]] = []
 
     def _on_training_start(self) -> None:

@@ -137,14 +137,14 @@ def _on_threads(threads: int, task: Callable[[], None]) -> None:
 def _searching_opponent(game: str) -> Iterator[Row]:
     agent = MctsAgent(100)
     replay = _replayer(gymnasium.make_vec(GYMNASIUM_IDS[game], COUNT, opponent=agent), 20)
-    with mock.patch.object(agent, "_choose", wraps=agent._choose) as spy:
+    with mock.patch.object(agent, "act_batch", wraps=agent.act_batch) as spy:
         replay()
-    asked = [call.args[0] for call in spy.call_args_list]
-    simulations = 100 * sum(map(len, asked))
+    asked = [call.args for call in spy.call_args_list]
+    simulations = 100 * sum(len(positions) for positions, _ in asked)
 
     def bare() -> None:
-        for turns in asked:
-            agent._choose(turns)
+        for positions, seeds in asked:
+            agent.act_batch(positions, seeds)
 
     tasks = [partial(_on_threads, *pair) for pair in ((1, replay), (1, bare), (2, replay))]
     one, alone, two = (

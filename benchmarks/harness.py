@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 import baselines
-from baselines.arena import ladder
+from baselines.arena.ratings import ladder
 from benchmarks.common import GAMES, Row, best_times, match
 
 

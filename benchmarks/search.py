@@ -47,14 +47,14 @@ def mcts() -> Iterator[Row]:
 
 
 def _in_a_match(game: str, width: int) -> None:
-    with mock.patch.object(MctsAgent, "_width", width):
+    with mock.patch.object(MctsAgent, "width", width):
         match("mcts:1000", "mcts:1000", game=game, games=16, workers=1)
 
 
 def lanes() -> Iterator[Row]:
     for game, target in zip(GAMES, (1.5, 2), strict=True):
         start, wide, narrow = uttt_env.position(game), MonteCarloAgent(1000), MonteCarloAgent(1000)
-        narrow._width = 1
+        narrow.width = 1
         playouts = wide.search(start).visits.sum()
         times = best_times(partial(wide.act, start), partial(narrow.act, start), repeats=20)
         yield ratio(

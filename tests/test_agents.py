@@ -52,7 +52,7 @@ def test_batches_copies_and_single_calls_agree(spec, game):
 
 def test_playouts_side_by_side_score_as_they_do_one_by_one(game):
     wide, narrow = make_agent("mc:37"), make_agent("mc:37")
-    narrow._width = 1
+    narrow.width = 1
     for at in random_game(game, 1)[:-1]:
         np.testing.assert_equal(wide.search(at, 5).values, narrow.search(at, 5).values)
 
@@ -134,7 +134,7 @@ def test_selection_follows_the_stated_formula(spec):
 
 def test_a_pool_that_is_too_small_grows_without_changing_the_search():
     roomy, cramped = make_agent("mcts:3000"), make_agent("mcts:3000")
-    cramped._nodes_per_simulation = 1
+    cramped.nodes_per_simulation = 1
     assert np.array_equal(
         roomy.search(position("uttt")).visits, cramped.search(position("uttt")).visits
     )

@@ -7,6 +7,7 @@ from support import SAMPLES, WIPE_OUT, command, match, random_game
 import baselines
 import uttt_env
 from baselines import cli
+from uttt_env.agents import specs
 
 
 @pytest.fixture
@@ -135,8 +136,6 @@ def test_a_review_finds_the_move_that_threw_the_game():
 
 def test_agents_lists_every_spec_and_option(uttt):
     listing = uttt("agents")
-    for name, entry in uttt_env.specs.registered_agents().items():
+    for name, entry in specs.registered_agents().items():
         assert f"\n{name}" in listing
-        assert all(
-            f"    {option}: " in listing for option in uttt_env.specs.parameters_of(entry.load())
-        )
+        assert all(f"    {option}: " in listing for option in specs.parameters_of(entry.load()))

@@ -83,8 +83,8 @@ def test_imitation_learns_and_can_start_self_play(tmp_path):
 def test_a_tiny_run_improves(tmp_path):
     """It runs for a number of rounds, not of seconds, so a slow machine learns as much."""
     needs("torch")
-    from baselines.arena.workers import Workers
     from baselines.learn import model, zero
+    from uttt_env.threads import Workers
 
     with Workers(2, None) as pool:
         run = zero._Run(

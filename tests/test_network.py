@@ -6,7 +6,6 @@ from support import match, needs, random_game
 import uttt_env
 from baselines.network.inputs import encoder_for
 from baselines.network.weights import load_weights, shipped_weights
-from uttt_env.agent import Turns
 from uttt_env.games.description import find_game
 from uttt_env.games.position import words_of
 
@@ -40,8 +39,7 @@ def test_the_policy_is_the_same_in_a_mirror_image(game, symmetry):
 
 def test_a_position_is_judged_alike_whatever_was_judged_before(game):
     agent, positions = uttt_env.make_agent("zero:20"), random_game(game, 3)[:-1]
-    seeds = np.concatenate([Turns.of(at, 0).seeds for at in positions])
-    together = agent._search(Turns(find_game(game), states_of(positions), seeds))
+    together = agent.search_batch(uttt_env.PositionBatch(positions), [0] * len(positions))
     np.testing.assert_equal(together.values, [agent.search(at).values for at in positions])
 
 

@@ -8,7 +8,7 @@ from support import always_a1, first_legal
 
 import baselines
 import uttt_env
-from baselines.arena import ladder, rating
+from baselines.arena.ratings import ladder, rating
 
 
 def test_the_ladder_is_anchored_and_rises(game):

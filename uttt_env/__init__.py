@@ -1,6 +1,7 @@
 """Ultimate Tic-Tac-Toe and Othello: positions, environments and game records."""
 
-from uttt_env.agent import Agent, AgentError
+from uttt_env.agents.base import Agent, AgentError, BatchAgent
+from uttt_env.agents.specs import make_agent
 from uttt_env.envs.aec import env
 from uttt_env.envs.vector import SelfPlayVectorEnv
 from uttt_env.errors import (
@@ -12,14 +13,15 @@ from uttt_env.errors import (
 )
 from uttt_env.games.game_files import read_games, read_positions, write_games, write_positions
 from uttt_env.games.position import Position, position
+from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord
 from uttt_env.games.symmetry import Symmetry
-from uttt_env.specs import make_agent
 
 __version__ = "0.1.0"
 __all__ = [
     "Agent",
     "AgentError",
+    "BatchAgent",
     "GameRecord",
     "IllegalMoveError",
     "IllegalMoveWarning",
@@ -27,6 +29,7 @@ __all__ = [
     "MissingExtraError",
     "NotationError",
     "Position",
+    "PositionBatch",
     "SelfPlayVectorEnv",
     "Symmetry",
     "env",

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import numbers
+import re
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
@@ -62,6 +63,18 @@ def check_number(name: str, value: Any, low: float, high: float) -> float:
     if value < low or not value <= high:
         raise InputError(f"{name} must be from {low:g} to {high:g}, not {shown(value)}.")
     return float(value)
+
+
+def check_seconds(name: str, duration: float | str) -> float:
+    """Seconds from a number, or from text such as `100ms` or `2s`."""
+    if isinstance(duration, str):
+        match = re.fullmatch(r"(-?(?:\d+\.?\d*|\.\d+))\s*(ms|s|m)", duration.strip().lower())
+        if not match:
+            raise InputError(
+                f"{name} must be a duration such as 100ms or 2s, not {shown(duration)}."
+            )
+        duration = float(match[1]) * {"ms": 1e-3, "s": 1.0, "m": 60.0}[match[2]]
+    return check_number(f"{name}, in seconds,", duration, 1e-4, 3600)
 
 
 def check_flag(name: str, value: Any) -> bool:

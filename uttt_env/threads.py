@@ -1,116 +1,194 @@
-"""Running compiled work on all cores, so that Ctrl-C still stops it.
+"""The one way that work runs on threads, made so that Ctrl-C still stops it.
 
-Signals do not reach compiled code. So long work runs on other threads and polls a one-byte `stop`
-array, while the calling thread waits where it can be interrupted. Threads live for one call, which
-keeps forking safe.
+Signals do not reach compiled code. So long work runs on worker threads and polls a one-byte `stop`
+array, while the thread that asked for it waits where it can be interrupted. Workers live for one
+call, which keeps forking safe.
 """
 
 import contextlib
+import itertools
 import os
 import queue
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, check_integer, shown
 
-T = TypeVar("T")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 Mailbox = queue.SimpleQueue[Callable[[], None]]
+MAX_WORKERS = 10_000
 _WORTH_SHARING = 0.002  # seconds of work
 _WORTH_INTERRUPTING = 0.1
-_worker = threading.local()
 _NEVER = np.zeros(1, np.uint8)
 
 
 class Cancelled(BaseException):
-    """Unwinds a worker thread whose work is no longer wanted."""
+    """Unwinds a worker whose work is no longer wanted."""
+
+
+class _Assignment(NamedTuple):
+    """What a worker knows while it runs a job."""
+
+    stop: np.ndarray  # (1,) uint8, which is set when the job should end
+    mailbox: Mailbox | None  # for calls that the main thread must make; None to make them itself
+    threads: int  # how many threads the job may share its work among
+
+
+class _ThisThread(threading.local):
+    assignment: _Assignment | None = None
+
+
+_this_thread = _ThisThread()
 
 
 def core_count() -> int:
-    """The number of cores that this process may use, or the value of UTTT_THREADS."""
-    if limit := os.environ.get("UTTT_THREADS"):
-        if not limit.isdecimal() or int(limit) < 1:
-            raise InputError(f"UTTT_THREADS must be a whole number above 0, not {limit!r}.")
-        return int(limit)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The number of cores that this process may use. UTTT_THREADS can lower it."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("UTTT_THREADS") or str(MAX_WORKERS)
+    if not limit.isdecimal() or int(limit) < 1:
+        raise InputError(f"UTTT_THREADS must be a whole number above 0, not {limit!r}.")
+    return min(cores or 1, int(limit))
 
 
-@contextlib.contextmanager
-def as_worker(stop: np.ndarray | None = None, home: Mailbox | None = None) -> Iterator[None]:
-    """Mark this thread as one of a pool: its work stays on it, and ends when `stop` is set."""
-    outer = vars(_worker).copy()
-    _worker.stop, _worker.home = _NEVER if stop is None else stop, home
+def _run_job(function: Callable[[Job], Result], job: Job, assignment: _Assignment) -> Result:
+    outer, _this_thread.assignment = _this_thread.assignment, assignment
     try:
-        yield
+        return function(job)
     finally:
-        vars(_worker).clear()
-        vars(_worker).update(outer)
+        _this_thread.assignment = outer
 
 
-def at_home(function: Callable[[], T]) -> T:
-    """Call users' code on the thread that started the pool.
+class Workers:
+    """A context in which jobs run, on threads of its own or on any `concurrent.futures` executor.
+
+    On leaving it, the jobs that are still on this process's threads are stopped. The thread that
+    waits for the jobs is their *main thread*. If none will wait, pass `in_background=True`.
+    """
+
+    def __init__(
+        self, count: int | None, executor: Executor | None = None, in_background: bool = False
+    ) -> None:
+        if executor is not None and not hasattr(executor, "submit"):
+            raise InputError(
+                f"executor must be a concurrent.futures executor, not {shown(executor)}."
+            )
+        self.count = (
+            core_count() if count is None else check_integer("workers", count, 1, MAX_WORKERS)
+        )
+        self._owns_executor, self._in_background = executor is None, in_background
+        self._executor = executor or ThreadPoolExecutor(self.count, "uttt-worker")
+        self.is_local = isinstance(self._executor, ThreadPoolExecutor)  # Jobs share our memory.
+        self._stop, self._mailbox = np.zeros(1, np.uint8), Mailbox()
+        self._pending: set[Future[Any]] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        """Cancel every job. Unless they are in the background, wait until they have ended."""
+        self._stop[0] = 1
+        for future in self._pending:
+            future.cancel()
+        if self._owns_executor:
+            self._executor.shutdown(wait=not self._in_background)
+
+    def submit(
+        self, function: Callable[[Job], Result], job: Job, threads: int = 1
+    ) -> Future[Result]:
+        """Start `function(job)`. On this machine it may `share` its work among `threads`."""
+        if self.is_local:
+            mailbox = None if self._in_background else self._mailbox
+            assignment = _Assignment(self._stop, mailbox, threads)
+        else:
+            assignment = _Assignment(_NEVER, None, 1)
+        future = self._executor.submit(_run_job, function, job, assignment)
+        self._pending.add(future)
+        future.add_done_callback(lambda _: self._mailbox.put(lambda: None))  # Wakes `next_done`.
+        return future
+
+    def next_done(self, futures: Iterable[Future[Result]]) -> Future[Result]:
+        """Wait for one of these, and meanwhile make the calls that the jobs ask for."""
+        while not (done := next((future for future in futures if future.done()), None)):
+            raise_if_cancelled()
+            with contextlib.suppress(queue.Empty):
+                self._mailbox.get(timeout=0.1)()
+        self._pending.discard(done)
+        return done
+
+    def run(
+        self, function: Callable[[Job], Result], jobs: Iterable[Job]
+    ) -> Generator[Result, None, None]:
+        """The results as they finish. Only two jobs a worker are made ahead of time.
+
+        With fewer jobs than workers, each job may share its work among the idle ones.
+        """
+        waiting = iter(jobs)
+        first_jobs = list(itertools.islice(waiting, 2 * self.count))
+        threads = max(1, self.count // max(1, len(first_jobs)))
+        futures = [self.submit(function, job, threads) for job in first_jobs]
+        while futures:
+            done = self.next_done(futures)
+            futures.remove(done)
+            yield done.result()
+            futures += [self.submit(function, job) for job in itertools.islice(waiting, 1)]
+
+
+def on_main_thread(function: Callable[[], Result]) -> Result:
+    """Call users' code on the thread that started the workers.
 
     It may not be thread-safe, or may count on that thread's state, such as `torch.no_grad()`.
     """
-    home = getattr(_worker, "home", None)
-    if home is None:
+    assignment = _this_thread.assignment
+    if assignment is None or assignment.mailbox is None:
         return function()
-    answer: Future[T] = Future()
+    answer: Future[Result] = Future()
 
-    def errand() -> None:
+    def call() -> None:
         try:
             answer.set_result(function())
         except Exception as error:
             answer.set_exception(error)
 
-    home.put(errand)
+    assignment.mailbox.put(call)
     while not wait([answer], timeout=0.1).done:
         raise_if_cancelled()
     return answer.result()
 
 
+def _stop_flag() -> np.ndarray:
+    return _NEVER if _this_thread.assignment is None else _this_thread.assignment.stop
+
+
 def raise_if_cancelled() -> None:
-    stop = getattr(_worker, "stop", None)
-    if stop is not None and stop[0]:
+    if _stop_flag()[0]:
         raise Cancelled
 
 
 def share(work: Callable[[slice, np.ndarray], object], count: int, seconds_each: float) -> None:
     """Call `work(rows, stop)` on slices that cover `range(count)`; on threads if that pays."""
-    stop = getattr(_worker, "stop", None)
-    seconds = count * seconds_each
-    if stop is not None or seconds < (_WORTH_SHARING if count > 1 else _WORTH_INTERRUPTING):
-        work(slice(0, count), _NEVER if stop is None else stop)
-        raise_if_cancelled()
-        return
 
-    stop, threads = np.zeros(1, np.uint8), min(core_count(), count)
+    def work_on(rows: slice) -> None:
+        work(rows, _stop_flag())
+        raise_if_cancelled()
+
+    assignment = _this_thread.assignment
+    if count * seconds_each < (_WORTH_SHARING if count > 1 else _WORTH_INTERRUPTING):
+        return work_on(slice(0, count))
+    threads = min(count, assignment.threads if assignment else core_count())
+    if assignment and threads == 1:  # This is a worker already, so Ctrl-C reaches it.
+        return work_on(slice(0, count))
+
     # Several slices a thread even out the load. Multiples of 8 keep the playout lanes full.
     size = -(-count // threads) if count < 64 * threads else count // (64 * threads) * 8
-    starts = iter(range(0, count, size))
-    failures: list[BaseException] = []
-
-    def run() -> None:
-        try:
-            with as_worker(stop):
-                for start in starts:
-                    work(slice(start, min(start + size, count)), stop)
-                    raise_if_cancelled()
-        except BaseException as failure:
-            failures.append(failure)
-            stop[0] = 1
-
-    pool = [threading.Thread(target=run, daemon=True) for _ in range(threads)]
-    try:
-        for thread in pool:
-            thread.start()
-        for thread in pool:
-            while thread.is_alive():
-                thread.join(0.1)
-    finally:
-        stop[0] = 1
-    if failures:
-        raise failures[0]
+    slices = (slice(start, min(start + size, count)) for start in range(0, count, size))
+    with Workers(threads) as workers:
+        for future in [workers.submit(work_on, rows) for rows in slices]:
+            workers.next_done([future]).result()

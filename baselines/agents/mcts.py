@@ -2,12 +2,13 @@
 
 import math
 
-from baselines.agents.tree_search import TreeAgent
-from baselines.kernels.tree import Settings
-from baselines.kernels.uct import Uct
+from baselines.search.playouts import Playouts, new_playouts
+from baselines.search.selection import Uct
+from baselines.search.tree import Settings
+from baselines.search.tree_agent import TreeAgent
+from uttt_env.agents.specs import write_spec
 from uttt_env.errors import check_flag, check_number
 from uttt_env.games.description import Game
-from uttt_env.specs import write_spec
 
 # Every rating is measured against this agent. Its play must never change.
 DEFAULT_C = 0.5
@@ -31,17 +32,18 @@ class MctsAgent(TreeAgent):
         solve: bool = False,
     ) -> None:
         super().__init__(
-            simulations, time, Settings(expand_after=1, draw=0.5, solve=check_flag("solve", solve))
+            simulations,
+            time,
+            rule=Uct(check_number("c", c, 0, 100), offset=0),
+            settings=Settings(expand_after=1, draw=0.5, solve=check_flag("solve", solve)),
         )
-        self._c = check_number("c", c, 0, 100)
 
     def __str__(self) -> str:
-        count, time = self._budget()
-        c = None if self._c == DEFAULT_C else self._c
-        return write_spec("mcts", count, time=time, c=c, solve=self._settings.solve)
+        c = None if self.rule.c == DEFAULT_C else self.rule.c
+        return write_spec("mcts", **self.budget.spec_values(), c=c, solve=self.settings.solve)
 
-    def _evaluator(self, game: Game) -> Uct:
-        return Uct(self._c, offset=0)
+    def evaluator(self, game: Game) -> Playouts:
+        return new_playouts()
 
 
 class ClassicMctsAgent(TreeAgent):
@@ -52,11 +54,15 @@ class ClassicMctsAgent(TreeAgent):
     """
 
     def __init__(self, simulations: int | None = None, *, time: float | str | None = None) -> None:
-        super().__init__(simulations, time, Settings(expand_after=10, draw=0.0, solve=False))
+        super().__init__(
+            simulations,
+            time,
+            rule=Uct(math.sqrt(2), offset=1),
+            settings=Settings(expand_after=10, draw=0.0, solve=False),
+        )
 
     def __str__(self) -> str:
-        count, time = self._budget()
-        return write_spec("mcts-classic", count, time=time)
+        return write_spec("mcts-classic", **self.budget.spec_values())
 
-    def _evaluator(self, game: Game) -> Uct:
-        return Uct(math.sqrt(2), offset=1)
+    def evaluator(self, game: Game) -> Playouts:
+        return new_playouts()

@@ -2,13 +2,14 @@
 
 import os
 
-from baselines.agents.tree_search import TreeAgent
-from baselines.kernels.network import Puct
-from baselines.kernels.tree import Settings
+from baselines.network.kernel import IntegerNetwork
 from baselines.network.weights import Weights, load_weights, shipped_weights
+from baselines.search.selection import Puct
+from baselines.search.tree import Settings
+from baselines.search.tree_agent import TreeAgent
+from uttt_env.agents.specs import write_spec
 from uttt_env.errors import InputError, check_number
-from uttt_env.games.description import Game
-from uttt_env.specs import write_spec
+from uttt_env.games.description import Game, find_game
 
 DEFAULT_C = 0.6
 
@@ -22,11 +23,12 @@ class ZeroAgent(TreeAgent):
     time: think this long in place of a count, such as 20ms
     """
 
-    _width = 1
-    _nodes_per_simulation = 16
-    _root_simulations = 1
-    _caution, _sharpness = 0.2, 0.7
-    _explore = False
+    width = 1
+    nodes_per_simulation = 16
+    root_simulations = 1
+    first_play_reduction = 0.2
+    prior_exponent = 0.7
+    explores = False
 
     def __init__(
         self,
@@ -37,20 +39,23 @@ class ZeroAgent(TreeAgent):
         time: float | str | None = None,
     ) -> None:
         super().__init__(
-            simulations, time, Settings(expand_after=0, draw=0.5, solve=True), fewest=0
+            simulations,
+            time,
+            rule=Puct(check_number("c", c, 0, 100), self.first_play_reduction),
+            settings=Settings(expand_after=0, draw=0.5, solve=True),
+            fewest_simulations=0,
         )
-        self._c = check_number("c", c, 0, 100)
+        self.seconds_per_move *= 1 if time else 3  # A leaf costs about three playouts.
         if weights is None or isinstance(weights, Weights):
             self._source, self._weights = weights and weights.digest, weights
         else:
             self._source, self._weights = os.fspath(weights), load_weights(weights)
 
     def __str__(self) -> str:
-        count, time = self._budget()
-        c = None if self._c == DEFAULT_C else self._c
-        return write_spec("zero", count, time=time, c=c, weights=self._source)
+        c = None if self.rule.c == DEFAULT_C else self.rule.c
+        return write_spec("zero", **self.budget.spec_values(), c=c, weights=self._source)
 
-    def _fingerprint(self) -> str:
+    def fingerprint(self) -> str:
         return self._weights.digest if self._weights else ""
 
     def _weights_for(self, game: Game) -> Weights:
@@ -61,10 +66,13 @@ class ZeroAgent(TreeAgent):
             )
         return weights
 
-    def _check_game(self, game: Game) -> None:
-        self._weights_for(game)
+    def check_game(self, game: str) -> None:
+        self._weights_for(find_game(game))
 
-    def _evaluator(self, game: Game) -> Puct:
-        arrays, searches = self._weights_for(game).kernel_arrays(), self._simulations > 0
-        sharpness = self._sharpness if searches else 1.0
-        return Puct._make((*arrays, self._c, self._caution, sharpness, searches, self._explore))
+    def evaluator(self, game: Game) -> IntegerNetwork:
+        searches = self.budget.simulations > 0
+        return self._weights_for(game).evaluator(
+            prior_exponent=self.prior_exponent if searches else 1.0,
+            prove=searches,
+            explore=self.explores,
+        )

@@ -1,28 +1,27 @@
 """The games of a match as they come in, in any order, and their tally in schedule order."""
 
-import hashlib
-import json
-import tempfile
-import threading
-import weakref
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from baselines.arena.log import encode_line
+from baselines.arena.game_loop import PlayedGames
 from baselines.arena.statistics import Sprt, log_likelihood_ratio
-from uttt_env.games.record import GameRecord, record_from_json, record_to_json
+from uttt_env.games.description import winner_of
+from uttt_env.games.position import origin_string
+from uttt_env.games.position_batch import arrays_of, game_of
+from uttt_env.games.record import GameRecord
 
-_IN_MEMORY = 2**20  # bytes of records; the rest go to a temporary file
 _ROW = np.dtype(
     [
-        ("offset", np.int64),  # where the record starts in the store
-        ("hash", np.uint64),  # of its start and moves
-        ("seconds", np.float32, 2),  # for the first side, then the second
-        ("moves", np.uint8, 2),
+        ("offset", np.int64),  # where its moves start in the store
+        ("hash", np.int64),  # of its start and moves; it holds only within this process
+        ("seconds", np.float64, 2),  # for the first side, then the second
+        ("details", np.int32),  # its place in the list of different `_Details`
+        ("plies", np.uint8),
+        ("moves", np.uint8, 2),  # how many turns each side had
         ("points", np.int8),  # for the first side: 0, 1 or 2
         ("forfeit", bool),
         ("played", bool),
@@ -30,12 +29,30 @@ _ROW = np.dtype(
 )
 
 
+class _Details(NamedTuple):
+    """The fields of a record that many games have in common."""
+
+    ending: Any
+    reason: str
+    board: str | None
+    opening_plies: int
+
+
 def points_of(record: GameRecord, seat: int) -> int:
     return 1 if record.winner is None else 2 * (record.winner == seat)
 
 
+def seat_of_first(index: Any) -> Any:
+    """Which player the match's first side is, in the game or games with this index."""
+    return index % 2
+
+
 class Ledger(Sequence[GameRecord]):
-    """As a sequence: the records of the whole pairs from the start, up to any SPRT decision."""
+    """As a sequence: the records of the whole pairs from the start, up to any SPRT decision.
+
+    A game takes about 100 bytes of memory. No file is kept open, so threads and forked processes
+    can read the records freely.
+    """
 
     def __init__(
         self, game: str, sides: tuple[str, str], games: int, sprt: Sprt | None = None
@@ -43,44 +60,99 @@ class Ledger(Sequence[GameRecord]):
         self.game, self.sides, self.sprt = game, sides, sprt
         self.rows = np.zeros(games, _ROW)
         self.pairs = [0] * 5
+        self.notes: list[str] = []  # doubts about the log that it was resumed from
         self._counted = 0
-        self._different_pairs: set[int] = set()
-        self._store = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._store.close)
+        self._pairs_seen_by_sprt: set[bytes] = set()
+        self._moves = bytearray()
+        self._details: list[_Details] = []
+        self._place_of: dict[_Details, int] = {}
 
     @property
     def is_complete(self) -> bool:
         return self._counted == len(self.rows) or bool(self.sprt and self.sprt.decision)
 
-    @property
     def evidence(self) -> np.ndarray:
         """`pairs`, scaled down to the number of different ones: a repeat says nothing new."""
-        return np.array(self.pairs) * len(self._different_pairs) / sum(self.pairs)
+        hashes = self.rows["hash"][: len(self)]
+        different = len(np.unique(3 * hashes[::2] + hashes[1::2]))
+        return np.array(self.pairs) * different / sum(self.pairs)
+
+    def records_of(
+        self, indices: np.ndarray, played: PlayedGames, opening_plies: np.ndarray
+    ) -> list[GameRecord]:
+        """The records of some of this match's games, from the game loop's arrays."""
+        arrays, start = arrays_of(played.ends), game_of(played.ends).start
+        has_board = (arrays.origins != start).any(axis=1).tolist()
+        seconds, plies = played.seconds.round(7).tolist(), arrays.plies.tolist()
+        return [
+            GameRecord(
+                game=self.game,
+                moves=arrays.moves[row, : plies[row]].tolist(),
+                winner=winner_of(played.statuses[row]),
+                ending="forfeit" if row in played.faults else "finished",
+                reason=played.faults.get(row, ""),
+                board=origin_string(played.ends[row]) if has_board[row] else None,
+                players=self._players(index),
+                index=index,
+                opening_plies=int(opening_plies[row]),
+                seconds=tuple(seconds[row]),
+            )
+            for row, index in enumerate(indices.tolist())
+        ]
+
+    def _players(self, index: int) -> tuple[str, str]:
+        return self.sides[::-1] if seat_of_first(index) else self.sides
 
     def add(self, records: Iterable[GameRecord]) -> None:
         for record in records:
-            index = record.index or 0
-            seat, forfeit = index % 2, record.ending == "forfeit"
-            turns = len(record.moves) - record.opening_plies + forfeit
-            starter = (record.position(0).to_move if record.board else 0) + record.opening_plies
-            own = (turns + (starter % 2 == seat)) // 2
-            digest = hashlib.blake2b(
-                bytes(record.moves) + (record.board or "").encode(), digest_size=8
-            )
-            points = points_of(record, seat)
-            seconds = record.seconds[seat], record.seconds[1 - seat]
-            offset, key = self._store.seek(0, 2), int.from_bytes(digest.digest())
-            self.rows[index] = offset, key, seconds, (own, turns - own), points, forfeit, True
-            self._store.write(encode_line(record_to_json(record)))
-        played, scored = self.rows["played"], self.rows["points"]
+            self._store(record)
+        played, points = self.rows["played"], self.rows["points"]
         while not self.is_complete and played[self._counted] and played[self._counted + 1]:
-            self.pairs[scored[self._counted] + scored[self._counted + 1]] += 1
-            self._different_pairs.add(hash(self.rows["hash"][self._counted :][:2].tobytes()))
+            pair = slice(self._counted, self._counted + 2)
+            self.pairs[points[self._counted] + points[self._counted + 1]] += 1
             self._counted += 2
             if self.sprt:
-                ratio = log_likelihood_ratio(self.evidence, self.sprt.elo0, self.sprt.elo1)
+                self._pairs_seen_by_sprt.add(self.rows["hash"][pair].tobytes())
+                evidence = np.array(self.pairs) * len(self._pairs_seen_by_sprt) / sum(self.pairs)
+                ratio = log_likelihood_ratio(evidence, self.sprt.elo0, self.sprt.elo1)
                 self.sprt = replace(self.sprt, llr=ratio)
+
+    def _store(self, record: GameRecord) -> None:
+        index, moves = record.index or 0, bytes(record.moves)
+        seat, is_forfeit = seat_of_first(index), record.ending == "forfeit"
+        turns = len(moves) - record.opening_plies + is_forfeit
+        starter = (record.position(0).to_move if record.board else 0) + record.opening_plies
+        own_turns = (turns + (starter % 2 == seat)) // 2
+        details = _Details(record.ending, record.reason, record.board, record.opening_plies)
+        if details not in self._place_of:
+            self._place_of[details] = len(self._details)
+            self._details.append(details)
+        self.rows[index] = (
+            len(self._moves),
+            hash((moves, record.board)),
+            (record.seconds[seat], record.seconds[1 - seat]),
+            self._place_of[details],
+            len(moves),
+            (own_turns, turns - own_turns),
+            points_of(record, seat),
+            is_forfeit,
+            True,
+        )
+        self._moves += moves
+
+    def record(self, index: int) -> GameRecord:
+        """Any game that has been played, even if those before it have not."""
+        row, seat = self.rows[index], seat_of_first(index)
+        offset, seconds = int(row["offset"]), row["seconds"].tolist()
+        return GameRecord(
+            game=self.game,
+            moves=list(self._moves[offset : offset + int(row["plies"])]),
+            winner={2: seat, 1: None, 0: 1 - seat}[int(row["points"])],
+            players=self._players(index),
+            index=index,
+            seconds=(seconds[seat], seconds[1 - seat]),
+            **self._details[row["details"]]._asdict(),
+        )
 
     def forfeit_notes(self) -> list[str]:
         """A sentence for each side that forfeited, with its commonest reason."""
@@ -103,11 +175,8 @@ class Ledger(Sequence[GameRecord]):
     def __getitem__(self, index: slice) -> list[GameRecord]: ...
     def __getitem__(self, index: int | slice) -> GameRecord | list[GameRecord]:
         if isinstance(index, slice):
-            return [self[i] for i in range(len(self))[index]]
-        with self._lock:
-            self._store.seek(self.rows["offset"][range(len(self))[index]])
-            line = self._store.readline()
-        return record_from_json(json.loads(line), self.game, self.sides)
+            return [self.record(each) for each in range(len(self))[index]]
+        return self.record(range(len(self))[index])
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Sequence):

@@ -1,4 +1,4 @@
-"""Writing a match log that survives any interruption."""
+"""Writing a match log that survives any interruption, and checking one before it resumes."""
 
 import codecs
 import json
@@ -9,12 +9,20 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 import uttt_env
+from baselines.arena import same_play
+from baselines.arena.game_loop import turn_seeds
+from baselines.arena.ledger import Ledger, seat_of_first
+from uttt_env.agents.base import BatchAgent
 from uttt_env.errors import InputError
 from uttt_env.files import check_same_settings, open_exclusively
 from uttt_env.games.formats import match_log
 from uttt_env.games.formats.source import MAX_LINE
+from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord, record_to_json
+from uttt_env.kernels.random import derive_seeds
 
 
 def encode_line(value: Any) -> bytes:
@@ -22,7 +30,7 @@ def encode_line(value: Any) -> bytes:
 
 
 class MatchLog:
-    """A locked log. Exhaust `resume` before the first `append`."""
+    """A locked log. Exhaust `read`, and then call `mend`, before the first `append`."""
 
     def __init__(self, path: str | os.PathLike[str], settings: dict[str, Any]) -> None:
         self._path, self._settings = Path(path).expanduser(), json.loads(json.dumps(settings))
@@ -44,8 +52,8 @@ class MatchLog:
         header = {"format": match_log.FORMAT, "version": match_log.VERSION}
         return encode_line(header | {"settings": self._settings, "versions": versions})
 
-    def resume(self) -> Iterator[GameRecord]:
-        """Yield the games already logged. Only if all is well, then mend a torn last line."""
+    def read(self) -> Iterator[GameRecord]:
+        """Yield the games already logged, and change nothing."""
         header, sound, last, has_header = self._header(), 0, b"\n", False
         with open(self._file.fileno(), "rb", closefd=False) as reader:
             reader.seek(0)
@@ -67,9 +75,14 @@ class MatchLog:
                     except InputError as error:
                         raise InputError(f"{self._path}, line {number}: {error}") from None
                 sound, last = sound + len(line), line
-        if os.fstat(self._file.fileno()).st_size > sound:
-            self._file.truncate(sound)
-        self._write((b"" if last.endswith(b"\n") else b"\n") + (b"" if has_header else header))
+        self._sound_bytes = sound
+        self._missing = (b"" if last.endswith(b"\n") else b"\n") + (b"" if has_header else header)
+
+    def mend(self) -> None:
+        """Drop a torn last line, and write the header if there is none."""
+        if os.fstat(self._file.fileno()).st_size > self._sound_bytes:
+            self._file.truncate(self._sound_bytes)
+        self._write(self._missing)
 
     def append(self, records: Sequence[GameRecord]) -> None:
         self._write(b"".join(encode_line(record_to_json(record)) for record in records))
@@ -84,3 +97,49 @@ class MatchLog:
                 f"Cannot write {self._path}: {error.strerror}. The games logged so far are safe: "
                 "make room and run the same command to resume.",
             ) from None
+
+
+def check_logged_play(
+    ledger: Ledger, sides: Sequence[BatchAgent], games_seed: np.uint64, path: object
+) -> list[str]:
+    """Refuse a log whose agents now play otherwise. Return notes on anything left in doubt."""
+    indices = np.flatnonzero(ledger.rows["played"])
+    notes: list[str] = []
+    for side, agent in enumerate(sides):
+        if turns := int(ledger.rows["moves"][indices, side].sum()):
+            seconds = ledger.rows["seconds"][indices, side].sum()
+            count = same_play.moves_to_ask(seconds / turns, turns)
+            if stored := _logged_moves(ledger, indices, side, games_seed, count):
+                notes += same_play.check_same_play(agent, stored, path)
+    return notes
+
+
+def _logged_moves(
+    ledger: Ledger, indices: np.ndarray, side: int, games_seed: np.uint64, count: int
+) -> same_play.StoredMoves | None:
+    """Up to `count` of one side's turns, from all through the games, in which it had a choice."""
+    rng, turns = np.random.default_rng(0), []
+    for index in rng.permutation(indices)[:count].tolist():
+        record, seat = ledger.record(index), seat_of_first(index) ^ side
+        actions = [*record.moves, same_play.FORFEIT] if record.ending == "forfeit" else record.moves
+        starter = record.position(0).to_move
+        turns += [
+            (record, ply, actions[ply])
+            for ply in range(record.opening_plies, len(actions))
+            if (starter + ply) % 2 == seat
+        ]
+    positions, indices_asked, plies, stored_actions = [], [], [], []
+    for place in rng.permutation(len(turns)):
+        record, ply, action = turns[place]
+        position = record.position(ply)
+        if action == same_play.FORFEIT or len(position.legal_actions()) > 1:
+            positions.append(position)
+            indices_asked.append(record.index or 0)
+            plies.append(ply)
+            stored_actions.append(action)
+        if len(positions) == count:
+            break
+    if not positions:
+        return None
+    seeds = turn_seeds(derive_seeds(games_seed, indices_asked), np.array(plies))
+    return same_play.StoredMoves(PositionBatch(positions), seeds, np.array(stored_actions))

@@ -1,7 +1,6 @@
 """A match between two agents: the main job of the harness."""
 
 import contextlib
-import math
 import os
 import sys
 import warnings
@@ -10,21 +9,23 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from baselines.arena.ledger import Ledger
-from baselines.arena.log import MatchLog
-from baselines.arena.openings import GivenOpenings, OpeningSource, RandomOpenings
-from baselines.arena.play import Job, play_games
+from baselines.arena.jobs import Job, job_size, play_job, seconds_per_game
+from baselines.arena.ledger import Ledger, seat_of_first
+from baselines.arena.log import MatchLog, check_logged_play
+from baselines.arena.openings import Openings, OpeningSource, choose_openings
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
-from baselines.arena.workers import Workers
-from baselines.progress import progress_bar
-from uttt_env.agent import Agent
+from baselines.progress import announce_compiling, progress_bar
+from uttt_env.agents.asking import closing_all
+from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import IllegalMoveWarning, InputError, check_integer, check_seed, shown
-from uttt_env.games.description import Game, find_game
-from uttt_env.kernels.random import derive_seeds
-from uttt_env.specs import AgentLike, make_agent
+from uttt_env.games.description import find_game
+from uttt_env.kernels.random import derive_seeds, sub_seed
+from uttt_env.threads import Workers
 
 MAX_GAMES = 20_000_000
+_OPENINGS_STREAM, _GAMES_STREAM = 0, 1  # the sub-streams of a match's seed
 
 
 def check_games(games: int) -> int:
@@ -33,10 +34,6 @@ def check_games(games: int) -> int:
             f"games must be even, not {games}: each opening is played from both seats."
         )
     return int(games)
-
-
-def sub_seed(seed: int, index: int) -> int:
-    return int(derive_seeds(np.uint64(seed), index)[0])
 
 
 def evaluate(
@@ -64,22 +61,54 @@ def evaluate(
     sprt: `(elo0, elo1)` or `(elo0, elo1, alpha, beta)`, to stop as soon as the test decides
     out: a log to append games to as they finish; the same call resumes it
     """
-    description, games, seed = find_game(game), check_games(games), check_seed(seed)
-    sides = make_agent(first), make_agent(second)
-    names = str(sides[0]), str(sides[1])
+    games, seed = check_games(games), check_seed(seed)
     if sprt is not None and np.shape(sprt) not in ((2,), (4,)):
         raise InputError(
             f"sprt must be (elo0, elo1) or (elo0, elo1, alpha, beta), not {shown(sprt)}."
         )
-    ledger = Ledger(game, names, games, None if sprt is None else Sprt(*sprt))
+    announce_compiling(progress)
+    sides = make_player(first, game), make_player(second, game)
+    with closing_all(sides), Workers(workers, executor) as pool:
+        return play_match(
+            sides,
+            pool,
+            game=game,
+            games=games,
+            seed=seed,
+            opening_plies=opening_plies,
+            openings=openings,
+            sprt=sprt,
+            out=out,
+            progress=progress,
+        )
 
+
+def play_match(
+    sides: Sequence[BatchAgent],
+    pool: Workers,
+    *,
+    game: str,
+    games: int,
+    seed: int,
+    opening_plies: int | None = None,
+    openings: OpeningSource | None = None,
+    sprt: Sequence[float] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+) -> MatchResult:
+    """`evaluate`, for checked arguments. The caller closes the agents and the pool."""
+    names = str(sides[0]), str(sides[1])
+    ledger = Ledger(game, names, games, None if sprt is None else Sprt(*sprt))
+    games_seed = np.uint64(sub_seed(seed, _GAMES_STREAM))
     with contextlib.ExitStack() as stack:
         update = stack.enter_context(progress_bar(" v ".join(names), games, progress))
-        pool = stack.enter_context(Workers(workers, executor))
-        for agent in sides:
-            agent._check_game(description)
-        book = _choose_openings(
-            description, sides, sub_seed(seed, 0), games // 2, opening_plies, openings
+        book = choose_openings(
+            find_game(game),
+            sides,
+            sub_seed(seed, _OPENINGS_STREAM),
+            games // 2,
+            opening_plies,
+            openings,
         )
         log = None
         if out is not None:
@@ -89,21 +118,21 @@ def evaluate(
                 "second": names[1],
                 "games": games,
                 "seed": seed,
+                **book.settings,
+                "sprt": None if sprt is None else list(map(float, sprt)),
+                "fingerprints": [str(agent.fingerprint()) for agent in sides],
             }
-            settings |= book.settings() | {"sprt": None if sprt is None else list(map(float, sprt))}
-            settings["fingerprints"] = [agent._fingerprint() for agent in sides]
             log = stack.enter_context(MatchLog(out, settings))
-            ledger.add(log.resume())
+            ledger.add(log.read())
+            ledger.notes += check_logged_play(ledger, sides, games_seed, out)
+            log.mend()
 
         done = int(ledger.rows["played"].sum())
         if done and progress:
             print(f"Resuming {out}, which holds {done:,} games.", file=sys.stderr)
-        size = _job_size(description, sides, games - done, pool.count)
-        jobs = (
-            Job(description, sides, sub_seed(seed, 1), indices, [book[i // 2] for i in indices])
-            for indices in _missing(ledger, size, is_logged=log is not None)
-        )
-        for records in pool.run(play_games, jobs):
+        jobs = _jobs(ledger, sides, book, games_seed, pool, is_logged=log is not None)
+        for indices, played in pool.run(play_job, jobs):
+            records = ledger.records_of(indices, played, book.plies_of(indices // 2))
             if log:
                 log.append(records)
             ledger.add(records)
@@ -111,52 +140,37 @@ def evaluate(
             if ledger.is_complete:
                 break
             if len(ledger):
-                score = np.dot(ledger.pairs, range(5)) / (2 * len(ledger))
-                update(
-                    done,
-                    f"score {score:.3f}" + (f", LLR {ledger.sprt.llr:.2f}" if ledger.sprt else ""),
-                )
+                note = f"score {np.dot(ledger.pairs, range(5)) / (2 * len(ledger)):.3f}"
+                update(done, f"{note}, LLR {ledger.sprt.llr:.2f}" if ledger.sprt else note)
 
     for note in ledger.forfeit_notes():
-        warnings.warn(note, IllegalMoveWarning, stacklevel=2)
+        warnings.warn(note, IllegalMoveWarning, stacklevel=3)
     return MatchResult.of(ledger, seed)
 
 
-def _choose_openings(
-    game: Game,
-    sides: Sequence[Agent],
-    seed: int,
-    count: int,
-    plies: int | None,
-    source: OpeningSource | None,
-) -> RandomOpenings | GivenOpenings:
-    for agent in sides:
-        if agent._needs_empty_board:
-            if plies or source is not None:
-                raise InputError(f"{agent} can only start from the empty board: use no openings.")
-            plies = 0
-    if source is not None:
-        return GivenOpenings(game, source, plies, count)
-    return RandomOpenings(game, game.opening_plies if plies is None else plies, seed, count)
-
-
-def _job_size(game: Game, sides: Sequence[Agent], games: int, workers: int) -> int:
-    """Large enough to fill batches and bury Python's overhead; small enough to share and to log."""
-    if any(agent._one_game_at_a_time for agent in sides):
-        return 1
-    seconds = sum(agent._seconds_per_move() for agent in sides) * game.side**2 / 3
-    wanted = max(*(agent._batch_size for agent in sides), min(512, 0.3 / seconds))
-    limit = min(wanted, max(8, 2 / seconds), max(1, 30 / seconds))
-    rounds = max(1, math.ceil(games / (limit * workers)))
-    size = max(1, math.ceil(games / (rounds * workers)))
-    return size if size < 8 or rounds == 1 else round(size / 8) * 8  # Playouts run 8 at a time.
-
-
-def _missing(ledger: Ledger, size: int, is_logged: bool) -> Iterator[list[int]]:
-    """The games of each job. Logged ones start small: a user's policy may be very slow."""
-    played, start, given = ledger.rows["played"], 0, 0
-    while start < len(played) and not ledger.is_complete:
-        end = start + (min(size, 8 + given // 16 * 8) if is_logged else size)
-        if indices := (start + np.flatnonzero(~played[start:end])).tolist():
-            yield indices
-        start, given = end, given + len(indices)
+def _jobs(
+    ledger: Ledger,
+    sides: Sequence[BatchAgent],
+    book: Openings,
+    games_seed: np.uint64,
+    pool: Workers,
+    is_logged: bool,
+) -> Iterator[Job]:
+    """The games that are still to be played, in groups."""
+    missing = np.flatnonzero(~ledger.rows["played"])
+    seconds = seconds_per_game(find_game(ledger.game), sides)
+    size, given = job_size(sides, seconds, len(missing), pool, is_logged), 0
+    # A plain Agent may be very slow, so the first games to be logged come in small groups.
+    starts_small = is_logged and not any(agent.batch_size for agent in sides)
+    while given < len(missing) and not ledger.is_complete:
+        count = min(size, 8 + given // 16 * 8) if starts_small else size
+        indices, given = missing[given : given + count], given + count
+        seat = seat_of_first(indices)
+        yield Job(
+            agents=sides,
+            numbers=indices,
+            seats=np.stack([seat, 1 - seat], axis=1),
+            starts=book.positions(indices // 2),
+            seeds=derive_seeds(games_seed, indices),
+            is_copy=not pool.is_local,
+        )

@@ -2,61 +2,46 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from baselines.agents.random import RandomAgent
-from uttt_env.agent import Turns
+from baselines.arena.game_loop import as_player, play_games
+from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.random import RandomAgent
 from uttt_env.errors import InputError, check_integer, shown
 from uttt_env.games.description import Game
 from uttt_env.games.game_files import read_games
-from uttt_env.games.position import Position, after_moves, check_playable
+from uttt_env.games.position import Position, check_playable
+from uttt_env.games.position_batch import PositionBatch, arrays_of, states_of
 from uttt_env.games.record import GameRecord
 from uttt_env.kernels.random import derive_seeds
-from uttt_env.kernels.states import FINISHED
 
 MAX_OPENING_PLIES = 50
 OpeningSource: TypeAlias = str | os.PathLike[str] | Iterable[Position | GameRecord]
-_BATCH = 4096
-
-
-def state_hashes(states: np.ndarray) -> np.ndarray:
-    hashes = np.zeros(len(states), np.uint64)
-    for column in states.T:
-        hashes = derive_seeds(hashes, column)
-    return hashes
-
-
-def random_games(game: Game, seeds: np.ndarray, plies: int) -> tuple[np.ndarray, np.ndarray]:
-    """The moves and last states of the random games that are still going after `plies`."""
-    states, rows = np.repeat(game.start, len(seeds), axis=0), np.arange(len(seeds))
-    moves = np.zeros((len(seeds), plies), np.uint8)
-    for ply in range(plies):
-        actions = (
-            RandomAgent()._choose(Turns(game, states[rows], derive_seeds(seeds[rows], ply))).actions
-        )
-        moves[rows, ply] = actions
-        rows = rows[game.play(states, rows, actions) < FINISHED]
-    return moves[rows], states[rows]
+_FEWEST_DRAWN, _MOST_DRAWN = 4096, 131_072  # random openings at once
+_PLAYED_AT_ONCE = 8192
 
 
 class RandomOpenings:
     """The first `count` different positions in a seeded stream of random openings.
 
-    If there are fewer, they repeat. Opening k does not depend on `count`.
+    If there are fewer, they repeat. Opening k does not depend on `count`. Only the moves are kept,
+    since a match may have millions.
     """
 
     def __init__(self, game: Game, plies: int, seed: int, count: int) -> None:
-        self._game, self.plies = game, check_integer("opening_plies", plies, 0, MAX_OPENING_PLIES)
+        self._game, self._plies = game, check_integer("opening_plies", plies, 0, MAX_OPENING_PLIES)
+        self.settings: dict[str, object] = {"opening_plies": self._plies, "openings": None}
         parts: list[np.ndarray] = []
         seen, drawn = np.zeros(0, np.uint64), 0
         while len(seen) < count:
-            size = max(_BATCH, min(4 * len(seen), 32 * _BATCH))
-            seeds = derive_seeds(np.uint64(seed), np.arange(drawn, drawn + size))
-            moves, states = random_games(game, seeds, plies)
-            hashes, firsts = np.unique(state_hashes(states), return_index=True)
+            size = max(_FEWEST_DRAWN, min(4 * len(seen), _MOST_DRAWN))
+            moves, hashes = self._draw(
+                derive_seeds(np.uint64(seed), np.arange(drawn, drawn + size))
+            )
+            hashes, firsts = np.unique(hashes, return_index=True)
             new = ~np.isin(hashes, seen, assume_unique=True)
             if not new.any():
                 break
@@ -66,11 +51,35 @@ class RandomOpenings:
             raise InputError(f"No game of {game.name} is still going after {plies} random plies.")
         self._moves = np.concatenate(parts)
 
-    def settings(self) -> dict[str, object]:
-        return {"opening_plies": self.plies, "openings": None}
+    def _draw(self, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The moves of the random games that are still going, and a hash of where each stands."""
+        moves, hashes = [], []
+        for some_seeds in np.array_split(seeds, max(1, len(seeds) // _PLAYED_AT_ONCE)):
+            starts = PositionBatch.start(self._game.name, len(some_seeds))
+            ends = play_games(
+                starts, some_seeds, [as_player(RandomAgent())], ply_limit=self._plies
+            ).ends
+            ends = ends[~ends.is_over]
+            moves.append(arrays_of(ends).moves[:, : self._plies].copy())
+            hashes.append(_state_hashes(states_of(ends)))
+        return np.concatenate(moves), np.concatenate(hashes)
 
-    def __getitem__(self, pair: int) -> Position:
-        return after_moves(self._game, self._game.start, self._moves[pair % len(self._moves)])
+    def positions(self, pairs: np.ndarray) -> PositionBatch:
+        """The opening of each of these pairs of games."""
+        batch = PositionBatch.start(self._game.name, len(pairs))
+        for actions in self._moves[pairs % len(self._moves)].T:
+            batch = batch.play(actions)
+        return batch
+
+    def plies_of(self, pairs: np.ndarray) -> np.ndarray:
+        return np.full(len(pairs), self._plies)
+
+
+def _state_hashes(states: np.ndarray) -> np.ndarray:
+    hashes = np.zeros(len(states), np.uint64)
+    for column in states.T:
+        hashes = derive_seeds(hashes, column)
+    return hashes
 
 
 class GivenOpenings:
@@ -80,9 +89,8 @@ class GivenOpenings:
     """
 
     def __init__(self, game: Game, source: OpeningSource, plies: int | None, count: int) -> None:
-        self.plies = (
-            plies if plies is None else check_integer("opening_plies", plies, 0, game.max_plies)
-        )
+        if plies is not None:
+            plies = check_integer("opening_plies", plies, 0, game.max_plies)
         items = read_games(source, game.name) if isinstance(source, str | os.PathLike) else source
         if not isinstance(items, Iterable):
             raise InputError(
@@ -101,13 +109,35 @@ class GivenOpenings:
                 break
         if not found:
             raise InputError("The openings hold no position that is still to be played.")
-        self._positions = list(found)
+        self._positions = PositionBatch(found)
+        digest = hashlib.sha256("".join(map(repr, found)).encode()).hexdigest()[:16]
+        self.settings: dict[str, object] = {"opening_plies": plies, "openings": digest}
 
-    def settings(self) -> dict[str, object]:
-        digest = hashlib.sha256()
-        for position in self._positions:
-            digest.update(repr(position).encode())
-        return {"opening_plies": self.plies, "openings": digest.hexdigest()[:16]}
+    def positions(self, pairs: np.ndarray) -> PositionBatch:
+        """The opening of each of these pairs of games."""
+        return self._positions[pairs % len(self._positions)]
 
-    def __getitem__(self, pair: int) -> Position:
-        return self._positions[pair % len(self._positions)]
+    def plies_of(self, pairs: np.ndarray) -> np.ndarray:
+        return arrays_of(self._positions).plies[pairs % len(self._positions)]
+
+
+Openings: TypeAlias = RandomOpenings | GivenOpenings
+
+
+def choose_openings(
+    game: Game,
+    agents: Sequence[BatchAgent],
+    seed: int,
+    count: int,
+    plies: int | None = None,
+    source: OpeningSource | None = None,
+) -> Openings:
+    """`count` openings that all these agents can start from."""
+    for agent in agents:
+        if agent.needs_empty_board:
+            if plies or source is not None:
+                raise InputError(f"{agent} can only start from the empty board: use no openings.")
+            plies = 0
+    if source is not None:
+        return GivenOpenings(game, source, plies, count)
+    return RandomOpenings(game, game.opening_plies if plies is None else plies, seed, count)

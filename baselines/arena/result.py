@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from baselines.arena import report, statistics
+from baselines.arena import statistics
 from baselines.arena.ledger import Ledger, points_of
-from baselines.arena.report import signed
+from baselines.arena.reports import report
+from baselines.arena.reports.report import signed
 from baselines.arena.statistics import Sprt, elo_of
 from uttt_env.games.description import find_game
 from uttt_env.games.record import GameRecord, record_to_json
@@ -27,13 +28,9 @@ def _tally(points: np.ndarray) -> Tally:
 
 
 def _duration(seconds: float) -> str:
-    return (
-        f"{seconds:.3g} s"
-        if seconds >= 0.9995
-        else f"{seconds * 1000:.3g} ms"
-        if seconds >= 1e-4
-        else f"{seconds * 1e6:.1f} us"
-    )
+    if seconds >= 0.9995:
+        return f"{seconds:.3g} s"
+    return f"{seconds * 1000:.3g} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.1f} us"
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,12 +64,12 @@ class MatchResult(report.Report):
     def of(cls, ledger: Ledger, seed: int) -> Self:
         rows = ledger.rows[: len(ledger)]
         points, forfeited = rows["points"], rows["points"][rows["forfeit"]]
-        score = statistics.moments(ledger.pairs)[1]
-        interval = statistics.score_interval(ledger.evidence)
+        score, evidence = statistics.moments(ledger.pairs)[1], ledger.evidence()
+        interval = statistics.score_interval(evidence)
         moves = np.maximum(1, rows["moves"].sum(axis=0))
         seconds = rows["seconds"].sum(axis=0, dtype=float) / moves
         distinct, notes = len(np.unique(rows["hash"])), ledger.forfeit_notes()
-        if ledger.evidence.sum() < 0.9 * sum(ledger.pairs) and not notes:
+        if evidence.sum() < 0.9 * sum(ledger.pairs) and not notes:
             notes.append(
                 f"Only {distinct:,} of the {len(rows):,} games differ, and the interval counts "
                 "repeats once. Vary the openings more."
@@ -89,13 +86,13 @@ class MatchResult(report.Report):
             score_interval=interval,
             elo=elo_of(score),
             elo_interval=(elo_of(interval[0]), elo_of(interval[1])),
-            los=statistics.likelihood_of_superiority(ledger.evidence),
+            los=statistics.likelihood_of_superiority(evidence),
             forfeits=len(forfeited),
             forfeits_by_side=(int(np.sum(forfeited == 0)), int(np.sum(forfeited == 2))),
             distinct_games=distinct,
             seconds_per_move=tuple(seconds.tolist()),
             sprt=ledger.sprt,
-            notes=notes,
+            notes=notes + ledger.notes,
             records=ledger,
         )
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import uttt_env
-from baselines.cli import games, measure, train
+from baselines.cli import games, measure, ratings, train
 from baselines.progress import announce_compiling
 from uttt_env.errors import InputError, MissingExtraError
 
@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _COMMANDS: list[Any] = [
-    *(measure.match, measure.rate, measure.tournament, measure.ladder, measure.endgames),
+    *(measure.match, ratings.rate, ratings.tournament, ratings.ladder, measure.endgames),
     *(games.play, games.replay, games.analyze, games.agents, games.engine, train.dataset),
 ]
 for _command in _COMMANDS:
@@ -49,8 +49,12 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"Warning: {message}", file=sys.stderr)
 
 
+class _Terminated(BaseException):
+    """Unwinds the command after a signal. Unlike dying on the spot, that ends outside engines."""
+
+
 def _terminate(number: int, frame: object) -> None:
-    sys.exit(128 + number)  # Unwinding, unlike dying on the spot, ends any outside engines.
+    raise _Terminated(128 + number)
 
 
 def main() -> None:
@@ -61,6 +65,8 @@ def main() -> None:
             signal.signal(number, _terminate)
     try:
         app()
+    except _Terminated as signalled:
+        sys.exit(signalled.args[0])
     except (InputError, MissingExtraError, uttt_env.AgentError, OSError) as error:
         if isinstance(error, uttt_env.AgentError) and error.__cause__:
             traceback.print_exception(error.__cause__)

@@ -14,17 +14,18 @@ from typer import Argument, Option
 
 import baselines
 import uttt_env
-from baselines.arena.review import DEFAULT_JUDGE, as_searcher
+from baselines.arena.analysis.review import DEFAULT_JUDGE
 from baselines.cli import options as o
-from baselines.serve import serve_codingame, serve_gtp
-from baselines.sitting import Sitting
+from baselines.engines.serve import serve_codingame, serve_gtp
+from baselines.play.human_game import HumanGame
+from baselines.search.agent import make_searcher
+from uttt_env.agents.specs import load_factory, make_player, parameters_of, registered_agents
 from uttt_env.errors import InputError, check_choice, check_integer, check_seed
 from uttt_env.games.description import find_game
 from uttt_env.games.position import view_of
 from uttt_env.games.record import GameRecord, final_view, views_of
 from uttt_env.render import text
 from uttt_env.render.view import View
-from uttt_env.specs import parameters_of, registered_agents
 
 Number = Annotated[int, Option(help="Which game of the file, counting from 1.")]
 
@@ -53,31 +54,31 @@ def play(
     seed: Annotated[int | None, Option(help="Fixes the opponent's choices.")] = None,
 ) -> None:
     """Play against an agent in the terminal."""
-    sitting = Sitting(opponent, game, seat, seed)
+    human_game = HumanGame(opponent, game, seat, seed)
     side = find_game(game).player_names[seat]
     symbol = "" if side == "XO"[seat] else f" ({'XO'[seat]})"
-    print(f"You are {side}{symbol} against {sitting.opponent}. A * marks each legal move.")
-    while not (at := sitting.position).is_over:
-        if not sitting.is_my_turn:
-            sitting.position = at.play(action := sitting.reply(at))
-            print(f"{sitting.opponent} plays {at.action_name(action)}.")
+    print(f"You are {side}{symbol} against {human_game.opponent}. A * marks each legal move.")
+    while not (at := human_game.position).is_over:
+        if not human_game.is_my_turn:
+            human_game.position = at.play(action := human_game.reply(at))
+            print(f"{human_game.opponent} plays {at.action_name(action)}.")
             continue
         _show(view_of(at))
-        while sitting.position is at:
+        while human_game.position is at:
             answer = _ask("Your move (or hint, undo, quit): ")
             try:
                 if answer in ("quit", "q", "exit"):
                     return
                 elif answer in ("hint", "?"):
-                    print(f"Try {at.action_name(sitting.hint(at))}.")
+                    print(f"Try {at.action_name(human_game.hint(at))}.")
                 elif answer in ("undo", "u"):
-                    sitting.undo()
+                    human_game.undo()
                 elif answer:
-                    sitting.position = at.play(answer)
+                    human_game.position = at.play(answer)
             except InputError as error:
                 print(error)
     _show(view_of(at))
-    print(f"{sitting.verdict()} Moves: {' '.join(map(at.action_name, at.moves))}")
+    print(f"{human_game.verdict()} Moves: {' '.join(map(at.action_name, at.moves))}")
 
 
 def _nth_game(file: Path, game: str | None, number: int) -> GameRecord:
@@ -114,13 +115,10 @@ def replay(
             )
             if answer in ("quit", "q"):
                 return
-            ply = (
-                min(int(answer), len(views) - 1)
-                if answer.isdecimal()
-                else max(0, ply - 2)
-                if answer in ("back", "b")
-                else ply
-            )
+            if answer.isdecimal():
+                ply = min(int(answer), len(views) - 1)
+            elif answer in ("back", "b"):
+                ply = max(0, ply - 2)
     if record.reason:
         print(f"Forfeit: {_printable(record.reason)}")
 
@@ -141,7 +139,7 @@ def analyze(
     record = _nth_game(file, game, number) if file else None
     position = record.position() if record else uttt_env.position(game or "uttt", moves, board)
     if position.is_over and position.moves and not record:
-        record = GameRecord(position.game, position.moves, position.winner, board=board)
+        record = GameRecord.from_position(position)
     if record and record.moves and not exact:
         findings = baselines.review(record, agent, seed=seed)
         _show(final_view(record))
@@ -153,7 +151,7 @@ def analyze(
         for action in sorted(scores, key=lambda action: -scores[action]):
             print(f"{position.action_name(action):<5}{scores[action]:>+13}")
     else:
-        search = as_searcher(agent).search(position, seed)
+        search = make_searcher(agent, position.game).search(position, seed)
         _show(view_of(position))
         print(f"\n{search}")
 
@@ -161,15 +159,18 @@ def analyze(
 def agents() -> None:
     """List every agent, with its options."""
     print("A spec is name[:main value][,option=value...], for example mcts:1000,c=1.0.")
-    for name, entry in sorted(registered_agents().items()):
-        factory = entry.load()
+    for name in sorted(registered_agents()):
+        factory = load_factory(name)
         parameters = list(parameters_of(factory).values())
         main = f":{parameters[0].name.upper()}" if parameters else ""
         lines = (inspect.getdoc(factory) or "").splitlines()
         for parameter in parameters:
             if parameter.default not in (None, parameter.empty):
-                default = f" (default {str(parameter.default).lower()})"
-                lines = [line + default * line.startswith(f"{parameter.name}:") for line in lines]
+                label, default = (
+                    f"{parameter.name}:",
+                    f" (default {str(parameter.default).lower()})",
+                )
+                lines = [line + default if line.startswith(label) else line for line in lines]
         print(f"\n{name}{main}\n" + textwrap.indent("\n".join(filter(None, lines)), "    "))
 
 
@@ -187,8 +188,7 @@ def engine(
     name, seed = check_choice(f"game for {protocol}", game or allowed[0], allowed), check_seed(seed)
     channel = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # A policy's own printing is not protocol.
-        player = uttt_env.make_agent(agent)
-        player._check_game(find_game(name))
+        player = make_player(agent, name)
         serve = serve_gtp if protocol == "gtp" else functools.partial(serve_codingame, game=name)
         for answer in serve(player, sys.stdin, seed):
             print(answer, file=channel, flush=True)

@@ -1,16 +1,11 @@
-"""The commands that measure agents."""
+"""The commands that measure one agent against another, or against the solver."""
 
-import contextlib
-import dataclasses
-import json as jsonlib
-import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import baselines
-from baselines.arena.calibration import calibrate, ladder_table
 from baselines.cli import options as o
 
 
@@ -57,89 +52,16 @@ def match(
         )
 
 
-def rate(
-    agent: o.Spec,
-    game: o.GameName = "uttt",
-    seed: o.Seed = 0,
-    precision: Annotated[float, Option(help="Play until the interval is within ± this Elo.")] = 50,
-    max_games: Annotated[int, Option(help="Stop after this many games regardless.")] = 2000,
-    workers: o.Workers = None,
-    export: o.Export = None,
-    scheduler: o.Scheduler = None,
-    json: o.Json = False,
-) -> None:
-    """Rate an agent on the ladder, where mcts:1000 is 1000 Elo."""
-    with o.reporting(json, export) as results, o.placement(workers, scheduler) as where:
-        results.append(
-            baselines.rate(
-                agent, game=game, seed=seed, precision=precision, max_games=max_games, **where
-            )
-        )
-
-
-def tournament(
-    agents: Annotated[list[str], Argument(help="Two or more agents.")],
-    game: o.GameName = "uttt",
-    games: o.Games = 200,
-    seed: o.Seed = 0,
-    gauntlet: Annotated[
-        bool, Option("--gauntlet", help="Only the first agent meets the others.")
-    ] = False,
-    workers: o.Workers = None,
-    opening_plies: o.OpeningPlies = None,
-    openings: o.Openings = None,
-    out: Annotated[
-        Path | None, Option(help="A folder for the matches' logs. The same command resumes.")
-    ] = None,
-    export: o.Export = None,
-    scheduler: o.Scheduler = None,
-    json: o.Json = False,
-) -> None:
-    """Play a round robin or a gauntlet, and print ratings and a cross table."""
-    with o.reporting(json, export, openings) as results, o.placement(workers, scheduler) as where:
-        results.append(
-            baselines.tournament(
-                agents,
-                game=game,
-                games=games,
-                seed=seed,
-                gauntlet=gauntlet,
-                opening_plies=opening_plies,
-                openings=openings,
-                out=out,
-                **where,
-            )
-        )
-
-
-def ladder(
-    game: o.GameName = "uttt",
-    regenerate: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Play its matches again, into this folder.")
-    ] = None,
-    effort: Annotated[float, Option(help="Scales the number of games of --regenerate.")] = 1.0,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
-) -> None:
-    """Show the rating ladder, or regenerate it."""
-    with o.placement(workers, scheduler) as where:
-        print(
-            ladder_table(
-                game, None if regenerate is None else calibrate(game, regenerate, effort, **where)
-            )
-        )
-
-
 def endgames(
     agent: o.Spec,
     positions: Annotated[int, Option(help="How many positions to ask about.")] = 200,
     empties: Annotated[int, Option(help="Empty squares in each.")] = 12,
     seed: o.Seed = 0,
     json: o.Json = False,
+    export: o.Export = None,
 ) -> None:
     """Test an agent's Othello endgames against the exact solver."""
-    with contextlib.redirect_stdout(sys.stderr):
-        accuracy = baselines.endgame_accuracy(
-            agent, positions=positions, empties=empties, seed=seed
+    with o.reporting(json, export) as results:
+        results.append(
+            baselines.endgame_accuracy(agent, positions=positions, empties=empties, seed=seed)
         )
-    print(jsonlib.dumps(dataclasses.asdict(accuracy)) if json else accuracy)

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from baselines.arena.report import Report, check_export_path, write_json
-from baselines.arena.workers import dask_executor
+from baselines.arena.cluster import dask_executor
+from baselines.arena.reports.report import Report, check_export_path, write_json
 from uttt_env.errors import InputError
 
 _GAMES = "uttt, uttt-codingame or othello"

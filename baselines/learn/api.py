@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from baselines.agents.zero import ZeroAgent
-from baselines.arena.rating import Rating, rate
+from baselines.arena.ratings.rating import Rating, rate
 from baselines.learn.settings import ZeroSettings, check_hidden, check_minutes
 from baselines.network.weights import load_weights
+from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import check_integer, check_seed, require
 from uttt_env.games.description import find_game
-from uttt_env.specs import AgentLike, make_agent
 
 
 def train_zero(
@@ -94,7 +94,7 @@ def train_ppo(
     progress: bool = True,
 ) -> Path:
     """Train MaskablePPO against an opponent, and return the model file for `sb3:PATH`."""
-    checked = find_game(game).name, make_agent(opponent), check_minutes(minutes)
+    checked = find_game(game).name, make_player(opponent, game), check_minutes(minutes)
     seed = check_integer("seed", seed, 0, 2**32 - 1)
     require("sb3_contrib", "sb3")
     from baselines.learn import ppo

@@ -9,19 +9,25 @@ from pathlib import Path
 
 import numpy as np
 
+from baselines.arena import same_play
+from baselines.arena.game_loop import turn_seeds
 from baselines.arena.match import MAX_GAMES
-from baselines.arena.workers import Workers
 from baselines.learn.examples import Examples, join, load_examples
 from baselines.learn.run_folder import claim, read_settings
 from baselines.learn.self_play import BEST, RANDOM, Script, play_script
 from baselines.progress import progress_bar
+from uttt_env.agents.asking import closing_all
+from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_integer, check_seed
 from uttt_env.files import file_digest
 from uttt_env.games.description import find_game
 from uttt_env.games.game_files import read_games
+from uttt_env.games.position import position
+from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord
 from uttt_env.kernels.random import derive_seeds
-from uttt_env.specs import AgentLike, make_agent
+from uttt_env.threads import Workers
 
 SHARD_GAMES = 64
 MAX_POSITIONS = 20_000_000  # that are loaded at once
@@ -50,11 +56,10 @@ def make_dataset(
     With `source`, a file of games or positions, the teacher examines those games instead and plays
     on where they stop. `games` is 1,000 by default, or all of the file. The same call resumes.
     """
-    description, agent = find_game(game), make_agent(teacher)
-    agent._check_game(description)
+    description, agent = find_game(game), make_player(teacher, game)
     games = None if games is None else check_integer("games", games, 1, MAX_GAMES)
     if opening_plies is None:
-        opening_plies = 0 if source or agent._needs_empty_board else description.opening_plies
+        opening_plies = 0 if source or agent.needs_empty_board else description.opening_plies
     opening_plies = check_integer("opening_plies", opening_plies, 0, description.max_plies)
 
     def records() -> Iterator[GameRecord]:
@@ -75,7 +80,7 @@ def make_dataset(
     }
     settings |= {
         "opening_plies": opening_plies,
-        "fingerprint": agent._fingerprint(),
+        "fingerprint": str(agent.fingerprint()),
         "source": source and file_digest(source),
     }
 
@@ -93,16 +98,53 @@ def make_dataset(
                 yield path, Script(description, agent, seeds, [r.board or "" for r in given], moves)
 
     with (
+        closing_all([agent]),
         Workers(workers, executor) as pool,
         claim(out, settings) as folder,
         progress_bar(f"Games of {agent}", count, progress) as update,
     ):
+        if shards := _shards(folder):
+            _check_teacher(agent, shards, records(), opening_plies, seed)
         done = SHARD_GAMES * len(_shards(folder))
         for path, examples in pool.run(_play_shard, jobs(folder)):
             examples.save(path, with_observations=True)
             done += len(examples.lengths)
             update(min(done, count), "")
     return folder
+
+
+def _check_teacher(
+    teacher: BatchAgent,
+    shards: list[Path],
+    given: Iterator[GameRecord],
+    opening_plies: int,
+    seed: int,
+) -> None:
+    """Refuse to add to a data set whose teacher now plays otherwise."""
+    examples, first_game = load_examples(shards[0]), SHARD_GAMES * int(shards[0].stem[-6:])
+    games, plies = examples.game_numbers(), examples.plies()
+    records = itertools.islice(given, first_game, first_game + len(examples.lengths))
+    given_plies = np.array([len(record.moves) for record in records]) + opening_plies
+    has_choice = examples.game.masks(examples.states).sum(axis=1) > 1
+    # Where the move was not the teacher's, a policy target with one move in it tells what that was.
+    is_own_move, is_plain = plies >= given_plies[games], examples.policies.max(axis=1) == 1
+    rows = np.flatnonzero(has_choice & (is_own_move | is_plain))
+    count = same_play.moves_to_ask(teacher.seconds_per_move, len(examples) * len(shards))
+    if not len(rows := np.random.default_rng(0).permutation(rows)[:count]):
+        return
+    positions = PositionBatch(
+        position(
+            examples.game.name,
+            examples.actions[row - plies[row] : row].tolist(),
+            examples.boards[games[row]] or None,
+        )
+        for row in rows
+    )
+    seeds = turn_seeds(derive_seeds(np.uint64(seed), first_game + games[rows]), plies[rows])
+    actions = np.where(is_own_move, examples.actions, examples.policies.argmax(axis=1))[rows]
+    stored = same_play.StoredMoves(positions, seeds, actions)
+    for note in same_play.check_same_play(teacher, stored, shards[0].parent):
+        warnings.warn(note, stacklevel=3)
 
 
 def _shards(folder: Path) -> list[Path]:

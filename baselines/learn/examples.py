@@ -38,6 +38,12 @@ class Examples:
         """For each position, the number of its game."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
+    def plies(self) -> np.ndarray:
+        """For each position, how many moves of its game came before it."""
+        return np.arange(len(self)) - np.repeat(
+            np.cumsum(self.lengths) - self.lengths, self.lengths
+        )
+
     def save(self, path: Path, with_observations: bool) -> None:
         arrays = {name: getattr(self, name) for name in _STORED}
         arrays |= {"format": FORMAT, "version": VERSION, "game": self.game.name}

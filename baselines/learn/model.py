@@ -1,4 +1,4 @@
-"""The network in torch, and one step of training. `kernels.network` is its compiled twin."""
+"""The network in torch, and one step of training. `network.kernel` is its compiled twin."""
 
 import math
 from typing import Any
@@ -8,11 +8,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from baselines.kernels.features import KINDS
-from baselines.kernels.network import HIDDEN_LIMIT, LEAK, VIEWS, WEIGHT_LIMIT
 from baselines.learn.examples import Examples
 from baselines.learn.replay import Replay
+from baselines.network.features import KINDS
 from baselines.network.inputs import encoder_for
+from baselines.network.kernel import HIDDEN_LIMIT, LEAK, VIEWS, WEIGHT_LIMIT
 from baselines.network.weights import SECOND, Weights
 from uttt_env.games.description import Game
 

@@ -11,7 +11,7 @@ from baselines.arena.match import evaluate
 from baselines.learn.run_folder import claim, write_curve
 from baselines.progress import progress_bar
 from baselines.sb3 import BoardCNN, BoardVecEnv
-from uttt_env.agent import Agent
+from uttt_env.agents.base import Agent
 from uttt_env.errors import InputError
 from uttt_env.files import replacing
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines.arena.report import write_csv
+from baselines.arena.reports.report import write_csv
 from uttt_env.errors import InputError
 from uttt_env.files import (
     check_file,

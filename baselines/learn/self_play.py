@@ -1,22 +1,28 @@
 """An agent plays itself, and every position becomes a training example."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from baselines.agents.mcts import MctsAgent
-from baselines.agents.random import RandomAgent
-from baselines.agents.searching import SearchAgent
 from baselines.agents.zero import ZeroAgent
-from baselines.kernels.tree import Findings
+from baselines.arena.game_loop import Turns, play_games
 from baselines.learn.examples import Examples, join, starting_states
-from uttt_env.agent import Agent, Turns
-from uttt_env.errors import IllegalMoveError
+from baselines.search.agent import SearchAgent, search_all
+from baselines.search.tree import Findings
+from uttt_env.agents.asking import choose, for_some_games
+from uttt_env.agents.base import BatchAgent, Choices
+from uttt_env.agents.random import RandomAgent
+from uttt_env.agents.scores import sample_rows, softmax
 from uttt_env.games.description import Game
-from uttt_env.games.position import Position
-from uttt_env.kernels.random import derive_seeds
-from uttt_env.kernels.states import DRAWN, FINISHED
-from uttt_env.policy import sample_rows, softmax
+from uttt_env.games.position_batch import (
+    PositionBatch,
+    arrays_of,
+    batch_from_states,
+    game_of,
+    states_of,
+)
 
 RANDOM, SAMPLED, OUTSIDER, BEST = -1, -2, -3, -4  # ways to choose a move that is not given
 _OUTSIDER_SIMULATIONS = 100
@@ -31,10 +37,11 @@ class SelfPlayAgent(ZeroAgent):
     With few simulations that says more than the visit counts do (Danihelka et al. 2022).
     """
 
-    _caution, _sharpness = 0.1, 1.0
-    _explore = True
+    first_play_reduction = 0.1
+    prior_exponent = 1.0
+    explores = True
 
-    def _policies(self, findings: Findings) -> np.ndarray:
+    def policy_targets(self, findings: Findings) -> np.ndarray:
         # A move stays untried if there are too many, or if another wins at once.
         values = np.where(
             np.isnan(findings.values),
@@ -51,32 +58,32 @@ class Script:
     """How some games are to be played. The teacher examines every position, whoever moves."""
 
     game: Game
-    teacher: Agent
+    teacher: BatchAgent
     seeds: np.ndarray  # (games,) uint64
     boards: list[str]  # "" for the usual start
     moves: np.ndarray  # (games, max_plies) int8: an action, or a way to choose one
 
 
-def _teach(teacher: Agent, turns: Turns) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The teacher's moves, its policies, and its values from -1 to 1 (NaN if it has none)."""
-    rows = np.arange(len(turns))
+class Lesson(NamedTuple):
+    """What a teacher makes of some positions."""
+
+    actions: np.ndarray  # (count,)
+    policies: np.ndarray  # (count, actions)
+    values: np.ndarray  # (count,): from -1 to 1 for the mover; NaN if the teacher has none
+
+
+def _teach(teacher: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> Lesson:
     if isinstance(teacher, SearchAgent):
-        findings = teacher._search(turns)
-        return (
-            findings.actions,
-            teacher._policies(findings),
-            2 * findings.values[rows, findings.actions] - 1,
-        )
-    choices, masks = teacher._choose(turns), turns.game.masks(turns.states)
-    policies = choices.actions[:, None] == np.arange(turns.game.action_count)
-    for row in np.flatnonzero(~(policies & masks).any(axis=1)).tolist():
-        fault = choices.fault(row, turns.game)
-        raise IllegalMoveError(f"{teacher} forfeits in {turns.position(row)!r}: {fault}.")
-    return choices.actions, policies, np.full(len(turns), np.nan)
+        found = search_all(teacher, positions, seeds)
+        return Lesson(found.actions, found.policies, 2 * found.root_values - 1)
+    choices = choose(teacher, positions, seeds)
+    choices.check_legal(teacher, positions)
+    policies = choices.actions[:, None] == np.arange(game_of(positions).action_count)
+    return Lesson(choices.actions, policies, np.full(len(positions), np.nan))
 
 
 def play_script(script: Script) -> Examples:
-    if script.teacher._one_game_at_a_time and len(script.seeds) > 1:
+    if script.teacher.max_games and len(script.seeds) > 1:  # An engine plays one game at a time.
         rows = (slice(row, row + 1) for row in range(len(script.seeds)))
         singles = (
             replace(
@@ -85,51 +92,44 @@ def play_script(script: Script) -> Examples:
             for row in rows
         )
         return join(list(map(play_script, singles)))
-    with script.teacher._seated() as teacher:
+    with for_some_games(script.teacher) as teacher:
         return _play(script, teacher)
 
 
-def _play(script: Script, teacher: Agent) -> Examples:
-    game, count = script.game, len(script.seeds)
-    origins = starting_states(game, script.boards)
-    current, shape = origins.copy(), (count, game.max_plies)
-    states = np.zeros((*shape, current.shape[1]), np.uint64)
+def _play(script: Script, teacher: BatchAgent) -> Examples:
+    game, shape = script.game, (len(script.seeds), script.game.max_plies)
+    starts = batch_from_states(game, starting_states(game, script.boards))
+    states = np.zeros((*shape, states_of(starts).shape[1]), np.uint64)
     policies = np.zeros((*shape, game.action_count), np.float16)
-    actions, values, was_best = np.zeros(shape, np.uint8), np.zeros(shape), np.zeros(shape, bool)
-    (statuses, starters), lengths = game.describe(current), np.zeros(count, np.int64)
+    values, was_best = np.zeros(shape), np.zeros(shape, bool)
     others = {RANDOM: RandomAgent(), OUTSIDER: MctsAgent(_OUTSIDER_SIMULATIONS)}
 
-    def position(i: int) -> Position:
-        row = slice(rows[i], rows[i] + 1)
-        return Position(
-            game, current[row].copy(), tuple(actions[rows[i], :ply].tolist()), origins[row]
-        )
-
-    for ply in range(game.max_plies):
-        rows = np.flatnonzero(statuses < FINISHED)
-        if not len(rows):
-            break
-        turns = Turns(game, current[rows], derive_seeds(script.seeds[rows], ply), position)
-        best, policy, values[rows, ply] = _teach(teacher, turns)
-        ways = script.moves[rows, ply]
-        played = np.select(
-            [ways >= 0, ways == SAMPLED], [ways, sample_rows(policy, turns.seeds)], best
-        )
+    def teach_and_move(turns: Turns) -> Choices:
+        lesson, where = _teach(teacher, turns.positions, turns.seeds), (turns.rows, turns.plies)
+        ways, drawn = script.moves[where], sample_rows(lesson.policies, turns.seeds)
+        actions = np.select([ways >= 0, ways == SAMPLED], [ways, drawn], lesson.actions)
         for way, agent in others.items():
-            if len(some := np.flatnonzero(ways == way)):
-                played[some] = agent._choose(turns.subset(some)).actions
-        states[rows, ply], policies[rows, ply] = turns.states, policy
-        actions[rows, ply], was_best[rows, ply] = played, played == best
-        statuses[rows] = game.play(current, rows, played)
-        lengths[rows] += 1
+            if len(rows := np.flatnonzero(ways == way)):
+                actions[rows] = agent.act_batch(turns.positions[rows], turns.seeds[rows])
+        states[where], policies[where] = states_of(turns.positions), lesson.policies
+        values[where], was_best[where] = lesson.values, actions == lesson.actions
+        return Choices(actions, {})
 
-    plies = np.arange(game.max_plies)
-    for_starter = np.where(statuses == DRAWN, 0, 1 - 2 * (statuses - FINISHED != starters))
+    ends = play_games(starts, script.seeds, [teach_and_move], at_once=teacher.batch_size).ends
+    lengths, plies = arrays_of(ends).plies.astype(np.int64), np.arange(game.max_plies)
+    for_starter = np.select([ends.winners < 0, ends.winners == starts.to_move], [0, 1], -1)
     results = (for_starter[:, None] * (1 - 2 * (plies % 2))).astype(np.int8)
     kept = plies < lengths[:, None]
-    values = _blend(values, results, was_best, kept)
-    columns = (array[kept] for array in (actions, policies, results, values, states))
-    return Examples(game, np.array(script.boards), lengths, *columns)
+    return Examples(
+        game=game,
+        boards=np.array(script.boards),
+        lengths=lengths,
+        actions=arrays_of(ends).moves[kept],
+        policies=policies[kept],
+        results=results[kept],
+        values=_blend(values, results, was_best, kept)[kept],
+        states=states[kept],
+    )
 
 
 def _blend(

@@ -3,8 +3,8 @@
 import os
 from dataclasses import dataclass
 
-from baselines.kernels.network import BLOCK
 from baselines.network.inputs import encoder_for
+from baselines.network.kernel import BLOCK
 from baselines.network.weights import MAX_HIDDEN, Weights, load_weights
 from uttt_env.errors import InputError, check_integer, check_number, check_seed
 from uttt_env.games.description import find_game

@@ -18,9 +18,8 @@ import numpy as np
 import torch
 
 from baselines.agents.zero import ZeroAgent
-from baselines.arena.ladder import ANCHOR, shipped_ladder
-from baselines.arena.rating import place
-from baselines.arena.workers import Workers
+from baselines.arena.ratings.ladder import ANCHOR, shipped_ladder
+from baselines.arena.ratings.rating import place
 from baselines.learn import self_play
 from baselines.learn.checkpoint import load_checkpoint, save_checkpoint
 from baselines.learn.examples import join
@@ -32,7 +31,7 @@ from baselines.learn.settings import ZeroSettings
 from baselines.progress import progress_bar
 from uttt_env.errors import InputError
 from uttt_env.games.description import Game, find_game
-from uttt_env.threads import core_count
+from uttt_env.threads import Workers, core_count
 
 _GAMES_A_ROUND, _FEWEST_GAMES_A_JOB = 512, 64
 _QUICK_SIMULATIONS = 100  # With more than this, rounds have fewer games, to stay short.

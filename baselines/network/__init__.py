@@ -1,1 +1,1 @@
-"""The learned network without torch: its inputs, its weight files and the shipped weights."""
+"""The learned integer network without torch: its inputs, its kernel and its weight files."""

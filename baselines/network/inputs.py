@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from baselines.kernels import network, othello_features, uttt_features
-from baselines.kernels.features import KINDS
+from baselines.network import kernel, othello_features, uttt_features
+from baselines.network.features import KINDS
 from uttt_env.errors import InputError
 from uttt_env.games.description import SYMMETRY_COUNT, Game
 from uttt_env.kernels import othello, uttt
@@ -35,7 +35,7 @@ class Encoder:
         inputs = np.zeros((len(states), self.size), bool)
         inputs[:, -1] = True
         kinds = np.full((len(states), self.game.action_count), ILLEGAL_KIND)
-        network.encode[self.game.rules](states, self._input_of, inputs, kinds)
+        kernel.encode[self.game.rules](states, self._input_of, inputs, kinds)
         return inputs, kinds
 
 

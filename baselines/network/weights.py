@@ -11,8 +11,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from baselines.kernels import network
-from baselines.kernels.features import KINDS
+from baselines.network import kernel
+from baselines.network.features import KINDS
 from baselines.network.inputs import encoder_for
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
@@ -53,33 +53,37 @@ class Weights:
         return hashlib.sha256(content).hexdigest()[:16]
 
     @functools.cached_property
-    def _compiled(self) -> tuple[np.ndarray, ...]:
+    def _quantised(self) -> dict[str, np.ndarray]:
+        """The fields of an `IntegerNetwork` that all threads share."""
         tensors, encoder = self.tensors, encoder_for(self.game)
-        images = np.zeros((encoder.bits.max() + 1, network.VIEWS), np.int64)
+        images = np.zeros((encoder.bits.max() + 1, kernel.VIEWS), np.int64)
         images[encoder.bits] = encoder.images[:-1]
-        return (
-            _quantise(tensors["first"], network.INPUT_SCALE),
-            np.array(images * self.hidden, np.uint32),
-            _quantise(tensors["policy"], network.OUTPUT_SCALE),
-            np.array(self.game.symmetries.T * self.hidden, np.uint32, order="C"),
-            tensors["kind_bias"],
-            _quantise(tensors["second.weight"], network.OUTPUT_SCALE),
-            tensors["second.bias"],
-            np.append(tensors["value.weight"], tensors["value.bias"]),
-        )
+        return {
+            "first": _quantise(tensors["first"], kernel.INPUT_SCALE),
+            "first_rows": np.array(images * self.hidden, np.uint32),
+            "policy": _quantise(tensors["policy"], kernel.OUTPUT_SCALE),
+            "policy_rows": np.array(self.game.symmetries.T * self.hidden, np.uint32, order="C"),
+            "kind_bias": tensors["kind_bias"],
+            "second": _quantise(tensors["second.weight"], kernel.OUTPUT_SCALE),
+            "second_bias": tensors["second.bias"],
+            "value": np.append(tensors["value.weight"], tensors["value.bias"]),
+        }
 
-    def kernel_arrays(self) -> tuple[np.ndarray, ...]:
-        """The arrays of a `network.Puct`, for one thread: it writes to the last five."""
-        first, bits = self._compiled[0], len(self._compiled[1])
-        sums = _aligned_int16((_REMEMBERED, network.VIEWS, self.hidden))
-        sums[:] = first[-1]
-        return (
-            *self._compiled,
-            np.zeros((_REMEMBERED, math.ceil(bits / 64)), np.uint64),
-            sums,
-            np.zeros(1, np.uint64),
-            np.empty(bits, np.uint64),
-            _aligned_int16((network.VIEWS + 1, self.hidden)),
+    def evaluator(self, prior_exponent: float, prove: bool, explore: bool) -> kernel.IntegerNetwork:
+        """The network for the searches of one thread."""
+        bits = len(self._quantised["first_rows"])
+        sums = _aligned_int16((_REMEMBERED, kernel.VIEWS, self.hidden))
+        sums[:] = self._quantised["first"][-1]
+        return kernel.IntegerNetwork(
+            **self._quantised,
+            seen=np.zeros((_REMEMBERED, math.ceil(bits / 64)), np.uint64),
+            sums=sums,
+            oldest=np.zeros(1, np.uint64),
+            changes=np.empty(bits, np.uint64),
+            hidden=_aligned_int16((kernel.VIEWS + 1, self.hidden)),
+            prior_exponent=prior_exponent,
+            prove=prove,
+            explore=explore,
         )
 
     def save(self, path: Path) -> None:
@@ -116,13 +120,13 @@ def load_weights(path: str | os.PathLike[str]) -> Weights:
         raise InputError(f"{file} needs the inputs {metadata.get('inputs')!r}, which are unknown.")
     hidden = np.size(tensors.get("first", ())) // encoder_for(game).size
     shapes = {name: tensor.shape for name, tensor in tensors.items()}
-    if not hidden or hidden % network.BLOCK or shapes != tensor_shapes(game, hidden):
+    if not hidden or hidden % kernel.BLOCK or shapes != tensor_shapes(game, hidden):
         raise InputError(f"{file} does not have the tensors of a network for {game.name}.")
     for name, tensor in tensors.items():
         if not np.isfinite(tensor).all():
             raise InputError(f"{file} has a non-finite value (NaN or infinity) in {name}.")
-        if np.abs(tensor).max() > network.WEIGHT_LIMIT:
-            raise InputError(f"{file} has a value beyond ±{network.WEIGHT_LIMIT} in {name}.")
+        if np.abs(tensor).max() > kernel.WEIGHT_LIMIT:
+            raise InputError(f"{file} has a value beyond ±{kernel.WEIGHT_LIMIT} in {name}.")
     return Weights(game, {name: np.array(tensor, np.float32) for name, tensor in tensors.items()})
 
 

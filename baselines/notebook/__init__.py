@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from baselines.arena.review import DEFAULT_JUDGE, review
+from baselines.arena.analysis.review import DEFAULT_JUDGE, review
 from baselines.notebook.pictures import heat_map, planes
-from baselines.sitting import Sitting
+from baselines.play.human_game import HumanGame
+from uttt_env.agents.specs import AgentLike
 from uttt_env.errors import InputError, require, shown
 from uttt_env.games.record import GameRecord
-from uttt_env.specs import AgentLike
 
 __all__ = ["heat_map", "planes", "play", "replay"]
 
@@ -19,7 +19,7 @@ def play(
     require("anywidget", "notebook")
     from baselines.notebook.widgets import PlayWidget
 
-    return PlayWidget(Sitting(opponent, game, seat, seed))
+    return PlayWidget(HumanGame(opponent, game, seat, seed))
 
 
 def replay(record: GameRecord, judge: AgentLike | None = DEFAULT_JUDGE) -> Any:

@@ -1,18 +1,44 @@
 """Pictures of what an agent sees and thinks. They need no extra."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from baselines.agents.searching import SearchAgent, draw_search
-from uttt_env.agent import Turns
+from baselines.search.agent import SearchAgent
+from baselines.search.results import draw_search
+from uttt_env.agents import scores as scoring
+from uttt_env.agents.base import as_array
+from uttt_env.agents.policy import PolicyAgent
+from uttt_env.agents.specs import make_player
 from uttt_env.errors import InputError, shown
 from uttt_env.games.description import GAMES, find_game
 from uttt_env.games.position import Position, check_playable, view_of
-from uttt_env.policy import PolicyAgent, probabilities
+from uttt_env.games.position_batch import PositionBatch
 from uttt_env.render import board_picture
 from uttt_env.render.canvas import Canvas
-from uttt_env.specs import make_agent
+
+
+def _shares_of_numbers(numbers: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    if (
+        numbers.shape != mask.shape
+        or numbers.dtype.kind not in "biuf"
+        or np.isnan(numbers[mask]).any()
+    ):
+        raise InputError(
+            f"Expected {len(mask)} numbers, one for each action, with no NaN for a legal one."
+        )
+    if numbers.dtype.kind in "biu" and numbers.min() >= 0 and numbers.any():  # counts
+        numbers = numbers / numbers.sum(dtype=float)
+    rows, masks = numbers[None].astype(float), mask[None]
+    guess = scoring.guess_kind(rows, masks)
+    if not guess.is_sure:
+        warnings.warn(
+            f"These numbers lie from 0 to 1 but do not sum to 1. They are read as {guess.kind}: "
+            "pass probabilities that sum to 1 to leave no doubt.",
+            stacklevel=3,
+        )
+    return scoring.legal_shares(rows, masks, guess.kind)[0]
 
 
 def heat_map(position: Position, source: Any, *, seed: int = 0) -> Canvas:
@@ -21,28 +47,18 @@ def heat_map(position: Position, source: Any, *, seed: int = 0) -> Canvas:
     `source` is an agent in any form, or an array with a number for each action. Those are counts,
     probabilities or logits. The picture has `.svg()`, `.rgb()` and `.png()`.
     """
-    mask = check_playable(position).action_mask() == 1
+    mask, view = check_playable(position).action_mask() == 1, view_of(position)
     if isinstance(source, np.ndarray | list | tuple) or hasattr(source, "detach"):
-        numbers = np.asarray(source.tolist() if hasattr(source, "tolist") else source)
-        if numbers.dtype.kind in "biu" and numbers.min(initial=0) == 0 < numbers.sum():  # counts
-            numbers = numbers / numbers.sum(dtype=float)
-    else:
-        agent, turns = make_agent(source), Turns.of(position, seed)
-        agent._check_game(turns.game)
-        if isinstance(agent, SearchAgent):
-            return draw_search(agent.search(position, seed))
-        numbers = agent._answer(turns)[0] if isinstance(agent, PolicyAgent) else np.array(0)
-        if numbers.ndim == 0:  # It only names a move.
-            action, view = agent.act(position, seed), view_of(position)
-            return board_picture.draw(
-                view, {action: (1, ["plays"])} if action in view.playable else {}
-            )
-    if numbers.shape != mask.shape or np.isnan(numbers[mask]).any():
-        raise InputError(
-            f"Expected {len(mask)} numbers, one for each action, with no NaN for a legal one."
-        )
-    shares = probabilities(numbers[None].astype(float), mask[None])[0]
-    return board_picture.draw_shares(view_of(position), shares)
+        return board_picture.draw_shares(view, _shares_of_numbers(as_array(source), mask))
+    agent = make_player(source, position.game)
+    if isinstance(agent, SearchAgent):
+        return draw_search(agent.search(position, seed))
+    if isinstance(agent, PolicyAgent):
+        shares = agent.policy_shares(PositionBatch([position]))
+        if shares is not None:
+            return board_picture.draw_shares(view, shares[0])
+    action = agent.act(position, seed)  # It only names a move.
+    return board_picture.draw(view, {action: (1, ["plays"])} if action in view.playable else {})
 
 
 def planes(observation: Position | np.ndarray | dict[str, np.ndarray]) -> Canvas:

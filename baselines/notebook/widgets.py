@@ -1,22 +1,20 @@
 """The widgets. Python draws every picture; the scripts only show it and report clicks."""
 
-import contextlib
 import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import anywidget
-import numpy as np
 import traitlets
 
-from baselines.arena.review import Review
-from baselines.sitting import Sitting
+from baselines.arena.analysis.review import Review
+from baselines.play.human_game import HumanGame
 from uttt_env.errors import InputError
 from uttt_env.games.position import Position, view_of
 from uttt_env.games.record import GameRecord, views_of
 from uttt_env.render import board_picture
-from uttt_env.threads import Cancelled, as_worker
+from uttt_env.threads import Workers, raise_if_cancelled
 
 
 def _asset(name: str) -> str:
@@ -29,75 +27,74 @@ class PlayWidget(anywidget.AnyWidget):
     message = traitlets.Unicode().tag(sync=True)
     targets: Any = traitlets.List().tag(sync=True)  # the moves that can be clicked now
 
-    def __init__(self, sitting: Sitting) -> None:
+    def __init__(self, human_game: HumanGame) -> None:
         super().__init__()
-        self._sitting, self._guard = sitting, threading.RLock()
-        self._stop = np.zeros(1, np.uint8)  # of the latest background search
+        self._human_game, self._guard = human_game, threading.RLock()
+        self._thinker = Workers(1, in_background=True)  # It runs the latest search.
         self.on_msg(lambda _, content, __: self._handle(content))
         self._show()
 
     @property
     def position(self) -> Position:
-        return self._sitting.position
+        return self._human_game.position
 
     @property
     def record(self) -> GameRecord:
-        return self._sitting.record()
+        return self._human_game.record()
 
     def _handle(self, request: dict[str, Any]) -> None:
-        sitting = self._sitting
+        human_game = self._human_game
         with self._guard:
             try:
-                if request["do"] == "hint" and sitting.is_my_turn:
-                    self._in_background(sitting.hint, self._show)
-                elif request["do"] == "play" and sitting.is_my_turn:
+                if request["do"] == "hint" and human_game.is_my_turn:
+                    self._in_background(human_game.hint, self._show)
+                elif request["do"] == "play" and human_game.is_my_turn:
                     self._play(request["action"])
                 elif request["do"] in ("undo", "restart"):
-                    getattr(sitting, request["do"])()
+                    getattr(human_game, request["do"])()
                     self._show()
             except InputError as error:
                 self.message = str(error)
 
     def _play(self, action: int) -> None:
-        self._sitting.position = self.position.play(action)
+        self._human_game.position = self.position.play(action)
         self._show()
 
     def _show(self, hint: int | None = None) -> None:
-        sitting, at = self._sitting, self.position
-        view, self._stop[0] = view_of(at), 1
+        human_game, at = self._human_game, self.position
+        view = view_of(at)
+        self._thinker.stop()
         heat = {hint: (1.0, ["hint"])} if hint is not None and hint in view.playable else None
         with self.hold_sync():
             self.picture = board_picture.draw(view, heat).svg()
             self.targets = [
                 {"action": a, "name": at.action_name(a), "box": board_picture.cell_box(view, a)}
-                for a in (at.legal_actions() if sitting.is_my_turn else ())
+                for a in (at.legal_actions() if human_game.is_my_turn else ())
             ]
-            if sitting.is_my_turn:
+            if human_game.is_my_turn:
                 self.message = "Your move." if hint is None else f"Try {at.action_name(hint)}."
             else:
                 self.message = (
-                    sitting.verdict() if at.is_over else f"{sitting.opponent} is thinking..."
+                    human_game.verdict() if at.is_over else f"{human_game.opponent} is thinking..."
                 )
-        if not at.is_over and not sitting.is_my_turn:
-            self._in_background(sitting.reply, self._play)
+        if not at.is_over and not human_game.is_my_turn:
+            self._in_background(human_game.reply, self._play)
 
     def _in_background(self, think: Callable[[Position], int], then: Callable[[int], None]) -> None:
         """Think on a thread, so that the kernel stays free. Any change to the board cancels it."""
-        self._stop[0] = 1
-        at, stop = self.position, np.zeros(1, np.uint8)
-        self._stop = stop
 
-        def work() -> None:
+        def work(at: Position) -> None:
             try:
-                with contextlib.suppress(Cancelled), as_worker(stop):
-                    action = think(at)
-                    with self._guard:
-                        if not stop[0]:
-                            then(action)
+                action = think(at)
+                with self._guard:
+                    raise_if_cancelled()
+                    then(action)
             except Exception as error:  # Nobody would see a thread's traceback.
                 self.message = f"{type(error).__name__}: {error}"
 
-        threading.Thread(target=work, daemon=True).start()
+        self._thinker.stop()
+        self._thinker = Workers(1, in_background=True)
+        self._thinker.submit(work, self.position)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return _with_picture(super()._repr_mimebundle_(**options), self.picture)

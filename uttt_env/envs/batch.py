@@ -5,15 +5,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uttt_env.agent import Turns
+from uttt_env.agents.asking import choose_at_once
 from uttt_env.envs import common
 from uttt_env.envs.opponents import Opponents
 from uttt_env.errors import IllegalMoveError, IllegalMoveWarning, InputError, check_integer, shown
 from uttt_env.games import notation
 from uttt_env.games.description import SYMMETRY_COUNT, find_game
 from uttt_env.games.position import Position, check_playable, origin_of, view_of, words_of
+from uttt_env.games.position_batch import BatchArrays, PositionBatch, batch_from_arrays
 from uttt_env.kernels import episodes
-from uttt_env.kernels.episodes import DONE, EPISODES, FORFEIT, KEY, PLIES, SEAT, SEED, SYMMETRY
+from uttt_env.kernels.episodes import (
+    DONE,
+    EARLIER_PLIES,
+    EPISODES,
+    FORFEIT,
+    KEY,
+    PLIES,
+    SEAT,
+    SEED,
+    SYMMETRY,
+)
 from uttt_env.render.view import View
 
 MAX_GAMES = 10_000_000
@@ -47,7 +58,11 @@ class Batch:
             raise InputError(f"seat must be 0, 1 or 'random', not {shown(seat)}.")
         self._seat = episodes.RANDOM_SEAT if seat == "random" else int(seat)
         self._opening_plies = check_integer("opening_plies", opening_plies, 0, self.game.max_plies)
-        self._default_start = None if position is None else check_playable(position, self.game)
+        self._default_start = (
+            Position(self.game, self.game.start)
+            if position is None
+            else check_playable(position, self.game)
+        )
         self._symmetries = SYMMETRY_COUNT if random_symmetry else 1
         self._must_be_legal = common.must_be_legal(on_illegal)
         has_openings = bool(opening_plies or position)
@@ -58,8 +73,8 @@ class Batch:
         self.states = np.zeros((count, len(self.game.rules.blank)), np.uint64)
         self.facts = np.zeros((count, episodes.COLUMNS), np.uint8)
         self._seeds = np.zeros((count, 3), np.uint64)
-        self._moves = np.zeros((count, self.game.max_plies), np.uint8)  # since the row's start
-        self._starts = np.full(count, None, object)
+        self._moves = np.zeros((count, self.game.max_plies), np.uint8)
+        self._origins = np.zeros_like(self.states)  # the states before `_moves`
         self._scratch = np.zeros(self.game.observation_shape, np.int8).ravel()
         self.started = self._awaiting_reply = False
 
@@ -69,19 +84,28 @@ class Batch:
 
     def close(self) -> None:
         if self.opponents:
-            self.opponents.release()
+            self.opponents.close()
 
     def seed(self, rows: np.ndarray, keys: np.ndarray) -> None:
         self._seeds[rows, KEY], self._seeds[rows, EPISODES] = keys, 0
 
     def restart(self, rows: np.ndarray, start: Position | None = None) -> None:
         """Begin new episodes. Call `reply` next, for those in which the opponent moves first."""
-        self._starts[rows] = start = start or self._default_start
-        words = self.game.start if start is None else words_of(start)
+        start = start or self._default_start
         episodes.restart[self.game.rules](
-            rows, words, self._opening_plies, self._seat, self._symmetries,
-            self.states, self.facts, self._seeds, self._moves,
-        )  # fmt: skip
+            rows=rows,
+            start=words_of(start),
+            start_origin=origin_of(start),
+            start_moves=np.array(start.moves, np.uint8),
+            opening_plies=self._opening_plies,
+            seat=self._seat,
+            symmetries=self._symmetries,
+            states=self.states,
+            origins=self._origins,
+            facts=self.facts,
+            seeds=self._seeds,
+            moves=self._moves,
+        )
         if self.opponents:
             self.opponents.draw(rows, self._seeds[:, SEED])
         self.started = True
@@ -126,23 +150,17 @@ class Batch:
             return
         self._awaiting_reply = True
         rows, seeds = np.empty(self.count, np.int64), np.empty(self.count, np.uint64)
-        states = np.empty_like(self.states)
-        count = episodes.gather_turns[self.game.rules](
-            self.states, self.facts, self._seeds, rows, states, seeds
-        )
-        turns = Turns(
-            self.game, states[:count], seeds[:count], lambda i: self._true_position(rows[i])
-        )
+        plies = np.empty(self.count, np.uint8)
+        count = episodes.gather_turns(self.facts, self._seeds, rows, seeds, plies)
         for agent, places in self.opponents.groups(rows[:count]) if count else ():
-            choices = agent._choose(turns if places is None else turns.subset(places))
-            own = rows[:count] if places is None else rows[places]
+            positions = self._true_positions(rows[places], plies[places])
+            choices = choose_at_once(agent, positions, seeds[places])
             forfeit = episodes.play_opponent[self.game.rules](
-                own, choices.actions, self.states, self.facts, self._moves
+                rows[places], choices.actions, self.states, self.facts, self._moves
             )
             if forfeit >= 0:
-                message = (
-                    f"The opponent {agent} forfeited a game: {choices.fault(forfeit, self.game)}."
-                )
+                fault = choices.fault(forfeit, positions)
+                message = f"The opponent {agent} forfeited a game: {fault}."
                 if self._must_be_legal:
                     raise IllegalMoveError(message)
                 warnings.warn(message, IllegalMoveWarning, stacklevel=3)
@@ -187,15 +205,21 @@ class Batch:
             players[done] = self.game.describe(self.states[done])[1]
         return players
 
-    def _true_position(self, row: int) -> Position:
-        start = self._starts[row] or Position(self.game, self.game.start)
-        moves = (*start.moves, *self._moves[row, : self.facts[row, PLIES]].tolist())
-        return Position(self.game, self.states[row : row + 1].copy(), moves, origin_of(start))
+    def _true_positions(self, rows: np.ndarray, plies: np.ndarray) -> PositionBatch:
+        arrays = BatchArrays(
+            states=self.states.take(rows, axis=0),
+            origins=self._origins.take(rows, axis=0),
+            moves=self._moves.take(rows, axis=0),
+            plies=plies,
+        )
+        return batch_from_arrays(self.game, arrays)
 
     def position(self, row: int) -> Position:
         """A game's position as the learner sees it, through the episode's symmetry."""
         self.check_started()
-        position, symmetry = self._true_position(row), int(self.facts[row, SYMMETRY])
+        rows, symmetry = np.array([row]), int(self.facts[row, SYMMETRY])
+        plies = self.facts[rows, EARLIER_PLIES] + self.facts[rows, PLIES]
+        position = self._true_positions(rows, plies)[0]
         return position.transformed(symmetry) if symmetry else position
 
     def view(self, row: int) -> View:

@@ -59,9 +59,31 @@ class Game(abc.ABC):
     def format(self, words: np.ndarray) -> str:
         """Write a board string."""
 
-    def block_owners(self, words: np.ndarray) -> list[int]:
-        """For each block: EMPTY while it is open, its winner, or DRAWN_BLOCK."""
-        return [EMPTY]
+    def block_owners(self, states: np.ndarray) -> np.ndarray:
+        """(count, blocks) int8: EMPTY while a block is open, its winner, or DRAWN_BLOCK."""
+        return np.full((len(states), 1), EMPTY, np.int8)
+
+    def forced_block(self, words: np.ndarray) -> int | None:
+        """The block that play is confined to, if any."""
+        return None
+
+    def cells(self, states: np.ndarray) -> np.ndarray:
+        """(count, side, side) int8: each cell's owner, or EMPTY."""
+        planes = self.observations(states)
+        return self.owners(states, mine=planes[..., 0], theirs=planes[..., 1])
+
+    def owners(self, states: np.ndarray, mine: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        """Player numbers or EMPTY, from int8 planes that are seen from each mover's side."""
+        movers = self.describe(states)[1].astype(np.int8).reshape(-1, *[1] * (mine.ndim - 1))
+        return mine * (1 + movers) + theirs * (2 - movers) + EMPTY
+
+    def counts(self, states: np.ndarray) -> np.ndarray:
+        """(count, 2): the blocks that players 0 and 1 have won; or, with no blocks, their cells."""
+        if self.block < self.side:
+            owners = self.block_owners(states)
+        else:
+            owners = self.cells(states).reshape(len(states), self.side**2)
+        return np.stack([(owners == player).sum(axis=1) for player in (0, 1)], axis=1)
 
     def tally(self, words: np.ndarray) -> str:
         """The running score, for drawings."""
@@ -73,10 +95,7 @@ class Game(abc.ABC):
         return words
 
     def decode(self, words: np.ndarray) -> Board:
-        to_move = int(self.describe(words)[1][0])
-        planes = self.observations(words).reshape(self.side**2, -1)
-        owners = np.select([planes[:, 0] == 1, planes[:, 1] == 1], [to_move, 1 - to_move], EMPTY)
-        return Board(owners.astype(np.int8), to_move)
+        return Board(self.cells(words).ravel(), to_move=int(self.describe(words)[1][0]))
 
     @functools.cached_property
     def start(self) -> np.ndarray:

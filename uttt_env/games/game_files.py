@@ -1,5 +1,6 @@
 """Reading and writing files of games and positions, whatever their format."""
 
+import dataclasses
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -11,7 +12,7 @@ from uttt_env.games.description import find_game
 from uttt_env.games.formats import match_log, move_list, pgn, positions, wthor
 from uttt_env.games.formats.source import Entry, content_lines
 from uttt_env.games.position import Position
-from uttt_env.games.record import GameRecord
+from uttt_env.games.record import GameRecord, check_record
 
 _PROBLEMS_KEPT = 100
 
@@ -80,6 +81,18 @@ def _headed(lines: list[str], games: set[str]) -> str:
     return "".join([f"{move_list.GAME_COMMENT}{game}\n" for game in games] + lines)
 
 
+def _written(record: GameRecord, as_pgn: bool) -> str:
+    """A game's text, which is certain to read back as the same game."""
+    record = check_record(dataclasses.replace(record, moves=record.position().moves))
+    if not as_pgn:
+        return move_list.write(record)
+    text = pgn.write(record)
+    again = pgn.read_game(text.splitlines(), game=None, index=0)
+    if any(getattr(again, name) != getattr(record, name) for name in ("game", "ending", "board")):
+        raise InputError(f"Its tags, {shown(record.tags)}, would change how it is read.")
+    return text
+
+
 def write_games(path: str | os.PathLike[str], records: Iterable[GameRecord]) -> None:
     """Write games as PGN if the path ends in `.pgn`, and otherwise as a plain move list."""
     file, lines, games = Path(path), [], set()
@@ -89,13 +102,18 @@ def write_games(path: str | os.PathLike[str], records: Iterable[GameRecord]) -> 
     for record in records:
         if not isinstance(record, GameRecord):
             raise InputError(f"Expected a GameRecord, not {shown(record)}.")
-        lines.append(pgn.write(record) if as_pgn else move_list.write(record))
+        try:
+            lines.append(_written(record, as_pgn))
+        except InputError as error:
+            raise type(error)(f"Cannot write game {len(lines) + 1}: {error}") from None
         games.add(record.game)
     write_atomically(file, "".join(lines) if as_pgn else _headed(lines, games))
 
 
 def write_positions(path: str | os.PathLike[str], positions: Iterable[Position]) -> None:
     """Write positions of one game, a board string on each line."""
+    if (suffix := Path(path).suffix.lower()) in (".wtb", ".pgn"):
+        raise InputError(f"Positions are written as text, such as .obf or .txt, not {suffix}.")
     lines, games = [], set()
     for position in positions:
         if not isinstance(position, Position):

@@ -62,5 +62,4 @@ class Othello(Game):
         return "".join("XO-"[owner] for owner in board.owners) + " " + "XO"[board.to_move]
 
     def tally(self, words: np.ndarray) -> str:
-        owners = self.decode(words).owners
-        return f"{np.sum(owners == 0)}-{np.sum(owners == 1)}"
+        return "{}-{}".format(*self.counts(words)[0])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from uttt_env.errors import InputError, NotationError, check_integer, shown
+from uttt_env.errors import InputError, NotationError, check_integer, check_seed, shown
 from uttt_env.games import notation
 from uttt_env.games.description import Board, Game, find_game, winner_of
 from uttt_env.games.symmetry import check_symmetry
@@ -63,6 +63,27 @@ class Position:
         """The actions that led here from the start, or from the board string that was given."""
         return list(self._moves)
 
+    @property
+    def forced_board(self) -> int | None:
+        """In UTTT, the board that must be played in: 0 to 8, row by row. Otherwise None."""
+        return None if self.is_over else self._game.forced_block(self._words)
+
+    def cells(self) -> np.ndarray:
+        """(side, side) int8: each cell's owner, 0 or 1, or -1 if it is empty."""
+        return self._game.cells(self._words)[0]
+
+    def counts(self) -> tuple[int, int]:
+        """The discs, or the boards won, of players 0 and 1."""
+        first, second = self._game.counts(self._words)[0].tolist()
+        return first, second
+
+    def boards(self) -> np.ndarray:
+        """In UTTT, (3, 3) int8: each small board's winner, -1 if it is open, or 2 if drawn."""
+        across = self._game.side // self._game.block
+        if across == 1:
+            raise InputError(f"{self.game} has no small boards: cells() gives its squares.")
+        return self._game.block_owners(self._words).reshape(across, across)
+
     def legal_actions(self) -> list[int]:
         """The legal actions in order; empty once the game is over."""
         return self.action_mask().nonzero()[0].tolist()
@@ -83,6 +104,14 @@ class Position:
         if status == kernels.ILLEGAL:
             raise notation.illegal_move(self._game, words, action)
         return Position(self._game, words, (*self._moves, action), self._origin, status)
+
+    def playout(self, seed: int = 0) -> "Position":
+        """The finished position after uniformly random moves."""
+        game, actions = self._game, np.empty(self._game.max_plies, np.int64)
+        count = kernels.random_playout[game.rules](
+            self._words, np.uint64(check_seed(seed)), actions
+        )
+        return after_moves(game, self._origin, [*self._moves, *actions[:count].tolist()])
 
     def observation(self) -> np.ndarray:
         """The int8 planes, channels last, as the player to move sees them."""
@@ -212,7 +241,7 @@ def view_of(at: Position, caption: str | None = None) -> View:
         block=game.block,
         pieces=game.pieces,
         owners=game.decode(words).owners.tolist(),
-        block_owners=game.block_owners(words),
+        block_owners=game.block_owners(words)[0].tolist(),
         playable=[action for action in legal if action != game.pass_action],
         last=None if last == game.pass_action else last,
         caption=", ".join(filter(None, (caption or state, game.tally(words), last_note))),

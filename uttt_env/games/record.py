@@ -1,12 +1,13 @@
 """The record of one game, and its form in JSON."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from uttt_env.errors import InputError, check_choice, check_integer, check_number, shown
-from uttt_env.games.position import Position, position, view_of
+from uttt_env.games.position import Position, origin_string, position, view_of
 from uttt_env.render import animation, board_picture
 from uttt_env.render.view import View
 
@@ -15,7 +16,10 @@ Ending = Literal["finished", "forfeit", "unfinished"]
 
 @dataclass(frozen=True)
 class GameRecord:
-    """One game, from a match or a file."""
+    """One game, from a match or a file.
+
+    Given neither a `winner` nor an `ending`, it takes both from its moves.
+    """
 
     game: str
     moves: list[int] = field(hash=False)  # every ply, with the opening and any passes
@@ -28,6 +32,38 @@ class GameRecord:
     opening_plies: int = 0  # how many of the moves the players were given
     seconds: tuple[float, float] = field(default=(0.0, 0.0), compare=False)  # thinking time
     tags: dict[str, str] = field(default_factory=dict, compare=False)  # a file's other fields
+
+    def __post_init__(self) -> None:
+        if self.winner is not None or self.ending != "finished":
+            return
+        # The defaults say "a draw", which only the moves can bear out.
+        try:
+            end = self.position()
+            is_over, winner = end.is_over, end.winner
+        except InputError:  # Whatever reads the moves will say what is wrong with them.
+            is_over, winner = False, None
+        vars(self).update(winner=winner, ending="finished" if is_over else "unfinished")
+
+    @classmethod
+    def from_position(
+        cls,
+        position: Position,
+        *,
+        players: tuple[str, str] = ("", ""),
+        tags: Mapping[str, str] | None = None,
+    ) -> "GameRecord":
+        """The game that led to a position, finished or not."""
+        if not isinstance(position, Position):
+            raise InputError(f"Expected a Position, not {shown(position)}.")
+        return cls(
+            game=position.game,
+            moves=position.moves,
+            winner=position.winner,
+            ending="finished" if position.is_over else "unfinished",
+            board=origin_string(position),
+            players=players,
+            tags=dict(tags or {}),
+        )
 
     def position(self, ply: int | None = None) -> Position:
         """The position after `ply` moves; by default, after all of them."""
@@ -62,9 +98,12 @@ def record_to_json(record: GameRecord) -> dict[str, Any]:
 
 
 def record_from_json(fields: Any, game: str, sides: tuple[str, str]) -> GameRecord:
-    """The inverse, unchecked. `sides` are the match's first and second."""
+    """The inverse, for `check_record` to check. `sides` are the match's first and second."""
     players = sides[::-1] if fields["index"] % 2 else sides
-    return GameRecord(game, **{**fields, "seconds": tuple(fields["seconds"])}, players=players)
+    record = GameRecord(game, **{**fields, "seconds": tuple(fields["seconds"])}, players=players)
+    if fields.get("ending", record.ending) != record.ending or fields["winner"] != record.winner:
+        raise InputError("The moves do not end as stated: finished, with no winner.")
+    return record
 
 
 def check_record(record: GameRecord) -> GameRecord:

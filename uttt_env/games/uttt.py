@@ -42,24 +42,27 @@ class Uttt(Game):
         uttt.set_up(board.owners, board.to_move, forced, self.majority_wins, out)
 
     def decode(self, words: np.ndarray) -> Board:
-        forced = uttt.stored_forced_board(words[0])
-        focus = None if forced == uttt.FREE else _BOARD_CENTRES[forced]
+        forced = self.forced_block(words)
+        focus = None if forced is None else _BOARD_CENTRES[forced]
         return super().decode(words)._replace(focus=focus)
 
-    def block_owners(self, words: np.ndarray) -> list[int]:
-        to_move = int(self.describe(words)[1][0])
-        planes = self.observations(words).reshape(81, -1)[_BOARD_CENTRES, 3:].T == 1
-        return np.select(list(planes), [to_move, 1 - to_move, DRAWN_BLOCK], EMPTY).tolist()
+    def forced_block(self, words: np.ndarray) -> int | None:
+        forced = uttt.stored_forced_board(words[0])
+        return None if forced == uttt.FREE else forced
+
+    def block_owners(self, states: np.ndarray) -> np.ndarray:
+        centres = self.observations(states)[:, 1::3, 1::3].reshape(len(states), 9, 6)
+        i_won, they_won, drawn = centres[..., 3], centres[..., 4], centres[..., 5]
+        return np.where(drawn, DRAWN_BLOCK, self.owners(states, mine=i_won, theirs=they_won))
 
     def tally(self, words: np.ndarray) -> str:
-        boards = self.block_owners(words)
-        return f"boards {boards.count(0)}-{boards.count(1)}"
+        return "boards {}-{}".format(*self.counts(words)[0])
 
     def format(self, words: np.ndarray) -> str:
         board, status = self.decode(words), int(self.describe(words)[0][0])
         digits = [
             *board.owners[_ACTIONS.ravel()] + 1,
-            *(owner + 1 for owner in self.block_owners(words)),
+            *self.block_owners(words)[0] + 1,
             board.to_move + 1,
             uttt.stored_forced_board(words[0]),
             max(0, status - FINISHED + 1),

@@ -6,7 +6,6 @@ file, named by a hash of everything that the machine code depends on, and writte
 """
 
 import contextlib
-import functools
 import hashlib
 import logging
 import os
@@ -15,7 +14,7 @@ import sys
 import threading
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +22,18 @@ import llvmlite
 import numba
 import platformdirs
 from numba.core import event
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
 
 from uttt_env.files import write_atomically
+from uttt_env.kernels import sources
+
+try:  # These are private to Numba. Where they have moved, kernels compile on each run.
+    from numba.core.caching import NullCache
+    from numba.core.compiler import CompileResult
+    from numba.core.serialize import dumps
+
+    _CAN_CACHE = hasattr(CompileResult, "_rebuild") and hasattr(CompileResult, "_reduce")
+except ImportError:
+    NullCache, _CAN_CACHE = object, False
 
 compile_log = logging.getLogger("uttt_env.compile")
 
@@ -66,42 +73,46 @@ def cache_directory() -> Path:
     return platformdirs.user_cache_path("uttt-env", appauthor=False)
 
 
-@functools.cache
-def source_digest(path: Path) -> str:
-    """A hash of one source file, or of all those in a directory."""
-    files = sorted(path.glob("*.py")) if path.is_dir() else [path]
-    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+class _KernelCache(NullCache):
+    """Stores one kernel's compiled forms. A failure here only means compiling again."""
 
+    def __init__(self, function: Callable[..., Any], state_class: type | None) -> None:
+        self._function, self._state_class = function, state_class
+        self._name = f"{function.__module__}.{function.__qualname__}"
 
-class KernelCache(NullCache):
-    """Stores one kernel's compiled forms, keyed on the sources that it may call."""
-
-    def __init__(self, name: str, sources: Iterable[Path]) -> None:
-        self._name = name
-        try:
-            self._digests = [source_digest(path) for path in (Path(__file__).parent, *sources)]
-        except OSError:  # Defined in a notebook cell: there is no source to key on.
-            self._digests = []
-
-    def _path(self, signature: Any, codegen: Any) -> Path:
+    def _path(self, signature: Any, codegen: Any) -> Path | None:
+        classes = {
+            self._state_class,
+            *(getattr(kind, "instance_class", None) for kind in signature),
+        }
+        if (digests := sources.digests_for(self._function, classes)) is None:
+            return None
         toolchain = (sys.version, numba.__version__, llvmlite.__version__, codegen.magic_tuple())
         flags = (numba.config.BOUNDSCHECK, str(numba.config.OPT))
-        key = repr((self._digests, toolchain, flags, str(signature)))
+        key = repr((digests, toolchain, flags, str(signature)))
         return cache_directory() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+    def load_overload(self, *arguments: Any, **options: Any) -> Any:
         # Numba's own cache refreshes the context here. That takes a second, and only compiling
         # or reference counting needs it.
-        with contextlib.suppress(OSError, zlib.error):  # Missing or damaged: compile again.
-            stored = zlib.decompress(self._path(sig, target_context.codegen()).read_bytes())
-            return CompileResult._rebuild(target_context, *pickle.loads(stored))
+        with contextlib.suppress(Exception):  # The file is missing or damaged, or Numba changed.
+            signature, context = arguments
+            if path := self._path(signature, context.codegen()):
+                stored = pickle.loads(zlib.decompress(path.read_bytes()))
+                return CompileResult._rebuild(context, *stored)
         compile_log.info("compiling %s", self._name)
         return None
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        if not self._digests or cres.library.has_dynamic_globals:
-            return
-        with contextlib.suppress(OSError):  # A read-only machine runs without a cache.
-            path = self._path(sig, cres.codegen)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, zlib.compress(numba.core.serialize.dumps(cres._reduce()), 1))
+    def save_overload(self, *arguments: Any, **options: Any) -> None:
+        with contextlib.suppress(Exception):  # Nothing is writable, or Numba changed.
+            signature, compiled = arguments
+            path = self._path(signature, compiled.codegen)
+            if path and not compiled.library.has_dynamic_globals:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(path, zlib.compress(dumps(compiled._reduce()), 1))
+
+
+def use_cache(dispatcher: Any, state_class: type | None) -> None:
+    """Keep what Numba compiles for a function on disk. `state_class` is its game's, if any."""
+    if _CAN_CACHE and isinstance(getattr(dispatcher, "_cache", None), NullCache):
+        dispatcher._cache = _KernelCache(dispatcher.py_func, state_class)

@@ -11,8 +11,9 @@ from uttt_env.kernels.random import below, derive
 from uttt_env.kernels.states import DRAWN, FINISHED, status_of
 
 # The columns of `facts`, a (count, COLUMNS) uint8 array.
-COLUMNS = 6
-STATUS, PLIES, SEAT, SYMMETRY, FORFEIT, DONE = range(COLUMNS)
+# PLIES counts the moves since the episode's start, and EARLIER_PLIES those that led to that start.
+COLUMNS = 7
+STATUS, PLIES, EARLIER_PLIES, SEAT, SYMMETRY, FORFEIT, DONE = range(COLUMNS)
 # The columns of `seeds`, a (count, 3) uint64 array.
 KEY, EPISODES, SEED = range(3)
 RANDOM_SEAT = 2
@@ -25,10 +26,13 @@ _SEAT_STREAM, _SYMMETRY_STREAM, OPPONENT_STREAM, _OPENING_STREAMS = 1000, 1001, 
 def restart(
     rows: Array,
     start: Array,
+    start_origin: Array,
+    start_moves: Array,
     opening_plies: int,
     seat: int,
     symmetries: int,
     states: Array,
+    origins: Array,
     facts: Array,
     seeds: Array,
     moves: Array,
@@ -37,13 +41,17 @@ def restart(
     for row in rows:
         seeds[row, SEED] = seed = derive(seeds[row, KEY], seeds[row, EPISODES])
         seeds[row, EPISODES] += u64(1)
+        store(load(GAME, start_origin, 0), origins, row)
+        facts[row, EARLIER_PLIES] = earlier = len(start_moves)
+        for ply in range(earlier):
+            moves[row, ply] = start_moves[ply]
         state, plies = load(GAME, start, 0), 0
         while plies < opening_plies:
             move = game.random_legal_move(state, derive(seed, _OPENING_STREAMS + plies))
             after = play(state, move)
             if is_over(after):
                 break
-            moves[row, plies] = action_of(state, move)
+            moves[row, earlier + plies] = action_of(state, move)
             state, plies = after, plies + 1
         store(state, states, row)
         facts[row, STATUS], facts[row, PLIES] = mover(state), plies
@@ -65,7 +73,7 @@ def _move(
         return True
     state = play(state, move_of(state, action))
     store(state, states, row)
-    moves[row, facts[row, PLIES]] = action
+    moves[row, facts[row, EARLIER_PLIES] + facts[row, PLIES]] = action
     facts[row, PLIES] += 1
     facts[row, STATUS] = status_of(state)
     return False
@@ -96,16 +104,15 @@ def play_learner(
     return -1, forfeits
 
 
-@game_kernel
-def gather_turns(
-    states: Array, facts: Array, seeds: Array, rows: Array, turn_states: Array, turn_seeds: Array
-) -> Index:
-    """List the games in which the opponent is to move, and return how many there are."""
+@kernel
+def gather_turns(facts: Array, seeds: Array, rows: Array, turn_seeds: Array, plies: Array) -> Index:
+    """List the games in which the opponent is to move, with each turn's seed and the number of
+    moves before it. Return how many there are."""
     count = u64(0)
-    for row in range(u64(len(states))):
+    for row in range(u64(len(facts))):
         if facts[row, STATUS] + facts[row, SEAT] == 1:
             rows[count], turn_seeds[count] = row, derive(seeds[row, SEED], facts[row, PLIES])
-            store(load(GAME, states, row), turn_states, count)
+            plies[count] = facts[row, EARLIER_PLIES] + facts[row, PLIES]
             count += u64(1)
     return count
 

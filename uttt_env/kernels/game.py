@@ -7,9 +7,7 @@ A *move* is a number below 128 that suits the game's bitboards, and a *set* of m
 A game registers the six functions under "What a game provides" and makes one `Rules`.
 """
 
-import inspect
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -101,7 +99,6 @@ class Rules:
         if in_lanes:
             PLAYS_IN_LANES.add(state)
         self.blank = state(*[ZERO] * len(state._fields))
-        self.source = Path(inspect.getfile(legal_moves.implementations[state]))
         self.plane_count = plane_count
         self.action_count = count = len(moves)
         self.moves = move_table = np.array(moves, np.uint64)

@@ -3,16 +3,15 @@
 Kernels never allocate, so they run without Numba's reference counting: callers pass every array.
 """
 
-import inspect
 import types
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from numba import njit
 from numba.extending import overload
 
-from uttt_env.kernels.cache import KernelCache
+from uttt_env.kernels import sources
+from uttt_env.kernels.cache import use_cache
 
 # Numba infers the machine types inside kernels; these names only say what a value means.
 Bits: TypeAlias = Any  # uint64
@@ -30,14 +29,15 @@ GAME: State = None
 
 def inline(function: Callable[..., Any]) -> Any:
     """A helper for kernels. It cannot be called from Python."""
+    sources.note(function)
     return njit(**INLINE_OPTIONS)(function)
 
 
-def kernel(function: Callable[..., Any], *sources: Path) -> Any:
+def kernel(function: Callable[..., Any], state_class: type | None = None) -> Any:
     """A cached entry point that releases the GIL."""
+    sources.note(function)
     compiled = njit(nogil=True, **_OPTIONS)(function)
-    name = f"{function.__module__}.{function.__qualname__}"
-    compiled._cache = KernelCache(name, (Path(inspect.getfile(function)).parent, *sources))
+    use_cache(compiled, state_class)
     return compiled
 
 
@@ -49,13 +49,14 @@ class game_kernel(dict[Any, Any]):
     """
 
     def __init__(self, function: Any) -> None:
+        sources.note(function)
         self._function = function
 
     def __missing__(self, rules: Any) -> Any:
         names = {**self._function.__globals__, "GAME": rules.blank}
         copy = types.FunctionType(self._function.__code__, names)
         copy.__qualname__ += f".{type(rules.blank).__name__}"
-        return self.setdefault(rules, kernel(copy, rules.source))
+        return self.setdefault(rules, kernel(copy, type(rules.blank)))
 
 
 def generic(declaration: Callable[..., Any]) -> Any:
@@ -67,7 +68,11 @@ def generic(declaration: Callable[..., Any]) -> Any:
         return implementations.get(first.instance_class, implementations.get(object))
 
     def register(cls: type) -> Callable[[Any], Any]:
-        return lambda function: implementations.setdefault(cls, function)
+        def add(function: Callable[..., Any]) -> Callable[..., Any]:
+            sources.note(function, registered_for=cls)
+            return implementations.setdefault(cls, function)
 
-    vars(declaration).update(register=register, implementations=implementations)
+        return add
+
+    vars(declaration).update(register=register)
     return declaration

@@ -20,6 +20,8 @@ from uttt_env.kernels.lanes import look_up_row, restack_or, select, stack, true_
 from uttt_env.kernels.random import below
 
 PASS = 64
+CORNERS = u64(0x8100000000000081)
+_INNER_COLUMNS = u64(0x7F7F7F7F7F7F7F7F)  # all but column h
 _LINES = ((0, 1), (1, 0), (1, 1), (1, -1))  # (row step, column step), towards higher bits
 _STEPS = tuple(u64(8 * down + across) for down, across in _LINES)
 # A disc in column a or h cannot be flipped sideways. Leaving those out stops shifts from wrapping.
@@ -44,6 +46,13 @@ class Othello(NamedTuple):
     theirs: Bits
     placements: Bits  # the squares where the player to move may play
     status: Bits  # bit 0: the player to move; bit 1: that player must pass
+
+
+@inline
+def neighbours(squares: Bits) -> Bits:
+    """These squares and all that touch them."""
+    row = squares | (squares & _INNER_COLUMNS) << ONE | (squares >> ONE) & _INNER_COLUMNS
+    return row | row << u64(8) | row >> u64(8)
 
 
 @inline

@@ -47,3 +47,8 @@ def derive_seeds(seeds: ArrayLike, indices: ArrayLike) -> Array:
     pair[0], pair[1] = seeds, indices
     _derive_all(pair[0], pair[1], pair[0])
     return pair[0]
+
+
+def sub_seed(seed: int, index: int) -> int:
+    """`derive` for Python integers."""
+    return int(derive_seeds(np.uint64(seed), index)[0])

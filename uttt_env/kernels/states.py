@@ -3,7 +3,8 @@
 from uttt_env.kernels import game
 from uttt_env.kernels.bits import ZERO, i64, is_raised
 from uttt_env.kernels.game import is_legal, is_over, load, move_of, mover, play, store
-from uttt_env.kernels.jit import GAME, Array, Index, State, game_kernel, inline
+from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, inline
+from uttt_env.kernels.random import derive
 
 # A state's status in one number: the player to move, or FINISHED plus the winner (2 for a draw).
 ILLEGAL, FINISHED, DRAWN = -1, 2, 4
@@ -67,6 +68,46 @@ def play_rows(states: Array, rows: Array, actions: Array, statuses: Array) -> No
             state = play(state, move_of(state, actions[i]))
             store(state, states, rows[i])
             statuses[i] = status_of(state)
+
+
+@game_kernel
+def play_batch(states: Array, moves: Array, plies: Array, actions: Array) -> Index:
+    """Play an action in each unfinished game, in place, and add it to that game's `moves`.
+
+    Returns the first row whose action is illegal, or -1.
+    """
+    for row in range(len(states)):
+        state = load(GAME, states, row)
+        if is_legal(state, actions[row]):
+            store(play(state, move_of(state, actions[row])), states, row)
+            moves[row, plies[row]] = actions[row]
+            plies[row] += 1
+        elif not is_over(state):
+            return row
+    return -1
+
+
+@inline
+def _random_move(state: State, seed: Bits) -> Bits:
+    return game.random_legal_move(state, derive(seed, 0))
+
+
+@game_kernel
+def random_actions(states: Array, seeds: Array, actions: Array) -> None:
+    for row in range(len(states)):
+        state = load(GAME, states, row)
+        actions[row] = game.action_of(state, _random_move(state, seeds[row]))
+
+
+@game_kernel
+def random_playout(words: Array, seed: Bits, actions: Array) -> Index:
+    """List random actions from a state to the end of its game, and return how many there are."""
+    state, count = load(GAME, words, 0), 0
+    while not is_over(state):
+        move = _random_move(state, derive(seed, count))
+        actions[count] = game.action_of(state, move)
+        state, count = play(state, move), count + 1
+    return count
 
 
 @game_kernel

@@ -48,8 +48,19 @@ BOARD_CELLS = np.array(
     np.uint64,
 )
 
-# What `play` needs to know of each move: its cell, its board and the board that it sends to, as
-# sets of cells; its board's bit among the boards won; where its board starts, and its cell number.
+
+class MoveFacts(NamedTuple):
+    """What `play` needs to know of a move. A row of MOVE_FACTS holds these words in order,
+    with the last two packed into one: a byte for `board_start`, then `forced_status`."""
+
+    cell: Any  # as a set of cells
+    board: Any  # the cells of its board
+    target: Any  # the cells of the board that it sends to
+    board_bit: Bits  # its board's bit among the boards won
+    board_start: Bits  # the bit, in its word, at which its board starts
+    forced_status: Bits  # the board that it sends to, placed as in `Uttt.status`
+
+
 MOVE_FACTS = np.zeros((move_number(8, 8) + 1, 8), np.uint64)
 for _board, _cell in np.ndindex(9, 9):
     MOVE_FACTS[move_number(_board, _cell)] = (
@@ -94,7 +105,7 @@ def _choose_line_mask(marks: Any) -> Any:
     return _line_mask_by_shifts if isinstance(marks, Vector) else _line_mask_by_table
 
 
-def facts_of(move: Bits) -> Any:
+def _row_of(move: Bits) -> Any:
     """A move's row of MOVE_FACTS. In lanes, working it out beats transposing eight rows."""
 
 
@@ -115,11 +126,17 @@ def _facts_by_shifts(move: Bits) -> Any:
     return _placed(ONE, move) + _placed(NINE_BITS, start) + _placed(NINE_BITS, target) + rest
 
 
-@overload(facts_of, strict=False, jit_options=INLINE_OPTIONS)
-def _choose_facts_of(move: Any) -> Any:
+@overload(_row_of, strict=False, jit_options=INLINE_OPTIONS)
+def _choose_row_of(move: Any) -> Any:
     return (
         _facts_by_shifts if isinstance(move, Vector) else lambda move: look_up_row(MOVE_FACTS, move)
     )
+
+
+@inline
+def facts_of(move: Bits) -> MoveFacts:
+    row = _row_of(move)
+    return MoveFacts(row[:2], row[2:4], row[4:6], row[6], row[7] & u64(63), row[7] >> u64(8))
 
 
 @inline
@@ -155,13 +172,15 @@ def _send(open_cells: Any, target: Any, forced: Bits, their_high: Bits) -> Any:
 @game.play.register(Uttt)
 def _play(state: Uttt, move: Bits) -> Uttt:
     facts = facts_of(move)
-    mark, board, target, board_bit, shifts = facts[:2], facts[2:4], facts[4:6], facts[6], facts[7]
+    mark, board = facts.cell, facts.board
     low, high = state.mine_low | mark[0], state.mine_high | mark[1]
-    won = line_mask(select(move < u64(64), low, high) >> (shifts & u64(63)))
-    high |= board_bit & won
+    won = line_mask(select(move < u64(64), low, high) >> facts.board_start)
+    high |= facts.board_bit & won
     open_low = state.open_low & ~(mark[0] | board[0] & won)
     open_high = state.open_high & ~(mark[1] | board[1] & won)
-    legal_low, legal_high, forced = _send((open_low, open_high), target, shifts >> u64(8), high)
+    legal_low, legal_high, forced = _send(
+        (open_low, open_high), facts.target, facts.forced_status, high
+    )
     status = (state.status ^ ONE) & (ONE | _MAJORITY_WINS) | forced
     return Uttt(
         state.theirs_low,

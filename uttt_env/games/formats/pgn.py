@@ -24,8 +24,8 @@ def final_score(record: GameRecord) -> str:
     """A finished game's result: Othello's discs with the empties to the winner, else 1-0 style."""
     if record.game != "othello" or record.ending == "forfeit":
         return {0: "1-0", 1: "0-1", None: "1/2-1/2"}[record.winner]
-    discs = record.position().board_string()[:64]
-    black = {0: 64 - discs.count("O"), 1: discs.count("X"), None: 32}[record.winner]
+    discs = record.position().counts()
+    black = {0: 64 - discs[1], 1: discs[0], None: 32}[record.winner]
     return f"{black}-{64 - black}"
 
 
@@ -40,7 +40,7 @@ def _check_result(record: GameRecord, stated: str) -> None:
             )
 
 
-def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
+def read_game(lines: list[str], game: str | None, index: int) -> GameRecord:
     if sum(map(len, lines)) > notation.MAX_MOVE_TEXT:
         raise InputError(f"A game is limited to {notation.MAX_MOVE_TEXT:,} characters.")
     tags = {}
@@ -108,7 +108,7 @@ def _blocks(path: Path) -> Iterator[tuple[int, list[str]]]:
 def entries(path: Path, game: str | None) -> Iterator[Entry]:
     for index, (number, lines) in enumerate(_blocks(path)):
         yield Entry(
-            f"game {index + 1} (line {number})", functools.partial(_read, lines, game, index)
+            f"game {index + 1} (line {number})", functools.partial(read_game, lines, game, index)
         )
 
 

@@ -1,0 +1,97 @@
+"""The one loop that plays a batch of games: for matches, openings, self-play and data sets.
+
+The games advance in step, so that each player is asked for many moves at once.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from uttt_env.agents.asking import choose
+from uttt_env.agents.base import BatchAgent, Choices
+from uttt_env.games.position_batch import PositionBatch, arrays_of, batch_from_arrays, game_of
+from uttt_env.kernels.cache import seconds_compiling
+from uttt_env.kernels.random import derive_seeds
+from uttt_env.kernels.states import FINISHED, ILLEGAL
+from uttt_env.threads import raise_if_cancelled
+
+
+class Turns(NamedTuple):
+    """The games in which one player is to move."""
+
+    rows: np.ndarray  # their places among all the games
+    plies: np.ndarray  # how many moves each has had
+    positions: PositionBatch
+    seeds: np.ndarray
+
+
+Player = Callable[[Turns], Choices]
+
+
+class PlayedGames(NamedTuple):
+    ends: PositionBatch  # each game's last position, with all its moves
+    statuses: np.ndarray  # (games,), as in `kernels.states`; a forfeit counts as a loss
+    faults: dict[int, str]  # the reason, for each game that was forfeited
+    seconds: np.ndarray  # (games, 2): the thinking time of player 0 and player 1
+
+
+def as_player(agent: BatchAgent) -> Player:
+    return lambda turns: choose(agent, turns.positions, turns.seeds)
+
+
+def turn_seeds(game_seeds: np.ndarray, plies: np.ndarray) -> np.ndarray:
+    """A move's seed depends on its game's seed and its ply, and on nothing else."""
+    return derive_seeds(game_seeds, plies)
+
+
+def play_games(
+    starts: PositionBatch,
+    seeds: np.ndarray,
+    players: Sequence[Player],
+    seats: np.ndarray | None = None,
+    ply_limit: int | None = None,
+    at_once: int | None = None,
+) -> PlayedGames:
+    """Play each game to its end, or until it has had `ply_limit` moves.
+
+    seeds: (games,) uint64
+    seats: (games, 2), the numbers of the players of each game; by default, all are the first
+    at_once: the most games under way; as one ends, the next begins
+    """
+    game, count, arrays = game_of(starts), len(starts), arrays_of(starts).copy()
+    seats = np.zeros((count, 2), np.int64) if seats is None else seats
+    statuses, seconds = game.describe(arrays.states)[0], np.zeros((count, 2))
+    faults: dict[int, str] = {}
+
+    def take_turns(player: Player, rows: np.ndarray) -> None:
+        movers, plies = statuses[rows], arrays.plies[rows]
+        positions = batch_from_arrays(game, arrays.take(rows))
+        began = time.perf_counter() - seconds_compiling()
+        choices = player(Turns(rows, plies, positions, turn_seeds(seeds[rows], plies)))
+        spent = time.perf_counter() - seconds_compiling() - began
+        seconds[rows, movers] += max(0, spent) / len(rows)
+
+        after = game.play(arrays.states, rows, choices.actions)
+        is_legal = after != ILLEGAL
+        for place in (~is_legal).nonzero()[0].tolist():
+            faults[int(rows[place])] = choices.fault(place, positions)
+            after[place] = FINISHED + 1 - movers[place]
+        arrays.moves[rows, plies] = choices.actions  # An illegal one lies past its game's end.
+        statuses[rows], arrays.plies[rows] = after, plies + is_legal
+
+    def games_under_way() -> np.ndarray:
+        is_going = statuses < FINISHED
+        if ply_limit is not None:
+            is_going &= arrays.plies < ply_limit
+        return is_going.nonzero()[0][:at_once]
+
+    going = games_under_way()
+    while len(going):
+        for number, player in enumerate(players):
+            raise_if_cancelled()
+            if len(rows := going[seats[going, statuses[going]] == number]):
+                take_turns(player, rows)
+                going = games_under_way()
+    return PlayedGames(batch_from_arrays(game, arrays), statuses, faults, seconds)

@@ -1,0 +1,71 @@
+"""The games of a match in groups, each of which one worker plays."""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from baselines.arena.game_loop import PlayedGames, as_player, play_games
+from uttt_env.agents.asking import for_some_games
+from uttt_env.agents.base import BatchAgent
+from uttt_env.games.description import Game
+from uttt_env.games.position_batch import PositionBatch
+from uttt_env.threads import Workers
+
+_JOB_SECONDS = 0.3  # enough to bury Python's overhead
+_LONGEST_JOB_SECONDS = 30
+_LONGEST_UNLOGGED_SECONDS = 600  # the most work that filling a batch may put at risk
+
+
+@dataclass(frozen=True)
+class Job:
+    agents: Sequence[BatchAgent]
+    numbers: np.ndarray  # (games,): what the caller knows each game by
+    seats: np.ndarray  # (games, 2): which of the agents are player 0 and player 1
+    starts: PositionBatch
+    seeds: np.ndarray  # (games,) uint64
+    is_copy: bool  # whether another process plays it, with its own copies of the agents
+
+
+def play_job(job: Job) -> tuple[np.ndarray, PlayedGames]:
+    with contextlib.ExitStack() as stack:
+        agents = [stack.enter_context(for_some_games(agent, job.is_copy)) for agent in job.agents]
+        return job.numbers, play_games(
+            job.starts, job.seeds, list(map(as_player, agents)), job.seats
+        )
+
+
+def seconds_per_game(game: Game, sides: Sequence[BatchAgent]) -> float:
+    """A rough cost. Each side moves in about a third of the cells."""
+    return max(1e-6, sum(agent.seconds_per_move for agent in sides) * game.side**2 / 3)
+
+
+def job_size(
+    sides: Sequence[BatchAgent], seconds: float, games: int, pool: Workers, is_logged: bool = False
+) -> int:
+    """How many of `games` games, of about `seconds` each, a job should have."""
+    most = min((agent.max_games for agent in sides if agent.max_games), default=None)
+    liked = max((agent.batch_size for agent in sides if agent.batch_size), default=None)
+    if liked is None:
+        return 1 if most else _shared_evenly(games, _quick_size(seconds), pool.count)
+    size = liked * max(1, int(_quick_size(seconds) // liked))
+    if is_logged:
+        size = min(size, max(1, int(_LONGEST_UNLOGGED_SECONDS / seconds)))
+    if most or not pool.is_local:
+        # Engines and other processes cannot share out one job's work, so each worker needs a job.
+        size = min(size, most or size, math.ceil(games / pool.count))
+    return max(1, size)
+
+
+def _quick_size(seconds: float) -> float:
+    """Enough games to fill the playout lanes; few enough to share out and to log often."""
+    wanted = max(16, min(512, _JOB_SECONDS / seconds))
+    return min(wanted, max(8, 2 / seconds), max(1, _LONGEST_JOB_SECONDS / seconds))
+
+
+def _shared_evenly(games: int, limit: float, workers: int) -> int:
+    rounds = max(1, math.ceil(games / (limit * workers)))
+    size = max(1, math.ceil(games / (rounds * workers)))
+    return size if size < 8 or rounds == 1 else round(size / 8) * 8  # Playouts run 8 at a time.

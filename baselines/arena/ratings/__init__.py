@@ -1,0 +1,1 @@
+"""Ratings: the ladder, one agent on it, and tournaments."""

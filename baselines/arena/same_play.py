@@ -1,0 +1,70 @@
+"""Whether an agent still plays as it did, before stored work is resumed with it.
+
+No hash of code or weights can tell: a closure, a constant or a side file may have changed. So the
+agent is asked again for some of its stored moves, with their seeds.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from uttt_env.agents.asking import choose, for_some_games
+from uttt_env.agents.base import BatchAgent
+from uttt_env.errors import InputError
+from uttt_env.games.position_batch import PositionBatch
+
+MOST_MOVES, FEWEST_MOVES = 200, 16  # that are asked of one agent
+FORFEIT = -1  # in place of a stored move: the agent had no legal one
+_TIME_SHARE, _FREE_SECONDS = 0.02, 1.0  # The check may take this share of the work's own time.
+_ROUNDING_SHARE = 0.02  # of the moves, which may differ because arithmetic varies with the batch
+_UNSTEADY_SHARE = 0.25
+
+
+class StoredMoves(NamedTuple):
+    positions: PositionBatch
+    seeds: np.ndarray
+    actions: np.ndarray
+
+
+def moves_to_ask(seconds_per_move: float, stored_moves: int) -> int:
+    """How many moves are cheap to ask for again, beside the work that made them all."""
+    affordable = max(_FREE_SECONDS / max(seconds_per_move, 1e-9), _TIME_SHARE * stored_moves)
+    return int(np.clip(affordable, FEWEST_MOVES, MOST_MOVES))
+
+
+def _ask(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+    with for_some_games(agent) as player:
+        choices = choose(player, positions, seeds)
+    return np.where(choices.are_legal(positions), choices.actions, FORFEIT)
+
+
+def check_same_play(agent: BatchAgent, stored: StoredMoves, path: object) -> Sequence[str]:
+    """Refuse an agent that now plays otherwise. Return a note on anything left in doubt."""
+    unchecked = (
+        f"{path} was resumed, but was not checked against {agent}, which does not repeat its own "
+        "moves. If it has changed since, this result mixes the old agent with the new."
+    )
+    if not agent.repeatable:
+        return [unchecked]
+    actions = _ask(agent, stored.positions, stored.seeds)
+    differing = np.flatnonzero(actions != stored.actions)
+    if not len(differing):
+        return []
+
+    # An agent that draws on a generator of its own also differs from what it has just said.
+    positions, seeds = stored.positions[differing], stored.seeds[differing]
+    again = [_ask(agent, positions, seeds) != actions[differing] for _ in range(2)]
+    if np.any(again, axis=0).mean() > _UNSTEADY_SHARE:
+        return [unchecked]
+    count = f"{len(differing)} of the {len(actions)} stored moves that it was asked for again"
+    if len(differing) <= round(_ROUNDING_SHARE * len(actions)):
+        return [
+            f"{path} was resumed, though {agent} now plays otherwise in {count}. That is few "
+            "enough to be rounding."
+        ]
+    raise InputError(
+        f"{path} was made with another version of {agent}: it now plays otherwise in {count}, "
+        f"such as in {positions[0]!r}. Nothing was changed: restore the agent to resume, or choose "
+        "another path."
+    )

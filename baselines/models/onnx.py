@@ -1,0 +1,94 @@
+"""`onnx:model.onnx`: an ONNX model as an agent."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from baselines.models.base import Model, ModelAgent, in_shape, joined_batches, rows_in_batches_of
+from uttt_env.errors import InputError, require
+from uttt_env.files import file_digest
+
+_TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(bool)": np.bool_}
+
+
+def _as_input(array: np.ndarray, declared: Any) -> np.ndarray:
+    kind = _TYPES.get(declared.type, declared.type.removeprefix("tensor(").removesuffix(")"))
+    return np.ascontiguousarray(array, kind)
+
+
+class OnnxModel(Model):
+    """Gives a graph's outputs, by name."""
+
+    kind = "onnx"
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        if not 1 <= len(self._inputs) <= 2:
+            raise InputError(f"{path} must take the observations, and at most also the masks.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"path": self.path, "label": self.label}
+
+    def fingerprint(self) -> str:
+        return file_digest(str(self.path))
+
+    @functools.cached_property
+    def _session(self) -> Any:
+        runtime = require("onnxruntime", "onnx")
+        options = runtime.SessionOptions()
+        # Its threads would otherwise spin between calls, on cores that searches need.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            return runtime.InferenceSession(str(self.path), options, ["CPUExecutionProvider"])
+        except Exception as error:
+            raise InputError(f"{self.path} is not a valid ONNX model: {error}") from None
+
+    @functools.cached_property
+    def _inputs(self) -> list[Any]:
+        """The observations' input, and then any for the masks."""
+        return sorted(self._session.get_inputs(), key=lambda given: "mask" in given.name.lower())
+
+    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(self._output_names, self._run(observations, masks), strict=True))
+
+    @functools.cached_property
+    def _output_names(self) -> list[str]:
+        return [declared.name for declared in self._session.get_outputs()]
+
+    def _run(self, observations: np.ndarray, masks: np.ndarray) -> list[np.ndarray]:
+        batch_size, *shape = self._inputs[0].shape
+        arrays = in_shape(observations, shape), masks
+        feed = {
+            declared.name: _as_input(array, declared)
+            for declared, array in zip(self._inputs, arrays, strict=False)
+        }
+        if not isinstance(batch_size, int):
+            return self._session.run(None, feed)
+        batches = [
+            self._session.run(None, {name: array[rows] for name, array in feed.items()})
+            for rows in rows_in_batches_of(batch_size, len(masks))
+        ]
+        return joined_batches(batches, len(masks))
+
+
+class OnnxAgent(ModelAgent):
+    """An ONNX model. Its inputs are the observations and, if it has two, the masks.
+
+    model: the file; one of its outputs is a score for each action, or the action
+    sample: draw from the scores, in place of playing the best
+    temperature: of that draw
+    scores: logits or probabilities; by default a few fixed positions decide
+    batch_size: how many positions it gets at once in a match
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        sample: bool = False,
+        temperature: float = 1.0,
+        scores: str | None = None,
+        batch_size: int = 256,
+    ) -> None:
+        super().__init__(OnnxModel(model), sample, temperature, scores, batch_size)

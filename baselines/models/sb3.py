@@ -1,0 +1,155 @@
+"""`sb3:model.zip`: a Stable-Baselines3 model as an agent."""
+
+import inspect
+import os
+import pickle
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines.models.base import Model, ModelAgent, in_shape
+from baselines.models.torch import evaluating, parameter_digest
+from uttt_env.agents.scores import LOGITS
+from uttt_env.errors import InputError, require, shown
+from uttt_env.files import check_file
+
+
+def _load_policy(path: Path) -> tuple[Any, dict[str, Any]]:
+    """The policy alone, so that it does not matter which algorithm trained it; and the model's
+    other attributes."""
+    require("sb3_contrib", "sb3")
+    from stable_baselines3.common.save_util import load_from_zip_file
+
+    if not zipfile.is_zipfile(path):
+        raise InputError(f"{path} is not a Stable-Baselines3 model: it is not a whole zip file.")
+    try:
+        saved: Any
+        saved, parameters, _ = load_from_zip_file(path, device="cpu")
+        arguments = [saved["observation_space"], saved["action_space"]]
+        if "with_bias" not in inspect.signature(saved["policy_class"]).parameters:  # It is not ARS.
+            arguments.append(lambda _: 0.0)  # the learning rate's schedule
+        with require("torch", "sb3").random.fork_rng(devices=[]):
+            policy = saved["policy_class"](*arguments, **saved["policy_kwargs"])
+        policy.load_state_dict(parameters["policy"])
+    except Exception as error:
+        raise InputError(
+            f"{path} is not a Stable-Baselines3 model: {type(error).__name__}: {error}"
+        ) from error
+    return policy, saved
+
+
+def _load_normaliser(source: Any) -> Any:
+    """A VecNormalize, or one from the file that its `save` wrote."""
+    normaliser = source
+    if isinstance(source, str | os.PathLike):
+        content = check_file(source, 2**30).read_bytes()
+        try:
+            normaliser = pickle.loads(content)
+        except Exception as error:
+            raise InputError(f"{source} is not a file from VecNormalize.save: {error}") from None
+    if not hasattr(type(normaliser), "normalize_obs"):
+        raise InputError(f"vec_normalize must be a VecNormalize or its file, not {shown(source)}.")
+    return normaliser
+
+
+def _saw_normalised_observations(attributes: dict[str, Any]) -> bool:
+    """Under VecNormalize, a model keeps its last observations both raw and as it saw them."""
+    raw, seen = attributes.get("_last_original_obs"), attributes.get("_last_obs")
+    if raw is None or seen is None:
+        return False
+    # The two may be from different steps. Raw planes hold only 0 and 1.
+    arrays = seen.values() if isinstance(seen, dict) else [seen]
+    return not all(np.isin(array, (0, 1)).all() for array in arrays)
+
+
+class Sb3Model(Model):
+    """Gives a policy's logits, or a Q-network's values, for each action."""
+
+    kind = "sb3"
+    scores = LOGITS
+
+    def __init__(self, model: Any, vec_normalize: Any) -> None:
+        if isinstance(model, str) and not os.path.exists(model) and os.path.exists(f"{model}.zip"):
+            model += ".zip"  # as `model.save` adds it
+        super().__init__(model)
+        if self.path:
+            self._policy, attributes = _load_policy(self.path)
+        else:
+            self._policy, attributes = getattr(model, "policy", model), vars(model)
+        if hasattr(self._policy, "lstm_actor"):
+            raise InputError(
+                f"{self.label} is a recurrent policy. Those cannot play here: an agent is asked "
+                "about single positions, so there is no hidden state to carry from move to move."
+            )
+        self._normaliser = None
+        if vec_normalize is not None:
+            self._normaliser = _load_normaliser(vec_normalize)
+        elif hasattr(model, "get_vec_normalize_env"):
+            self._normaliser = model.get_vec_normalize_env()
+        if self._normaliser is None and _saw_normalised_observations(attributes):
+            warnings.warn(
+                f"{self.label} was trained under VecNormalize, and without those statistics its "
+                "moves are not its own. Pass vec_normalize=PATH, the file from VecNormalize.save.",
+                stacklevel=2,
+            )
+
+    def fingerprint(self) -> str:
+        return parameter_digest(self._policy)
+
+    def _tensor(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+        space = self._policy.observation_space
+        given: Any
+        if isinstance(space, spaces.Dict):
+            given = {
+                key: masks.astype(part.dtype)
+                if "mask" in key
+                else in_shape(observations, part.shape or ())
+                for key, part in space.items()
+            }
+        else:
+            given = in_shape(observations, space.shape)
+        if self._normaliser is not None:
+            given = self._normaliser.normalize_obs(given)
+        return self._policy.obs_to_tensor(given)[0]
+
+    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+        policy = self._policy
+        with evaluating(policy):
+            tensor = self._tensor(observations, masks)
+            if hasattr(policy, "q_net"):  # DQN
+                return policy.q_net(tensor)
+            if hasattr(policy, "quantile_net"):  # QR-DQN
+                return policy.quantile_net(tensor).mean(dim=1)
+            if hasattr(policy, "get_distribution"):  # the actor-critics
+                return policy.get_distribution(tensor).distribution.logits
+            return policy.action_net(
+                policy.extract_features(tensor, policy.features_extractor)
+            )  # ARS
+
+
+class Sb3Agent(ModelAgent):
+    """A Stable-Baselines3 or sb3-contrib model. Loading a file runs code from it (a pickle).
+
+    model: a file from `model.save`
+    sample: draw from the policy, in place of its likeliest move
+    temperature: of that draw
+    vec_normalize: the file from `VecNormalize.save`, if it was trained under that wrapper
+    batch_size: how many positions it gets at once in a match
+    """
+
+    def __init__(
+        self,
+        model: str | Any,
+        *,
+        sample: bool = False,
+        temperature: float = 1.0,
+        vec_normalize: str | Any | None = None,
+        batch_size: int = 256,
+    ) -> None:
+        file = os.fspath(vec_normalize) if isinstance(vec_normalize, str | os.PathLike) else None
+        adapted = Sb3Model(model, vec_normalize)
+        super().__init__(adapted, sample, temperature, None, batch_size, vec_normalize=file)

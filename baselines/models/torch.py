@@ -1,0 +1,196 @@
+"""A torch module as an agent: plain, compiled, parallel, scripted or exported."""
+
+import contextlib
+import hashlib
+import inspect
+import itertools
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from baselines.models.base import (
+    CHANNELS_LAST,
+    LAYOUTS,
+    Model,
+    ModelAgent,
+    check_layout,
+    in_layout,
+    joined_batches,
+    rows_in_batches_of,
+)
+from uttt_env.agents.policy import output_parts
+from uttt_env.errors import InputError, require, shown
+
+
+@contextlib.contextmanager
+def evaluating(module: Any) -> Iterator[None]:
+    """No gradients and no dropout; afterwards each part is back in the mode that it was in."""
+    # Frozen TorchScript has no modes.
+    modes = [(part, part.training) for part in module.modules() if hasattr(part, "training")]
+    if any(was_training for _, was_training in modes):
+        with contextlib.suppress(NotImplementedError):  # An exported graph's mode is fixed.
+            module.eval()
+    try:
+        with require("torch", "train").no_grad():
+            yield
+    finally:
+        # Parents come first. A part's own `train` may do work, such as unmerging weights.
+        for part, was_training in modes:
+            if part.training != was_training:
+                part.train(was_training)
+
+
+def parameter_digest(module: Any) -> str:
+    digest = hashlib.sha256()
+    for tensor in [*module.parameters(), *module.buffers()]:
+        digest.update(tensor.detach().cpu().float().numpy().tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _exported_inputs(module: Any) -> list[Any]:
+    """For a module from `torch.export`, a stand-in tensor for each input; otherwise none."""
+    if not isinstance(module, require("torch", "train").fx.GraphModule):
+        return []
+    inputs = (node for node in module.graph.nodes if node.op == "placeholder")
+    return [node.meta["val"] for node in inputs if hasattr(node.meta.get("val"), "shape")]
+
+
+def _was_exported_in_training(module: Any) -> bool:
+    for node in module.graph.nodes:
+        declared = getattr(getattr(node.target, "_schema", None), "arguments", ())
+        for argument, value in zip(declared, node.args, strict=False):
+            if argument.name in ("train", "training") and value is True:
+                return True
+    return False
+
+
+def _needs_masks(module: Any) -> bool:
+    """Whether `forward` needs a second argument, seen through any wrappers."""
+    torch = require("torch", "train")
+    module = getattr(module, "_orig_mod", module)  # as `torch.compile` wraps it
+    if isinstance(module, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel):
+        return _needs_masks(module.module)
+    if inputs := _exported_inputs(module):
+        return len(inputs) > 1
+    if schema := getattr(module.forward, "schema", None):  # TorchScript
+        return sum(not argument.has_default_value() for argument in schema.arguments[1:]) > 1
+    parameters = inspect.signature(module.forward).parameters.values()
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1
+
+
+class _InputTypes(NamedTuple):
+    observations: Any  # torch dtypes
+    masks: Any
+    device: Any
+
+
+class TorchModel(Model):
+    """Gives what a module returns. The module is used live, so training it changes its play."""
+
+    kind = "torch"
+
+    def __init__(self, module: Any, layout: str | None) -> None:
+        if isinstance(module, str):
+            raise InputError("Pass a torch module as an object, or name one with py:module:name.")
+        super().__init__(module)
+        torch = require("torch", "train")
+        if isinstance(module, torch.export.ExportedProgram):
+            module = module.module()
+        if not isinstance(module, torch.nn.Module):
+            raise InputError(f"Expected a torch module, not {shown(module)}.")
+        self.module, self.layout = module, check_layout(layout)
+        self._needs_masks, exported = _needs_masks(module), _exported_inputs(module)
+        self._exported_types = [tensor.dtype for tensor in exported]
+        size = exported[0].shape[0] if exported else None
+        self._fixed_batch_size = size if isinstance(size, int) else None
+        if exported and _was_exported_in_training(module):
+            warnings.warn(
+                f"{self.label} was exported in training mode, so it plays with dropout or batch "
+                "statistics. Call eval() on the module before exporting it.",
+                stacklevel=2,
+            )
+
+    def fingerprint(self) -> str:
+        return parameter_digest(self.module)
+
+    def inputs(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> list[Any]:
+        """The arguments of `forward`, of the module's own type and on its device."""
+        torch, types = require("torch", "train"), self._input_types()
+        planes = torch.from_numpy(in_layout(observations, layout)).to(types.device)
+        inputs = [planes.to(types.observations, memory_format=torch.contiguous_format).contiguous()]
+        if self._needs_masks:
+            inputs.append(torch.from_numpy(masks).to(types.device, types.masks))
+        return inputs
+
+    def _input_types(self) -> _InputTypes:
+        torch = require("torch", "train")
+        tensors = itertools.chain(self.module.parameters(), self.module.buffers())
+        like = next((tensor for tensor in tensors if tensor.is_floating_point()), torch.empty(0))
+        planes, masks = [*self._exported_types, None, None][:2]
+        return _InputTypes(planes or like.dtype, masks or torch.bool, like.device)
+
+    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+        with evaluating(self.module):
+            if self.layout is None:
+                return self._find_layout(observations, masks)
+            return self._forward(observations, masks, self.layout)
+
+    def _find_layout(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+        """Keep the first layout in which the module gives an answer of a sensible shape."""
+        failures, misshapen = {}, []
+        for layout in LAYOUTS:
+            try:
+                output = self._forward(observations, masks, layout)
+            except Exception as error:
+                failures[layout] = error
+                continue
+            shapes = [part.shape for part in output_parts(output)]
+            if masks.shape in shapes or masks.shape[:1] in shapes:
+                self.layout = layout
+                return output
+            misshapen.append(output)
+        if misshapen:
+            return misshapen[0]  # The caller says what shape it expected.
+        if len({str(error) for error in failures.values()}) == 1:  # The layout is not the cause.
+            raise failures[CHANNELS_LAST]
+        tried = (
+            f"as {layout} {in_layout(observations, layout).shape}, {type(error).__name__}: {error}"
+            for layout, error in failures.items()
+        )
+        raise InputError("it fails on observations in every layout:\n  " + "\n  ".join(tried))
+
+    def _forward(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
+        if self._fixed_batch_size is None:
+            return self.module(*self.inputs(observations, masks, layout))
+        batches = [
+            output_parts(self.module(*self.inputs(observations[rows], masks[rows], layout)))
+            for rows in rows_in_batches_of(self._fixed_batch_size, len(masks))
+        ]
+        return joined_batches(batches, len(masks))
+
+
+class TorchAgent(ModelAgent):
+    """A torch module, passed as an object: float observations in, a score for each action out.
+
+    module: it also gets the masks if `forward` needs two arguments, and may return more outputs
+    sample: draw from the scores, in place of playing the best
+    temperature: of that draw
+    scores: logits or probabilities; by default a few fixed positions decide
+    layout: channels_last, channels_first or flat; by default the first of those that it accepts
+    batch_size: how many positions it gets at once in a match
+    """
+
+    def __init__(
+        self,
+        module: Any,
+        *,
+        sample: bool = False,
+        temperature: float = 1.0,
+        scores: str | None = None,
+        layout: str | None = None,
+        batch_size: int = 256,
+    ) -> None:
+        model = TorchModel(module, layout)
+        super().__init__(model, sample, temperature, scores, batch_size, layout=layout)

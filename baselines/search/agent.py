@@ -1,0 +1,120 @@
+"""The base classes of agents that search: anyone's, and those that run a kernel."""
+
+import numpy as np
+
+from baselines.search.results import SearchBatch, SearchResult, best_valued, join_searches
+from baselines.search.tree import Findings
+from uttt_env.agents.asking import call_agent, in_batches
+from uttt_env.agents.base import BatchAgent, check_turns, one_turn
+from uttt_env.agents.scores import sample_rows
+from uttt_env.agents.specs import AgentLike, make_agent
+from uttt_env.errors import InputError, shown
+from uttt_env.games.description import Game
+from uttt_env.games.position import Position
+from uttt_env.games.position_batch import PositionBatch, game_of, states_of
+from uttt_env.threads import share
+
+
+class SearchAgent(BatchAgent):
+    """A `BatchAgent` that also says what it saw, so that reviews, heat maps and data sets can read
+    it. Subclass it and define `search_batch`."""
+
+    def search_batch(self, positions: PositionBatch, seeds: np.ndarray) -> SearchBatch:
+        """Search each position. The arguments are those of `act_batch`."""
+        raise NotImplementedError(
+            f"{type(self).__name__} must define search_batch(positions, seeds)."
+        )
+
+    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+        """The actions that `search_batch` chooses."""
+        return _checked(self, self.search_batch(positions, seeds), len(positions)).actions
+
+    def search(self, position: Position, seed: int = 0) -> SearchResult:
+        """Search as `act` does, and report each move's visits and value."""
+        positions, seeds = one_turn(position, seed)
+        self.check_game(position.game)
+        return _checked(self, self.search_batch(positions, seeds), 1)[0]
+
+
+def _checked(agent: SearchAgent, found: object, count: int) -> SearchBatch:
+    if not isinstance(found, SearchBatch) or len(found) != count:
+        raise InputError(
+            f"The search_batch of {agent} must return a SearchBatch of {count} positions, "
+            f"not {shown(found)}."
+        )
+    return found
+
+
+def make_searcher(agent: AgentLike, game: str) -> SearchAgent:
+    """An agent that searches, checked to be able to play `game`."""
+    searcher = make_agent(agent)
+    if not isinstance(searcher, SearchAgent):
+        raise InputError(
+            f"{searcher} does not search, so it has no values. Use mcts:10000, zero:1000, or a "
+            "SearchAgent of your own."
+        )
+    searcher.check_game(game)
+    return searcher
+
+
+def search_all(agent: SearchAgent, positions: PositionBatch, seeds: np.ndarray) -> SearchBatch:
+    """An agent's searches, asked for in batches of the size that it likes."""
+    return join_searches(
+        [
+            _checked(agent, call_agent(agent, agent.search_batch, part, part_seeds), len(part))
+            for part, part_seeds in in_batches(agent, positions, seeds)
+        ]
+    )
+
+
+class KernelSearchAgent(SearchAgent):
+    """A search that runs in compiled code, on as many cores as pay. Define `search_states`."""
+
+    batch_size = None
+    thread_safe = True
+
+    def search_states(
+        self, game: Game, states: np.ndarray, seeds: np.ndarray, out: Findings, stop: np.ndarray
+    ) -> None:
+        """Fill in `out`, on this thread."""
+        raise NotImplementedError
+
+    def policy_targets(self, findings: Findings) -> np.ndarray:
+        """Weights for what a student should copy: here, the moves of the highest value."""
+        return best_valued(findings.values)
+
+    def search_batch(self, positions: PositionBatch, seeds: np.ndarray) -> SearchBatch:
+        findings = self._find(positions, seeds)
+        return SearchBatch(positions, **findings._asdict(), policies=self.policy_targets(findings))
+
+    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+        return self._find(positions, seeds).actions  # A move needs no training targets.
+
+    def _find(self, positions: PositionBatch, seeds: np.ndarray) -> Findings:
+        seeds, game = check_turns(positions, seeds), game_of(positions)
+        states, findings = states_of(positions), blank_findings(game, len(positions))
+
+        def work(rows: slice, stop: np.ndarray) -> None:
+            self.search_states(game, states[rows], seeds[rows], rows_of(findings, rows), stop)
+
+        share(work, len(positions), self.seconds_per_move)
+        return findings
+
+
+def blank_findings(game: Game, count: int) -> Findings:
+    shape = count, game.action_count
+    return Findings(
+        actions=np.zeros(count, np.int64),
+        visits=np.zeros(shape, np.int64),
+        values=np.full(shape, np.nan, np.float32),
+        priors=np.zeros(shape, np.float32),
+    )
+
+
+def rows_of(findings: Findings, rows: slice) -> Findings:
+    return Findings(*(array[rows] for array in findings))
+
+
+def choose_among_best(scores: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """For each row, a uniform choice among the columns with the highest score."""
+    return sample_rows(scores == scores.max(axis=1, keepdims=True), seeds)

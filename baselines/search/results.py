@@ -1,0 +1,179 @@
+"""What a search reports: each move's visits and value, for one position or for a batch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uttt_env.agents.base import as_array
+from uttt_env.errors import InputError, shown
+from uttt_env.games.position import Position, view_of
+from uttt_env.games.position_batch import PositionBatch, join_batches
+from uttt_env.render import board_picture
+from uttt_env.render.canvas import Canvas
+
+_ROUNDING = 1e-3  # how far a value may lie outside 0 to 1
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    """What a search saw. Each array has one entry for each action."""
+
+    position: Position
+    action: int  # the move that `act` plays with the same seed
+    visits: np.ndarray  # simulations or playouts; for minimax, positions judged
+    values: np.ndarray  # the mover's expected score from 0 to 1; NaN if illegal or not examined
+    priors: np.ndarray  # a network's policy, flattened if it searches; zeros for other agents
+
+    @property
+    def value(self) -> float:
+        """The value of the chosen move."""
+        return float(self.values[self.action])
+
+    def ranked_actions(self) -> list[int]:
+        """The legal actions, from the most to the least promising."""
+        values = np.nan_to_num(self.values, nan=-1)
+        keys = {
+            a: (a == self.action, values[a], self.visits[a], self.priors[a])
+            for a in self.position.legal_actions()
+        }
+        return sorted(keys, key=keys.__getitem__, reverse=True)
+
+    def __repr__(self) -> str:
+        rows = [
+            f"{self.position.action_name(a):<5}{self.visits[a]:>11,}{self.values[a]:>7.3f}"
+            for a in self.ranked_actions()
+        ]
+        return "\n".join(["move      visits  value", *rows])
+
+    def svg(self) -> str:
+        """A heat map of the visits, labelled with each move's share of them and its value."""
+        return draw_search(self).svg()
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+
+def draw_search(search: SearchResult) -> Canvas:
+    played = np.arange(len(search.visits)) == search.action
+    effort = next(weights for weights in (search.visits, search.priors, played) if weights.any())
+    worth = "" if np.isnan(search.value) else f" ({search.value:.2f})"
+    view = view_of(search.position, f"Plays {search.position.action_name(search.action)}{worth}")
+    return board_picture.draw_shares(view, effort / effort.sum(), search.values)
+
+
+class SearchBatch:
+    """What searches saw in B positions of a game with A actions. `batch[i]` is a `SearchResult`.
+
+    Only `actions` (B,), the moves to play, is needed. `review` also needs `values`.
+
+    visits: (B, A), the effort spent on each move; by default zeros
+    values: (B, A), the mover's expected score from 0 to 1; NaN if illegal or not examined
+    priors: (B, A), what a network thought of each move before the search; by default zeros
+    policies: (B, A), the training target; by default the shares of the visits, or where there
+        are none an even split over the moves of the highest value, or else the move played
+    root_values: (B,), the mover's expected score; by default the value of the move played
+    """
+
+    def __init__(
+        self,
+        positions: PositionBatch,
+        actions: ArrayLike,
+        *,
+        visits: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        priors: ArrayLike | None = None,
+        policies: ArrayLike | None = None,
+        root_values: ArrayLike | None = None,
+    ) -> None:
+        if not isinstance(positions, PositionBatch):
+            raise InputError(f"positions must be a PositionBatch, not {shown(positions)}.")
+        masks = positions.action_masks()
+        self.positions = positions
+        self.actions = _shaped("actions", actions, masks.shape[:1], np.int64)
+        played = self.actions[:, None] == np.arange(masks.shape[1])
+        self._refuse(~(played & masks).any(axis=1), "The search chose an illegal action")
+
+        def for_legal_moves(
+            name: str, given: ArrayLike | None, fill: float, kind: type
+        ) -> np.ndarray:
+            if given is None:
+                return np.full(masks.shape, fill, kind)
+            return np.where(masks, _shaped(name, given, masks.shape, float), fill).astype(kind)
+
+        self.visits = for_legal_moves("visits", visits, 0, np.int64)
+        self.values = for_legal_moves("values", values, np.nan, np.float32)
+        self.priors = for_legal_moves("priors", priors, 0, np.float32)
+        if root_values is None:
+            root_values = self.values[played]
+        self.root_values = _shaped("root_values", root_values, masks.shape[:1], np.float32)
+        for name, scores in (("values", self.values), ("root_values", self.root_values[:, None])):
+            self._refuse(
+                (abs(scores - 0.5) > 0.5 + _ROUNDING).any(axis=1),
+                f"{name} are expected scores from 0 to 1 (for a value v from -1 to 1, give "
+                "(v + 1) / 2), but one is outside that range",
+            )
+
+        if policies is None:
+            policies = np.select(
+                [
+                    self.visits.any(axis=1, keepdims=True),
+                    ~np.isnan(self.values).all(axis=1, keepdims=True),
+                ],
+                [self.visits, best_valued(self.values)],
+                played,
+            )
+        weights = for_legal_moves("policies", policies, 0, np.float64)
+        self._refuse(
+            ~(np.isfinite(weights) & (weights >= 0)).all(axis=1) | ~weights.any(axis=1),
+            "policies must be weights from 0 up, with some on a legal move, but are not",
+        )
+        self.policies = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    def _refuse(self, is_bad: np.ndarray, problem: str) -> None:
+        if is_bad.any():
+            raise InputError(f"{problem} in {self.positions[int(is_bad.argmax())]!r}.")
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def __getitem__(self, row: int) -> SearchResult:
+        return SearchResult(
+            position=self.positions[row],
+            action=int(self.actions[row]),
+            visits=self.visits[row],
+            values=self.values[row],
+            priors=self.priors[row],
+        )
+
+    def __iter__(self) -> Iterator[SearchResult]:
+        return (self[row] for row in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<searches of {len(self):,} positions of {self.positions.game}>"
+
+
+def _shaped(name: str, given: ArrayLike, shape: tuple[int, ...], kind: type) -> np.ndarray:
+    array = as_array(given)
+    allowed, words = ("iu", "integers") if kind is np.int64 else ("biuf", "numbers")
+    if array.shape != shape or array.dtype.kind not in allowed:
+        raise InputError(
+            f"{name} must be {words} of shape {shape}, not {array.dtype} of shape {array.shape}."
+        )
+    return array.astype(kind)
+
+
+def best_valued(values: np.ndarray) -> np.ndarray:
+    """For each row, whether each action has the highest value."""
+    known = np.nan_to_num(values, nan=-1)
+    return known == known.max(axis=1, keepdims=True)
+
+
+def join_searches(parts: Sequence[SearchBatch]) -> SearchBatch:
+    """One or more batches, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    names = "actions", "visits", "values", "priors", "policies", "root_values"
+    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return SearchBatch(join_batches(part.positions for part in parts), **columns)

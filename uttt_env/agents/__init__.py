@@ -1,0 +1,1 @@
+"""Agents: the base classes, batch policies, specs, and `random`."""

@@ -1,0 +1,184 @@
+"""How the package asks any agent for moves, and names the position when one fails."""
+
+import contextlib
+import copy
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from uttt_env.agents.base import (
+    NO_ACTION,
+    Agent,
+    AgentError,
+    BatchAgent,
+    Choices,
+    ForfeitError,
+    actions_or_forfeit,
+    read_actions,
+)
+from uttt_env.errors import InputError, check_integer, shown
+from uttt_env.games.position_batch import MAX_POSITIONS, PositionBatch
+from uttt_env.threads import on_main_thread
+
+Answer = TypeVar("Answer")
+# `sys.exit()` in an agent is a failure like any other. It must not end the program with status 0.
+FAILURES = (Exception, SystemExit)
+
+
+def failure_in(agent: Agent, place: str, error: BaseException) -> AgentError:
+    return AgentError(f"{agent} failed in {place} with {type(error).__name__}: {error}")
+
+
+def naming_the_position(
+    agent: Agent,
+    call: Callable[[PositionBatch, np.ndarray], Answer],
+    positions: PositionBatch,
+    seeds: np.ndarray,
+    let_through: tuple[type[Exception], ...] = (),
+) -> Answer:
+    """`call(positions, seeds)`. If it fails, halve the batch to find the position at fault."""
+    try:
+        return call(positions, seeds)
+    except let_through:
+        raise
+    except FAILURES as error:
+        cause = error
+    while len(positions) > 1:
+        for half in (slice(len(positions) // 2), slice(len(positions) // 2, None)):
+            try:
+                call(positions[half], seeds[half])
+            except FAILURES as error:
+                positions, seeds, cause = positions[half], seeds[half], error
+                break
+        else:
+            place = f"a batch of {len(positions)} that starts with {positions[0]!r},"
+            raise failure_in(agent, place, cause) from cause
+    raise failure_in(agent, repr(positions[0]), cause) from cause
+
+
+class _OneAtATime(BatchAgent):
+    """Asks an agent's `act` about each position in turn."""
+
+    batch_size = None
+    seconds_per_move = 1e-4
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    def __str__(self) -> str:
+        return str(self._agent)
+
+    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+        actions, faults = np.full(len(positions), NO_ACTION, np.int64), {}
+        for row, (position, seed) in enumerate(zip(positions, seeds.tolist(), strict=True)):
+            try:
+                answer = self._agent.act(position, seed=seed)
+            except FAILURES as error:
+                raise failure_in(self, repr(position), error) from error
+            try:
+                actions[row] = operator.index(answer)
+            except (TypeError, OverflowError):
+                faults[row] = f"returned {shown(answer)}, which is not an action"
+        return actions_or_forfeit(self, positions, Choices(actions, faults))
+
+
+class _WithOwnAct(_OneAtATime):
+    """A subclass of a `BatchAgent` that overrides `act`, and so may play otherwise."""
+
+    _agent: BatchAgent
+
+    def __init__(self, agent: BatchAgent) -> None:
+        super().__init__(agent)
+        self.repeatable, self.needs_empty_board = agent.repeatable, agent.needs_empty_board
+        self.check_game, self.fingerprint = agent.check_game, agent.fingerprint  # type: ignore[method-assign]
+
+    def __str__(self) -> str:
+        """Its results must not pass for those of the class that it changed."""
+        agent = self._agent
+        return type(agent).__name__ if _overrides(agent, "act", "__str__") else str(agent)
+
+
+def _overrides(agent: Agent, method: str, other: str) -> bool:
+    """Whether the agent's class defines `method` in a later subclass than `other`."""
+    nearest = next(vars(cls) for cls in type(agent).__mro__ if {method, other} & set(vars(cls)))
+    return other not in nearest
+
+
+def as_batch_agent(agent: Agent) -> BatchAgent:
+    """The agent as the package sees it. Any that defines `act` itself is asked through that."""
+    if not isinstance(agent, BatchAgent):
+        return _OneAtATime(agent)
+    if _overrides(agent, "act", "act_batch"):
+        return _WithOwnAct(agent)
+    if agent.batch_size is not None:
+        check_integer(f"The batch_size of {agent}", agent.batch_size, 1, MAX_POSITIONS)
+    return agent
+
+
+def call_agent(
+    agent: BatchAgent,
+    method: Callable[[PositionBatch, np.ndarray], Answer],
+    positions: PositionBatch,
+    seeds: np.ndarray,
+) -> Answer:
+    """Call one of an agent's batch methods, on a thread that suits the agent."""
+
+    def call() -> Answer:
+        return naming_the_position(agent, method, positions, seeds, (InputError, AgentError))
+
+    return call() if agent.thread_safe else on_main_thread(call)
+
+
+def choose_at_once(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> Choices:
+    """An agent's moves, from one call however many positions there are."""
+    try:
+        answer = call_agent(agent, agent.act_batch, positions, seeds)
+    except ForfeitError as error:
+        if error.agent is agent:
+            return error.choices
+        raise
+    return read_actions(agent, answer, len(positions))
+
+
+def in_batches(
+    agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray
+) -> Iterator[tuple[PositionBatch, np.ndarray]]:
+    """The positions and their seeds, in parts no larger than the agent's `batch_size`."""
+    size = agent.batch_size or len(positions)
+    if len(positions) <= size:
+        yield positions, seeds
+        return
+    for start in range(0, len(positions), size):
+        yield positions[start : start + size], seeds[start : start + size]
+
+
+def choose(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> Choices:
+    """An agent's moves, asked for in batches of the size that it likes."""
+    actions, done = [], 0
+    faults: dict[int, str] = {}
+    for part in in_batches(agent, positions, seeds):
+        choices = choose_at_once(agent, *part)
+        actions.append(choices.actions)
+        faults |= {done + row: fault for row, fault in choices.faults.items()}
+        done += len(choices.actions)
+    return Choices(np.concatenate(actions), faults)
+
+
+def for_some_games(
+    agent: BatchAgent, is_copy: bool = False
+) -> contextlib.AbstractContextManager[BatchAgent]:
+    """The agent to play a group of games. A copy, such as another process has, is closed after."""
+    if agent.max_games is not None:
+        return contextlib.closing(copy.copy(agent))
+    return contextlib.closing(agent) if is_copy else contextlib.nullcontext(agent)
+
+
+@contextlib.contextmanager
+def closing_all(agents: Iterable[BatchAgent]) -> Iterator[None]:
+    """Close each agent once on the way out, even if it is listed twice."""
+    with contextlib.ExitStack() as stack:
+        for agent in {id(agent): agent for agent in agents}.values():
+            stack.callback(agent.close)
+        yield

@@ -1,0 +1,76 @@
+"""Which source files a kernel's machine code depends on, for the cache to key on.
+
+A file is hashed when it is imported, so that a later edit cannot give old code a new key.
+"""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+_OWN_PACKAGES = ("uttt_env", "baselines")
+
+# Other people's compiled code, such as a new game: for each file, a hash of it and its
+# neighbours. None if there is no file, as for a notebook's cell.
+_outside_digests: dict[str, str | None] = {}
+_classes_extended: set[type] = set()  # those that such code has registered a function for
+
+
+def _digest(contents: list[bytes]) -> str:
+    return hashlib.sha256(b"\0".join(contents)).hexdigest()
+
+
+@functools.cache
+def _package_digest(package: str) -> str:
+    """A hash of every file of one of our packages that can hold compiled code."""
+    root = Path(str(sys.modules[package].__file__)).parent
+    contents = {path: path.read_bytes() for path in sorted(root.rglob("*.py"))}
+    return _digest(
+        [
+            content
+            for path, content in contents.items()
+            if path.parent.name == "kernels" or b"from uttt_env.kernels.jit import" in content
+        ]
+    )
+
+
+def _outside_digest(function: Callable[..., Any]) -> str | None:
+    """A hash of a function's file and its neighbours, which may hold its tables and constants."""
+    file = Path(function.__code__.co_filename)
+    try:
+        return _digest([path.read_bytes() for path in [file, *sorted(file.parent.glob("*.py"))]])
+    except OSError:
+        return None
+
+
+def _package_of(function: Callable[..., Any]) -> str:
+    return str(function.__module__).partition(".")[0]
+
+
+def note(function: Callable[..., Any], registered_for: type | None = None) -> None:
+    """Record that kernels may call this function."""
+    if _package_of(function) in _OWN_PACKAGES:
+        _package_digest(_package_of(function))
+        return
+    if (file := function.__code__.co_filename) not in _outside_digests:
+        _outside_digests[file] = _outside_digest(function)
+    if registered_for is not None:
+        _classes_extended.add(registered_for)
+
+
+def digests_for(kernel: Callable[..., Any], classes: set[Any]) -> list[str] | None:
+    """Hashes of all that a kernel may call when it works on these NamedTuple classes.
+
+    None if some of that has no source file.
+    """
+    package = _package_of(kernel)
+    is_ours = package in _OWN_PACKAGES
+    packages = {"uttt_env", package} if is_ours else set(_OWN_PACKAGES) & set(sys.modules)
+    digests = [_package_digest(name) for name in packages if name in _OWN_PACKAGES]
+    if not is_ours or _classes_extended & {object, *classes}:
+        if None in _outside_digests.values():
+            return None
+        digests += map(str, _outside_digests.values())
+    return sorted(digests)
