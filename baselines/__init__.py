@@ -3,7 +3,10 @@
 from baselines.arena.analysis.endgames import EndgameAccuracy, endgame_accuracy
 from baselines.arena.analysis.review import Mistake, Review, review
 from baselines.arena.match import evaluate
-from baselines.arena.ratings.rating import Rating, rate
+from baselines.arena.ratings.comparison import compare
+from baselines.arena.ratings.comparison_result import Comparison, HeadToHead, Recipe, RecipeStep
+from baselines.arena.ratings.rating import rate
+from baselines.arena.ratings.rating_result import Rating, RungScore
 from baselines.arena.ratings.tournament import Standing, TournamentResult, tournament
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
@@ -14,12 +17,17 @@ from baselines.search.results import SearchBatch, SearchResult
 from baselines.search.solver import Solution, solve
 
 __all__ = [
+    "Comparison",
     "EndgameAccuracy",
+    "HeadToHead",
     "Imitation",
     "MatchResult",
     "Mistake",
     "Rating",
+    "Recipe",
+    "RecipeStep",
     "Review",
+    "RungScore",
     "SearchAgent",
     "SearchBatch",
     "SearchResult",
@@ -27,6 +35,7 @@ __all__ = [
     "Sprt",
     "Standing",
     "TournamentResult",
+    "compare",
     "endgame_accuracy",
     "evaluate",
     "load_dataset",

@@ -2,6 +2,8 @@
 
 import multiprocessing
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium
@@ -74,3 +76,64 @@ def test_environments_in_worker_processes(method):
         assert np.array_equal(observations, native.step(actions)[0])
     workers.close()
     assert not [child for child in multiprocessing.active_children() if "Async" in child.name]
+
+
+@pytest.mark.slow
+def test_an_edit_to_a_function_that_another_file_registers_is_seen(tmp_path):
+    shutil.copy(ROOT / "tests/tic_tac_toe.py", tmp_path)
+    (tmp_path / "elsewhere").mkdir()
+    registration = (
+        "from baselines.search.minimax import heuristic\n"
+        "from tic_tac_toe import Marks\n"
+        "heuristic.register(Marks)(lambda state: {})\n"
+    )
+    script = (
+        "import elsewhere.opinion, uttt_env\n"
+        "print(uttt_env.make_agent('minimax:1').search(uttt_env.position('tic-tac-toe')).value)"
+    )
+    options = {"cwd": tmp_path, "UTTT_CACHE_DIR": tmp_path / "cache", "PYTHONDONTWRITEBYTECODE": 1}
+    for opinion, value in [(50, 0.25), (-50, 0.75)]:
+        (tmp_path / "elsewhere/opinion.py").write_text(registration.format(opinion))
+        assert float(python(script, **options)) == value
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "change",
+    [
+        "import numba.core.caching as moved; del moved.NullCache",
+        "from numba.core.compiler import CompileResult; CompileResult._reduce = None",
+    ],
+)
+def test_it_runs_without_the_cache_where_numba_has_changed(tmp_path, change):
+    script = f"import numba; {change}; {PERFT.format('othello')}"
+    assert python(script, UTTT_CACHE_DIR=tmp_path) == "56\n"
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_users_own_baselines_module_hides_only_our_baselines(tmp_path):
+    (tmp_path / "baselines.py").write_text("raise SystemExit('it must not be run')")
+    script = f"""
+import gymnasium, uttt_env
+gymnasium.make({IDS["uttt"]!r}).reset()
+try:
+    uttt_env.make_agent("mcts:10")
+except uttt_env.InputError as error:
+    print(error)"""
+    message = python(script, cwd=tmp_path)
+    assert str(tmp_path / "baselines.py") in message and "Rename" in message
+
+
+@pytest.mark.slow
+def test_mypy_accepts_the_documented_uses_and_refuses_a_wrong_one(tmp_path):
+    (script := tmp_path / "user.py").write_text(
+        "import baselines, uttt_env\n"
+        "p = uttt_env.position()\n"
+        "print(uttt_env.make_agent('mcts:1000').search(p, seed=0).visits)\n"
+        "batch = uttt_env.PositionBatch([p])\n"
+        "found = baselines.SearchBatch(batch[:1], [batch[0].legal_actions()[0]])\n"
+        "wrong: str = uttt_env.make_agent('random').act(found[0].position)\n"
+    )
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", str(script)]
+    report = subprocess.run(command, capture_output=True, text=True, cwd=ROOT).stdout
+    assert "user.py:6: error" in report and "Found 1 error" in report, report

@@ -1,5 +1,6 @@
 """A sample of every version of every stored format. These files must open in all later releases."""
 
+import pickle
 import shutil
 
 import numpy as np
@@ -8,6 +9,7 @@ from support import SAMPLES, match, needs
 
 import baselines
 import uttt_env
+from baselines.arena.ratings.ladder import read_ladder
 
 
 def test_match_log_version_1(tmp_path):
@@ -46,3 +48,32 @@ def test_run_and_checkpoint_version_1(tmp_path):
     assert checkpoint.load_checkpoint(folder / "checkpoint.safetensors", learner)["rounds"] == 3
     assert learner.network.weights().digest == stored.digest
     assert len(learner.optimiser.state) == 7
+
+
+def test_pickled_positions_and_records_of_the_first_release():
+    position, record = pickle.loads((SAMPLES / "position-and-record-v1.pickle").read_bytes())
+    assert position == uttt_env.position("othello", "f5 d6") and position.moves == [37, 43]
+    assert record == match("mcts:100", "random", game="othello", games=2).records[1]
+
+
+@pytest.mark.slow
+def test_the_names_that_saved_sb3_models_pickle_still_load():
+    needs("sb3_contrib")
+    assert pickle.loads(b"cbaselines.sb3\nBoardCNN\n.") is needs("baselines.sb3").BoardCNN
+    assert pickle.loads(b"cuttt_env.envs.spaces\nActions\n.")(65).n == 65
+
+
+def test_ladder_version_1():
+    """The figures are those that the first release printed for this file."""
+    stored = read_ladder(SAMPLES / "ladder-v1.json")
+    assert (stored.ladder_version, len(stored.rungs), len(stored.matches)) == (1, 10, 9)
+    assert stored.rungs["random"] == (-167, -190, -144)
+    assert stored.rungs["mcts:100000"] == (1636, 1558, 1714)
+    assert "1,712 or more" in stored.table()
+
+
+def test_ladder_version_2(tmp_path):
+    stored = read_ladder(SAMPLES / "ladder-v2.json")
+    assert stored.rungs["mcts:1000"].value == 1000 and "minimax:3" in stored.placed
+    stored.save(tmp_path / "again.json")
+    assert vars(read_ladder(tmp_path / "again.json")) == vars(stored)

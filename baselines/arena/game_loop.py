@@ -36,6 +36,12 @@ class PlayedGames(NamedTuple):
     faults: dict[int, str]  # the reason, for each game that was forfeited
     seconds: np.ndarray  # (games, 2): the thinking time of player 0 and player 1
 
+    def take(self, rows: np.ndarray) -> "PlayedGames":
+        faults = {
+            new: self.faults[old] for new, old in enumerate(rows.tolist()) if old in self.faults
+        }
+        return PlayedGames(self.ends[rows], self.statuses[rows], faults, self.seconds[rows])
+
 
 def as_player(agent: BatchAgent) -> Player:
     return lambda turns: choose(agent, turns.positions, turns.seeds)

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,22 +11,30 @@ from baselines.arena.game_loop import PlayedGames, as_player, play_games
 from uttt_env.agents.asking import for_some_games
 from uttt_env.agents.base import BatchAgent
 from uttt_env.games.description import Game
-from uttt_env.games.position_batch import PositionBatch
+from uttt_env.games.position_batch import PositionBatch, join_batches
 from uttt_env.threads import Workers
 
 _JOB_SECONDS = 0.3  # enough to bury Python's overhead
 _LONGEST_JOB_SECONDS = 30
+_FEWEST_MIXED_GAMES = 64  # so that each opponent still fills its playout lanes
 _LONGEST_UNLOGGED_SECONDS = 600  # the most work that filling a batch may put at risk
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     agents: Sequence[BatchAgent]
     numbers: np.ndarray  # (games,): what the caller knows each game by
     seats: np.ndarray  # (games, 2): which of the agents are player 0 and player 1
     starts: PositionBatch
     seeds: np.ndarray  # (games,) uint64
     is_copy: bool  # whether another process plays it, with its own copies of the agents
+
+    def take(self, rows: np.ndarray) -> "Job":
+        return self._replace(
+            numbers=self.numbers[rows],
+            seats=self.seats[rows],
+            starts=self.starts[rows],
+            seeds=self.seeds[rows],
+        )
 
 
 def play_job(job: Job) -> tuple[np.ndarray, PlayedGames]:
@@ -57,6 +65,30 @@ def job_size(
         # Engines and other processes cannot share out one job's work, so each worker needs a job.
         size = min(size, most or size, math.ceil(games / pool.count))
     return max(1, size)
+
+
+def regroup(jobs: Sequence[Job], first: BatchAgent, pool: Workers) -> list[Job]:
+    """The games of jobs between `first` and several opponents, in jobs that fill its batches.
+
+    Each has an equal part of every opponent's games, so that they all take about as long.
+    """
+    if not jobs:
+        return []
+    whole = Job(
+        agents=[first, *(job.agents[1] for job in jobs)],
+        numbers=np.concatenate([job.numbers for job in jobs]),
+        seats=np.concatenate([job.seats * number for number, job in enumerate(jobs, 1)]),
+        starts=join_batches(job.starts for job in jobs),
+        seeds=np.concatenate([job.seeds for job in jobs]),
+        is_copy=jobs[0].is_copy,
+    )
+    games = len(whole.numbers)
+    if first.max_games or not pool.is_local:
+        count = math.ceil(games / job_size([first], _JOB_SECONDS, games, pool))
+    else:
+        count = max(1, games // max(first.batch_size or 1, _FEWEST_MIXED_GAMES))
+        count -= count % pool.count if count > pool.count else 0
+    return [whole.take(np.arange(start, games, count)) for start in range(count)]
 
 
 def _quick_size(seconds: float) -> float:

@@ -73,9 +73,18 @@ class Ledger(Sequence[GameRecord]):
 
     def evidence(self) -> np.ndarray:
         """`pairs`, scaled down to the number of different ones: a repeat says nothing new."""
-        hashes = self.rows["hash"][: len(self)]
-        different = len(np.unique(3 * hashes[::2] + hashes[1::2]))
-        return np.array(self.pairs) * different / sum(self.pairs)
+        return np.array(self.pairs) * self._share_of_different_pairs(len(self))
+
+    def evidence_apart_from_draws(self, games: int) -> tuple[np.ndarray, float]:
+        """The evidence of the first `games` games without the pairs of two draws; and those."""
+        points = self.rows["points"][:games].reshape(-1, 2)
+        is_drawn, share = (points == 1).all(axis=1), self._share_of_different_pairs(games)
+        counts = np.bincount(points[~is_drawn].sum(axis=1), minlength=5)
+        return counts * share, float(is_drawn.sum() * share)
+
+    def _share_of_different_pairs(self, games: int) -> float:
+        hashes = self.rows["hash"][:games]
+        return len(np.unique(3 * hashes[::2] + hashes[1::2])) / (games // 2)
 
     def records_of(
         self, indices: np.ndarray, played: PlayedGames, opening_plies: np.ndarray

@@ -1,6 +1,7 @@
 """The result of a match."""
 
 import dataclasses
+import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -9,12 +10,12 @@ import numpy as np
 
 from baselines.arena import statistics
 from baselines.arena.ledger import Ledger, points_of
-from baselines.arena.reports import report
+from baselines.arena.reports import report, tables
 from baselines.arena.reports.report import signed
 from baselines.arena.statistics import Sprt, elo_of
 from uttt_env.games.description import find_game
 from uttt_env.games.record import GameRecord, record_to_json
-from uttt_env.render.chart import Estimate, line_chart
+from uttt_env.render.chart import Estimate, Line, LineChart
 
 
 class Tally(NamedTuple):
@@ -31,6 +32,13 @@ def _duration(seconds: float) -> str:
     if seconds >= 0.9995:
         return f"{seconds:.3g} s"
     return f"{seconds * 1000:.3g} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.1f} us"
+
+
+def undecided_note(sprt: Sprt, games: int) -> str:
+    return (
+        f"The SPRT between {sprt.elo0:g} and {sprt.elo1:g} logistic Elo is UNDECIDED: it reached "
+        f"the limit of {games:,} games first. Raise `games`; the command's default is 100,000."
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,6 +82,8 @@ class MatchResult(report.Report):
                 f"Only {distinct:,} of the {len(rows):,} games differ, and the interval counts "
                 "repeats once. Vary the openings more."
             )
+        if ledger.sprt and not ledger.sprt.decision:
+            notes.append(undecided_note(ledger.sprt, len(rows)))
         return cls(
             ledger.game,
             *ledger.sides,
@@ -99,7 +109,7 @@ class MatchResult(report.Report):
     def _title(self) -> str:
         return f"{self.first} v {self.second}: {self.game}, {self.games:,} games, seed {self.seed}"
 
-    def _tallies(self) -> list[Sequence[object]]:
+    def _tallies(self) -> tables.Table:
         seats = zip(find_game(self.game).player_names, self.by_seat, strict=True)
         rows = [
             ("in all", self.wins, self.draws, self.losses),
@@ -119,18 +129,27 @@ class MatchResult(report.Report):
         ]
         if test := self.sprt:
             verdicts = {
-                "H0": f"H0 accepted ({test.elo0:g} Elo)",
-                "H1": f"H1 accepted ({test.elo1:g} Elo)",
+                "H0": f"H0 accepted ({test.elo0:g} logistic Elo)",
+                "H1": f"H1 accepted ({test.elo1:g} logistic Elo)",
             }
             bounds = f"LLR {test.llr:.2f}, bounds {test.bounds[0]:.2f} and {test.bounds[1]:.2f}"
             figures.append(("SPRT", f"{verdicts.get(test.decision or '', 'undecided')}; {bounds}"))
-        return figures + [("WARNING", note) for note in self.notes]
+        return figures
+
+    def _tables(self) -> list[tables.Table]:
+        return [self._tallies(), [("measure", f"for {self.first}"), *self._figures()]]
+
+    def _notes(self) -> list[str]:
+        return [f"WARNING: {note}" for note in self.notes]
 
     def __repr__(self) -> str:
-        figures = "\n".join(f"{name:<16}{value}" for name, value in self._figures())
-        return "\n\n".join([self._title(), report.text_table(self._tallies()), figures])
+        figures = "\n".join(
+            f"{name:<16}{value}"
+            for name, value in self._figures() + [("WARNING", note) for note in self.notes]
+        )
+        return "\n\n".join([self._title(), tables.text_table(self._tallies()), figures])
 
-    def _score_chart(self) -> str:
+    def _chart(self) -> LineChart:
         ends = np.unique(np.linspace(0, self.games // 2, 21).round().astype(int))[1:]
         if isinstance(self.records, Ledger):
             points = self.records.rows["points"][: self.games]
@@ -139,13 +158,13 @@ class MatchResult(report.Report):
         counts = [np.bincount((points[::2] + points[1::2])[:end], minlength=5) for end in ends]
         scores = [Estimate(statistics.moments(c)[1], *statistics.score_interval(c)) for c in counts]
         scores[-1] = Estimate(self.score, *self.score_interval)  # This one discounts repeats.
-        return line_chart(
-            "Score so far, with its 95% interval", "games", (2 * ends).tolist(), scores, (0, 1)
-        ).svg()
-
-    def _repr_html_(self) -> str:
-        tables = report.html_table(self._tallies()), report.html_table(self._figures())
-        return report.html_card(self._title(), *tables, self._score_chart())
+        line = Line("", (2 * ends).tolist(), scores)
+        return LineChart(
+            f"Score of {self.first} so far, with its 95% interval",
+            "games",
+            [line],
+            y_includes=(0, 1),
+        )
 
     def _fields(self) -> dict[str, Any]:
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -157,7 +176,7 @@ class MatchResult(report.Report):
             }
         return {"version": 1, **fields, "records": map(record_to_json, self.records)}
 
-    def _csv_rows(self) -> report.Rows:
+    def _csv_rows(self) -> tables.Rows:
         names = find_game(self.game).action_names
         yield (
             "index",
@@ -173,3 +192,13 @@ class MatchResult(report.Report):
         for r in self.records:
             moves = " ".join(names[action] for action in r.moves)
             yield r.index, *r.players, r.winner, r.ending, r.reason, r.board, r.opening_plies, moves
+
+
+def match_summary(match: MatchResult) -> dict[str, Any]:
+    """A match's fields without its games."""
+    return {name: value for name, value in match._fields().items() if name != "records"}
+
+
+def match_evidence(match: MatchResult) -> np.ndarray:
+    """The pairs of a match that was just played, with repeats counted once."""
+    return typing.cast(Ledger, match.records).evidence()

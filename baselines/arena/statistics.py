@@ -103,7 +103,7 @@ def log_likelihood_ratio(counts: ArrayLike, elo0: float, elo1: float) -> float:
 
 @dataclass(frozen=True)
 class Sprt:
-    """The state of a sequential test between two Elo differences."""
+    """The state of a sequential test between two differences in logistic Elo."""
 
     elo0: float
     elo1: float

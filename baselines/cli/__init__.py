@@ -22,7 +22,14 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _COMMANDS: list[Any] = [
-    *(measure.match, ratings.rate, ratings.tournament, ratings.ladder, measure.endgames),
+    *(
+        measure.match,
+        ratings.rate,
+        ratings.tournament,
+        ratings.compare,
+        ratings.ladder,
+        measure.endgames,
+    ),
     *(games.play, games.replay, games.analyze, games.agents, games.engine, train.dataset),
 ]
 for _command in _COMMANDS:

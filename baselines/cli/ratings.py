@@ -1,31 +1,47 @@
 """The commands that rate agents."""
 
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import baselines
-from baselines.arena.ratings.calibration import calibrate, ladder_table
+from baselines.arena.ratings.calibration import calibrate
+from baselines.arena.ratings.ladder import read_ladder, shipped_ladder
 from baselines.cli import options as o
+from uttt_env.errors import InputError, shown
+
+Precision = Annotated[float, Option(help="Rate until the interval is within ± this Elo.")]
+MaxGames = Annotated[int, Option(help="Stop a rating after this many games regardless.")]
+Logs = Annotated[
+    Path | None, Option(help="A folder for the games' logs. The same command resumes.")
+]
 
 
 def rate(
     agent: o.Spec,
     game: o.GameName = "uttt",
     seed: o.Seed = 0,
-    precision: Annotated[float, Option(help="Play until the interval is within ± this Elo.")] = 50,
-    max_games: Annotated[int, Option(help="Stop after this many games regardless.")] = 2000,
+    precision: Precision = 50,
+    max_games: MaxGames = 2000,
     workers: o.Workers = None,
     export: o.Export = None,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
+    out: Logs = None,
 ) -> None:
     """Rate an agent on the ladder, where mcts:1000 is 1000 Elo."""
     with o.reporting(json, export) as results, o.placement(workers, scheduler) as where:
         results.append(
             baselines.rate(
-                agent, game=game, seed=seed, precision=precision, max_games=max_games, **where
+                agent,
+                game=game,
+                seed=seed,
+                precision=precision,
+                max_games=max_games,
+                out=out,
+                **where,
             )
         )
 
@@ -41,12 +57,14 @@ def tournament(
     workers: o.Workers = None,
     opening_plies: o.OpeningPlies = None,
     openings: o.Openings = None,
-    out: Annotated[
-        Path | None, Option(help="A folder for the matches' logs. The same command resumes.")
-    ] = None,
+    out: Logs = None,
     export: o.Export = None,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
+    anchor: Annotated[
+        list[str] | None,
+        Option(metavar="AGENT=ELO", help="Fix an Elo, as in mcts:1000=1000. Repeatable."),
+    ] = None,
 ) -> None:
     """Play a round robin or a gauntlet, and print ratings and a cross table."""
     with o.reporting(json, export, openings) as results, o.placement(workers, scheduler) as where:
@@ -60,9 +78,72 @@ def tournament(
                 opening_plies=opening_plies,
                 openings=openings,
                 out=out,
+                anchor=dict(map(_read_anchor, anchor)) if anchor else None,
                 **where,
             )
         )
+
+
+def _read_anchor(text: str) -> tuple[str, float]:
+    name, _, elo = text.rpartition("=")
+    if not name or not re.fullmatch(r"[-+]?\d+(\.\d+)?", elo):
+        raise InputError(f"--anchor takes AGENT=ELO, as in mcts:1000=1000, not {shown(text)}.")
+    return name, float(elo)
+
+
+def compare(
+    runs: Annotated[
+        list[str],
+        Argument(
+            help="RECIPE=AGENT for each seed of each recipe. For curves, RECIPE@STEP=AGENT for each "
+            "checkpoint, with the seeds in the same order at every step."
+        ),
+    ],
+    game: o.GameName = "uttt",
+    games: Annotated[int, Option(help="Games between each two runs: an even number.")] = 100,
+    seed: o.Seed = 0,
+    precision: Precision = 50,
+    max_games: MaxGames = 2000,
+    workers: o.Workers = None,
+    out: Logs = None,
+    export: o.Export = None,
+    scheduler: o.Scheduler = None,
+    json: o.Json = False,
+) -> None:
+    """Compare training recipes, each over several seeds."""
+    recipes = _read_runs(runs)
+    with o.reporting(json, export) as results, o.placement(workers, scheduler) as where:
+        results.append(
+            baselines.compare(
+                recipes,
+                game=game,
+                games=games,
+                seed=seed,
+                precision=precision,
+                max_games=max_games,
+                out=out,
+                **where,
+            )
+        )
+
+
+def _read_runs(arguments: list[str]) -> dict[str, list[Any]]:
+    """The n-th agent given for a recipe, or for one of its steps, belongs to its n-th run."""
+    recipes: dict[str, list[Any]] = {}
+    for argument in arguments:
+        parts = re.fullmatch(r"(?P<name>[^=@:]+)(@(?P<step>[0-9]{1,18}))?=(?P<agent>.+)", argument)
+        if not parts:
+            raise InputError(f"Expected RECIPE=AGENT or RECIPE@STEP=AGENT, not {shown(argument)}.")
+        runs = recipes.setdefault(parts["name"], [])
+        if parts["step"] is None:
+            runs.append(parts["agent"])
+            continue
+        step = int(parts["step"])
+        run = next((run for run in runs if isinstance(run, dict) and step not in run), None)
+        if run is None:
+            runs.append(run := {})
+        run[step] = parts["agent"]
+    return recipes
 
 
 def ladder(
@@ -73,11 +154,13 @@ def ladder(
     effort: Annotated[float, Option(help="Scales the number of games of --regenerate.")] = 1.0,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
+    file: Annotated[Path | None, Option(help="Show this ladder file, of any version.")] = None,
 ) -> None:
     """Show the rating ladder, or regenerate it."""
-    with o.placement(workers, scheduler) as where:
-        print(
-            ladder_table(
-                game, None if regenerate is None else calibrate(game, regenerate, effort, **where)
-            )
-        )
+    if regenerate is None:
+        print((read_ladder(file) if file else shipped_ladder(game)).table())
+    elif file:
+        raise InputError("Give --file or --regenerate, not both.")
+    else:
+        with o.placement(workers, scheduler) as where:
+            print(calibrate(game, regenerate, effort, **where).table())

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from baselines.agents.zero import ZeroAgent
-from baselines.arena.ratings.rating import Rating, rate
+from baselines.arena.ratings.rating import rate
+from baselines.arena.ratings.rating_result import Rating
 from baselines.learn.settings import ZeroSettings, check_hidden, check_minutes
 from baselines.network.weights import load_weights
 from uttt_env.agents.specs import AgentLike, make_player
@@ -58,7 +59,7 @@ class Imitation:
         low, high = self.agreement_interval
         return (
             f"Agreement on held-out games: {self.agreement:.1%} ({low:.1%} to {high:.1%})\n"
-            f"The policy alone: {self.rating}\nWeights: {self.weights}"
+            f"The policy alone: {str(self.rating).splitlines()[0]}\nWeights: {self.weights}"
         )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines.arena.reports.report import write_csv
+from baselines.arena.reports.tables import write_csv
 from uttt_env.errors import InputError
 from uttt_env.files import (
     check_file,
@@ -17,7 +17,7 @@ from uttt_env.files import (
     open_exclusively,
     write_atomically,
 )
-from uttt_env.render.chart import Estimate, line_chart
+from uttt_env.render.chart import Estimate, Line, LineChart
 
 FORMAT, VERSION = "uttt-env run", 1
 MANIFEST = "run.json"
@@ -68,5 +68,5 @@ def write_curve(
     write_atomically(folder / "curve.csv", text.getvalue())
     points = [Estimate(row[measure], row[f"{measure}_low"], row[f"{measure}_high"]) for row in rows]
     across = next(iter(rows[0]))
-    chart = line_chart(title, across, [row[across] for row in rows], points)
+    chart = LineChart(title, across, [Line("", [row[across] for row in rows], points)]).canvas()
     write_atomically(folder / "curve.png", chart.png())

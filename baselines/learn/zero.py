@@ -12,13 +12,12 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from baselines.agents.zero import ZeroAgent
-from baselines.arena.ratings.ladder import ANCHOR, shipped_ladder
+from baselines.arena.ratings.ladder import shipped_ladder
 from baselines.arena.ratings.rating import place
 from baselines.learn import self_play
 from baselines.learn.checkpoint import load_checkpoint, save_checkpoint
@@ -130,14 +129,15 @@ class _Run:
         counters.positions += len(examples)
         counters.unlearned = len(examples)
 
-    def add_rating(self, executor: Executor | None) -> None:
-        """Rate the policy alone, on the quick rungs: the others would eat the time for training."""
+    def add_rating(self) -> None:
         counters, player = self.counters, ZeroAgent(0, weights=self.learner.network.weights())
-        limits = _RATING_PRECISION, _RATING_GAMES
-        options: dict[str, Any] = {"workers": self.pool.count, "executor": executor}
-        ladder = shipped_ladder(self.game.name)
         rating = place(
-            player, self.game.name, ladder, counters.rounds, *limits, False, ANCHOR, **options
+            player,
+            shipped_ladder(self.game.name),
+            self.pool,
+            seed=counters.rounds,
+            precision=_RATING_PRECISION,
+            max_games=_RATING_GAMES,
         )
         row = {
             "minutes": counters.seconds / 60,
@@ -192,7 +192,7 @@ def train(
             clock = time.monotonic()
             is_rated = int(_RATINGS * before) < int(_RATINGS * run.progress)
             if is_rated:
-                run.add_rating(executor)
+                run.add_rating()
             if is_rated or counters.seconds - saved_at > _CHECKPOINT_SECONDS:
                 run.save()
                 saved_at = counters.seconds

@@ -118,7 +118,7 @@ class ReplayWidget(anywidget.AnyWidget):
         ply = min(max(self.ply, 0), self.last_ply)
         with self.hold_sync():
             self.picture = board_picture.draw(self._views[ply]).svg()
-            self.graph = self._findings._chart(ply).svg() if self._findings else ""
+            self.graph = self._findings._chart().canvas(420, ply).svg() if self._findings else ""
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return _with_picture(super()._repr_mimebundle_(**options), self.picture)

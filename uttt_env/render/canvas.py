@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 PAPER, INK, FAINT, GRID = "#fbfaf6", "#22262b", "#6d747d", "#d3d0c7"
 BLUE, RED, GOLD = "#1f63c6", "#cf3a2f", "#f2b705"
 _OVERSAMPLING = 2
+_SHADE_ALPHA = "33"  # as the last two digits of a colour
 Anchor = Literal["start", "middle", "end"]
 Point = tuple[float, float]
 
@@ -53,6 +54,10 @@ class Canvas:
     def line(self, points: Sequence[Point], colour: str, width: float = 1) -> None:
         self._shapes.append(("line", points, colour, width))
 
+    def shade(self, points: Sequence[Point], colour: str) -> None:
+        """A polygon that what lies under it shows through."""
+        self._shapes.append(("shade", points, colour))
+
     def text(
         self,
         x: float,
@@ -83,6 +88,9 @@ class Canvas:
                 case "line", points, colour, width:
                     path = " ".join(f"{x:.4g},{y:.4g}" for x, y in points)
                     parts.append(f'<polyline points="{path}" {_stroke(colour, width)}/>')
+                case "shade", points, colour:
+                    path = " ".join(f"{x:.4g},{y:.4g}" for x, y in points)
+                    parts.append(f'<polygon points="{path}" fill="{colour}{_SHADE_ALPHA}"/>')
                 case "text", x, y, words, size, colour, anchor:
                     parts.append(
                         f'<text x="{x:g}" y="{y + 0.35 * size:g}" font-size="{size:g}" '
@@ -107,6 +115,9 @@ class Canvas:
                     pen.ellipse(box, None if ring else colour, colour, math.ceil(ring * k))
                 case "line", points, colour, width:
                     pen.line([(x * k, y * k) for x, y in points], colour, round(width * k), "curve")
+                case "shade", points, colour:
+                    corners = [(x * k, y * k) for x, y in points]
+                    ImageDraw.Draw(image, "RGBA").polygon(corners, colour + _SHADE_ALPHA)
                 case "text", x, y, words, size, colour, anchor:
                     side = {"start": "l", "middle": "m", "end": "r"}[anchor]
                     pen.text((x * k, y * k), words, colour, _font(size * k), side + "m")

@@ -1,12 +1,16 @@
 """Small charts with error bars, for reports and learning curves."""
 
+import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from uttt_env.render.canvas import BLUE, FAINT, GRID, INK, Canvas
+from uttt_env.render.canvas import BLUE, FAINT, GRID, INK, RED, Canvas
+
+LINE_COLOURS = (BLUE, RED, "#1f8a4c", "#8a4fc2", "#c27c0e", "#12909e", FAINT)
+_LEGEND_ROW = 16  # pixels
 
 
 class Estimate(NamedTuple):
@@ -36,53 +40,105 @@ def _tick_label(number: float) -> str:
     return f"{round(number, 9):,.10g}"
 
 
-def line_chart(
-    title: str,
-    x_label: str,
-    xs: Sequence[float],
-    ys: Sequence[Estimate],
-    include: Sequence[float] = (),
-    cursor: float | None = None,
-    size: tuple[int, int] = (560, 280),
-) -> Canvas:
-    """Estimates against `xs`. The y axis also covers `include`; `cursor` marks one x."""
-    canvas = Canvas(*size, title)
-    left, right, top, bottom = 56, canvas.width - 24, 36, canvas.height - 44
-    x_axis = _Axis(xs, left, right)
-    y_axis = _Axis([*include, *(number for y in ys for number in y)], bottom, top)
-    canvas.text(canvas.width / 2, 16, title, 13)
-    canvas.text((left + right) / 2, canvas.height - 12, x_label, colour=FAINT)
-    for tick in y_axis.ticks:
-        canvas.line([(left, y_axis(tick)), (right, y_axis(tick))], GRID)
-        canvas.text(left - 8, y_axis(tick), _tick_label(tick), 11, FAINT, "end")
-    for tick in x_axis.ticks:
-        canvas.text(x_axis(tick), bottom + 13, _tick_label(tick), 11, FAINT)
-    if cursor is not None:
-        canvas.line([(x_axis(cursor), top), (x_axis(cursor), bottom)], INK)
-    points = [(x_axis(x), y_axis(y.value)) for x, y in zip(xs, ys, strict=True)]
-    canvas.line(points, BLUE, 2)
-    for (x, middle), y in zip(points, ys, strict=True):
-        if y.low < y.high:
-            canvas.line([(x, y_axis(y.low)), (x, y_axis(y.high))], BLUE)
-            canvas.circle(x, middle, 3, BLUE)
-    return canvas
+def _shortened(label: str, limit: int) -> str:
+    return (
+        label if len(label) <= limit else f"{label[: limit // 2 - 2]}...{label[1 - limit // 2 :]}"
+    )
 
 
-def interval_chart(
-    title: str, labels: Sequence[str], estimates: Sequence[Estimate], include: Sequence[float] = ()
-) -> Canvas:
-    """One row for each estimate: a dot on its interval."""
-    canvas = Canvas(560, 64 + 24 * len(labels), title)
-    labels = [label if len(label) <= 28 else label[:12] + "..." + label[-13:] for label in labels]
-    left, bottom = 24 + 7 * max(map(len, labels)), canvas.height - 28
-    axis = _Axis([*include, *(n for row in estimates for n in row)], left, canvas.width - 24)
-    canvas.text(canvas.width / 2, 16, title, 13)
-    for tick in axis.ticks:
-        canvas.line([(axis(tick), 34), (axis(tick), bottom)], GRID)
-        canvas.text(axis(tick), bottom + 13, _tick_label(tick), 11, FAINT)
-    for row, (label, estimate) in enumerate(zip(labels, estimates, strict=True)):
-        y = 47 + 24 * row
-        canvas.text(left - 10, y, label, anchor="end")
-        canvas.line([(axis(estimate.low), y), (axis(estimate.high), y)], BLUE, 2)
-        canvas.circle(axis(estimate.value), y, 4, BLUE)
-    return canvas
+class Line(NamedTuple):
+    name: str  # for the legend; may be empty if the chart has one line
+    xs: Sequence[float]
+    ys: Sequence[Estimate]
+
+
+class LineChart(NamedTuple):
+    """Estimates against a number, with their intervals as bars or as bands."""
+
+    title: str
+    x_label: str
+    lines: Sequence[Line]
+    y_includes: Sequence[float] = ()  # numbers that the y axis also covers
+    bands: bool = False
+
+    def legend(self) -> list[str]:
+        return (
+            [_shortened(line.name, 60) for line in self.lines]
+            if any(line.name for line in self.lines)
+            else []
+        )
+
+    def canvas(self, width: int = 560, cursor: float | None = None) -> Canvas:
+        """`cursor` marks one x."""
+        canvas = Canvas(width, 280 + _LEGEND_ROW * len(self.legend()), self.title)
+        left, right, top, bottom = 56, width - 24, 36, 236
+        x_axis = _Axis([x for line in self.lines for x in line.xs], left, right)
+        numbers = [number for line in self.lines for y in line.ys for number in y]
+        y_axis = _Axis([*self.y_includes, *numbers], bottom, top)
+        canvas.text(width / 2, 16, self.title, 13)
+        canvas.text((left + right) / 2, bottom + 32, self.x_label, colour=FAINT)
+        for tick in y_axis.ticks:
+            canvas.line([(left, y_axis(tick)), (right, y_axis(tick))], GRID)
+            canvas.text(left - 8, y_axis(tick), _tick_label(tick), 11, FAINT, "end")
+        for tick in x_axis.ticks:
+            canvas.text(x_axis(tick), bottom + 13, _tick_label(tick), 11, FAINT)
+        if cursor is not None:
+            canvas.line([(x_axis(cursor), top), (x_axis(cursor), bottom)], INK)
+        for line, colour in zip(self.lines, itertools.cycle(LINE_COLOURS)):
+            self._draw_line(canvas, line, colour, x_axis, y_axis)
+        for row, (name, colour) in enumerate(zip(self.legend(), itertools.cycle(LINE_COLOURS))):
+            y = bottom + 48 + _LEGEND_ROW * row
+            canvas.line([(left, y), (left + 18, y)], colour, 2)
+            canvas.text(left + 26, y, name, anchor="start")
+        return canvas
+
+    def _draw_line(
+        self, canvas: Canvas, line: Line, colour: str, x_axis: _Axis, y_axis: _Axis
+    ) -> None:
+        xs = list(map(x_axis, line.xs))
+        middles, lows, highs = (
+            [(x, y_axis(estimate[part])) for x, estimate in zip(xs, line.ys, strict=True)]
+            for part in range(3)
+        )
+        has_band = self.bands and len(xs) > 1
+        if has_band:
+            canvas.shade(lows + highs[::-1], colour)
+        canvas.line(middles, colour, 2)
+        for middle, low, high in zip(middles, lows, highs, strict=True):
+            if low != high:
+                canvas.circle(*middle, 3, colour)
+                if not has_band:
+                    canvas.line([low, high], colour)
+
+
+class IntervalChart(NamedTuple):
+    """One row for each estimate: a dot on its interval. An open end has an arrowhead."""
+
+    title: str
+    labels: Sequence[str]
+    estimates: Sequence[Estimate]
+
+    def short_labels(self) -> list[str]:
+        return [_shortened(label, 28) for label in self.labels]
+
+    def canvas(self) -> Canvas:
+        canvas, labels = Canvas(560, 64 + 24 * len(self.labels), self.title), self.short_labels()
+        left, bottom = 36 + 7 * max(map(len, labels)), canvas.height - 28
+        axis = _Axis([number for row in self.estimates for number in row], left, canvas.width - 24)
+        canvas.text(canvas.width / 2, 16, self.title, 13)
+        for tick in axis.ticks:
+            canvas.line([(axis(tick), 34), (axis(tick), bottom)], GRID)
+            canvas.text(axis(tick), bottom + 13, _tick_label(tick), 11, FAINT)
+        for row, (label, (value, low, high)) in enumerate(zip(labels, self.estimates, strict=True)):
+            y = 47 + 24 * row
+            canvas.text(left - 22, y, label, anchor="end")
+            canvas.line([(axis(low), y), (axis(high), y)], BLUE, 2)
+            canvas.circle(axis(value), y, 4, BLUE)
+            for end in filter(math.isinf, (low, high)):
+                tip, back = axis(end) + math.copysign(14, end), axis(end) + math.copysign(7, end)
+                canvas.line([(axis(end), y), (tip, y)], BLUE, 2)
+                canvas.line([(back, y - 5), (tip, y), (back, y + 5)], BLUE, 2)
+        return canvas
+
+
+Chart: TypeAlias = LineChart | IntervalChart

@@ -10,7 +10,7 @@ import numpy as np
 
 from baselines.agents.mcts import MctsAgent
 from baselines.arena.match import evaluate
-from baselines.arena.reports import report
+from baselines.arena.reports import report, tables
 from baselines.arena.statistics import score_interval
 from baselines.progress import progress_bar
 from baselines.search.solver import solve
@@ -21,6 +21,7 @@ from uttt_env.games.description import find_game
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.kernels.random import derive_seeds, sub_seed
+from uttt_env.render.chart import Estimate, IntervalChart
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,11 +49,30 @@ class EndgameAccuracy(report.Report):
     def _fields(self) -> dict[str, Any]:
         return {"version": 1, **dataclasses.asdict(self)}
 
-    def _csv_rows(self) -> report.Rows:
+    def _csv_rows(self) -> tables.Rows:
         return report.one_row(dataclasses.asdict(self))
 
-    def _repr_html_(self) -> str:
-        return report.html_card(str(self))
+    def _title(self) -> str:
+        return f"{self.agent} in {self.positions:,} endgames with {self.empties} empties"
+
+    def _tables(self) -> list[tables.Table]:
+        return [
+            [
+                ("measure", "value", "95% interval"),
+                ("result kept", f"{self.kept:.1%}", "{:.1%} to {:.1%}".format(*self.kept_interval)),
+                ("no disc lost", f"{self.perfect:.1%}", ""),
+                (
+                    "discs lost a move",
+                    f"{self.discs_lost:.2f}",
+                    "{:.2f} to {:.2f}".format(*self.discs_lost_interval),
+                ),
+                ("forfeits", self.forfeits, ""),
+            ]
+        ]
+
+    def _chart(self) -> IntervalChart:
+        kept = Estimate(self.kept, *self.kept_interval)
+        return IntervalChart("Share of moves that keep the result", [self.agent], [kept])
 
 
 def _solved_positions(empties: int, seed: int) -> Iterator[tuple[Position, dict[int, int]]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.arena.reports import report
+from baselines.arena.reports import report, tables
 from baselines.search.agent import make_searcher, search_all
 from uttt_env.agents.specs import AgentLike
 from uttt_env.errors import InputError, check_seed, shown
@@ -15,10 +15,10 @@ from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord, record_to_json
 from uttt_env.kernels.random import derive_seeds
-from uttt_env.render.canvas import Canvas
-from uttt_env.render.chart import Estimate, line_chart
+from uttt_env.render.chart import Estimate, Line, LineChart
 
 DEFAULT_JUDGE = "zero:2000"
+_MISTAKES_SHOWN = 5
 
 
 class Mistake(NamedTuple):
@@ -40,10 +40,13 @@ class Review(report.Report):
     values: list[float]  # player 0's expected score before each move, and after the last
     mistakes: list[Mistake]  # from the largest down; the opening is left out
 
-    def _table(self, count: int = 5) -> list[tuple[object, ...]]:
-        rows: list[tuple[object, ...]] = [("move", "player", "played", "better", "score lost")]
+    def _title(self) -> str:
+        return f"Largest mistakes, by {self.judge}"
+
+    def _tables(self) -> list[tables.Table]:
+        rows: tables.Table = [("move", "player", "played", "better", "score lost")]
         names = find_game(self.record.game).player_names
-        for ply, at, played, better, loss in self.mistakes[:count]:
+        for ply, at, played, better, loss in self.mistakes[:_MISTAKES_SHOWN]:
             rows.append(
                 (
                     ply + 1,
@@ -53,14 +56,12 @@ class Review(report.Report):
                     f"{loss:.2f}",
                 )
             )
-        return rows
+        return [rows]
 
-    def _chart(self, cursor: int | None = None) -> Canvas:
+    def _chart(self) -> LineChart:
         title = f"Expected score of {find_game(self.record.game).player_names[0]}, by {self.judge}"
         points = [Estimate(value, value, value) for value in self.values]
-        return line_chart(
-            title, "moves played", range(len(points)), points, (0, 1), cursor, (420, 280)
-        )
+        return LineChart(title, "moves played", [Line("", range(len(points)), points)], (0, 1))
 
     def _mistake_fields(self) -> list[dict[str, Any]]:
         return [
@@ -82,19 +83,14 @@ class Review(report.Report):
             "mistakes": self._mistake_fields(),
         }
 
-    def _csv_rows(self) -> report.Rows:
+    def _csv_rows(self) -> tables.Rows:
         yield "ply", "player", "played", "better", "loss", "position"
         for ply, at, played, better, loss in self.mistakes:
             names = at.action_name(played), at.action_name(better)
             yield ply, at.to_move, *names, loss, at.board_string()
 
     def __repr__(self) -> str:
-        return f"Largest mistakes, by {self.judge}\n{report.text_table(self._table())}"
-
-    def _repr_html_(self) -> str:
-        return report.html_card(
-            "Largest mistakes", report.html_table(self._table()), self._chart().svg()
-        )
+        return f"{self._title()}\n{tables.text_table(self._tables()[0])}"
 
 
 def review(record: GameRecord, judge: AgentLike = DEFAULT_JUDGE, *, seed: int = 0) -> Review:

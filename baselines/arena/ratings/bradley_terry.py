@@ -14,16 +14,15 @@ _PRIOR_PAIRS = 5  # the weight of the guess that games are independent and never
 class Pairing(NamedTuple):
     first: int
     second: int
-    pairs: Sequence[int]  # how many pairs of games the first scored 0, 1/4, 1/2, 3/4 and 1 in
+    pairs: Sequence[float]  # how many pairs of games the first scored 0, 1/4, 1/2, 3/4 and 1 in
 
 
 class Fit(NamedTuple):
     elo: np.ndarray
     covariance: np.ndarray  # from these matches alone, taking the fixed ratings as exact
-    influence: np.ndarray  # [i, j]: how far rating i follows a change in the fixed rating j
 
 
-def _as_independent_games(pairs: Sequence[int]) -> tuple[float, float]:
+def _as_independent_games(pairs: Sequence[float]) -> tuple[float, float]:
     """A match's score, and the number of independent decisive games that is as informative."""
     count, mean, variance = moments(pairs)
     score = (2 * count * mean + _PRIOR_DRAWS / 2) / (2 * count + _PRIOR_DRAWS)
@@ -34,13 +33,17 @@ def _as_independent_games(pairs: Sequence[int]) -> tuple[float, float]:
 def fit_ratings(players: int, pairings: Sequence[Pairing], fixed: Mapping[int, float]) -> Fit:
     """Maximum likelihood ratings. Every player must be linked by matches to a fixed one."""
     from scipy.optimize import minimize
-    from scipy.special import expit, log_expit
+    from scipy.special import expit, log_expit, rel_entr
 
     design = np.zeros((len(pairings), players))
     for row, pairing in zip(design, pairings, strict=True):
         row[pairing.first], row[pairing.second] = 1, -1
     scores, games = np.array([_as_independent_games(p.pairs) for p in pairings]).T
     free, known = np.setdiff1d(range(players), list(fixed)), np.array(list(fixed))
+    if not len(free):
+        return Fit(
+            np.array([fixed[player] for player in range(players)]), np.zeros((players, players))
+        )
     logits = np.zeros(players)
     logits[known] = np.array(list(fixed.values())) / ELO_PER_LOGIT
     varying, offset = design[:, free], design @ logits
@@ -56,16 +59,8 @@ def fit_ratings(players: int, pairings: Sequence[Pairing], fixed: Mapping[int, f
     inverse = np.linalg.inv(information[np.ix_(free, free)])
 
     # Where the matches disagree with any one scale by more than chance, widen the intervals.
-    misfit = (
-        2
-        * games
-        @ (
-            scores * np.log(scores / expected)
-            + (1 - scores) * np.log((1 - scores) / (1 - expected))
-        )
-    )
+    misfit = 2 * games @ (rel_entr(scores, expected) + rel_entr(1 - scores, 1 - expected))
     widening = max(1.0, misfit / max(1, len(pairings) - len(free)))
-    covariance, influence = np.zeros((2, players, players))
+    covariance = np.zeros((players, players))
     covariance[np.ix_(free, free)] = inverse * widening * ELO_PER_LOGIT**2
-    influence[np.ix_(free, known)] = -inverse @ information[np.ix_(free, known)]
-    return Fit(logits * ELO_PER_LOGIT, covariance, influence)
+    return Fit(logits * ELO_PER_LOGIT, covariance)

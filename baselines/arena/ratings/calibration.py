@@ -1,85 +1,58 @@
-"""Regenerating a game's ladder, and placing the other baselines on it."""
+"""Playing a ladder's matches again, and fitting it afresh."""
 
-import json
+import warnings
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
 
-from baselines.arena.ratings.ladder import (
-    FORMAT,
-    RUNGS,
-    VERSION,
-    Ladder,
-    play_rungs,
-    read_ladder_file,
-)
-from baselines.arena.ratings.rating import place, rung_estimates
-from baselines.arena.reports import report
-from uttt_env.agents.specs import make_agent
-from uttt_env.errors import check_number
-from uttt_env.files import write_atomically
-from uttt_env.games.description import find_game
+from baselines.arena.match import evaluate
+from baselines.arena.ratings.ladder import Ladder, LadderMatch, shipped_ladder
+from uttt_env.agents.specs import make_player
+from uttt_env.errors import InputError, check_number
+from uttt_env.games.record import GameRecord
 
-# Each baseline, with the precision, the most games and the slowest rung that it is placed with.
-_OTHERS = {
-    "mc:100": (20, 4000, "mcts:1000"),
-    "minimax:3": (20, 4000, "mcts:1000"),
-    "hybrid:0.8": (20, 4000, "mcts:1000"),
-    "mcts-classic:1000": (20, 4000, "mcts:1000"),
-    "zero:0": (30, 2000, "mcts:3162"),
-    "zero:1000": (50, 200, "mcts:100000"),
-}
-_KEPT = ("agent", "elo", "elo_interval", "scores")
+
+def count_drawn_pairs(records: Sequence[GameRecord]) -> int:
+    draws = [record.winner is None for record in records]
+    return sum(first and second for first, second in zip(draws[::2], draws[1::2], strict=True))
+
+
+def _can_play(name: str, game: str) -> bool:
+    try:
+        make_player(name, game)
+    except InputError as error:  # It is an outside engine that is not installed.
+        warnings.warn(f"The ladder goes without {name}. {error}", stacklevel=2)
+        return False
+    return True
 
 
 def calibrate(
     game: str, folder: Path, effort: float, workers: int | None, executor: Executor | None
-) -> dict[str, Any]:
-    """Write `folder/GAME.json`. The rungs' matches are logged beside it, and resume."""
-    game, effort = find_game(game).name, check_number("effort", effort, 1e-4, 1000)
-    folder = folder.expanduser()
-    matches = play_rungs(game, effort, folder, workers, executor)
-    ladder, placed = Ladder.of(matches), []
-    for spec, (precision, most, top) in _OTHERS.items():
-        limits = precision / effort**0.5, 2 * max(1, round(effort * most / 2))
-        options: dict[str, Any] = {"workers": workers, "executor": executor}
-        rating = place(
-            make_agent(spec), game, ladder, 0, *limits, True, RUNGS.index(top), **options
-        )
-        placed.append({name: rating.to_dict()[name] for name in _KEPT})
-    content = {
-        "format": FORMAT,
-        "version": VERSION,
-        "game": game,
-        "effort": effort,
-        "matches": matches,
-        "placed": placed,
-    }
-    write_atomically(
-        folder / f"{game}.json",
-        json.dumps(content).replace(' {"', '\n  {"').replace('"scores":\n ', '"scores":') + "\n",
-    )
-    return content
+) -> Ladder:
+    """Write `folder/GAME.json`, from the shipped ladder's matches with `effort` times their games.
 
-
-def ladder_table(game: str, content: dict[str, Any] | None = None) -> str:
-    """A ladder, by default the shipped one, from the strongest down."""
-    content = content or read_ladder_file(game)
-    rows = [
-        (name, *estimate)
-        for name, estimate in rung_estimates(Ladder.of(content["matches"])).items()
-    ]
-    rows += [(each["agent"], each["elo"], *each["elo_interval"]) for each in content["placed"]]
-    lines = [
-        (
-            name,
-            f"{elo:,.0f}",
-            "or more"
-            if high is None
-            else "or less"
-            if low is None
-            else f"{low:,.0f} to {high:,.0f}",
-        )
-        for name, elo, low, high in sorted(rows, key=lambda row: -row[1])
-    ]
-    return report.text_table([(game, "Elo", "95% interval"), *lines])
+    The matches are logged beside it, and resume.
+    """
+    plan, effort = shipped_ladder(game), check_number("effort", effort, 1e-4, 1000)
+    players = {name for name in plan.rungs | plan.placed if _can_play(name, game)}
+    folder, matches = folder.expanduser(), []
+    for number, match in enumerate(plan.matches, 1):
+        if {match.first, match.second} <= players:
+            result = evaluate(
+                match.first,
+                match.second,
+                game=game,
+                games=2 * max(1, round(effort * sum(match.pairs))),
+                seed=match.seed or 0,
+                workers=workers,
+                executor=executor,
+                out=folder / f"{game}-{plan.ladder_version}-{number}.jsonl",
+            )
+            drawn = count_drawn_pairs(result.records)
+            matches.append(
+                LadderMatch(match.first, match.second, match.seed, list(result.pairs), drawn)
+            )
+    ties = [name for name in plan.ties if name in players]
+    ladder = Ladder.fitted(game, plan.ladder_version, list(plan.rungs), ties, matches)
+    ladder.save(folder / f"{game}.json")
+    return ladder

@@ -1,88 +1,34 @@
 """Placing one agent on the ladder."""
 
-import dataclasses
+import contextlib
 import math
+import os
+import warnings
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import Any, Literal
+from pathlib import Path
 
 import numpy as np
 
-from baselines.arena.match import check_games, evaluate
-from baselines.arena.ratings.bradley_terry import Pairing, fit_ratings
-from baselines.arena.ratings.ladder import ANCHOR, RUNGS, Ladder, shipped_ladder
-from baselines.arena.reports import report
-from baselines.arena.statistics import Z95, moments
-from baselines.progress import progress_bar
-from uttt_env.agents.base import Agent
-from uttt_env.agents.specs import AgentLike, make_agent
-from uttt_env.errors import check_number, check_seed
+from baselines.arena.jobs import Job, job_size, play_job, regroup, seconds_per_game
+from baselines.arena.ledger import Ledger
+from baselines.arena.match import check_games
+from baselines.arena.ratings import schedule
+from baselines.arena.ratings.estimate import RatingEstimate, Results
+from baselines.arena.ratings.ladder import Ladder, shipped_ladder
+from baselines.arena.ratings.rating_result import Rating, describe_rating
+from baselines.arena.series import Series
+from baselines.progress import announce_compiling, progress_bar
+from uttt_env.agents.asking import closing_all
+from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.specs import AgentLike, make_player
+from uttt_env.errors import IllegalMoveWarning, check_number, check_seed
+from uttt_env.games.description import find_game
 from uttt_env.kernels.random import sub_seed
-from uttt_env.render.chart import Estimate, interval_chart
-
-_PLAYER = len(RUNGS)  # the rated agent's number in a fit
-_FIRST_ROUND = 16  # games
-_LEAST_GAMES_SHARE = 0.7  # of `precision`: playing on cannot shrink the ladder's part of the error
+from uttt_env.threads import Workers
 
 
-@dataclass(frozen=True, repr=False)
-class Rating(report.Report):
-    """An agent's strength on the ladder, where `mcts:1000` is 1000 Elo."""
-
-    agent: str
-    game: str
-    elo: float  # if `bound` is set, the bound
-    elo_interval: tuple[float, float]  # 95%, including the ladder's own error
-    mcts_equivalent: int  # the simulations that give MCTS this rating; 1 stands for `random`
-    bound: Literal["lower", "upper"] | None  # "lower": above the top rung; "upper": below `random`
-    games: int
-    forfeits: int
-    scores: dict[str, tuple[float, int]]  # the score and the number of games against each rung
-
-    def __repr__(self) -> str:
-        warning = f" (WARNING: {self.forfeits:,} of {self.games:,} games were FORFEITED)"
-        return self._sentence() + warning * bool(self.forfeits)
-
-    def _sentence(self) -> str:
-        (low, high), size = self.elo_interval, float(f"{self.mcts_equivalent:.2g}")
-        if self.bound == "lower":
-            return f"at least {self.elo:,.0f} Elo: stronger than MCTS with {size:,.0f} simulations"
-        if self.bound == "upper":
-            return f"at most {self.elo:,.0f} Elo: weaker than random play"
-        peer = f"MCTS with about {size:,.0f} simulations" if size > 1 else "random play"
-        return f"{self.elo:,.0f} Elo ({low:,.0f} to {high:,.0f}): as strong as {peer}"
-
-    def _csv_rows(self) -> report.Rows:
-        names = "agent", "game", "elo", "mcts_equivalent", "bound", "games", "forfeits"
-        yield *names, "elo_low", "elo_high"
-        yield *(getattr(self, name) for name in names), *self.elo_interval
-
-    def _fields(self) -> dict[str, Any]:
-        return {"version": 1, **dataclasses.asdict(self)}
-
-    def _repr_html_(self) -> str:
-        rows = [
-            *rung_estimates(shipped_ladder(self.game)).items(),
-            (f"» {self.agent}", Estimate(self.elo, *self.elo_interval)),
-        ]
-        labels, estimates = zip(*sorted(rows, key=lambda row: -row[1].value), strict=True)
-        chart = interval_chart(f"The ladder of {self.game}, in Elo", labels, estimates)
-        played = [(rung, f"{score:.3f}", games) for rung, (score, games) in self.scores.items()]
-        return report.html_card(
-            f"{self.agent}: {self}",
-            report.html_table([("against", "score", "games"), *played]),
-            chart.svg(),
-        )
-
-
-def rung_estimates(ladder: Ladder) -> dict[str, Estimate]:
-    rungs = zip(
-        RUNGS,
-        ladder.elo.tolist(),
-        (Z95 * np.sqrt(ladder.covariance.diagonal())).tolist(),
-        strict=True,
-    )
-    return {rung: Estimate(elo, elo - margin, elo + margin) for rung, elo, margin in rungs}
+def check_precision(precision: float) -> float:
+    return check_number("precision", precision, 1, 1000)
 
 
 def rate(
@@ -95,105 +41,137 @@ def rate(
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
+    out: str | os.PathLike[str] | None = None,
 ) -> Rating:
-    """Rate a spec, an Agent, a batch policy or a model against the rungs nearest to its strength.
+    """Rate a spec, an Agent, a batch policy or a model on the ladder, where `mcts:1000` is 1000.
 
-    It plays until the 95% interval is within ±`precision` Elo, or `max_games` are played. Near the
-    top of the ladder, the rungs' own error keeps the interval wider than that.
+    It plays until the 95% interval is within ±`precision` Elo, or `max_games` are played.
+
+    out: a folder for a log of its games against each rung; the same call resumes
     """
-    player, ladder = make_agent(agent), shipped_ladder(game)
-    limits = check_number("precision", precision, 1, 1000), check_games(max_games)
-    return place(
-        player,
-        game,
-        ladder,
+    precision, max_games, seed = (
+        check_precision(precision),
+        check_games(max_games),
         check_seed(seed),
-        *limits,
-        progress,
-        workers=workers,
-        executor=executor,
     )
-
-
-def _estimate(ladder: Ladder, pairs: dict[int, np.ndarray]) -> tuple[float, float, float]:
-    """The rating, and the parts of its margin that come from the games and from the ladder."""
-    pairings = [Pairing(_PLAYER, rung, counts.tolist()) for rung, counts in pairs.items()]
-    fit = fit_ratings(_PLAYER + 1, pairings, dict(enumerate(ladder.elo)))
-    influence = fit.influence[_PLAYER, :_PLAYER]
-    variances = fit.covariance[_PLAYER, _PLAYER], influence @ ladder.covariance @ influence
-    return (
-        float(fit.elo[_PLAYER]),
-        Z95 * math.sqrt(variances[0]),
-        Z95 * math.sqrt(max(0, variances[1])),
-    )
-
-
-def _next_rung(ladder: Ladder, elo: float) -> int:
-    """The nearest rung says the most. Each costs three times the one below, so lean downwards."""
-    return int(np.abs(ladder.elo - (elo - 50)).argmin())
+    announce_compiling(progress)
+    player = make_player(agent, game)
+    with closing_all([player]), Workers(workers, executor) as pool:
+        return place(
+            player,
+            shipped_ladder(game),
+            pool,
+            seed=seed,
+            precision=precision,
+            max_games=max_games,
+            out=out,
+            progress=progress,
+        )
 
 
 def place(
-    player: Agent,
-    game: str,
+    player: BatchAgent,
     ladder: Ladder,
+    pool: Workers,
+    *,
     seed: int,
     precision: float,
     max_games: int,
-    progress: bool,
-    top: int = len(RUNGS) - 1,
-    **options: Any,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = False,
 ) -> Rating:
-    """Play rungs up to number `top`. `options` go to `evaluate`."""
-    pairs: dict[int, np.ndarray] = {}
-    rung, size, games, forfeits = ANCHOR, _FIRST_ROUND, 0, 0
-    with progress_bar(f"Rating {player}", 1, progress) as update:
-        while True:
-            size = min(
-                max(size, getattr(player, "batch_size", None) or 0) // 2 * 2, max_games - games
-            )
-            round_seed = sub_seed(seed, games)
-            result = evaluate(
-                player,
-                RUNGS[rung],
-                game=game,
-                games=size,
-                seed=round_seed,
-                progress=False,
-                **options,
-            )
-            pairs[rung] = pairs.get(rung, 0) + np.array(result.pairs)
-            games, forfeits = games + size, forfeits + result.forfeits
-            elo, own, inherited = _estimate(ladder, pairs)
-            margin, rung = math.hypot(own, inherited), min(top, _next_rung(ladder, elo))
-            above = _PLAYER - 1 in pairs and elo - own > ladder.elo[-1]
-            below = 0 in pairs and elo + own < ladder.elo[0]
-            allowed = math.sqrt(
-                max(precision**2 - inherited**2, (_LEAST_GAMES_SHARE * precision) ** 2)
-            )
-            if above or below or (own <= allowed and rung in pairs) or games == max_games:
-                break
-            update(min(1, (allowed / own) ** 2), f"{elo:,.0f} ± {margin:,.0f} Elo")
-            # A rung gets a short trial first; then up to twice its games, or what is still needed.
-            needed = (
-                min(games * ((own / allowed) ** 2 - 1), 2 * pairs[rung].sum())
-                if rung in pairs
-                else 0
-            )
-            size = _FIRST_ROUND * max(1, math.ceil(needed / _FIRST_ROUND))
+    """`rate`, for checked arguments. The caller closes the agent and the pool."""
+    with contextlib.ExitStack() as stack:
+        update = stack.enter_context(progress_bar(f"Rating {player}", 1, progress))
+        games = _RungGames(player, ladder, pool, seed, max_games, out, stack)
 
-    low, high = -math.inf if below else elo - margin, math.inf if above else elo + margin
-    scores = {RUNGS[r]: (moments(pairs[r])[1], 2 * int(pairs[r].sum())) for r in sorted(pairs)}
-    bound: Any = "lower" if above else "upper" if below else None
-    stated = low if above else high if below else elo
-    return Rating(
-        str(player),
-        game,
-        stated,
-        (low, high),
-        ladder.simulations(elo),
-        bound,
-        games,
-        forfeits,
-        scores,
-    )
+        def report(estimate: RatingEstimate) -> None:
+            margin = f" ± {estimate.margin:,.0f}" if math.isfinite(estimate.margin) else ""
+            update((precision / estimate.margin) ** 2, f"{estimate.elo:,.0f}{margin} Elo")
+
+        estimate, results = schedule.measure(
+            games.play, ladder.elos, games.rung_seconds, precision, max_games // 2, report
+        )
+    rating = describe_rating(player, ladder, estimate, results, games.ledgers(), precision)
+    if rating.forfeits:
+        reason = next(
+            note for ledger, _ in games.ledgers().values() for note in ledger.forfeit_notes()
+        )
+        warnings.warn(reason, IllegalMoveWarning, stacklevel=3)
+    return rating
+
+
+class _RungGames:
+    """An agent's series against the rungs. A round's games are played together, to fill batches."""
+
+    def __init__(
+        self,
+        player: BatchAgent,
+        ladder: Ladder,
+        pool: Workers,
+        seed: int,
+        max_games: int,
+        out: str | os.PathLike[str] | None,
+        stack: contextlib.ExitStack,
+    ) -> None:
+        self._player, self._game, self._pool, self._stack = player, ladder.game, pool, stack
+        self._seed, self._max_games, self._out = seed, max_games, out
+        self._rungs = [make_player(name, ladder.game) for name in ladder.rungs]
+        self.rung_seconds = np.array([self._seconds([rung]) for rung in self._rungs])
+        self._series: dict[int, Series] = {}
+        self._pairs = np.zeros(len(self._rungs), np.int64)
+
+    def _seconds(self, sides: list[BatchAgent]) -> float:
+        return seconds_per_game(find_game(self._game), sides)
+
+    def _series_against(self, rung: int) -> Series:
+        if rung not in self._series:
+            file = f"{self._rungs[rung]}.jsonl".replace(":", "-")
+            series = Series(
+                (self._player, self._rungs[rung]),
+                game=self._game,
+                games=self._max_games,
+                seed=sub_seed(self._seed, rung) % 2**32,
+                out=None if self._out is None else Path(self._out, file),
+            )
+            self._series[rung] = self._stack.enter_context(series)
+        return self._series[rung]
+
+    def play(self, pairs: np.ndarray) -> Results:
+        """Bring the pairs against each rung up to these numbers, and return all the results."""
+        self._pairs = pairs.copy()
+        for numbers, played in self._pool.run(play_job, self._jobs()):
+            rungs, indices = np.divmod(numbers, self._max_games)
+            for rung in np.unique(rungs).tolist():
+                rows = np.flatnonzero(rungs == rung)
+                self._series[rung].add(indices[rows], played.take(rows))
+        results = Results.none(len(pairs))
+        for rung, (ledger, games) in self.ledgers().items():
+            results.counted[rung], results.drawn[rung] = ledger.evidence_apart_from_draws(games)
+        return results
+
+    def _jobs(self) -> list[Job]:
+        """The slowest come first, so that no worker is left with a long one at the end."""
+        by_rung, pool = [], self._pool
+        for rung in np.flatnonzero(self._pairs)[::-1].tolist():
+            series = self._series_against(rung)
+            if len(missing := series.missing(2 * self._pairs[rung])):
+                job = series.job(missing, is_copy=not pool.is_local)
+                by_rung.append(job._replace(numbers=rung * self._max_games + missing))
+        if self._player.batch_size:
+            return regroup(by_rung, self._player, pool)
+        jobs = []
+        for job in by_rung:
+            count = len(job.numbers)
+            size = job_size(job.agents, self._seconds(list(job.agents)), count, pool)
+            jobs += [
+                job.take(rows) for rows in np.array_split(range(count), math.ceil(count / size))
+            ]
+        return jobs
+
+    def ledgers(self) -> dict[int, tuple[Ledger, int]]:
+        """For each rung that was played, its ledger and how many of those games count."""
+        return {
+            rung: (self._series[rung].ledger, 2 * int(self._pairs[rung]))
+            for rung in sorted(self._series)
+        }

@@ -11,17 +11,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.arena.match import evaluate
+from baselines.arena.match import check_games, play_match
 from baselines.arena.openings import OpeningSource
 from baselines.arena.ratings.bradley_terry import Pairing, fit_ratings
-from baselines.arena.reports import report
+from baselines.arena.reports import report, tables
 from baselines.arena.reports.report import signed
-from baselines.arena.result import MatchResult
+from baselines.arena.result import MatchResult, match_evidence, match_summary
 from baselines.arena.statistics import Z95
+from baselines.progress import announce_compiling
+from uttt_env.agents.asking import closing_all
 from uttt_env.agents.specs import AgentLike, make_player
-from uttt_env.errors import InputError, check_integer, check_seed
+from uttt_env.errors import InputError, check_integer, check_number, check_seed, shown, unknown
 from uttt_env.kernels.random import sub_seed
-from uttt_env.render.chart import Estimate, interval_chart
+from uttt_env.render.chart import Estimate, IntervalChart
+from uttt_env.threads import Workers
 
 MAX_PLAYERS = 200
 
@@ -30,7 +33,7 @@ class Standing(NamedTuple):
     """One player's line in a tournament's table."""
 
     name: str
-    elo: float  # relative to the average player
+    elo: float  # relative to the average player, or to the anchors
     elo_interval: tuple[float, float]  # open-ended for a player who won, or lost, every game
     score: float
     games: int
@@ -44,6 +47,7 @@ class TournamentResult(report.Report):
     seed: int
     standings: list[Standing]
     matches: dict[tuple[str, str], MatchResult]
+    anchor: dict[str, float] | None = None  # the players whose Elo was given
 
     def score(self, player: str, opponent: str) -> float | None:
         """One player's score against another, or None if they did not meet."""
@@ -57,59 +61,56 @@ class TournamentResult(report.Report):
         games = sum(match.games for match in self.matches.values())
         return f"Tournament: {self.game}, {games:,} games, seed {self.seed}"
 
-    def _cross_table(self) -> list[Sequence[object]]:
-        rows: list[Sequence[object]] = [
-            ("player", "Elo", "95% interval", "score", *range(1, len(self.standings) + 1))
-        ]
+    def _cross_table(self) -> tables.Table:
+        opponents = (f"v {rank}" for rank in range(1, len(self.standings) + 1))
+        rows: tables.Table = [("player", "Elo", "95% interval", "score", *opponents)]
         for rank, (name, elo, (low, high), score, _) in enumerate(self.standings, 1):
             scores = (self.score(name, other.name) for other in self.standings)
             cross = ("-" if each is None else f"{each:.2f}" for each in scores)
-            rows.append(
-                (
-                    f"{rank} {name}",
-                    signed(elo),
-                    f"{signed(low)} to {signed(high)}",
-                    f"{score:.3f}",
-                    *cross,
+            if not self.anchor:
+                stated = signed(elo), f"{signed(low)} to {signed(high)}"
+            else:
+                stated = (
+                    f"{elo:,.0f}",
+                    "anchor" if name in self.anchor else report.elo_range(low, high),
                 )
-            )
+            rows.append((f"{rank} {name}", *stated, f"{score:.3f}", *cross))
         return rows
 
-    def _warnings(self) -> list[str]:
+    def _tables(self) -> list[tables.Table]:
+        return [self._cross_table()]
+
+    def _notes(self) -> list[str]:
         return [f"WARNING: {note}" for match in self.matches.values() for note in match.notes]
 
     def __repr__(self) -> str:
         return "\n".join(
-            [self._title(), "", report.text_table(self._cross_table()), *self._warnings()]
+            [self._title(), "", tables.text_table(self._cross_table()), *self._notes()]
         )
 
-    def _repr_html_(self) -> str:
-        estimates = [Estimate(s.elo, *s.elo_interval) for s in self.standings]
-        chart = interval_chart(
-            "Elo, with 95% intervals", [s.name for s in self.standings], estimates
-        )
-        notes = report.html_table([line] for line in self._warnings())
-        return report.html_card(
-            self._title(), report.html_table(self._cross_table()), notes, chart.svg()
+    def _chart(self) -> IntervalChart:
+        origin = "from the anchors" if self.anchor else "over the average player"
+        return IntervalChart(
+            f"Elo {origin}, with 95% intervals",
+            [standing.name for standing in self.standings],
+            [Estimate(standing.elo, *standing.elo_interval) for standing in self.standings],
         )
 
     def _page_body(self) -> str:
         return "<br>".join(part._repr_html_() for part in (self, *self.matches.values()))
 
     def _fields(self) -> dict[str, Any]:
-        matches = [
-            {k: v for k, v in m._fields().items() if k != "records"} for m in self.matches.values()
-        ]
         standings = [standing._asdict() for standing in self.standings]
         return {
             "version": 1,
             "game": self.game,
             "seed": self.seed,
             "standings": standings,
-            "matches": matches,
+            "matches": list(map(match_summary, self.matches.values())),
+            "anchor": self.anchor,
         }
 
-    def _csv_rows(self) -> report.Rows:
+    def _csv_rows(self) -> tables.Rows:
         names = [standing.name for standing in self.standings]
         yield "player", "elo", "elo_low", "elo_high", "score", "games", *names
         for name, elo, interval, score, games in self.standings:
@@ -129,15 +130,19 @@ def tournament(
     out: str | os.PathLike[str] | None = None,
     executor: Executor | None = None,
     progress: bool = True,
+    anchor: Mapping[str, float] | None = None,
 ) -> TournamentResult:
     """Play a match between every two players; in a `gauntlet`, only between the first and each.
 
-    A mapping names the players. `out` is a folder for a resumable log of each match. The other
+    A mapping names the players. `anchor` fixes the Elo of some, as in `{"mcts:1000": 1000}`;
+    without it the average is 0. `out` is a folder for a resumable log of each match. The other
     options are those of `evaluate`.
     """
     if isinstance(players, str):
         raise InputError("players must be a list of agents, not one spec.")
     check_integer("The number of players", len(players), 2, MAX_PLAYERS)
+    games, seed = check_games(games), check_seed(seed)
+    announce_compiling(progress)
     agents = [
         make_player(player, game)
         for player in (players.values() if isinstance(players, Mapping) else players)
@@ -147,40 +152,82 @@ def tournament(
     if not isinstance(openings, str | os.PathLike | None):
         openings = list(openings)
 
-    matches, pairings = {}, []
-    for a, b in itertools.combinations(range(len(agents)), 2):
-        if a == 0 or not gauntlet:
-            matches[names[a], names[b]] = result = evaluate(
-                agents[a],
-                agents[b],
-                game=game,
-                games=games,
-                seed=sub_seed(check_seed(seed), a * MAX_PLAYERS + b) % 2**32,
-                workers=workers,
-                opening_plies=opening_plies,
-                openings=openings,
-                out=None if out is None else Path(out, f"{a + 1}-v-{b + 1}.jsonl"),
-                executor=executor,
-                progress=progress,
-            )
-            pairings.append(Pairing(a, b, result.pairs))
-    return TournamentResult(game, seed, _standings(names, pairings), matches)
+    anchor = _read_anchor(anchor, names)
+
+    matches = {}
+    with closing_all(agents), Workers(workers, executor) as pool:
+        for a, b in itertools.combinations(range(len(agents)), 2):
+            if a == 0 or not gauntlet:
+                matches[a, b] = play_match(
+                    (agents[a], agents[b]),
+                    pool,
+                    game=game,
+                    games=games,
+                    seed=sub_seed(seed, a * MAX_PLAYERS + b) % 2**32,
+                    opening_plies=opening_plies,
+                    openings=openings,
+                    out=None if out is None else Path(out, f"{a + 1}-v-{b + 1}.jsonl"),
+                    progress=progress,
+                )
+    named = {(names[a], names[b]): match for (a, b), match in matches.items()}
+    return TournamentResult(game, seed, _standings(names, matches, anchor), named, anchor)
 
 
-def _standings(names: list[str], pairings: list[Pairing]) -> list[Standing]:
-    fit = fit_ratings(len(names), pairings, {0: 0.0})
-    centring = np.eye(len(names)) - 1 / len(names)
+def _read_anchor(anchor: Mapping[str, float] | None, names: list[str]) -> dict[str, float] | None:
+    if anchor is None:
+        return None
+    if not isinstance(anchor, Mapping) or not anchor:
+        raise InputError(
+            f'anchor must give players\' Elo, as in {{"mcts:1000": 1000}}, not {shown(anchor)}.'
+        )
+    for name in anchor:
+        if name not in names:
+            raise unknown("player to anchor", name, names)
+    return {
+        name: check_number(f"The Elo of {name}", elo, -1e5, 1e5) for name, elo in anchor.items()
+    }
+
+
+def _standings(
+    names: list[str], matches: dict[tuple[int, int], MatchResult], anchor: dict[str, float] | None
+) -> list[Standing]:
+    pairings = [Pairing(a, b, match_evidence(match).tolist()) for (a, b), match in matches.items()]
+    fixed = {names.index(name): elo for name, elo in anchor.items()} if anchor else {0: 0.0}
+    fit = fit_ratings(len(names), pairings, fixed)
+    centring = np.eye(len(names)) - (0 if anchor else 1 / len(names))
     elos, errors = centring @ fit.elo, np.sqrt(np.diag(centring @ fit.covariance @ centring))
     pairs = np.zeros((len(names), 5), np.int64)
-    for pairing in pairings:
-        pairs[pairing.first] += pairing.pairs
-        pairs[pairing.second] += pairing.pairs[::-1]
+    for (a, b), match in matches.items():
+        pairs[a] += match.pairs
+        pairs[b] += match.pairs[::-1]
+    is_limited_below, is_limited_above = _limits(len(names), matches, list(fixed) if anchor else [])
     standings = []
-    for name, elo, error, counts in zip(names, elos.tolist(), errors.tolist(), pairs, strict=True):
-        score = float(counts @ range(5) / (4 * counts.sum()))
+    for player, (name, elo, error) in enumerate(
+        zip(names, elos.tolist(), errors.tolist(), strict=True)
+    ):
         interval = (
-            -math.inf if score == 0 else elo - Z95 * error,
-            math.inf if score == 1 else elo + Z95 * error,
+            elo - Z95 * error if is_limited_below[player] else -math.inf,
+            elo + Z95 * error if is_limited_above[player] else math.inf,
         )
-        standings.append(Standing(name, elo, interval, score, 2 * int(counts.sum())))
+        count = int(pairs[player].sum())
+        score = float(pairs[player] @ range(5) / (4 * count))
+        standings.append(Standing(name, elo, interval, score, games=2 * count))
     return sorted(standings, key=lambda standing: -standing.elo)
+
+
+def _limits(
+    players: int, matches: dict[tuple[int, int], MatchResult], anchors: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether the games limit each player's rating from below, and from above.
+
+    A point taken from someone limits a rating from below, if that player's is limited in turn.
+    """
+    took_a_point = np.zeros((players, players), bool)
+    for (a, b), match in matches.items():
+        took_a_point[a, b], took_a_point[b, a] = match.score > 0, match.score < 1
+    if not anchors:
+        return took_a_point.any(axis=1), took_a_point.any(axis=0)
+    below = above = np.isin(range(players), anchors)
+    for _ in range(players):
+        below, above = below | took_a_point @ below, above | above @ took_a_point
+    return below, above

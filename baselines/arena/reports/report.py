@@ -1,20 +1,22 @@
-"""Results as files: JSON, CSV, and one HTML page that needs nothing else."""
+"""What every result can do: print itself, draw itself in a notebook, and save itself."""
 
-import csv
 import html
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from baselines.arena.reports import figure, tables
+from baselines.arena.reports.tables import Rows, Table
 from uttt_env.errors import InputError
 from uttt_env.files import replacing
-from uttt_env.render.canvas import GRID, INK, PAPER
+from uttt_env.render.canvas import INK, PAPER
+from uttt_env.render.chart import Chart
 
-Rows = Iterable[Sequence[object]]
-SUFFIXES = (".json", ".csv", ".html")
+_FIGURES = (".png", ".svg", ".pdf")
+SUFFIXES = (".json", ".csv", ".html", ".md", ".tex", *_FIGURES)
 
 
 def check_export_path(path: str | os.PathLike[str]) -> Path:
@@ -23,15 +25,17 @@ def check_export_path(path: str | os.PathLike[str]) -> Path:
         raise InputError(f"{file} must end in one of {', '.join(SUFFIXES)}.")
     if not file.parent.is_dir():
         raise InputError(f"Cannot write {file}: the folder {file.parent} does not exist.")
+    if file.suffix.lower() in _FIGURES:
+        figure.require_matplotlib()
     return file
 
 
-def _strict(value: Any) -> Any:
+def without_infinities(value: Any) -> Any:
     """JSON has no infinity, so an unbounded number is null."""
     if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
+        return {key: without_infinities(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
+        return [without_infinities(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -44,17 +48,8 @@ def write_json(fields: dict[str, Any], file: IO[str]) -> None:
             file.writelines((", " if i else "") + json.dumps(item) for i, item in enumerate(value))
             file.write("]")
         else:
-            file.write(json.dumps(_strict(value)))
+            file.write(json.dumps(without_infinities(value)))
     file.write("}\n")
-
-
-def write_csv(rows: Rows, file: IO[str]) -> None:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    risky = ("=", "+", "-", "@", "\t", "\r")
-    csv.writer(file).writerows(
-        ["'" + cell if isinstance(cell, str) and cell.startswith(risky) else cell for cell in row]
-        for row in rows
-    )
 
 
 def one_row(fields: dict[str, Any]) -> Rows:
@@ -68,37 +63,32 @@ def one_row(fields: dict[str, Any]) -> Rows:
     return [list(cells), list(cells.values())]
 
 
-def text_table(rows: Rows) -> str:
-    """Columns aligned: the first to the left, the others to the right."""
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligned = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in cells)
-    return "\n".join("  ".join(row).rstrip() for row in aligned)
-
-
-def html_table(rows: Rows) -> str:
-    def cell(value: object, column: int) -> str:
-        style = f"padding:3px 10px;border-bottom:1px solid {GRID};background:{PAPER};color:{INK}"
-        side = "right" if column else "left"
-        return f'<td style="{style};text-align:{side}">{html.escape(str(value))}</td>'
-
-    lines = (f"<tr>{''.join(cell(value, i) for i, value in enumerate(row))}</tr>" for row in rows)
-    return f'<table style="border-collapse:collapse;margin:8px 0">{"".join(lines)}</table>'
-
-
-def html_card(title: str, *parts: str) -> str:
-    """A block with its own colours, readable on a light or a dark page. `parts` are HTML."""
-    style = f"display:inline-block;padding:12px;background:{PAPER};color:{INK};font:14px sans-serif"
-    body = "".join(f"<div>{part}</div>" for part in parts)
-    return f'<div style="{style}"><b>{html.escape(title)}</b>{body}</div>'
-
-
 def signed(elo: float) -> str:
     return f"{round(elo):+,}" if math.isfinite(elo) else f"{elo:+}"
 
 
+def elo_range(low: float, high: float) -> str:
+    """An interval of ratings in words, which may be open at either end."""
+    if math.isinf(low):
+        return "any" if math.isinf(high) else f"up to {high:,.0f}"
+    return f"{low:,.0f} or more" if math.isinf(high) else f"{low:,.0f} to {high:,.0f}"
+
+
 class Report:
-    """A result that prints itself, draws itself in a notebook, and saves itself."""
+    """A result. It describes itself once, and every form is made from that."""
+
+    def _title(self) -> str:
+        raise NotImplementedError
+
+    def _tables(self) -> list[Table]:
+        raise NotImplementedError
+
+    def _notes(self) -> list[str]:
+        """Sentences to go under the tables."""
+        return []
+
+    def _chart(self) -> Chart:
+        raise NotImplementedError
 
     def _fields(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -107,28 +97,53 @@ class Report:
         raise NotImplementedError
 
     def _repr_html_(self) -> str:
-        raise NotImplementedError
+        """A block with its own colours, readable on a light or a dark page."""
+        notes = (f'<p style="max-width:560px">{html.escape(note)}</p>' for note in self._notes())
+        parts = [*map(tables.html_table, self._tables()), *notes, self._chart().canvas().svg()]
+        style = (
+            f"display:inline-block;padding:12px;background:{PAPER};color:{INK};font:14px sans-serif"
+        )
+        body = "".join(f"<div>{part}</div>" for part in parts)
+        return f'<div style="{style}"><b>{html.escape(self._title())}</b>{body}</div>'
 
     def _page_body(self) -> str:
         return self._repr_html_()
 
+    def _page(self) -> str:
+        return (
+            f'<!doctype html><html lang="en"><meta charset="utf-8">'
+            f"<title>{html.escape(self._title())}</title>"
+            f'<body style="background:{PAPER}">{self._page_body()}</body></html>'
+        )
+
+    def _markdown(self) -> str:
+        title, notes = tables.markdown_text(self._title()), map(tables.markdown_text, self._notes())
+        return "\n\n".join([title, *map(tables.markdown_table, self._tables()), *notes])
+
+    def _latex(self) -> str:
+        title, notes = tables.latex_text(self._title()), map(tables.latex_text, self._notes())
+        return "\n\n".join([f"% {title}", *map(tables.latex_table, self._tables()), *notes])
+
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain data, as in the JSON export; an infinite number is None."""
-        return _strict(
+        return without_infinities(
             {k: list(v) if isinstance(v, Iterator) else v for k, v in self._fields().items()}
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a `.json`, `.csv` or `.html` file."""
+        """Write a file of the kind that its suffix names: `.json`, `.csv` or an `.html` page; its
+        tables as `.md` or `.tex`; or its figure as `.png`, `.svg` or `.pdf`, with the `plot` extra.
+        """
         target = check_export_path(path)
+        if (suffix := target.suffix.lower()) in _FIGURES:
+            with replacing(target) as file:
+                figure.write_figure(self._chart(), file, suffix[1:])
+            return
         with replacing(target, "w", encoding="utf-8", newline="") as file:
-            if target.suffix.lower() == ".json":
+            if suffix == ".json":
                 write_json(self._fields(), file)
-            elif target.suffix.lower() == ".csv":
-                write_csv(self._csv_rows(), file)
+            elif suffix == ".csv":
+                tables.write_csv(self._csv_rows(), file)
             else:
-                title = html.escape(str(self).partition("\n")[0])
-                file.write(
-                    f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
-                    f'<body style="background:{PAPER}">{self._page_body()}</body></html>\n'
-                )
+                text = {".html": self._page, ".md": self._markdown, ".tex": self._latex}[suffix]()
+                file.write(text + "\n")

@@ -1,0 +1,210 @@
+"""A rating, with the curve of scores behind it."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from baselines.arena.ledger import Ledger
+from baselines.arena.ratings.estimate import RatingEstimate, Results, expected_scores
+from baselines.arena.ratings.ladder import Ladder, shipped_ladder
+from baselines.arena.ratings.schedule import bound_of
+from baselines.arena.reports import report, tables
+from baselines.arena.statistics import moments, score_interval
+from uttt_env.agents.base import BatchAgent
+from uttt_env.render.chart import Estimate, Line, LineChart
+
+_NOTABLE_GAP = 0.05  # between a score's interval and what the rating's interval expects
+_MANY_REPEATS = 0.1
+
+
+class RungScore(NamedTuple):
+    """An agent's result against one rung. Pairs of two draws are left out of the score."""
+
+    rung: str
+    rung_elo: float
+    games: int
+    score: float
+    score_interval: tuple[float, float]
+    expected: float  # what the agent's rating predicts
+
+
+@dataclass(frozen=True, repr=False)
+class Rating(report.Report):
+    """An agent's strength on the ladder, where `mcts:1000` is 1000 Elo."""
+
+    agent: str
+    game: str
+    elo: float  # if `bound` is set, the bound
+    elo_interval: tuple[float, float]  # 95%
+    mcts_equivalent: int  # the simulations that give MCTS this rating, from 1 to 100,000
+    bound: Literal["lower", "upper"] | None  # "lower": above the top rung; "upper": below `random`
+    games: int
+    forfeits: int
+    scores: dict[str, tuple[float, int]]  # the score and the number of games against each rung
+    ladder_version: int = 1
+    curve: tuple[RungScore, ...] = ()  # from the weakest rung that was played to the strongest
+    notes: tuple[str, ...] = ()  # where the scores depart from the rating, and any warnings
+
+    def __repr__(self) -> str:
+        table = tables.text_table(self._tables()[0])
+        return "\n\n".join(filter(None, [self._sentence(), table, "\n".join(self.notes)]))
+
+    def _sentence(self) -> str:
+        if self.bound:
+            stated = f"{'at least' if self.bound == 'lower' else 'at most'} {self.elo:,.0f} Elo"
+        else:
+            stated = f"{self.elo:,.0f} Elo ({report.elo_range(*self.elo_interval)})"
+        sentence = f"{stated}: {self._peer()}"
+        if self.forfeits:
+            sentence += f" (WARNING: {self.forfeits:,} of {self.games:,} games were FORFEITED)"
+        return sentence
+
+    def _peer(self) -> str:
+        largest, its_rating = max(shipped_ladder(self.game).mcts_ratings.items())
+        if self.bound == "upper":
+            return "weaker than random play"
+        if self.elo > its_rating:
+            degree = (
+                "stronger than" if self.elo_interval[0] > its_rating else "at least as strong as"
+            )
+            return f"{degree} MCTS with {largest:,} simulations"
+        size = float(f"{self.mcts_equivalent:.2g}")
+        return "as strong as " + (
+            f"MCTS with about {size:,.0f} simulations" if size > 1 else "random play"
+        )
+
+    def _title(self) -> str:
+        return f"{self.agent} in {self.game}: {self._sentence()}"
+
+    def _tables(self) -> list[tables.Table]:
+        header = (
+            f"rung of ladder {self.ladder_version}",
+            "Elo",
+            "games",
+            "score",
+            "95% interval",
+            "expected",
+        )
+        rows = [
+            (
+                rung,
+                f"{elo:,.0f}",
+                f"{games:,}",
+                f"{score:.2f}",
+                f"{low:.2f} to {high:.2f}",
+                f"{expected:.2f}",
+            )
+            for rung, elo, games, score, (low, high), expected in self.curve
+        ]
+        return [[header, *rows]]
+
+    def _notes(self) -> list[str]:
+        return list(self.notes)
+
+    def _chart(self) -> LineChart:
+        elos = [point.rung_elo for point in self.curve] or [self.elo]
+        across = np.linspace(elos[0] - 100, elos[-1] + 100, 41)
+        formula = [Estimate(score, score, score) for score in expected_scores(self.elo, across)]
+        scores = [Estimate(point.score, *point.score_interval) for point in self.curve]
+        return LineChart(
+            title="Score against each rung, with its 95% interval",
+            x_label="the rung's Elo",
+            lines=[
+                Line(self.agent, elos[: len(scores)], scores),
+                Line(f"expected at {self.elo:,.0f} Elo", across.tolist(), formula),
+            ],
+            y_includes=(0, 1),
+        )
+
+    def _csv_rows(self) -> tables.Rows:
+        names = "agent", "game", "elo", "mcts_equivalent", "bound", "games", "forfeits"
+        return report.one_row(
+            {name: getattr(self, name) for name in (*names, "elo_interval", "ladder_version")}
+        )
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            "version": 1,
+            **dataclasses.asdict(self),
+            "curve": [point._asdict() for point in self.curve],
+        }
+
+
+def describe_rating(
+    player: BatchAgent,
+    ladder: Ladder,
+    estimate: RatingEstimate,
+    results: Results,
+    ledgers: Mapping[int, tuple[Ledger, int]],
+    precision: float,
+) -> Rating:
+    """`ledgers` has the ledger of each rung that was played, and how many of its games count."""
+    names, elos, bound = list(ladder.rungs), ladder.elos, bound_of(estimate, ladder.elos)
+    elo, interval = {
+        None: (estimate.elo, (estimate.low, estimate.high)),
+        "lower": (estimate.low, (estimate.low, math.inf)),
+        "upper": (estimate.high, (-math.inf, estimate.high)),
+    }[bound]
+    curve = [
+        RungScore(
+            rung=names[rung],
+            rung_elo=float(elos[rung]),
+            games=games,
+            score=moments(counted)[1] if (counted := results.counted[rung]).any() else 0.5,
+            score_interval=score_interval(counted) if counted.any() else (0.0, 1.0),
+            expected=float(expected_scores(elo, elos)[rung]),
+        )
+        for rung, (_, games) in ledgers.items()
+    ]
+    rows = {names[rung]: ledger.rows[:games] for rung, (ledger, games) in ledgers.items()}
+    games = sum(map(len, rows.values()))
+
+    notes = _departures(curve, interval)
+    if not bound and estimate.margin > precision:
+        notes.append(
+            f"The limit of {games:,} games came before ±{precision:g} Elo: raise max_games."
+        )
+    if player.needs_empty_board:
+        notes.append(
+            f"{player} played from the empty board, while the rungs met in random openings."
+        )
+    if 2 * results.pairs.sum() < (1 - _MANY_REPEATS) * games:
+        notes.append("Many games repeated move for move. The interval counts repeats once.")
+    notes += [note for ledger, _ in ledgers.values() for note in ledger.notes]
+    return Rating(
+        agent=str(player),
+        game=ladder.game,
+        elo=elo,
+        elo_interval=interval,
+        mcts_equivalent=ladder.mcts_equivalent(estimate.elo),
+        bound=bound,
+        games=games,
+        forfeits=sum(int(played["forfeit"].sum()) for played in rows.values()),
+        scores={
+            name: (float(played["points"].mean() / 2), len(played)) for name, played in rows.items()
+        },
+        ladder_version=ladder.ladder_version,
+        curve=tuple(curve),
+        notes=tuple(notes),
+    )
+
+
+def _departures(curve: list[RungScore], elo_interval: tuple[float, float]) -> list[str]:
+    """Sentences on the rungs against which the score is far from what the rating predicts."""
+    found: dict[str, list[str]] = {"better": [], "worse": []}
+    for point in curve:
+        least, most = expected_scores(np.array(elo_interval), np.array([point.rung_elo]))[:, 0]
+        words = f"{point.rung} ({point.score:.2f}, not {point.expected:.2f})"
+        if point.score_interval[0] > most + _NOTABLE_GAP:
+            found["better"].append(words)
+        elif point.score_interval[1] < least - _NOTABLE_GAP:
+            found["worse"].append(words)
+    return [
+        f"It scores much {how} than its rating predicts against {' and '.join(rungs)}."
+        for how, rungs in found.items()
+        if rungs
+    ]

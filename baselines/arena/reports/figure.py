@@ -1,0 +1,81 @@
+"""A chart as a figure for a paper, drawn by matplotlib."""
+
+import math
+from typing import IO, Any
+
+import numpy as np
+
+from baselines.arena.reports.tables import one_line
+from uttt_env.errors import require
+from uttt_env.render.chart import LINE_COLOURS, Chart, IntervalChart, LineChart
+
+# A `$` in a name is a dollar sign, and the file keeps its text as text.
+_STYLE = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+}
+
+
+def require_matplotlib() -> Any:
+    return require("matplotlib", "plot")
+
+
+def write_figure(chart: Chart, file: IO[bytes], kind: str) -> None:
+    """`kind` is png, svg or pdf. This uses no window, and leaves pyplot's state alone."""
+    with require_matplotlib().rc_context(_STYLE):
+        from matplotlib.figure import Figure
+
+        height = 1.2 + 0.3 * len(chart.labels) if isinstance(chart, IntervalChart) else 3.6
+        figure = Figure(figsize=(6.4, height), layout="constrained")
+        axes = figure.subplots()
+        axes.set_title(one_line(chart.title))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.3)
+        if isinstance(chart, IntervalChart):
+            _draw_intervals(axes, chart)
+        else:
+            _draw_lines(axes, chart)
+        figure.savefig(file, format=kind, dpi=200)
+
+
+def _range(numbers: Any) -> tuple[float, float]:
+    """Limits for an axis, a little wider than the finite numbers."""
+    finite = [number for number in np.ravel(numbers) if math.isfinite(number)] or [0]
+    room = 0.06 * (max(finite) - min(finite) or 1)
+    return min(finite) - room, max(finite) + room
+
+
+def _draw_intervals(axes: Any, chart: IntervalChart) -> None:
+    left, right = _range(chart.estimates)
+    for row, (value, low, high) in enumerate(chart.estimates):
+        axes.plot([max(low, left), min(high, right)], [row, row], color=LINE_COLOURS[0])
+        axes.plot(value, row, "o", color=LINE_COLOURS[0])
+        for end, limit, arrow in ((low, left, "<"), (high, right, ">")):
+            if math.isinf(end):
+                axes.plot(limit, row, arrow, color=LINE_COLOURS[0], clip_on=False)
+    axes.set_yticks(range(len(chart.labels)), map(one_line, chart.short_labels()))
+    axes.set(xlim=(left, right), ylim=(len(chart.labels) - 0.5, -0.5))
+
+
+def _draw_lines(axes: Any, chart: LineChart) -> None:
+    numbers = [number for line in chart.lines for estimate in line.ys for number in estimate]
+    bottom, top = _range([*numbers, *chart.y_includes])
+    handles = []
+    for number, line in enumerate(chart.lines):
+        colour = LINE_COLOURS[number % len(LINE_COLOURS)]
+        values, lows, highs = np.array(line.ys).reshape(-1, 3).clip(bottom, top).T
+        has_intervals = (lows < highs).any()
+        handles += axes.plot(line.xs, values, "o-" if has_intervals else "--", color=colour, ms=4)
+        if chart.bands and len(values) > 1:
+            axes.fill_between(line.xs, lows, highs, color=colour, alpha=0.2, linewidth=0)
+        elif has_intervals:
+            axes.vlines(line.xs, lows, highs, color=colour)
+    axes.set(xlabel=chart.x_label, ylim=(bottom, top))
+    if names := chart.legend():
+        # A legend would drop a name that starts with an underscore, unless it is set afterwards.
+        for text, name in zip(
+            axes.legend(handles, ["x"] * len(names)).get_texts(), names, strict=True
+        ):
+            text.set_text(one_line(name))

@@ -1,0 +1,101 @@
+"""The games between two agents under one seed: their schedule, their ledger and their log.
+
+Game k of a series is the same however many games are played, and in whatever groups. A match plays
+one series from start to end. A rating plays several, a little at a time.
+"""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from baselines.arena.game_loop import PlayedGames
+from baselines.arena.jobs import Job
+from baselines.arena.ledger import Ledger, seat_of_first
+from baselines.arena.log import MatchLog, check_logged_play
+from baselines.arena.openings import OpeningSource, choose_openings
+from baselines.arena.statistics import Sprt
+from uttt_env.agents.base import BatchAgent
+from uttt_env.games.description import find_game
+from uttt_env.kernels.random import derive_seeds, sub_seed
+
+_OPENINGS_STREAM, _GAMES_STREAM = 0, 1  # the sub-streams of the seed
+
+
+class Series:
+    """A context. With `out`, entering it resumes that log, and holds it until the exit."""
+
+    def __init__(
+        self,
+        sides: Sequence[BatchAgent],
+        *,
+        game: str,
+        games: int,
+        seed: int,
+        opening_plies: int | None = None,
+        openings: OpeningSource | None = None,
+        sprt: Sequence[float] | None = None,
+        out: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.sides, self._out = sides, out
+        names = str(sides[0]), str(sides[1])
+        self.ledger = Ledger(game, names, games, None if sprt is None else Sprt(*sprt))
+        self._games_seed = np.uint64(sub_seed(seed, _GAMES_STREAM))
+        self._openings = choose_openings(
+            find_game(game),
+            sides,
+            seed=sub_seed(seed, _OPENINGS_STREAM),
+            count=games // 2,
+            plies=opening_plies,
+            source=openings,
+        )
+        self._settings = {
+            "game": game,
+            "first": names[0],
+            "second": names[1],
+            "games": games,
+            "seed": seed,
+            **self._openings.settings,
+            "sprt": None if sprt is None else list(map(float, sprt)),
+        }
+        self._log: MatchLog | None = None
+        self._held = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        if self._out is not None:
+            fingerprints = [str(agent.fingerprint()) for agent in self.sides]
+            with contextlib.ExitStack() as stack:
+                log = MatchLog(self._out, self._settings | {"fingerprints": fingerprints})
+                self.ledger.add(stack.enter_context(log).read())
+                self.ledger.notes += check_logged_play(
+                    self.ledger, self.sides, self._games_seed, self._out
+                )
+                log.mend()
+                self._log, self._held = log, stack.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._held.close()
+
+    def missing(self, games: int | None = None) -> np.ndarray:
+        """The indices of the games that are still to be played, among the first `games`."""
+        return np.flatnonzero(~self.ledger.rows["played"][:games])
+
+    def job(self, indices: np.ndarray, is_copy: bool) -> Job:
+        seat = seat_of_first(indices)
+        return Job(
+            agents=self.sides,
+            numbers=indices,
+            seats=np.stack([seat, 1 - seat], axis=1),
+            starts=self._openings.positions(indices // 2),
+            seeds=derive_seeds(self._games_seed, indices),
+            is_copy=is_copy,
+        )
+
+    def add(self, indices: np.ndarray, played: PlayedGames) -> None:
+        records = self.ledger.records_of(indices, played, self._openings.plies_of(indices // 2))
+        if self._log:
+            self._log.append(records)
+        self.ledger.add(records)

@@ -1,0 +1,137 @@
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy import stats
+from support import command, first_legal, match, needs
+
+import baselines
+import uttt_env
+
+QUICK = {"games": 40, "precision": 100, "progress": False}
+RECIPES = {"large": ["mcts:60", "mcts:80", "mcts:100"], "small": ["mcts:2", "mcts:5", "mcts:8"]}
+AWKWARD = "_a$x^$ & <b>|50%\\n #1"
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return baselines.compare(RECIPES, **QUICK)
+
+
+def test_a_recipes_interval_is_students_over_its_seeds(comparison):
+    small = comparison.recipes[1]
+    elos = [rating.elo for rating in small.ratings]
+    assert (small.elo, small.spread) == pytest.approx((np.mean(elos), np.std(elos, ddof=1)))
+    assert small.elo_interval == pytest.approx(stats.ttest_1samp(elos, 0).confidence_interval())
+
+
+def test_every_run_meets_every_run_of_the_other_recipe(comparison):
+    (meeting,) = comparison.head_to_head
+    assert [[(m.first, m.second) for m in row] for row in meeting.matches] == [
+        [(first, second) for second in RECIPES["small"]] for first in RECIPES["large"]
+    ]
+    assert meeting.score == pytest.approx(
+        np.mean([m.score for row in meeting.matches for m in row])
+    )
+    assert meeting.chance > 0.99 and meeting.chance_interval[0] < 0.6  # Three seeds prove little.
+    assert "large beats small" in str(comparison)
+
+
+def test_one_lucky_seed_does_not_make_a_recipe_better():
+    result = baselines.compare(
+        {"erratic": ["mcts:100", "mcts:100", "mcts:2"], "steady": ["mcts:10"] * 3}, **QUICK
+    )
+    (meeting,) = result.head_to_head
+    assert meeting.score > 0.6 and meeting.score_interval[0] < 0.5
+    assert meeting.chance == pytest.approx(2 / 3, abs=0.05)
+    assert "do not show" in str(result)
+
+
+def test_curves_one_seed_and_resuming(tmp_path):
+    recipes = {
+        "curve": [{100: "mcts:20", 0: "random"}, {0: "random", 100: "mcts:30"}],
+        "once": [first_legal],
+    }
+    result = baselines.compare(recipes, out=tmp_path, **QUICK)
+    curve, once = result.recipes
+    assert [(point.step, len(point.ratings)) for point in curve.curve] == [(0, 2), (100, 2)]
+    assert curve.curve[0].elo + 300 < curve.curve[1].elo == curve.elo
+    assert once.spread is None and once.elo_interval == pytest.approx(once.ratings[0].elo_interval)
+    assert "once has one run, so its spread between seeds is unknown" in str(result)
+    assert "<polygon" in result._repr_html_()
+
+    next(tmp_path.glob("match-*")).unlink()
+    logs = {path: path.read_bytes() for path in tmp_path.rglob("*.jsonl")}
+    with ThreadPoolExecutor(2) as executor:
+        assert baselines.compare(recipes, out=tmp_path, executor=executor, **QUICK) == result
+    assert all(path.read_bytes() == content for path, content in logs.items())
+
+
+def test_the_command_groups_agents_by_recipe_and_step():
+    runs = ["a@0=random", "a@0=mcts:2", "a@5=mcts:9,c=1", "a@5=mcts:8", "b=random"]
+    printed = json.loads(command("compare", *runs, "--games", 2, "--max-games", 4, "--json").stdout)
+    assert [rating["agent"] for rating in printed["recipes"][0]["ratings"]] == [
+        "mcts:9,c=1.0",
+        "mcts:8",
+    ]
+    assert "RECIPE=AGENT" in command("compare", "mcts:9,c=1", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("recipes", "cause"),
+    [
+        (["random"], "must map each name"),
+        ({"a": "random"}, "must be a list"),
+        ({"a": []}, "number of runs"),
+        ({"a": [{"late": "random"}]}, "A step must be"),
+        ({"a": [{0: "random"}, "random"]}, "every run"),
+    ],
+)
+def test_bad_recipes(recipes, cause):
+    with pytest.raises(uttt_env.InputError, match=cause):
+        baselines.compare(recipes)
+
+
+@pytest.fixture(scope="module", params=["match", "rating", "tournament", "comparison"])
+def awkward_result(request):
+    agent, options = uttt_env.make_agent(first_legal, name=AWKWARD), {"games": 4, "progress": False}
+    return {
+        "match": lambda: match(agent, "random", games=4),
+        "rating": lambda: baselines.rate(agent, max_games=20, progress=False),
+        "tournament": lambda: baselines.tournament([agent, "mcts:200"], **options),
+        "comparison": lambda: baselines.compare(
+            {AWKWARD: [{0: agent, 1: agent}]}, max_games=20, **options
+        ),
+    }[request.param]()
+
+
+def test_a_name_stays_text_in_markdown_and_latex(awkward_result, tmp_path):
+    from markdown_it import MarkdownIt
+
+    awkward_result.save(tmp_path / "result.md")
+    page = MarkdownIt().enable("table").render((tmp_path / "result.md").read_text())
+    tree = ElementTree.fromstring(f"<page>{page}</page>")
+    assert AWKWARD in "".join(tree.itertext()) and tree.find("table") is not None
+    assert tree.find(".//b") is None
+
+    awkward_result.save(tmp_path / "result.tex")
+    latex = (tmp_path / "result.tex").read_text()
+    assert (
+        r"\_a\$x\textasciicircum{}\$ \& "
+        r"\textless{}b\textgreater{}\textbar{}50\%\textbackslash{}n \#1" in latex
+    )
+    for columns, body in re.findall(r"\\begin\{tabular\}\{(\w+)\}(.*?)\\end", latex, re.DOTALL):
+        rows = [line for line in body.splitlines() if line.endswith("\\\\")]
+        assert {row.count(" & ") + 1 for row in rows} == {len(columns)}
+
+
+@pytest.mark.slow
+def test_a_figure_is_saved_in_each_format(awkward_result, tmp_path):
+    needs("matplotlib")
+    for suffix, start in [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("SVG", b"<?xml")]:
+        awkward_result.save(tmp_path / f"figure.{suffix}")
+        assert (tmp_path / f"figure.{suffix}").read_bytes().startswith(start)
+    assert AWKWARD in "".join(ElementTree.parse(tmp_path / "figure.SVG").getroot().itertext())
