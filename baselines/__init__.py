@@ -10,8 +10,9 @@ from baselines.arena.ratings.rating_result import Rating, RungScore
 from baselines.arena.ratings.tournament import Standing, TournamentResult, tournament
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
-from baselines.learn.api import Imitation, train_imitate, train_ppo, train_zero
-from baselines.learn.dataset import load_dataset, make_dataset
+from baselines.learn.api import Imitation, make_network, train_imitate, train_ppo, train_zero
+from baselines.learn.dataset import load_dataset, make_dataset, self_play
+from baselines.learn.settings import ZeroSettings
 from baselines.search.agent import SearchAgent
 from baselines.search.results import SearchBatch, SearchResult
 from baselines.search.solver import Solution, solve
@@ -35,13 +36,16 @@ __all__ = [
     "Sprt",
     "Standing",
     "TournamentResult",
+    "ZeroSettings",
     "compare",
     "endgame_accuracy",
     "evaluate",
     "load_dataset",
     "make_dataset",
+    "make_network",
     "rate",
     "review",
+    "self_play",
     "solve",
     "tournament",
     "train_imitate",

@@ -4,8 +4,8 @@ import argparse
 import importlib
 import os
 
-SPEED = ["search", "environments", "harness", "tools"]
-LONG = ["yardstick", "reproduction", "learned", "soak"]
+SPEED = ["search", "environments", "harness", "own_agent", "tools"]
+LONG = ["yardstick", "reproduction", "learned", "ratings", "own_network", "soak"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {SPEED + LONG}, or one measure as part.name")

@@ -265,6 +265,7 @@ def test_a_finished_game_has_no_move(spec):
         ("act('mc:9')", "act('mc:90000000')"),
         ("act('minimax:2')", "act('minimax:25')"),
         ("play('mcts:9')", "play('mcts:9000000')"),
+        ("act('puct:9', model=net)", "act('puct:2000000', model=net)"),
         ("start.perft(2)", "start.perft(25)"),
         ("solve(50)", "[solve(32) for _ in range(99)]"),
     ],
@@ -274,7 +275,8 @@ def test_ctrl_c_stops_a_search(warm_up, endless):
 import signal, baselines, uttt_env
 signal.signal(signal.SIGINT, signal.default_int_handler)
 start = uttt_env.position("othello")
-act = lambda spec: uttt_env.make_agent(spec).act(start)
+act = lambda spec, **options: uttt_env.make_agent(spec, **options).act(start)
+net = lambda observations, masks: (-1.0 * masks, 0.0 * masks[:, 0])
 play = lambda spec: baselines.evaluate(spec, "random", game="othello", games=2)
 moves = {random_game("othello", 0)[-1].moves}
 solve = lambda ply: baselines.solve(uttt_env.position("othello", moves[:ply]))

@@ -83,23 +83,17 @@ def test_imitation_learns_and_can_start_self_play(tmp_path):
 def test_a_tiny_run_improves(tmp_path):
     """It runs for a number of rounds, not of seconds, so a slow machine learns as much."""
     needs("torch")
-    from baselines.learn import model, zero
+    from baselines.learn import students, zero
     from uttt_env.threads import Workers
 
-    with Workers(2, None) as pool:
-        run = zero._Run(
-            zero.ZeroSettings(simulations=16),
-            model.Network.seeded(zero.find_game("uttt"), 128, 0),
-            tmp_path,
-            pool,
-        )
-        before = zero.ZeroAgent(0, weights=run.learner.network.weights())
+    settings = baselines.ZeroSettings(simulations=16)
+    student = students.IntegerStudent(settings)
+    before = student.policy_agent()
+    with Workers(2) as pool:
+        run = zero.Run(settings, student, tmp_path, pool)
         for _ in range(5):
             run.play_and_learn()
-    assert (
-        match(zero.ZeroAgent(0, weights=run.learner.network.weights()), before).score_interval[0]
-        > 0.75
-    )
+    assert match(student.policy_agent(), before).score_interval[0] > 0.75
 
 
 def counters_of(folder):

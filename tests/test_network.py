@@ -54,10 +54,10 @@ def test_uttt_threats_are_the_cells_that_win_a_board():
 @pytest.mark.parametrize("further_units", [0, 128])
 def test_the_compiled_network_agrees_with_torch(game, further_units):
     torch = needs("torch")
-    from baselines.learn.model import Network
+    from baselines.learn.integer_network import Network
 
     weights = shipped_weights(find_game(game))
-    network = Network.seeded(weights.game, weights.hidden + further_units, 0)
+    network = Network(weights.game, weights.hidden + further_units)
     network.copy_from(weights)
     for at in random_game(game, 0)[:30]:
         search = uttt_env.make_agent("zero:1").search(at)
@@ -72,7 +72,7 @@ def test_the_compiled_network_agrees_with_torch(game, further_units):
 @pytest.mark.slow
 def test_the_sparse_first_layer_has_the_gradient_of_the_dense_one():
     torch = needs("torch")
-    from baselines.learn.model import HIDDEN_LIMIT, _FirstLayer
+    from baselines.learn.integer_network import HIDDEN_LIMIT, _FirstLayer
 
     rng, inputs = np.random.default_rng(0), encode(random_game("uttt", 0)[:-1])[0]
     table = torch.tensor(rng.normal(0, 0.5, (inputs.shape[1], 16)), requires_grad=True)

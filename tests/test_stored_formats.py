@@ -35,7 +35,8 @@ def test_weights_version_1():
 @pytest.mark.slow
 def test_run_and_checkpoint_version_1(tmp_path):
     needs("torch")
-    from baselines.learn import checkpoint, model
+    from baselines.learn import students
+    from baselines.learn.learner import Learner
     from baselines.network import weights
 
     folder = shutil.copytree(SAMPLES / "run-v1", tmp_path / "run")
@@ -44,9 +45,10 @@ def test_run_and_checkpoint_version_1(tmp_path):
             "othello", folder, minutes=0.001, hidden=128, simulations=4, progress=False
         )
     )
-    learner = model.Learner(model.Network(stored.game, 128), 0.1)
-    assert checkpoint.load_checkpoint(folder / "checkpoint.safetensors", learner)["rounds"] == 3
-    assert learner.network.weights().digest == stored.digest
+    settings = baselines.ZeroSettings(game="othello")
+    learner = Learner(students.IntegerStudent(settings), settings)
+    assert learner.load_checkpoint(folder / "checkpoint.safetensors")["rounds"] == 3
+    assert learner.student.network.weights().digest == stored.digest
     assert len(learner.optimiser.state) == 7
 
 

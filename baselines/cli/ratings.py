@@ -63,7 +63,7 @@ def tournament(
     json: o.Json = False,
     anchor: Annotated[
         list[str] | None,
-        Option(metavar="AGENT=ELO", help="Fix an Elo, as in mcts:1000=1000. Repeatable."),
+        Option(help="AGENT=ELO, such as mcts:1000=1000. May be repeated."),
     ] = None,
 ) -> None:
     """Play a round robin or a gauntlet, and print ratings and a cross table."""

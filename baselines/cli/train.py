@@ -1,21 +1,44 @@
 """The commands that make data sets and train."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
 import baselines
 from baselines.cli import options as o
 from baselines.learn.settings import ZeroSettings
+from uttt_env.agents.specs import OptionText, parameters_of, read_options
 
 app = Typer(help="Train a player.", no_args_is_help=True, rich_markup_mode=None)
 Hidden = Annotated[int, Option(help="Units in the first layer: a multiple of 128.")]
+Model = Annotated[
+    str | None, Option(help="mlp, resnet or py:file.py:Net. By default, the built-in network.")
+]
+Device = Annotated[
+    str | None, Option(help="Such as cpu or cuda. By default, a GPU if there is one.")
+]
+Settings = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="NAME=VALUE", help="Any other setting of ZeroSettings. May be repeated."
+    ),
+]
+
+
+def _read_settings(texts: list[str] | None) -> dict[str, Any]:
+    written = {}
+    for text in texts or ():
+        name, _, value = text.partition("=")
+        written[name.strip().replace("-", "_")] = OptionText(value.strip())
+    return read_options(written, parameters_of(ZeroSettings))
 
 
 def dataset(
-    teacher: o.Spec,
     out: o.Folder,
+    teacher: Annotated[
+        str | None, Argument(help="An agent. Without one, the moves of --source are the targets.")
+    ] = None,
     game: o.GameName = "uttt",
     games: Annotated[int | None, Option(help="By default 1,000, or all of --source.")] = None,
     seed: o.Seed = 0,
@@ -54,31 +77,38 @@ def zero(
     seed: o.Seed = 0,
     hidden: Hidden = ZeroSettings.hidden,
     simulations: Annotated[
-        int, Option(help="For each move of self-play.")
-    ] = ZeroSettings.simulations,
+        int | None, Option(help="For each move of self-play: 40, or 16 with --model.")
+    ] = None,
     reuse: Annotated[
-        float, Option(help="How often each position is trained on.")
-    ] = ZeroSettings.reuse,
+        float | None, Option(help="Times a position is trained on: 1.5, or 4 with --model.")
+    ] = None,
     learning_rate: Annotated[float, Option(help="At the start.")] = ZeroSettings.learning_rate,
     init: Annotated[Path | None, Option(help="Weights to start from.")] = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
+    model: Model = None,
+    device: Device = None,
+    settings: Settings = None,
 ) -> None:
     """Learn by self-play. The same command resumes."""
+    flags = {
+        "minutes": minutes,
+        "seed": seed,
+        "hidden": hidden,
+        "simulations": simulations,
+        "reuse": reuse,
+        "learning_rate": learning_rate,
+        "init": init,
+    }
+    arguments = {"game": game, **flags, **_read_settings(settings)}
     with o.placement(workers, scheduler) as where:
-        weights = baselines.train_zero(
-            game,
-            out,
-            minutes=minutes,
-            seed=seed,
-            hidden=hidden,
-            simulations=simulations,
-            reuse=reuse,
-            learning_rate=learning_rate,
-            init=init,
-            **where,
-        )
-    print(f"Trained. Its spec is zero:1000,weights={weights}")
+        path = baselines.train_zero(out=out, model=model, device=device, **arguments, **where)
+    if model is None:
+        print(f"Trained. Its spec is zero:1000,weights={path}")
+    elif path.suffix == ".onnx":
+        print(f"Trained. Its spec is puct:200,model=onnx:{path}")
+    else:
+        print(f"Trained. Its weights are in {path}")
 
 
 @app.command()
@@ -88,9 +118,13 @@ def imitate(
     epochs: Annotated[int, Option(help="Passes over the data.")] = 20,
     hidden: Hidden = ZeroSettings.hidden,
     seed: o.Seed = 0,
+    model: Model = None,
+    device: Device = None,
+    settings: Settings = None,
 ) -> None:
-    """Fit the network to a teacher's data set."""
-    print(baselines.train_imitate(data, out, epochs=epochs, hidden=hidden, seed=seed))
+    """Fit a network to a data set. The same command resumes."""
+    arguments = {"epochs": epochs, "hidden": hidden, "seed": seed, **_read_settings(settings)}
+    print(baselines.train_imitate(data, out, model=model, device=device, **arguments))
 
 
 @app.command()

@@ -1,18 +1,30 @@
 """The trainers' public faces. They check their arguments, and only then import torch."""
 
+import dataclasses
 import os
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from baselines.agents.zero import ZeroAgent
 from baselines.arena.ratings.rating import rate
 from baselines.arena.ratings.rating_result import Rating
-from baselines.learn.settings import ZeroSettings, check_hidden, check_minutes
-from baselines.network.weights import load_weights
+from baselines.learn.dataset import read_examples
+from baselines.learn.settings import MODULE_DEFAULTS, ZeroSettings, check_minutes
 from uttt_env.agents.specs import AgentLike, make_player
-from uttt_env.errors import check_integer, check_seed, require
+from uttt_env.errors import InputError, check_choice, check_integer, check_seed, require
 from uttt_env.games.description import find_game
+from uttt_env.threads import Workers
+
+_IMITATION_SETTINGS = ("init", "batch_size", "learning_rate", "weight_decay", "value_weight")
+
+
+def _settings_for(model: Any, **given: Any) -> ZeroSettings:
+    for name in given:
+        check_choice("setting", name, [field.name for field in dataclasses.fields(ZeroSettings)])
+    if model is not None and given["hidden"] != ZeroSettings.hidden:
+        raise InputError("hidden sizes the built-in network. It cannot go with a model.")
+    return ZeroSettings(**{name: value for name, value in given.items() if value is not None})
 
 
 def train_zero(
@@ -22,35 +34,69 @@ def train_zero(
     minutes: float = ZeroSettings.minutes,
     seed: int = 0,
     hidden: int = ZeroSettings.hidden,
-    simulations: int = ZeroSettings.simulations,
-    reuse: float = ZeroSettings.reuse,
+    simulations: int | None = None,
+    reuse: float | None = None,
     learning_rate: float = ZeroSettings.learning_rate,
     init: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
+    model: Any = None,
+    device: str | None = None,
+    layout: str | None = None,
+    scores: str | None = None,
+    **settings: Any,
 ) -> Path:
-    """Learn by self-play, and return the weights file for `zero:1000,weights=PATH`.
+    """Learn by self-play. The same call resumes from the last checkpoint in `out`.
 
-    The same call resumes from the last checkpoint in `out`.
+    It returns the file that plays without torch: the built-in network's weights, for
+    `zero:1000,weights=PATH`; or a module's ONNX export, for `puct:200,model=onnx:PATH`.
 
-    hidden: units in the first layer, a multiple of 128; a narrower `init` is widened to it
-    simulations: for each move of self-play
-    reuse: how often each position is trained on
-    init: weights to start from, such as those of `train_imitate`
+    model: a torch module that gives `(logits, values)`, which is trained in place; or "mlp",
+        "resnet" or "py:file.py:Net"; by default, the built-in integer network
+    device: where to train, such as "cuda"; by default a GPU if there is one
+    layout, scores: of the module, as `make_agent` takes them
+    settings: `ZeroSettings` documents the other arguments, and has more
     """
-    settings = ZeroSettings(game, minutes, seed, hidden, simulations, reuse, learning_rate, init)
+    if model is not None:
+        simulations = MODULE_DEFAULTS["simulations"] if simulations is None else simulations
+        reuse = MODULE_DEFAULTS["reuse"] if reuse is None else reuse
+    checked = _settings_for(
+        model,
+        game=game,
+        minutes=minutes,
+        seed=seed,
+        hidden=hidden,
+        simulations=simulations,
+        reuse=reuse,
+        learning_rate=learning_rate,
+        init=init,
+        **settings,
+    )
     require("torch", "train")
-    from baselines.learn import zero
+    from baselines.learn import students, zero
 
-    return zero.train(settings, out, workers, executor, progress)
+    student = students.make_student(checked, model, layout, scores)
+    with student.training_on(device), Workers(workers, executor) as pool:
+        return zero.train(checked, student, out, pool, progress)
+
+
+def make_network(name: str, game: str = "uttt", *, seed: int = 0, **sizes: int) -> Any:
+    """A ready-made torch module with fresh weights, for `train_zero(model=...)`.
+
+    name: "mlp", which takes `width=256`; or "resnet", which takes `channels=32` and `blocks=2`
+    """
+    require("torch", "train")
+    from baselines.learn import students
+
+    return students.ready_made(name, game, check_seed(seed), sizes)
 
 
 @dataclass(frozen=True, repr=False)
 class Imitation:
     """The outcome of `train_imitate`."""
 
-    weights: Path
+    weights: Path  # the file that plays: the built-in network's weights, or a module's ONNX export
     agreement: float  # with the teacher's first choice, in held-out positions that offer a choice
     agreement_interval: tuple[float, float]
     rating: Rating  # of the policy alone
@@ -71,15 +117,31 @@ def train_imitate(
     hidden: int = ZeroSettings.hidden,
     seed: int = 0,
     progress: bool = True,
+    model: Any = None,
+    device: str | None = None,
+    layout: str | None = None,
+    scores: str | None = None,
+    **settings: Any,
 ) -> Imitation:
-    """Fit the network to a data set from `make_dataset`, holding out every tenth game."""
-    checked = check_integer("epochs", epochs, 1, 100_000), check_hidden(hidden), check_seed(seed)
-    require("torch", "train")
-    from baselines.learn import imitate
+    """Fit a network to a data set from `make_dataset`, holding out every tenth game.
 
-    path, last = imitate.fit(data, out, *checked, progress)
-    game = load_weights(path).game.name
-    rating = rate(ZeroAgent(0, weights=path), game=game, seed=seed, progress=progress)
+    The same call resumes after the last whole epoch. `model`, `device`, `layout` and `scores` are
+    as in `train_zero`. Of `ZeroSettings` it takes `init`, `batch_size`, `learning_rate`,
+    `weight_decay` and `value_weight`.
+    """
+    epochs = check_integer("epochs", epochs, 1, 100_000)
+    for name in settings:
+        check_choice("setting", name, _IMITATION_SETTINGS)
+    checked = _settings_for(model, hidden=hidden, seed=seed, **settings)
+    require("torch", "train")
+    from baselines.learn import imitate, students
+
+    examples = read_examples(data)
+    checked = dataclasses.replace(checked, game=examples.game.name)
+    student = students.make_student(checked, model, layout, scores)
+    with student.training_on(device):
+        path, last = imitate.fit(examples, checked, student, epochs, out, progress)
+        rating = rate(student.policy_agent(), game=checked.game, seed=seed, progress=progress)
     return Imitation(
         path, last["agreement"], (last["agreement_low"], last["agreement_high"]), rating
     )

@@ -1,18 +1,20 @@
 """Data sets: a teacher's games, in shards that NumPy loads."""
 
 import itertools
+import math
 import os
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from baselines.arena import same_play
 from baselines.arena.game_loop import turn_seeds
 from baselines.arena.match import MAX_GAMES
-from baselines.learn.examples import Examples, join, load_examples
+from baselines.learn.examples import Examples, examples_of_records, join, load_examples
 from baselines.learn.run_folder import claim, read_settings
 from baselines.learn.self_play import BEST, RANDOM, Script, play_script
 from baselines.progress import progress_bar
@@ -21,7 +23,7 @@ from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_integer, check_seed
 from uttt_env.files import file_digest
-from uttt_env.games.description import find_game
+from uttt_env.games.description import Game, find_game
 from uttt_env.games.game_files import read_games
 from uttt_env.games.position import position
 from uttt_env.games.position_batch import PositionBatch
@@ -32,14 +34,11 @@ from uttt_env.threads import Workers
 SHARD_GAMES = 64
 MAX_POSITIONS = 20_000_000  # that are loaded at once
 _DEFAULT_GAMES = 1000
-
-
-def _play_shard(job: tuple[Path, Script]) -> tuple[Path, Examples]:
-    return job[0], play_script(job[1])
+Key = TypeVar("Key")
 
 
 def make_dataset(
-    teacher: AgentLike,
+    teacher: AgentLike | None,
     out: str | os.PathLike[str],
     *,
     game: str = "uttt",
@@ -51,66 +50,145 @@ def make_dataset(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Path:
-    """Have a teacher play itself, and store each position with its visit shares and the result.
+    """Have a teacher play itself, and store each position with its policy target and the result.
 
     With `source`, a file of games or positions, the teacher examines those games instead and plays
-    on where they stop. `games` is 1,000 by default, or all of the file. The same call resumes.
+    on where they stop. With `source` and no teacher, the file's own moves and results are the
+    targets. `games` is 1,000 by default, or all of the file. The same call resumes.
     """
-    description, agent = find_game(game), make_player(teacher, game)
+    description, seed = find_game(game), check_seed(seed)
     games = None if games is None else check_integer("games", games, 1, MAX_GAMES)
-    if opening_plies is None:
-        opening_plies = 0 if source or agent.needs_empty_board else description.opening_plies
-    opening_plies = check_integer("opening_plies", opening_plies, 0, description.max_plies)
+    if teacher is None and (source is None or opening_plies):
+        raise InputError("A data set needs a teacher; or else a source, and no opening plies.")
+    agent = None if teacher is None else make_player(teacher, game)
+    opening_plies = _opening_plies(description, agent, opening_plies, has_source=source is not None)
 
     def records() -> Iterator[GameRecord]:
         if source is None:
             return itertools.repeat(GameRecord(game, []), games or _DEFAULT_GAMES)
-        playable = (r for r in read_games(source, game) if r.moves or r.ending == "unfinished")
-        return itertools.islice(playable, games)
+        is_usable = _has_result if agent is None else _can_be_examined
+        return itertools.islice(filter(is_usable, read_games(source, game)), games)
 
     count = sum(1 for _ in records())
     if not count:
-        raise InputError(f"{source} holds no games.")
+        raise InputError(f"{source} holds no games{' with a result' if agent is None else ''}.")
+    if (
+        agent is None
+        and source
+        and not games
+        and (left_out := sum(1 for _ in read_games(source, game)) - count)
+    ):
+        warnings.warn(f"Left out {left_out:,} games of {source} that have no result.", stacklevel=2)
     settings = {
         "command": "dataset",
         "game": game,
-        "teacher": str(agent),
+        "teacher": None if agent is None else str(agent),
         "games": count,
-        "seed": check_seed(seed),
-    }
-    settings |= {
+        "seed": seed,
         "opening_plies": opening_plies,
-        "fingerprint": str(agent.fingerprint()),
+        "fingerprint": "" if agent is None else str(agent.fingerprint()),
         "source": source and file_digest(source),
     }
 
-    def jobs(folder: Path) -> Iterator[tuple[Path, Script]]:
+    def jobs(folder: Path) -> Iterator[tuple[Path, Script | list[GameRecord]]]:
         stream = records()
         for first in range(0, count, SHARD_GAMES):
             given = list(itertools.islice(stream, SHARD_GAMES))
             path = folder / f"shard-{first // SHARD_GAMES:06}.npz"
             if not path.exists():
-                moves = np.full((len(given), description.max_plies), BEST, np.int8)
-                for row, record in zip(moves, given, strict=True):
-                    row[: len(record.moves)] = record.moves
-                    row[len(record.moves) :][:opening_plies] = RANDOM
-                seeds = derive_seeds(np.uint64(seed), first + np.arange(len(given)))
-                yield path, Script(description, agent, seeds, [r.board or "" for r in given], moves)
+                yield (
+                    path,
+                    given if agent is None else _script(agent, given, opening_plies, seed, first),
+                )
 
     with (
-        closing_all([agent]),
+        closing_all([] if agent is None else [agent]),
         Workers(workers, executor) as pool,
         claim(out, settings) as folder,
-        progress_bar(f"Games of {agent}", count, progress) as update,
+        progress_bar(f"Games of {source if agent is None else agent}", count, progress) as update,
     ):
-        if shards := _shards(folder):
+        if agent is not None and (shards := _shards(folder)):
             _check_teacher(agent, shards, records(), opening_plies, seed)
         done = SHARD_GAMES * len(_shards(folder))
-        for path, examples in pool.run(_play_shard, jobs(folder)):
+        for path, examples in pool.run(_make_shard, jobs(folder)):
             examples.save(path, with_observations=True)
             done += len(examples.lengths)
             update(min(done, count), "")
     return folder
+
+
+def self_play(
+    agent: AgentLike,
+    *,
+    game: str = "uttt",
+    games: int = 1024,
+    seed: int = 0,
+    opening_plies: int | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> dict[str, np.ndarray]:
+    """An agent's games against itself as the arrays of `load_dataset`, for a loop of your own.
+
+    They are the games that `make_dataset` would store. Each opens with `opening_plies` random
+    moves, by default 4, or 6 in Othello. For more variety give the agent noise, as in
+    `make_agent("gumbel:16,noise=true", model=net)`.
+    """
+    description, seed, teacher = find_game(game), check_seed(seed), make_player(agent, game)
+    games = check_integer("games", games, 1, MAX_POSITIONS // description.side**2)
+    plies = _opening_plies(description, teacher, opening_plies, has_source=False)
+    with (
+        closing_all([teacher]),
+        Workers(workers, executor) as pool,
+        progress_bar(f"Games of {teacher}", games, progress) as update,
+    ):
+        # A job is longer than a batch, so that new games keep it full as others end.
+        size = min(4 * (teacher.batch_size or 16), math.ceil(games / pool.count))
+        size = max(size, teacher.batch_size or 1) if pool.is_local else size
+        start = GameRecord(game, [])
+        jobs = (
+            (first, _script(teacher, [start] * min(size, games - first), plies, seed, first))
+            for first in range(0, games, size)
+        )
+        parts = {}
+        for first, examples in pool.run(_make_shard, jobs):
+            parts[first] = examples
+            update(min(games, size * len(parts)), "")
+    return _as_arrays(join([parts[first] for first in sorted(parts)]))
+
+
+def _opening_plies(
+    game: Game, teacher: BatchAgent | None, given: int | None, has_source: bool
+) -> int:
+    if given is not None:
+        return check_integer("opening_plies", given, 0, game.max_plies)
+    return 0 if has_source or teacher is None or teacher.needs_empty_board else game.opening_plies
+
+
+def _can_be_examined(record: GameRecord) -> bool:
+    return bool(record.moves) or record.ending == "unfinished"
+
+
+def _has_result(record: GameRecord) -> bool:
+    return bool(record.moves) and (record.ending == "finished" or record.winner is not None)
+
+
+def _script(
+    teacher: BatchAgent, given: list[GameRecord], opening_plies: int, seed: int, first_game: int
+) -> Script:
+    """Each game's given moves, then its random ones, and then the teacher's."""
+    game = find_game(given[0].game)
+    moves = np.full((len(given), game.max_plies), BEST, np.int8)
+    for row, record in zip(moves, given, strict=True):
+        row[: len(record.moves)] = record.moves
+        row[len(record.moves) :][:opening_plies] = RANDOM
+    seeds = derive_seeds(np.uint64(seed), first_game + np.arange(len(given)))
+    return Script(game, teacher, seeds, [record.board or "" for record in given], moves)
+
+
+def _make_shard(job: tuple[Key, Script | list[GameRecord]]) -> tuple[Key, Examples]:
+    key, work = job
+    return key, play_script(work) if isinstance(work, Script) else examples_of_records(work)
 
 
 def _check_teacher(
@@ -177,7 +255,10 @@ def read_examples(path: str | os.PathLike[str]) -> Examples:
 def load_dataset(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
     """A data set as arrays with a row for each position: `observations`, `masks`, `policies`,
     `actions`, `results`, `values`, and `games`, the number of the game that it is from."""
-    examples = read_examples(path)
+    return _as_arrays(read_examples(path))
+
+
+def _as_arrays(examples: Examples) -> dict[str, np.ndarray]:
     return {
         "observations": examples.game.observations(examples.states),
         "masks": examples.game.masks(examples.states),

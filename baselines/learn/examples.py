@@ -12,6 +12,7 @@ import numpy as np
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
 from uttt_env.games.description import Game, find_game
+from uttt_env.games.record import GameRecord
 from uttt_env.kernels.states import ILLEGAL
 
 FORMAT, VERSION = "uttt-env shard", 1
@@ -66,6 +67,28 @@ def join(parts: Sequence[Examples]) -> Examples:
 
 def starting_states(game: Game, boards: Sequence[str] | np.ndarray) -> np.ndarray:
     return np.concatenate([game.encode(game.parse(b)) if b else game.start for b in boards])
+
+
+def examples_of_records(records: Sequence[GameRecord]) -> Examples:
+    """Games whose own moves and results are the targets."""
+    game, boards = find_game(records[0].game), np.array([record.board or "" for record in records])
+    lengths = np.array([len(record.moves) for record in records])
+    actions = np.concatenate([record.moves for record in records]).astype(np.uint8)
+    states = _replay(game, boards, lengths, actions)
+    winners = np.repeat(
+        [-1 if record.winner is None else record.winner for record in records], lengths
+    )
+    results = np.select([winners < 0, winners == game.describe(states)[1]], [0, 1], -1)
+    return Examples(
+        game=game,
+        boards=boards,
+        lengths=lengths,
+        actions=actions,
+        policies=np.eye(game.action_count, dtype=np.float16)[actions],
+        results=results.astype(np.int8),
+        values=results.astype(np.float32),
+        states=states,
+    )
 
 
 def load_examples(path: Path) -> Examples:

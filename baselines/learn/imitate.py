@@ -5,26 +5,26 @@ import os
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from baselines.arena.statistics import score_interval
-from baselines.learn.dataset import read_examples
 from baselines.learn.examples import Examples
-from baselines.learn.model import BATCH, Learner, Network
-from baselines.learn.run_folder import claim, write_curve
+from baselines.learn.learner import CHECKPOINT, Learner, Losses
+from baselines.learn.run_folder import claim, tensorboard, write_curve
 from baselines.learn.settings import ZeroSettings
+from baselines.learn.students import Student
+from baselines.models.torch import evaluating
 from baselines.progress import progress_bar
 from uttt_env.errors import InputError
 
 _HELD_OUT_EVERY = 10  # games
 
 
-def _agreement(learner: Learner, examples: Examples, rows: np.ndarray) -> dict[str, float]:
+def _agreement(student: Student, examples: Examples, rows: np.ndarray) -> dict[str, float]:
     """How often the network's move is the teacher's first, with an interval over whole games."""
     agreed = []
-    for batch in np.array_split(rows, len(rows) // BATCH + 1):
-        with torch.no_grad():
-            logits, _ = learner.network(examples.states[batch])
+    for batch in np.array_split(rows, len(rows) // ZeroSettings.batch_size + 1):
+        with evaluating(student.network):
+            logits = student.forward(examples.states[batch]).logits
         policies, chosen = examples.policies[batch], logits.argmax(1).cpu().numpy()
         agreed.append(policies[range(len(batch)), chosen] == policies.max(axis=1))
     hits, games = np.concatenate(agreed), examples.game_numbers()[rows]
@@ -36,43 +36,53 @@ def _agreement(learner: Learner, examples: Examples, rows: np.ndarray) -> dict[s
 
 
 def fit(
-    data: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    examples: Examples,
+    settings: ZeroSettings,
+    student: Student,
     epochs: int,
-    hidden: int,
-    seed: int,
+    out: str | os.PathLike[str],
     progress: bool,
 ) -> tuple[Path, dict[str, float]]:
-    """Return the weights file, and the last row of the curve."""
-    examples = read_examples(data)
+    """Return the file that plays, and the last row of the curve. The same call resumes."""
     is_held_out = examples.game_numbers() % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1
     has_choice = examples.game.masks(examples.states).sum(axis=1) > 1
     training, held_out = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out & has_choice)
     if not len(held_out):
         raise InputError(
-            f"{data} is too small: every {_HELD_OUT_EVERY}th game is held out, and one is needed."
+            f"The data set is too small: one game in {_HELD_OUT_EVERY} must be held out."
         )
-    digest = hashlib.sha256(examples.policies.data).hexdigest()[:16]
-    settings = {
+    recorded = {
         "command": "train imitate",
-        "data": digest,
+        "data": hashlib.sha256(examples.policies.data).hexdigest()[:16],
         "epochs": epochs,
-        "hidden": hidden,
-        "seed": seed,
+        "hidden": settings.hidden,
+        "seed": settings.seed,
+        **settings._changed(),
+        **student.identity,
     }
-    learner = Learner(Network.seeded(examples.game, hidden, seed), ZeroSettings.learning_rate)
-    rng, curve = np.random.default_rng(seed), []
-    with claim(out, settings) as folder, progress_bar("Imitating", epochs, progress) as update:
-        for epoch in range(epochs):
-            batches = np.array_split(rng.permutation(training), len(training) // BATCH + 1)
+    with (
+        claim(out, recorded) as folder,
+        tensorboard(folder) as log,
+        progress_bar("Imitating", epochs, progress) as update,
+    ):
+        learner, checkpoint = Learner(student, settings), folder / CHECKPOINT
+        curve = learner.load_checkpoint(checkpoint)["curve"] if checkpoint.exists() else []
+        for epoch in range(len(curve), epochs):
+            rng = np.random.default_rng([settings.seed, epoch])
+            batches = np.array_split(
+                rng.permutation(training), len(training) // settings.batch_size + 1
+            )
             losses = [
-                learner.step(examples, batch, (epoch + step / len(batches)) / epochs)
+                learner.step(examples, batch, (epoch + step / len(batches)) / epochs, rng)
                 for step, batch in enumerate(batches)
             ]
-            policy_loss, value_loss = np.mean(losses, axis=0)
-            row = {"epochs": epoch + 1, "policy_loss": policy_loss, "value_loss": value_loss}
-            curve.append(row | _agreement(learner, examples, held_out))
-            update(epoch + 1, f"agreement {curve[-1]['agreement']:.1%}")
-        learner.network.weights().save(folder / "weights.safetensors")
+            row = Losses(*np.mean(losses, axis=0).tolist())._asdict() | _agreement(
+                student, examples, held_out
+            )
+            curve.append({"epochs": epoch + 1, **row})
+            learner.save_checkpoint(checkpoint, {"curve": curve})
+            log(epoch + 1, row)
+            update(epoch + 1, f"agreement {row['agreement']:.1%}")
+        student.save(folder)
         write_curve(folder, curve, "agreement", "Agreement with the teacher on held-out games")
-    return folder / "weights.safetensors", curve[-1]
+        return student.finish(folder), curve[-1]

@@ -6,22 +6,22 @@ from pathlib import Path
 import numpy as np
 
 from baselines.learn.examples import Examples, load_examples
-from uttt_env.games.description import Game
+from baselines.learn.settings import ZeroSettings
+from uttt_env.games.description import find_game
 
-CAPACITY = 1_500_000  # positions: about 350 MB
-_RECENT_SHARE = 1 / 3  # of all positions so far; older ones come from a much weaker player
-_SMALLEST_WINDOW = 60_000
+_SMALLEST_WINDOW = 60_000  # positions
 
 
 class Replay:
     """A ring of positions, with the fields of `Examples` that training reads."""
 
-    def __init__(self, game: Game, folder: Path, rounds: int, positions: int) -> None:
+    def __init__(self, settings: ZeroSettings, folder: Path, rounds: int, positions: int) -> None:
         """Resume after `rounds` rounds, which made `positions` positions in all."""
-        self.game, self._folder = game, folder
-        self.states = np.empty((CAPACITY, len(game.rules.blank)), np.uint64)
-        self.policies = np.empty((CAPACITY, game.action_count), np.float16)
-        self.values = np.empty(CAPACITY, np.float32)
+        game, self._folder = find_game(settings.game), folder
+        self._capacity, self._recent_share = settings.replay_capacity, settings.replay_share
+        self.states = np.empty((self._capacity, len(game.rules.blank)), np.uint64)
+        self.policies = np.empty((self._capacity, game.action_count), np.float16)
+        self.values = np.empty(self._capacity, np.float32)
         self._held, self._earlier = 0, 0
         self._ends: dict[Path, int] = {}  # for each file, how many positions were held after it
         folder.mkdir(exist_ok=True)
@@ -34,7 +34,7 @@ class Replay:
         return self._folder / f"{round_number:08}.npz"
 
     def _hold(self, path: Path, examples: Examples) -> None:
-        rows = np.arange(self._held, self._held + len(examples)) % CAPACITY
+        rows = np.arange(self._held, self._held + len(examples)) % self._capacity
         for name in ("states", "policies", "values"):
             getattr(self, name)[rows] = getattr(examples, name)
         self._ends[path] = self._held = self._held + len(examples)
@@ -44,11 +44,11 @@ class Replay:
         self._hold(self._path(round_number), examples)
 
     def _oldest(self) -> int:
-        window = max(_SMALLEST_WINDOW, int(_RECENT_SHARE * (self._earlier + self._held)))
-        return self._held - min(window, CAPACITY, self._held)
+        window = max(_SMALLEST_WINDOW, int(self._recent_share * (self._earlier + self._held)))
+        return self._held - min(window, self._capacity, self._held)
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.integers(self._oldest(), self._held, count) % CAPACITY
+        return rng.integers(self._oldest(), self._held, count) % self._capacity
 
     def delete_old_files(self) -> None:
         for path in [path for path, end in self._ends.items() if end <= self._oldest()]:

@@ -3,13 +3,15 @@
 import contextlib
 import io
 import json
+import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from baselines.arena.reports.tables import write_csv
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, MissingExtraError, require
 from uttt_env.files import (
     check_file,
     check_format,
@@ -21,6 +23,7 @@ from uttt_env.render.chart import Estimate, Line, LineChart
 
 FORMAT, VERSION = "uttt-env run", 1
 MANIFEST = "run.json"
+Scalars = Callable[[int, Mapping[str, float]], None]  # takes a step, and numbers by name
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -70,3 +73,24 @@ def write_curve(
     across = next(iter(rows[0]))
     chart = LineChart(title, across, [Line("", [row[across] for row in rows], points)]).canvas()
     write_atomically(folder / "curve.png", chart.png())
+
+
+@contextlib.contextmanager
+def tensorboard(folder: Path) -> Iterator[Scalars]:
+    """A function that logs numbers for `tensorboard --logdir FOLDER`."""
+    try:
+        require("tensorboard", "train")
+    except MissingExtraError as error:
+        warnings.warn(f"This run is not logged for TensorBoard. {error}", stacklevel=3)
+        yield lambda step, numbers: None
+        return
+    from torch.utils.tensorboard import SummaryWriter
+
+    with SummaryWriter(folder / "tensorboard", flush_secs=10) as writer:
+
+        def log(step: int, numbers: Mapping[str, float]) -> None:
+            for name, number in numbers.items():
+                if math.isfinite(number):
+                    writer.add_scalar(name, number, step)
+
+        yield log

@@ -9,6 +9,8 @@ from baselines.agents.mcts import MctsAgent
 from baselines.agents.zero import ZeroAgent
 from baselines.arena.game_loop import Turns, play_games
 from baselines.learn.examples import Examples, join, starting_states
+from baselines.learn.settings import ZeroSettings
+from baselines.network.weights import Weights
 from baselines.search.agent import SearchAgent, search_all
 from baselines.search.tree import Findings
 from uttt_env.agents.asking import choose, for_some_games
@@ -24,11 +26,9 @@ from uttt_env.games.position_batch import (
     states_of,
 )
 
-RANDOM, SAMPLED, OUTSIDER, BEST = -1, -2, -3, -4  # ways to choose a move that is not given
-_OUTSIDER_SIMULATIONS = 100
-_VALUE_SHARPNESS = 20
-# A position's value is its search value, plus this share of the way to the next position's value.
-_TRACE_DECAY = 0.8
+RANDOM, SAMPLED, MCTS, BEST = -1, -2, -3, -4  # ways to choose a move that is not given
+_MCTS_SIMULATIONS = 100
+_EXPLORATION = 0.9  # more than is best for winning
 
 
 class SelfPlayAgent(ZeroAgent):
@@ -41,6 +41,10 @@ class SelfPlayAgent(ZeroAgent):
     prior_exponent = 1.0
     explores = True
 
+    def __init__(self, simulations: int, weights: Weights, value_sharpness: float) -> None:
+        super().__init__(simulations, weights=weights, c=_EXPLORATION)
+        self._value_sharpness = value_sharpness
+
     def policy_targets(self, findings: Findings) -> np.ndarray:
         # A move stays untried if there are too many, or if another wins at once.
         values = np.where(
@@ -49,7 +53,7 @@ class SelfPlayAgent(ZeroAgent):
             findings.values,
         )
         proofs = (findings.values == 1).astype(np.float32) - (findings.values == 0)
-        scores = np.log(findings.priors + 1e-30) + _VALUE_SHARPNESS * (values + proofs)
+        scores = np.log(findings.priors + 1e-30) + self._value_sharpness * (values + proofs)
         return softmax(np.where(findings.priors > 0, scores, -np.inf))
 
 
@@ -62,6 +66,7 @@ class Script:
     seeds: np.ndarray  # (games,) uint64
     boards: list[str]  # "" for the usual start
     moves: np.ndarray  # (games, max_plies) int8: an action, or a way to choose one
+    trace_decay: float = ZeroSettings.trace_decay
 
 
 class Lesson(NamedTuple):
@@ -102,7 +107,7 @@ def _play(script: Script, teacher: BatchAgent) -> Examples:
     states = np.zeros((*shape, states_of(starts).shape[1]), np.uint64)
     policies = np.zeros((*shape, game.action_count), np.float16)
     values, was_best = np.zeros(shape), np.zeros(shape, bool)
-    others = {RANDOM: RandomAgent(), OUTSIDER: MctsAgent(_OUTSIDER_SIMULATIONS)}
+    others = {RANDOM: RandomAgent(), MCTS: MctsAgent(_MCTS_SIMULATIONS)}
 
     def teach_and_move(turns: Turns) -> Choices:
         lesson, where = _teach(teacher, turns.positions, turns.seeds), (turns.rows, turns.plies)
@@ -127,18 +132,26 @@ def _play(script: Script, teacher: BatchAgent) -> Examples:
         actions=arrays_of(ends).moves[kept],
         policies=policies[kept],
         results=results[kept],
-        values=_blend(values, results, was_best, kept)[kept],
+        values=value_targets(values, results, was_best, kept, script.trace_decay)[kept],
         states=states[kept],
     )
 
 
-def _blend(
-    values: np.ndarray, results: np.ndarray, was_best: np.ndarray, kept: np.ndarray
+def value_targets(
+    values: np.ndarray,
+    results: np.ndarray,
+    was_best: np.ndarray,
+    kept: np.ndarray,
+    trace_decay: float,
 ) -> np.ndarray:
-    """TD(lambda) targets. What follows an exploring move says nothing of the position before it."""
+    """TD(lambda) targets. What follows an exploring move says nothing of the position before it.
+
+    Each array is (games, plies). `values` are the teacher's and `results` the game's, both for the
+    mover. `kept` marks the plies that were played.
+    """
     targets = np.concatenate([results, -results[:, -1:]], axis=1).astype(np.float32)
     for ply in reversed(range(values.shape[1])):
         later, value = -targets[:, ply + 1], values[:, ply]
-        blended = value + _TRACE_DECAY * was_best[:, ply] * (later - value)
+        blended = value + trace_decay * was_best[:, ply] * (later - value)
         targets[:, ply] = np.where(kept[:, ply] & ~np.isnan(value), blended, later)
     return targets[:, :-1]

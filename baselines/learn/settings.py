@@ -1,13 +1,34 @@
-"""The settings of a self-play run, checked before torch is imported."""
+"""The settings of a training run, checked before torch is imported."""
 
+import dataclasses
 import os
 from dataclasses import dataclass
+from typing import Any
 
-from baselines.network.inputs import encoder_for
 from baselines.network.kernel import BLOCK
-from baselines.network.weights import MAX_HIDDEN, Weights, load_weights
+from baselines.network.weights import MAX_HIDDEN
 from uttt_env.errors import InputError, check_integer, check_number, check_seed
 from uttt_env.games.description import find_game
+
+MODULE_DEFAULTS: dict[str, Any] = {"simulations": 16, "reuse": 4.0}  # with `model=`
+_RANGES: dict[str, tuple[float, float]] = {
+    "simulations": (2, 100_000),
+    "reuse": (0.1, 100.0),
+    "learning_rate": (1e-7, 1.0),
+    "weight_decay": (0.0, 10.0),
+    "value_weight": (0.0, 1000.0),
+    "batch_size": (2, 1_000_000),
+    "games_per_round": (2, 1_000_000),
+    "random_plies": (0, 50),
+    "sampled_plies": (0, 120),
+    "mcts_opening_share": (0.0, 1.0),
+    "value_sharpness": (0.0, 1000.0),
+    "trace_decay": (0.0, 1.0),
+    "replay_capacity": (1000, 100_000_000),
+    "replay_share": (0.001, 1.0),
+    "ratings": (0, 1000),
+    "checkpoint_seconds": (0.0, 86_400.0),
+}
 
 
 def check_minutes(minutes: float) -> float:
@@ -20,32 +41,75 @@ def check_hidden(hidden: int) -> int:
     return int(hidden)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ZeroSettings:
+    """Every setting of `train_zero`, which takes each as a keyword.
+
+    The defaults here are for the built-in network. With `model=`, `simulations` is 16 and `reuse`
+    is 4, since a module's time goes further in training than in search.
+    """
+
     game: str = "uttt"
-    minutes: float = 10.0  # of wall-clock time, over all resumptions; compiling is not counted
+    """The game to learn."""
+    minutes: float = 10.0
+    """Wall-clock time, over all resumptions. Two short rounds of warming up are not counted."""
     seed: int = 0
-    hidden: int = 128  # units in the first layer, or those of `init` if it has more
-    simulations: int = 40  # for each move of self-play
-    reuse: float = 1.5  # how often each position is trained on, on average
-    learning_rate: float = 0.003  # at the start; it falls to a fiftieth of this
-    init: str | os.PathLike[str] | None = None  # weights to start from
+    """Fixes the games of each round, and the first weights of a network that is made here."""
+    hidden: int = 128
+    """Units in the built-in network's first layer: a multiple of 128. A wider `init` wins."""
+    init: str | os.PathLike[str] | None = None
+    """Weights to start from, such as those that `train_imitate` leaves."""
+
+    simulations: int = 40
+    """How many for each move of self-play."""
+    games_per_round: int = 512
+    """Games between updates of the network that plays. Fewer with over 100 simulations."""
+    random_plies: int = 8
+    """Each game opens with a random number of random moves, up to this many."""
+    sampled_plies: int = 24
+    """Until this ply, moves are drawn from the policy target, and are not always the best."""
+    mcts_opening_share: float = 0.15
+    """In this share of the games, one side plays those plies as `mcts:100` does. Self-play alone
+    never meets such greedy play, and in Othello learns to keep so few discs that it loses all."""
+    value_sharpness: float = 20.0
+    """The policy target is the prior, with this times each move's score added to its logit."""
+    trace_decay: float = 0.8
+    """The value target goes this share of the way from a search's value to the next position's
+    target. 1 would be the game's result, and 0 the search's value."""
+
+    replay_capacity: int = 1_500_000
+    """The most positions that are kept to train on, at about 250 bytes each."""
+    replay_share: float = 1 / 3
+    """Training draws on this latest share of all positions, as older ones are much weaker."""
+    reuse: float = 1.5
+    """How often each position is trained on, on average. A module sees a random symmetry of it."""
+    batch_size: int = 512
+    """Positions in one step of AdamW."""
+    learning_rate: float = 0.003
+    """At the start. It falls along a cosine to a fiftieth of this."""
+    weight_decay: float = 0.03
+    """AdamW's."""
+    value_weight: float = 3.0
+    """How much the value's loss counts beside the policy's."""
+
+    ratings: int = 8
+    """How many times the policy alone is rated, evenly through the run."""
+    checkpoint_seconds: float = 15.0
+    """How often a checkpoint is written."""
 
     def __post_init__(self) -> None:
-        encoder_for(find_game(self.game))
+        find_game(self.game)
         checked = {
             "minutes": check_minutes(self.minutes),
             "seed": check_seed(self.seed),
             "hidden": check_hidden(self.hidden),
-            "simulations": check_integer("simulations", self.simulations, 2, 100_000),
-            "reuse": check_number("reuse", self.reuse, 0.1, 100),
-            "learning_rate": check_number("learning_rate", self.learning_rate, 1e-7, 1),
         }
+        for name, (low, high) in _RANGES.items():
+            check: Any = check_integer if isinstance(low, int) else check_number
+            checked[name] = check(name, getattr(self, name), low, high)
         vars(self).update(checked)  # as plain Python numbers
 
-    def initial_weights(self) -> Weights | None:
-        """Weights from either UTTT variant can start the other."""
-        weights = None if self.init is None else load_weights(self.init)
-        if weights and weights.game.rules is not find_game(self.game).rules:
-            raise InputError(f"{self.init} was trained for {weights.game.name}, not {self.game}.")
-        return weights
+    def _changed(self) -> dict[str, Any]:
+        """The settings, other than the game, that are not at their defaults."""
+        fields = (field for field in dataclasses.fields(self) if field.name != "game")
+        return {f.name: getattr(self, f.name) for f in fields if getattr(self, f.name) != f.default}

@@ -4,6 +4,7 @@ import functools
 import importlib
 import os
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -48,7 +49,7 @@ def import_object(target: str) -> Any:
         raise unknown("name", name, (each for each in vars(module) if each[0] != "_")) from None
 
 
-def construct(cls: type, options: dict[str, Any]) -> Any:
+def construct(cls: Callable[..., Any], options: dict[str, Any]) -> Any:
     """An instance of a user's class. Its annotations or defaults convert a spec's text."""
     arguments = read_options(options, parameters_of(cls))
     try:

@@ -5,6 +5,7 @@ import os
 import pickle
 import warnings
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from gymnasium import spaces
 
 from baselines.models.base import Model, ModelAgent, in_shape
 from baselines.models.torch import evaluating, parameter_digest
+from uttt_env.agents.base import as_array
 from uttt_env.agents.scores import LOGITS
 from uttt_env.errors import InputError, require, shown
 from uttt_env.files import check_file
@@ -115,6 +117,25 @@ class Sb3Model(Model):
         if self._normaliser is not None:
             given = self._normaliser.normalize_obs(given)
         return self._policy.obs_to_tensor(given)[0]
+
+    def actor_and_critic(self) -> Callable[[np.ndarray, np.ndarray], Any]:
+        """A function that gives the logits, and the critic's values from -1 to 1."""
+        policy = self._policy
+        if not hasattr(policy, "predict_values"):
+            raise InputError(
+                f"{self.label} has no critic. A search needs one, as PPO and A2C have."
+            )
+
+        def judge(observations: np.ndarray, masks: np.ndarray) -> Any:
+            with evaluating(policy):
+                tensor = self._tensor(observations, masks)
+                logits = policy.get_distribution(tensor).distribution.logits
+                values = as_array(policy.predict_values(tensor))
+            if self._normaliser is not None:
+                values = self._normaliser.unnormalize_reward(values)
+            return logits, values.clip(-1, 1)  # A critic's output has no bounds of its own.
+
+        return judge
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Any:
         policy = self._policy

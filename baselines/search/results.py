@@ -1,5 +1,6 @@
 """What a search reports: each move's visits and value, for one position or for a batch."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -174,6 +175,8 @@ def join_searches(parts: Sequence[SearchBatch]) -> SearchBatch:
     """One or more batches, end to end."""
     if len(parts) == 1:
         return parts[0]
-    names = "actions", "visits", "values", "priors", "policies", "root_values"
-    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-    return SearchBatch(join_batches(part.positions for part in parts), **columns)
+    whole = copy.copy(parts[0])
+    whole.positions = join_batches(part.positions for part in parts)
+    for name in ("actions", "visits", "values", "priors", "policies", "root_values"):
+        setattr(whole, name, np.concatenate([getattr(part, name) for part in parts]))
+    return whole

@@ -63,6 +63,7 @@ class Tree(NamedTuple):
     nodes: Array  # (capacity,) NODE
     values: Array  # (capacity + SCAN,) float32
     weights: Array  # (capacity + SCAN,) float32
+    estimates: Array  # (capacity + SCAN,) float32: a network's score for the mover, where kept
     used: Array  # (1,) uint64: the number of nodes taken
     paths: Array  # (slots, plies + 1) uint32: the nodes from a root to each slot's leaf
     depths: Array  # (slots,) uint64: where in its path each leaf is
@@ -94,8 +95,9 @@ class Findings(NamedTuple):
 def _new_pool(capacity: int) -> dict[str, np.ndarray]:
     """Untouched pages cost no memory, so a generous capacity is free."""
     try:
-        values, weights = (np.empty(capacity + SCAN, np.float32) for _ in range(2))
-        return {"nodes": np.empty(capacity, NODE), "values": values, "weights": weights}
+        names = "values", "weights", "estimates"
+        numbers = {name: np.empty(capacity + SCAN, np.float32) for name in names}
+        return {"nodes": np.empty(capacity, NODE), **numbers}
     except MemoryError:
         raise InputError("There is not enough memory for this many simulations.") from None
 
@@ -129,6 +131,11 @@ def new_leaves(game: Game, slots: int) -> Leaves:
 
 
 # A selection rule is a NamedTuple, whose class picks these functions.
+
+
+@generic
+def choose_child(rule: Any, tree: Tree, index: Bits, visits: Bits) -> Bits:
+    """The child of a node that a simulation follows. By default, the one with the highest score."""
 
 
 @generic
@@ -189,6 +196,11 @@ def _best_child(tree: Tree, node: Any, factor: Real) -> Bits:
     return best
 
 
+@choose_child.register(object)
+def _highest_scoring_child(rule: Any, tree: Tree, index: Bits, visits: Bits) -> Bits:
+    return _best_child(tree, tree.nodes[index], exploration_factor(rule, visits))
+
+
 @inline
 def select_leaf(
     rule: Any, settings: Settings, tree: Tree, root: Bits, state: State, leaves: Leaves, slot: Bits
@@ -198,12 +210,11 @@ def select_leaf(
     node = tree.nodes[index]
     tree.paths[slot, 0] = root
     while node.proof == UNPROVEN and not is_over(state):
-        if node.children == 0:
-            if node.visits < settings.expand_after or node.visits == 0:
+        if node.children == 0 or node.visits == 0:
+            if node.visits < settings.expand_after or settings.expand_after == 0:
                 break
             expand(rule, tree, index, state, derive(leaves.streams[slot], 0), parent_value=0.5)
-        child_visits = u64(node.visits - settings.expand_after)
-        index = _best_child(tree, node, exploration_factor(rule, child_visits))
+        index = choose_child(rule, tree, index, u64(node.visits - settings.expand_after))
         node = tree.nodes[index]
         state = play(state, u64(node.move))
         depth += ONE
@@ -260,6 +271,12 @@ def back_up(
 
 
 @inline
+def certainty(node: Any) -> Index:
+    """1 for a proven win, -1 for a proven loss, and otherwise 0."""
+    return int(node.proof == WIN) - int(node.proof == LOSS)
+
+
+@inline
 def report(like: State, tree: Tree, root_index: Bits, findings: Findings, row: Index) -> None:
     """Choose a proven win, else the most visited move that is not a proven loss."""
     root, best = tree.nodes[root_index], (-2, 0, 0.0, 0.0)
@@ -271,7 +288,6 @@ def report(like: State, tree: Tree, root_index: Bits, findings: Findings, row: I
             findings.values[row, action] = (node.proof - LOSS) / 2
         elif node.visits > 0:
             findings.values[row, action] = mean
-        certainty = int(node.proof == WIN) - int(node.proof == LOSS)
-        rank = (certainty, i64(node.visits), mean, f64(node.prior))
+        rank = (certainty(node), i64(node.visits), mean, f64(node.prior))
         if rank > best:
             best, findings.actions[row] = rank, action

@@ -1,4 +1,4 @@
-"""The network in torch, and one step of training. `network.kernel` is its compiled twin."""
+"""The built-in network in torch, for training. `network.kernel` is its compiled twin."""
 
 import math
 from typing import Any
@@ -8,17 +8,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from baselines.learn.examples import Examples
-from baselines.learn.replay import Replay
 from baselines.network.features import KINDS
 from baselines.network.inputs import encoder_for
-from baselines.network.kernel import HIDDEN_LIMIT, LEAK, VIEWS, WEIGHT_LIMIT
+from baselines.network.kernel import HIDDEN_LIMIT, LEAK, VIEWS
 from baselines.network.weights import SECOND, Weights
 from uttt_env.games.description import Game
 
-BATCH = 512
-_WARM_UP_STEPS = 100
-_VALUE_WEIGHT = 3.0
 _ILLEGAL_LOGIT = -1e4
 
 
@@ -65,12 +60,6 @@ class Network(nn.Module):
         with torch.no_grad():
             self.second.weight /= math.sqrt(VIEWS)  # Its inputs are sums over the views.
 
-    @classmethod
-    def seeded(cls, game: Game, hidden: int, seed: int) -> "Network":
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            return cls(game, hidden)
-
     def copy_from(self, weights: Weights) -> None:
         """Compute what `weights` do. Any further units keep their inputs, but count for nothing."""
         for name, tensor in self.state_dict().items():
@@ -93,43 +82,3 @@ class Network(nn.Module):
         second = self.second(hidden.view(len(states), VIEWS, -1).sum(1))
         value = self.value(functional.leaky_relu(second, LEAK)).squeeze(1)
         return logits + bias.view_as(logits), value
-
-
-class Learner:
-    """A network with its optimiser, on a GPU if there is one."""
-
-    def __init__(self, network: Network, learning_rate: float) -> None:
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.network = network.to(self.device)
-        self._peak_rate = learning_rate
-        self.optimiser = torch.optim.AdamW(
-            network.parameters(), betas=(0.9, 0.98), weight_decay=0.03, fused=True
-        )
-
-    def step(
-        self, examples: Examples | Replay, rows: np.ndarray, progress: float
-    ) -> tuple[float, float]:
-        """Learn from some rows. Returns the policy and value losses.
-
-        The learning rate falls along a cosine as `progress` goes from 0 to 1. It first rises from
-        nothing, since large steps at the start switch units off for good.
-        """
-        logits, value = self.network(examples.states[rows])
-        policies, scores = (
-            torch.from_numpy(array).to(self.device)
-            for array in (examples.policies[rows], (1 + examples.values[rows]) / 2)
-        )
-        policy_loss = functional.cross_entropy(logits, policies.float())
-        value_loss = functional.binary_cross_entropy_with_logits(2 * value, scores)
-
-        share = 0.02 + 0.49 * (1 + math.cos(math.pi * min(progress, 1)))
-        steps = float(self.optimiser.state[self.network.first].get("step", 0))
-        share *= min(1, (steps + 1) / _WARM_UP_STEPS)
-        self.optimiser.param_groups[0]["lr"] = self._peak_rate * share
-        self.optimiser.zero_grad()
-        (policy_loss + _VALUE_WEIGHT * value_loss).backward()
-        self.optimiser.step()
-        with torch.no_grad():
-            for parameter in self.network.parameters():
-                parameter.clamp_(-WEIGHT_LIMIT, WEIGHT_LIMIT)  # the range of the integer network
-        return policy_loss.item(), value_loss.item()

@@ -1,0 +1,93 @@
+"""`puct:200,model=...`: AlphaZero's search around any network."""
+
+from typing import Any
+
+import numpy as np
+
+from baselines.agents.model_search import (
+    DEFAULT_BATCH_SIZE,
+    DEFAULT_LEAVES,
+    MAX_SIMULATIONS,
+    Grown,
+    ModelSearchAgent,
+    overruled_by_proofs,
+    uniform_noise,
+)
+from baselines.search.selection import Puct
+from baselines.search.tree_agent import Budget, visit_targets
+from uttt_env.agents.scores import softmax
+from uttt_env.errors import check_number
+from uttt_env.games.position_batch import PositionBatch
+
+_DEFAULTS = {"c": 0.8, "first_play_reduction": 0.1, "noise": 0.0, "alpha": 1.0}
+
+
+class PuctAgent(ModelSearchAgent):
+    """AlphaZero's search around your own network, backing up proven results.
+
+    simulations: how many for each move; 0 plays the policy alone; 200 if no time is given
+    model: gives (logits, values from -1 to 1): a function, a torch module, or a spec such as
+        onnx:net.onnx, sb3:model.zip or py:file.py:net
+    c: the exploration constant, for scores from 0 to 1
+    first_play_reduction: an unvisited move is valued this far below its position
+    noise: the share of Dirichlet noise in the root's priors, such as 0.25 for self-play
+    alpha: the concentration of that noise
+    time: think this long in place of a count, such as 100ms
+    scores: logits or probabilities; by default a few fixed positions decide
+    layout: of a module's or function's input: channels_last, channels_first or flat
+    leaves: with fewer positions than this, the search fills each call of the model up to it
+    batch_size: the most positions that are searched at once
+    """
+
+    spec_name = "puct"
+
+    def __init__(
+        self,
+        simulations: int | None = None,
+        *,
+        model: Any = None,
+        c: float = _DEFAULTS["c"],
+        first_play_reduction: float = _DEFAULTS["first_play_reduction"],
+        noise: float = _DEFAULTS["noise"],
+        alpha: float = _DEFAULTS["alpha"],
+        time: float | str | None = None,
+        scores: str | None = None,
+        layout: str | None = None,
+        leaves: int = DEFAULT_LEAVES,
+        batch_size: int = DEFAULT_BATCH_SIZE,
+    ) -> None:
+        self._rule = Puct(
+            c=check_number("c", c, 0, 100),
+            first_play_reduction=check_number("first_play_reduction", first_play_reduction, -1, 1),
+        )
+        self._noise = check_number("noise", noise, 0, 1)
+        self._alpha = check_number("alpha", alpha, 0.01, 100)
+        budget = Budget(simulations, time, default=200, limits=range(MAX_SIMULATIONS + 1))
+        super().__init__(budget, model, scores, layout, leaves, batch_size)
+
+    def spec_options(self) -> dict[str, object]:
+        options = {**self._rule._asdict(), "noise": self._noise, "alpha": self._alpha}
+        return {name: value for name, value in options.items() if value != _DEFAULTS[name]}
+
+    def rule(self, positions: PositionBatch, seeds: np.ndarray, simulations: int) -> Puct:
+        return self._rule
+
+    def root_logits(self, logits: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        if not self._noise:
+            return logits
+        from scipy.special import gammaincinv
+
+        gammas = np.zeros(masks.shape)
+        gammas[masks] = (
+            gammaincinv(self._alpha, uniform_noise(seeds, masks.shape[1])[masks]) + 1e-300
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):  # The kernel finds any NaN.
+            priors = softmax(np.where(masks, logits, -np.inf))
+            priors[masks.sum(axis=1) == 1] = 1
+            mixed = (1 - self._noise) * priors + self._noise * gammas / gammas.sum(
+                axis=1, keepdims=True
+            )
+            return np.log(mixed).astype(np.float32)
+
+    def conclude(self, positions: PositionBatch, grown: Grown) -> np.ndarray:
+        return overruled_by_proofs(visit_targets(grown.findings, has_proofs=False), grown)
