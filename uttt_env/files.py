@@ -3,14 +3,26 @@
 import contextlib
 import hashlib
 import os
+import re
 import secrets
 import sys
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from uttt_env.errors import InputError, shown
+
+# Work that took long to make, by how its file starts.
+_STORED_WORK = {
+    "a match log": re.compile(rb'\W*\{.*"format"\s*:\s*"uttt-env match log"', re.DOTALL),
+    "part of a run or a data set": re.compile(rb'\W*\{.*"format"\s*:\s*"uttt-env run"', re.DOTALL),
+    "a file of weights": re.compile(rb'.{1,4}\{"(?:__metadata__"|[^"]*":\{"dtype")', re.DOTALL),
+    "a model or a data set's shard": re.compile(rb"PK\x03\x04"),
+}
+_WEIGHTS_SUFFIXES = (".safetensors", ".onnx", ".onnx.data", ".pt", ".pth", ".ckpt", ".pkl")
+_RUN_MANIFEST = "run.json"
+_RUN_FILES = (_RUN_MANIFEST, "curve.csv", "curve.png", "shard-*.npz", "*.safetensors", "model.zip")
 
 
 @contextlib.contextmanager
@@ -27,7 +39,7 @@ def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[Any]:
             os.fsync(file.fileno())
         temporary.replace(path)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
@@ -36,6 +48,59 @@ def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[Any]:
 def write_atomically(path: Path, content: bytes | str) -> None:
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def check_output(
+    path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str] | None] = ()
+) -> Path:
+    """Refuse, before the work starts, an output that cannot be written or would destroy something.
+
+    It may replace an earlier output, but none of `inputs`, and no log, run, data set or weights.
+    """
+    file = Path(path).expanduser()
+    for used in inputs:
+        if used is not None and _is_same_file(file, Path(used).expanduser()):
+            raise InputError(
+                f"Writing {file} would overwrite {used}, which this command also uses."
+            )
+    folder = Path(os.path.realpath(file)).parent
+    if not os.path.isdir(folder):
+        raise InputError(f"Cannot write {file}: the folder {file.parent} does not exist.")
+    if os.path.exists(file) and not os.path.isfile(file):
+        raise InputError(f"Cannot write {file}: it is not a regular file.")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write {file}: the folder {folder} is read-only.")
+    check_replaceable(file)
+    return file
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    """Either may not exist yet, or be a link to the other."""
+    try:
+        return os.path.samefile(first, second)
+    except (OSError, ValueError):
+        return os.path.realpath(first) == os.path.realpath(second)
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse to write in the place of a log, a run, a data set or weights."""
+    file = Path(os.path.realpath(path.expanduser()))
+    kind = _stored_work(file)
+    if not kind and any(map(file.match, _RUN_FILES)):
+        kind = _stored_work(file.with_name(_RUN_MANIFEST))  # The run may be about to write it.
+    if kind:
+        raise InputError(f"Writing {path} would overwrite {kind}. Choose another path.")
+
+
+def _stored_work(file: Path) -> str | None:
+    """What a file is, if it is work that must be kept."""
+    if not os.path.isfile(file):
+        return None
+    if file.name.lower().endswith(_WEIGHTS_SUFFIXES):
+        return "a file of weights"
+    with file.open("rb") as opened:
+        start = opened.read(4096).replace(b"\0", b"")  # This also makes UTF-16 legible.
+    return next((kind for kind, pattern in _STORED_WORK.items() if pattern.match(start)), None)
 
 
 def check_file(path: str | os.PathLike[str], max_bytes: int | None = None) -> Path:
