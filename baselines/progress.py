@@ -10,6 +10,7 @@ from typing import Any
 
 from uttt_env.envs.common import notebook_shell
 from uttt_env.kernels.cache import compile_log
+from uttt_env.render.plain_text import printable
 
 Update = Callable[[float, str], None]  # (work done, a note)
 _LOG_EVERY = 30.0  # seconds between lines when standard error is not a terminal
@@ -43,8 +44,8 @@ def progress_bar(label: str, total: float, shown: bool = True) -> Iterator[Updat
         return
     announce_compiling()
     kind = _in_notebook if notebook_shell() else _in_terminal if sys.stderr.isatty() else _in_log
-    with kind(label, total) as update:
-        yield update
+    with kind(printable(label), total) as update:
+        yield lambda done, note: update(done, printable(note))
 
 
 def _at_most_every(seconds: float, update: Update) -> Update:

@@ -1,18 +1,28 @@
 import os
 import shlex
 import sys
+import threading
+from types import SimpleNamespace
 
 import gymnasium
 import pytest
-from support import IDS, UTTT, command, first_legal, match, needs_program, random_game
+from support import IDS, UTTT, command, first_legal, match, needs_program, random_game, wait_until
 
 import baselines
 import uttt_env
+from baselines.engines.agent import split_command
+from baselines.engines.gtp import GtpAgent
 
 BOT = """
 import os, sys, time
 open(sys.argv[2], "a").write(f"{os.getpid()}\\n")
+if sys.argv[1] == "banner":
+    print("=====", "= My bot =", "=-=-=-", "=> ready", "???", "=== 1.0", sep="\\n", flush=True)
 def answer(move):
+    if sys.argv[1] == "chatty":
+        print("thinking\\n" * 20_000 + "." * 10_000 + "= a1")
+    if sys.argv[1] == "colours":
+        sys.exit("\\x1b[31mred")
     {"hang": lambda: time.sleep(999), "crash": lambda: sys.exit("boom")}.get(sys.argv[1], int)()
     print(move, flush=True)
 for line in sys.stdin:
@@ -94,6 +104,43 @@ def test_an_engine_that_cannot_start_is_an_error(protocol, game, program, tmp_pa
     with pytest.raises(uttt_env.InputError, match="start"):
         match(f"{protocol}:{program}", "random", game=game, games=2)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore::uttt_env.IllegalMoveWarning")
+@pytest.mark.parametrize(
+    ("behaviour", "reason"),
+    [
+        ("chatty", "resigned"),
+        ("banner", "resigned"),
+        ("colours", r"crashed: exit status 1, \x1b[31mred"),
+    ],
+)
+def test_a_gtp_engine_is_heard_through_its_other_output(bot, behaviour, reason):
+    result = match(f"gtp:{bot(behaviour)},timeout=20s", "random", game="othello", games=2)
+    assert [record.reason for record in result.records] == [reason, reason]
+
+
+def test_an_engine_that_floods_times_out_and_leaves_no_thread():
+    before = threading.active_count()
+    flood = "print('=', '=', sep=chr(10))\nwhile True: print('thinking')"
+    agent = GtpAgent(shlex.join([sys.executable, "-Sc", flood]), timeout="200ms")
+    with pytest.warns(uttt_env.IllegalMoveWarning):
+        result = match(agent, "random", game="othello", games=2, opening_plies=0)
+    assert [record.reason for record in result.records] == ["timed out"] * 2
+    wait_until(lambda: threading.active_count() <= before, seconds=10)
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        (r'"C:\Program Files\edax.exe" -l 4', [r"C:\Program Files\edax.exe", "-l", "4"]),
+        (r"'C:\My Bots\a.exe'", [r"C:\My Bots\a.exe"]),
+        (r"""C:\O'Neil\a.exe --book="D:\b #1" """, [r"C:\O'Neil\a.exe", r"--book=D:\b #1"]),
+    ],
+)
+def test_a_windows_command_loses_its_quotes_and_keeps_its_backslashes(typed, words, monkeypatch):
+    monkeypatch.setattr("baselines.engines.agent.sys", SimpleNamespace(platform="win32"))
+    assert split_command(typed) == words
 
 
 def test_grhino_plays_through_forced_passes():

@@ -1,5 +1,6 @@
 """An outside engine as an agent, whatever its protocol."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -16,6 +17,17 @@ from uttt_env.games.position_batch import PositionBatch
 _MAX_PROCESSES = 64  # for each agent
 
 
+def split_command(command: str) -> list[str]:
+    """A command's words, without their quotes. On Windows a backslash is part of a path."""
+    if sys.platform != "win32":
+        return shlex.split(command)
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", ""
+    if not re.search(r"(?<!\S)'", command):  # An apostrophe within a name quotes nothing.
+        words.quotes = '"'
+    return list(words)
+
+
 class EngineAgent(BatchAgent):
     """Keeps a process for each game under way. They end with the games, or with this agent."""
 
@@ -27,7 +39,7 @@ class EngineAgent(BatchAgent):
 
     def __init__(self, protocol: str, command: str, timeout: float | str, spec: str) -> None:
         try:
-            self._command = shlex.split(command, posix=sys.platform != "win32")
+            self._command = split_command(command)
         except ValueError as error:
             raise InputError(f"Cannot read the command: {error}.") from None
         if not self._command:

@@ -1,6 +1,7 @@
 """`gtp:COMMAND`: an Othello engine that speaks the Go Text Protocol."""
 
 import contextlib
+import re
 import time
 
 from baselines.engines.agent import EngineAgent
@@ -13,6 +14,10 @@ from uttt_env.kernels.othello import PASS
 COLOURS = ("black", "white")
 _TIMEOUT = "60s"
 _TIME_TO_START = 10.0  # seconds, at least
+# `=` or `?`, perhaps an id, and the text. A banner's rules and boxes, as in `=====` or `= Name =`,
+# start with the same signs.
+_ANSWER = re.compile(r"(?P<status>[=?])(?:\d+(?!\S))?(?P<text>(?:[\s\w].*|--)?)")
+_BANNER = re.compile(r"=.*=|\?[\s?]+")
 
 
 class _Refusal(Forfeit):
@@ -22,11 +27,13 @@ class _Refusal(Forfeit):
 def _command(process: Process, line: str, seconds: float) -> str:
     process.send(line)
     deadline = time.monotonic() + seconds
-    while not (answer := process.receive(deadline)).startswith(("=", "?")):
-        pass  # a banner, or the rest of an earlier answer
-    if answer.startswith("?"):
-        raise _Refusal(f"refused '{line}': {shown(answer[1:].strip())}")
-    return answer[1:].strip()
+    while True:
+        printed = process.receive(deadline)
+        if (answer := _ANSWER.fullmatch(printed)) and not _BANNER.fullmatch(printed):
+            break
+    if answer["status"] == "?":
+        raise _Refusal(f"refused '{line}': {shown(answer['text'].strip())}")
+    return answer["text"].strip()
 
 
 class GtpAgent(EngineAgent):

@@ -14,9 +14,11 @@ from collections.abc import Callable
 from typing import IO, Any
 
 from uttt_env.errors import InputError
+from uttt_env.render.plain_text import printable
 from uttt_env.threads import raise_if_cancelled
 
-_MAX_LINE = 10_000  # bytes
+_MAX_LINE = 10_000  # bytes; the rest of a longer line is dropped
+_MAX_WAITING_LINES = 1000  # With so many unread, the engine has to wait.
 
 
 class Forfeit(Exception):
@@ -27,12 +29,17 @@ def _pump(stream: IO[bytes], deliver: Callable[[str | None], object]) -> None:
     with stream:
         while line := stream.readline(_MAX_LINE):
             deliver(line.decode(errors="replace").strip())
+            while line and not line.endswith(b"\n"):
+                line = stream.readline(_MAX_LINE)
     deliver(None)
 
 
-def _end(child: subprocess.Popen[bytes], pipe: list[IO[bytes]], owner: int) -> None:
+def _end(
+    child: subprocess.Popen[bytes], pipe: list[IO[bytes]], ended: threading.Event, owner: int
+) -> None:
     if os.getpid() != owner:  # A forked copy must not end its parent's engine.
         return
+    ended.set()
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
             child.kill()
@@ -64,15 +71,17 @@ class Process:
             raise InputError(
                 f"Cannot start the engine {command[0]!r}: {getattr(error, 'strerror', error)}."
             ) from None
-        self.close = weakref.finalize(self, _end, self._child, pipe, os.getpid())
+        ended = threading.Event()
+        self.close = weakref.finalize(self, _end, self._child, pipe, ended, os.getpid())
         self.moves: list[int] = []
-        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._lines: queue.Queue[str | None] = queue.Queue(_MAX_WAITING_LINES)
         self._errors: collections.deque[str | None] = collections.deque(maxlen=4)
         lines = self._lines
 
         def keep(line: str | None) -> None:
-            if line is None or lines.qsize() < 1000:  # An engine that floods must not fill memory.
-                lines.put(line)
+            while not ended.is_set():
+                with contextlib.suppress(queue.Full):
+                    return lines.put(line, timeout=0.1)
 
         streams = ((self._child.stdout, keep), (self._child.stderr, self._errors.append))
         self._pumps = [threading.Thread(target=_pump, args=pair, daemon=True) for pair in streams]
@@ -102,7 +111,9 @@ class Process:
         except subprocess.TimeoutExpired:
             return Forfeit("crashed: it closed its output")
         self._pumps[1].join(0.5)
-        fate = ", ".join([fate, *[line[:200] for line in list(self._errors) if line][-1:]])
+        fate = ", ".join(
+            [fate, *[printable(line[:200]) for line in list(self._errors) if line][-1:]]
+        )
         if len(self._unread.read(self._sent)) == self._sent:
             return InputError(f"The engine {self._child.args[0]!r} did not start: {fate}.")
         return Forfeit(f"crashed: {fate}")
