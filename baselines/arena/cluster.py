@@ -1,23 +1,90 @@
 """A Dask cluster as an executor."""
 
 import contextlib
-from collections.abc import Iterator
-from concurrent.futures import Executor
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future
+from typing import Any
 
 from uttt_env.errors import InputError, require
+
+# These log a traceback for each connection that drops.
+_NOISY_LOGGERS = ("distributed", "distributed.client", "tornado.application", "concurrent.futures")
+_CHECK_EVERY = 0.5  # seconds
+
+
+class _WatchedExecutor(Executor):
+    """Dask's executor, which can leave a job pending for ever when its scheduler is lost."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._executor = client, client.get_executor(pure=False)
+        self._pending: set[Future[Any]] = set()
+        self._closed = threading.Event()
+        threading.Thread(target=self._cancel_once_lost, daemon=True).start()
+
+    def submit(
+        self, function: Callable[..., Any], /, *arguments: Any, **options: Any
+    ) -> Future[Any]:
+        future = self._executor.submit(function, *arguments, **options)
+        self._pending.add(future)
+        future.add_done_callback(self._pending.discard)
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._closed.set()
+
+    def _cancel_once_lost(self) -> None:
+        while not self._closed.wait(_CHECK_EVERY):
+            if self._client.status != "running":
+                for future in self._pending.copy():
+                    future.cancel()
+
+
+@contextlib.contextmanager
+def _silenced(name: str) -> Iterator[None]:
+    logger = logging.getLogger(name)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 @contextlib.contextmanager
 def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
     """An executor for a running Dask scheduler, and the number of threads that it has."""
     distributed = require("distributed", "dask")
-    try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
+    with contextlib.ExitStack() as stack:
+        for name in _NOISY_LOGGERS:
+            stack.enter_context(_silenced(name))
         try:
-            client.wait_for_workers(1, timeout=60)
-        except TimeoutError:
-            raise InputError(f"The Dask scheduler at {address} has no workers.") from None
-        yield client.get_executor(pure=False), sum(client.nthreads().values())
+            client = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+        stack.enter_context(client)
+        try:
+            _wait_for_a_worker(client, address)
+            yield stack.enter_context(_WatchedExecutor(client)), sum(client.nthreads().values())
+        except distributed.KilledWorker:
+            raise _interrupted(f"The workers of {address} keep dying, perhaps for memory") from None
+        except Exception as error:
+            is_cut_off = isinstance(error, CancelledError | distributed.comm.CommClosedError)
+            if is_cut_off or client.status != "running":
+                raise _interrupted(f"Lost the Dask scheduler at {address}") from None
+            raise
+
+
+def _wait_for_a_worker(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=60)
+    except TimeoutError:
+        raise InputError(f"The Dask scheduler at {address} has no workers.") from None
+
+
+def _interrupted(cause: str) -> ConnectionError:
+    return ConnectionError(
+        f"{cause}. Work that is stored with --out is safe: to resume, run the same command again "
+        "once the cluster is back, or without --scheduler."
+    )
