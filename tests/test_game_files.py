@@ -27,6 +27,9 @@ def test_tournament_games_replay_to_their_stated_scores(reference_data, name, co
     assert all(
         black_discs(record) == int(record.tags["Result"].split("-")[0]) for record in finished
     )
+    for record in records:
+        black, white = map(int, record.tags["Result"].split("-"))
+        assert record.winner == (None if black == white else black < white)
     if name.endswith("wtb"):
         assert sum(64 in record.moves for record in records) == 1279
 
@@ -37,7 +40,7 @@ def test_uttt_ai_openings(reference_data):
     assert match("random", "random", games=100, openings=path).distinct_games == 100
 
 
-@pytest.mark.parametrize("suffix", ["txt", "pgn"])
+@pytest.mark.parametrize("suffix", ["txt", "pgn", "csv", "tsv"])
 def test_games_round_trip(game, suffix, tmp_path):
     records = list(match("random", "random", game=game, games=30).records)
     records[0] = GameRecord(
@@ -68,10 +71,21 @@ def test_positions_round_trip(game, tmp_path):
     assert list(uttt_env.read_positions(tmp_path / "positions")) == random_game(game, 0)
 
 
+TEXT_SAMPLES = [
+    "games.pgn",
+    "games.txt",
+    "games.ggf",
+    "games.csv",
+    "numbers.txt",
+    "positions.obf",
+    "match-v1.jsonl",
+]
 SAVINGS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-16-le": lambda text: text.encode("utf-16-le"),
+    "utf-32": lambda text: text.encode("utf-32"),
     "latin-1": lambda text: text.encode("latin-1"),
     "old mac": lambda text: text.replace("\n", "\r").encode(),
     "blank lines": lambda text: ("\n" + text.replace("\n", " \n\n")).encode(),
@@ -80,12 +94,21 @@ SAVINGS = {
 
 
 @pytest.mark.parametrize("saving", SAVINGS)
-@pytest.mark.parametrize("name", ["games.pgn", "games.txt", "positions.obf", "match-v1.jsonl"])
+@pytest.mark.parametrize("name", TEXT_SAMPLES)
 def test_files_as_people_save_them(name, saving, tmp_path):
     (copy := tmp_path / name.upper()).write_bytes(
         SAVINGS[saving]((SAMPLES / name).read_text("utf-8"))
     )
-    assert list(read_games(copy)) == list(read_games(SAMPLES / name)) != []
+    records, expected = list(read_games(copy)), list(read_games(SAMPLES / name))
+    assert records == expected != []
+    assert [record.tags for record in records] == [record.tags for record in expected]
+
+
+def test_joined_files_keep_their_names_in_any_mix_of_encodings(tmp_path):
+    games = [("高梨悠介", "utf-8-sig"), ("Müller’s", "cp1252"), ("Zoë", "utf-8-sig")]  # noqa: RUF001
+    content = b"".join(f'[Black "{name}"]\n1. f5\n'.encode(how) for name, how in games)
+    (tmp_path / "all.pgn").write_bytes(content)
+    assert [r.players[0] for r in read_games(tmp_path / "all.pgn")] == [name for name, _ in games]
 
 
 def test_pgn_comments_are_not_games(tmp_path):
@@ -161,16 +184,17 @@ def test_unreadable_files(tmp_path):
             list(read_games(tmp_path / name))
 
 
+MEANINGFUL = [b"null", b"(;", b";)", b"-1", *(bytes([byte]) for byte in b'"[]{()\n\t\\,;/#9')]
+
+
 @pytest.mark.filterwarnings("ignore:.*torn last line")
-@pytest.mark.parametrize(
-    "name", ["games.pgn", "games.txt", "positions.obf", "match-v1.jsonl", "games.wtb"]
-)
+@pytest.mark.parametrize("name", [*TEXT_SAMPLES, "games.wtb"])
 @given(
     edits=st.lists(
         st.tuples(
             st.floats(0, 1),
             st.integers(0, 9),
-            st.binary(max_size=4) | st.sampled_from([b'"', b"[", b"{", b"\n", b"9", b"null"]),
+            st.binary(max_size=4) | st.sampled_from(MEANINGFUL),
         ),
         max_size=4,
     )

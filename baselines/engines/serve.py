@@ -7,7 +7,7 @@ from baselines.engines.codingame import row_and_column
 from baselines.engines.gtp import COLOURS
 from uttt_env.agents.base import BatchAgent
 from uttt_env.errors import InputError, shown
-from uttt_env.games.formats.pgn import final_score
+from uttt_env.games.formats.results import disc_margin
 from uttt_env.games.position import Position, position
 from uttt_env.games.record import GameRecord
 from uttt_env.kernels.othello import PASS
@@ -79,8 +79,8 @@ class _GtpSession:
     def final_score(self) -> str:
         at = self.history[-1]
         self.require(at.is_over, "cannot score")
-        black, white = map(int, final_score(GameRecord.from_position(at)).split("-"))
-        return f"{'BW'[white > black]}+{abs(black - white)}" if black != white else "0"
+        margin = disc_margin(GameRecord.from_position(at))
+        return f"{'B' if margin > 0 else 'W'}+{abs(margin)}" if margin else "0"
 
     def answer(self, name: str, arguments: list[str]) -> str:
         self.require(name in self.commands, "unknown command")

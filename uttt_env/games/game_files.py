@@ -2,19 +2,21 @@
 
 import dataclasses
 import os
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from uttt_env.errors import InputError, shown
-from uttt_env.files import check_file, write_atomically
+from uttt_env.files import check_file, check_replaceable, replacing, write_atomically
 from uttt_env.games.description import find_game
-from uttt_env.games.formats import match_log, move_list, pgn, positions, wthor
-from uttt_env.games.formats.source import Entry, content_lines
+from uttt_env.games.formats import csv_games, ggf, move_list, pgn, recognition
 from uttt_env.games.position import Position
-from uttt_env.games.record import GameRecord, check_record
+from uttt_env.games.record import GameRecord, check_record, has_result
+from uttt_env.render.plain_text import printable
 
+Made = TypeVar("Made")
 _PROBLEMS_KEPT = 100
+_NEVER_WRITTEN = (".wtb", ".jsonl", ".obf", ".sgf")  # Any other suffix gets a move list.
 
 
 class GameReader(Iterator[GameRecord]):
@@ -22,7 +24,7 @@ class GameReader(Iterator[GameRecord]):
 
     def __init__(self, path: Path, game: str | None, skip_bad: bool) -> None:
         self._path, self._game, self._skip_bad = path, game, skip_bad
-        self._entries = _entries(path, game)
+        self._entries = recognition.entries(path, game)
         self.skipped = 0
         self.problems: list[str] = []  # the messages for the first 100 of them
 
@@ -31,11 +33,12 @@ class GameReader(Iterator[GameRecord]):
             try:
                 record = entry.read()
             except InputError as error:
-                message = f"{self._path}, {entry.place}: {error}"
+                message = printable(f"{self._path}, {entry.place}: {error}")
                 if not self._skip_bad:
                     raise type(error)(message) from None
                 self.skipped += 1
-                self.problems += [message][: _PROBLEMS_KEPT - len(self.problems)]
+                if len(self.problems) < _PROBLEMS_KEPT:
+                    self.problems.append(message)
                 continue
             if self._game not in (None, record.game):
                 raise InputError(f"{self._path} holds games of {record.game}, not {self._game}.")
@@ -43,25 +46,10 @@ class GameReader(Iterator[GameRecord]):
         raise StopIteration
 
 
-def _entries(path: Path, game: str | None) -> Iterator[Entry]:
-    if path.suffix.lower() == ".wtb":
-        return wthor.entries(path)
-    first = next(content_lines(path), (0, ""))[1]
-    if not first:
-        warnings.warn(f"{path} is empty.", stacklevel=3)
-    if first.startswith("{") and path.suffix.lower() != ".pgn":
-        return match_log.entries(path)
-    if first.startswith("[") or path.suffix.lower() == ".pgn":
-        return pgn.entries(path, game)
-    if positions.game_of(first) or path.suffix.lower() == ".obf":
-        return positions.entries(path, game)
-    return move_list.entries(path, game)
-
-
 def read_games(
     path: str | os.PathLike[str], game: str | None = None, *, skip_bad: bool = False
 ) -> GameReader:
-    """Stream the games of a match log, a move list, a PGN file or a WTHOR `.wtb` file.
+    """Stream the games of a match log, a move list, or a PGN, GGF, CSV or WTHOR file.
 
     Every game is replayed and checked. A bad one raises, or with `skip_bad` is counted in the
     reader's `skipped`. A file of positions reads as games with no moves. `game` names the rules
@@ -75,45 +63,66 @@ def read_positions(path: str | os.PathLike[str], game: str | None = None) -> Ite
     return (record.position() for record in read_games(path, game))
 
 
-def _headed(lines: list[str], games: set[str]) -> str:
-    if len(games) > 1:
-        raise InputError(f"One file of this kind cannot mix {' and '.join(sorted(games))}.")
-    return "".join([f"{move_list.GAME_COMMENT}{game}\n" for game in games] + lines)
-
-
-def _written(record: GameRecord, as_pgn: bool) -> str:
-    """A game's text, which is certain to read back as the same game."""
-    record = check_record(dataclasses.replace(record, moves=record.position().moves))
-    if not as_pgn:
-        return move_list.write(record)
-    text = pgn.write(record)
-    again = pgn.read_game(text.splitlines(), game=None, index=0)
-    if any(getattr(again, name) != getattr(record, name) for name in ("game", "ending", "board")):
-        raise InputError(f"Its tags, {shown(record.tags)}, would change how it is read.")
-    return text
-
-
 def write_games(path: str | os.PathLike[str], records: Iterable[GameRecord]) -> None:
-    """Write games as PGN if the path ends in `.pgn`, and otherwise as a plain move list."""
-    file, lines, games = Path(path), [], set()
-    if file.suffix.lower() in (".wtb", ".jsonl", ".obf"):
-        raise InputError(f"Games are written as .pgn or as a move list (.txt), not {file.suffix}.")
-    as_pgn = file.suffix.lower() == ".pgn"
-    for record in records:
+    """Write games as the path's ending says: `.pgn`, `.ggf`, `.csv`, `.tsv`, else a move list."""
+    file = Path(path)
+    if (suffix := file.suffix.lower()) in _NEVER_WRITTEN:
+        raise InputError(
+            f"Games are written as .pgn, .ggf, .csv, .tsv or a move list (.txt), not {file.suffix}."
+        )
+    check_replaceable(file)
+    checked = _for_each(_with_passes, records)
+    if suffix in (".csv", ".tsv"):
+        text = csv_games.write_all(checked, "," if suffix == ".csv" else "\t")
+    elif suffix in (".pgn", ".ggf"):
+        text = "".join(_for_each(pgn.write if suffix == ".pgn" else ggf.write, checked))
+    else:
+        lines = _for_each(move_list.write, checked)
+        text = "".join([*move_list.game_comment({record.game for record in checked}), *lines])
+    with replacing(file) as draft:
+        draft.write(text.encode(errors="replace"))
+        draft.flush()
+        _check_reads_back(Path(draft.name), checked)
+
+
+def _for_each(step: Callable[[GameRecord], Made], records: Iterable[GameRecord]) -> list[Made]:
+    made = []
+    for number, record in enumerate(records, 1):
         if not isinstance(record, GameRecord):
             raise InputError(f"Expected a GameRecord, not {shown(record)}.")
         try:
-            lines.append(_written(record, as_pgn))
+            made.append(step(record))
         except InputError as error:
-            raise type(error)(f"Cannot write game {len(lines) + 1}: {error}") from None
-        games.add(record.game)
-    write_atomically(file, "".join(lines) if as_pgn else _headed(lines, games))
+            raise type(error)(f"Cannot write game {number}: {error}") from None
+    return made
+
+
+def _with_passes(record: GameRecord) -> GameRecord:
+    """The record, checked, with every ply as an action and every tag as text."""
+    tags = {str(name): str(value) for name, value in record.tags.items() if value is not None}
+    return check_record(dataclasses.replace(record, moves=record.position().moves, tags=tags))
+
+
+def _check_reads_back(draft: Path, records: Sequence[GameRecord]) -> None:
+    def essence(record: GameRecord) -> tuple[object, ...]:
+        return record.position(0), record.moves, record.winner, record.ending, has_result(record)
+
+    entries = recognition.entries(draft, game=None) if records else iter(())
+    for number, record in enumerate(records, 1):
+        try:
+            entry = next(entries, None)
+            if entry is None or essence(entry.read()) != essence(record):
+                raise InputError(f"Its tags, {shown(record.tags)}, would change how it is read.")
+        except InputError as error:
+            raise InputError(f"Cannot write game {number} so that it reads back: {error}") from None
 
 
 def write_positions(path: str | os.PathLike[str], positions: Iterable[Position]) -> None:
     """Write positions of one game, a board string on each line."""
-    if (suffix := Path(path).suffix.lower()) in (".wtb", ".pgn"):
+    file = Path(path)
+    if (suffix := file.suffix.lower()) in (".wtb", ".pgn"):
         raise InputError(f"Positions are written as text, such as .obf or .txt, not {suffix}.")
+    check_replaceable(file)
     lines, games = [], set()
     for position in positions:
         if not isinstance(position, Position):
@@ -121,5 +130,5 @@ def write_positions(path: str | os.PathLike[str], positions: Iterable[Position])
         lines.append(position.board_string() + (";\n" if position.game == "othello" else "\n"))
         games.add(position.game)
     # Other programs read these formats, so only the game that they cannot imply gets a comment.
-    implied = games in ({"othello"}, {"uttt"})
-    write_atomically(Path(path), "".join(lines) if implied else _headed(lines, games))
+    comment = [] if games in ({"othello"}, {"uttt"}) else move_list.game_comment(games)
+    write_atomically(file, "".join([*comment, *lines]))

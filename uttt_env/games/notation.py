@@ -1,5 +1,6 @@
 """Moves as people write them."""
 
+import itertools
 import operator
 import re
 from collections.abc import Iterable
@@ -60,6 +61,21 @@ def parse_moves(game: Game, moves: str | Iterable[int | str]) -> list[int]:
             rest = shown(moves[token.start() :], 20)
             raise NotationError(f"Cannot read a move at character {token.start() + 1}: {rest}.")
     return actions
+
+
+def count_move_names(text: str) -> int:
+    """How many moves the text names, in any game; 0 if it holds anything that is not a move."""
+    count = 0
+    for token in _TOKEN.finditer(text.lower()):
+        if token["stray"]:
+            return 0
+        count += token["move"] is not None
+    return count
+
+
+def starts_with_move(text: str) -> bool:
+    telling = (token for token in _TOKEN.finditer(text.lower()) if token.lastgroup)
+    return any(token["move"] for token in itertools.islice(telling, 1))
 
 
 def illegal_move(game: Game, words: np.ndarray, action: int, subject: str = "") -> IllegalMoveError:

@@ -7,25 +7,29 @@ from pathlib import Path
 from typing import Any, Literal
 
 from uttt_env.errors import InputError, check_choice, check_integer, check_number, shown
+from uttt_env.games.description import find_game
 from uttt_env.games.position import Position, origin_string, position, view_of
 from uttt_env.render import animation, board_picture
 from uttt_env.render.view import View
 
 Ending = Literal["finished", "forfeit", "unfinished"]
+AGREED_DRAW = "agreed draw"  # the reason of a game that stops early and is stated to be drawn
 
 
 @dataclass(frozen=True)
 class GameRecord:
     """One game, from a match or a file.
 
-    Given neither a `winner` nor an `ending`, it takes both from its moves.
+    Given neither a `winner` nor an `ending`, it takes both from its moves. A game is `unfinished`
+    if its moves stop before the end. It still has a `winner` if its file states one, as after a
+    resignation.
     """
 
     game: str
     moves: list[int] = field(hash=False)  # every ply, with the opening and any passes
-    winner: int | None = None  # None for a draw, or if unfinished
+    winner: int | None = None  # None for a draw, or if there is no result
     ending: Ending = "finished"
-    reason: str = ""  # for a forfeit, what the loser did
+    reason: str = ""  # what the loser of a forfeit did, or why a game was decided early
     board: str | None = None  # the board string that the moves start from, if not the usual one
     players: tuple[str, str] = ("", "")  # player 0, then player 1
     index: int | None = None  # its place in its match or file, from 0
@@ -78,9 +82,22 @@ class GameRecord:
         return board_picture.draw(final_view(self)).svg()
 
 
+def has_result(record: GameRecord) -> bool:
+    """Whether the game was won or drawn, on the board or before its end."""
+    is_decided_early = record.winner is not None or record.reason == AGREED_DRAW
+    return record.ending != "unfinished" or is_decided_early
+
+
 def final_view(record: GameRecord) -> View:
-    caption = {"forfeit": f"Player {record.winner} wins by forfeit", "unfinished": "Unfinished"}
-    return view_of(record.position(), caption.get(record.ending))
+    if record.ending == "finished":
+        caption = None
+    elif record.ending == "forfeit":
+        caption = f"Player {record.winner} wins by forfeit"
+    elif record.winner is not None:
+        caption = f"{find_game(record.game).player_names[record.winner]} wins early"
+    else:
+        caption = "Agreed draw" if has_result(record) else "Unfinished"
+    return view_of(record.position(), caption)
 
 
 def views_of(record: GameRecord) -> list[View]:
@@ -103,6 +120,8 @@ def record_from_json(fields: Any, game: str, sides: tuple[str, str]) -> GameReco
     record = GameRecord(game, **{**fields, "seconds": tuple(fields["seconds"])}, players=players)
     if fields.get("ending", record.ending) != record.ending or fields["winner"] != record.winner:
         raise InputError("The moves do not end as stated: finished, with no winner.")
+    if record.ending == "unfinished" and record.winner is not None:  # Nobody resigns in a match.
+        raise InputError(f"The moves do not end as stated: winner {shown(record.winner)}.")
     return record
 
 
@@ -113,11 +132,15 @@ def check_record(record: GameRecord) -> GameRecord:
     check_choice("ending", record.ending, ("finished", "forfeit", "unfinished"))
     check_integer("opening_plies", record.opening_plies, 0, len(record.moves))
     end = record.position()
-    winner = 1 - end.to_move if record.ending == "forfeit" else end.winner
-    if (end.is_over, winner, end.moves) != (
-        record.ending == "finished",
-        record.winner,
-        record.moves,
+    possible_winners: dict[Ending, list[int | None]] = {
+        "finished": [end.winner],
+        "forfeit": [1 - end.to_move],
+        "unfinished": [None, 0, 1],
+    }
+    if (
+        end.is_over != (record.ending == "finished")
+        or end.moves != record.moves
+        or record.winner not in possible_winners[record.ending]
     ):
         raise InputError(
             f"The moves do not end as stated: {record.ending}, winner {shown(record.winner)}."

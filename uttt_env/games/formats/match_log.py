@@ -9,7 +9,7 @@ from typing import Any
 
 from uttt_env.errors import InputError, check_integer, check_number
 from uttt_env.files import check_format
-from uttt_env.games.formats.source import Entry, text_lines
+from uttt_env.games.formats.source import TOO_LONG, Entry, TextFile, bad_entry
 from uttt_env.games.record import GameRecord, check_record, record_from_json
 
 FORMAT, VERSION = "uttt-env match log", 1
@@ -50,14 +50,16 @@ def parse_game(fields: Any, settings: dict[str, Any]) -> GameRecord:
     return check_record(record)
 
 
-def entries(path: Path) -> Iterator[Entry]:
-    lines = text_lines(path)
-    settings = parse_settings(path, next(lines, (0, ""))[1])
+def entries(file: TextFile) -> Iterator[Entry]:
+    lines = file.lines()
+    settings = parse_settings(file.path, next(lines).text)
     following = next(lines, None)
     while following:
-        (number, line), following = following, next(lines, None)
-        fields = parse_json(line)
-        if fields is None and following is None:
-            warnings.warn(f"{path}, line {number}: left out a torn last line.", stacklevel=2)
+        line, following = following, next(lines, None)
+        fields = parse_json(line.text)
+        if line.is_too_long:
+            yield bad_entry(line.place, TOO_LONG)
+        elif fields is None and following is None:
+            warnings.warn(f"{file.path}, {line.place}: left out a torn last line.", stacklevel=2)
         else:
-            yield Entry(f"line {number}", functools.partial(parse_game, fields, settings))
+            yield Entry(line.place, functools.partial(parse_game, fields, settings))

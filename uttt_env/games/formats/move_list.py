@@ -1,72 +1,60 @@
-"""Plain move lists: a game on each line."""
+"""Plain move lists: a game on each line, perhaps from a board."""
 
-import contextlib
 import functools
 import itertools
-import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
-from uttt_env.errors import InputError, unknown
-from uttt_env.games import notation
-from uttt_env.games.description import GAMES, Game, find_game, winner_of
-from uttt_env.games.formats.source import Entry, content_lines, text_lines
-from uttt_env.games.record import GameRecord
-from uttt_env.kernels.states import FINISHED
-
-GAME_COMMENT = "# game: "
+from uttt_env.errors import InputError
+from uttt_env.games.description import find_game
+from uttt_env.games.formats import move_text, positions
+from uttt_env.games.formats.move_text import Dialect, Moves, read_moves
+from uttt_env.games.formats.replay import read_as
+from uttt_env.games.formats.results import POINTS
+from uttt_env.games.formats.source import TOO_LONG, Entry, TextFile, bad_entry
+from uttt_env.games.record import GameRecord, has_result
 
 
-def replayed(game: Game, actions: Any, board: str | None = None, **fields: Any) -> GameRecord:
-    """The record of some actions, which are checked."""
-    words = game.encode(game.parse(board)) if board else game.start.copy()
-    moves, status = notation.replay(game, words, actions)
-    ending: Any = "finished" if status >= FINISHED else "unfinished"
-    return GameRecord(game.name, moves, winner_of(status), ending, board=board, **fields)
+def _read(dialect: Dialect, line: str, has_board: bool, index: int) -> GameRecord:
+    if has_board:
+        return read_as(
+            dialect.game, lambda game: positions.read_line(dialect._replace(game=game), line, index)
+        )
+    return read_as(
+        dialect.game, lambda game: read_moves(dialect._replace(game=game), Moves(line), index=index)
+    )
 
 
-def _read(game: Game, text: str, index: int) -> GameRecord:
-    return replayed(game, notation.parse_moves(game, text), index=index)
+def entries(file: TextFile, game: str | None) -> Iterator[Entry]:
+    sample = [line.text for line in itertools.islice(file.content_lines(), move_text.SAMPLE_GAMES)]
+    is_obf = file.path.suffix.lower() == ".obf"
+    board_game = next(filter(None, map(positions.game_of, sample)), "othello" if is_obf else None)
+    dialect = move_text.choose_dialect(
+        file,
+        [Moves(text) for text in sample if not is_obf and not positions.game_of(text)],
+        move_text.named_game(file) or game or board_game,
+    )
+    for index, line in enumerate(file.content_lines()):
+        if line.is_too_long:
+            yield bad_entry(line.place, TOO_LONG)
+        else:
+            has_board = is_obf or positions.game_of(line.text) is not None
+            yield Entry(line.place, functools.partial(_read, dialect, line.text, has_board, index))
 
 
-def named_game(path: Path) -> str | None:
-    """The game that a leading comment such as `# game: uttt` names."""
-    for number, line in itertools.takewhile(lambda pair: pair[1][0] in "#%", text_lines(path)):
-        if named := re.fullmatch(r"#\s*game\s*:\s*([^\W\d]\S*)", line.lower()):
-            if named[1] not in GAMES:
-                raise InputError(f"{path}, line {number}: {unknown('game', named[1], GAMES)}")
-            return named[1]
-    return None
-
-
-def _guess_game(path: Path) -> str:
-    """Whichever of Othello and UTTT the first lines go on legally for longer in."""
-    sample = [text for _, text in itertools.islice(content_lines(path), 20)]
-
-    def legal_moves(name: str) -> int:
-        count = 0
-        for text in sample:
-            moves = re.findall("[a-z][0-9]", text.lower())[:10]
-            with contextlib.suppress(InputError):
-                for length in range(len(moves)):
-                    _read(find_game(name), "".join(moves[: length + 1]), 0)
-                    count += 1
-        return count
-
-    return max(("othello", "uttt"), key=legal_moves)
-
-
-def entries(path: Path, game: str | None) -> Iterator[Entry]:
-    description = find_game(named_game(path) or game or _guess_game(path))
-    for index, (number, text) in enumerate(content_lines(path)):
-        yield Entry(f"line {number}", functools.partial(_read, description, text, index))
+def game_comment(games: set[str]) -> list[str]:
+    """The line that names a file's game; none if the file is empty."""
+    if len(games) > 1:
+        raise InputError(f"One file of this kind cannot mix {' and '.join(sorted(games))}.")
+    return [f"{move_text.GAME_COMMENT}{game}\n" for game in games]
 
 
 def write(record: GameRecord) -> str:
-    if record.board is not None or record.ending == "forfeit" or not record.moves:
-        raise InputError(
-            "A move list cannot hold a start board, a forfeit or no moves: write PGN instead."
-        )
+    is_decided_early = record.ending == "unfinished" and has_result(record)
+    if record.ending == "forfeit" or not (record.moves or (record.board and not is_decided_early)):
+        raise InputError("A move list cannot hold a forfeit or no moves: write PGN instead.")
     names = find_game(record.game).action_names
-    return " ".join(names[action] for action in record.moves) + "\n"
+    words = [names[action] for action in record.moves]
+    if is_decided_early:
+        words.append(POINTS[record.winner])
+    board = f"{record.position(0).board_string()};" if record.board else ""  # as Edax writes it
+    return board + " ".join(words) + "\n"

@@ -3,46 +3,56 @@
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, field
 
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, NotationError, shown
 from uttt_env.games import notation
-from uttt_env.games.description import find_game
-from uttt_env.games.formats.move_list import replayed
-from uttt_env.games.formats.source import Entry, text_lines
-from uttt_env.games.record import GameRecord
+from uttt_env.games.description import Game, find_game
+from uttt_env.games.formats import results
+from uttt_env.games.formats.replay import read_as, replayed
+from uttt_env.games.formats.source import TOO_LONG, Entry, Line, TextFile, bad_entry
+from uttt_env.games.record import GameRecord, has_result
 
 _TAG = re.compile(r'\[\s*(\w+)\s*["“]((?:[^"”\\]|\\.|["”](?!\s*\])){0,1000})["”]\s*\]\s*')
 # Comments, and the tags inside which `;` and `{` are plain text. An open brace runs on.
 _COMMENT = re.compile(rf"(?P<tag>{_TAG.pattern})|;.*|\{{[^}}]*(?:\}}|(?P<open>$))")
+_ANNOTATION = re.compile(r"[!?‼⁇⁈⁉]|\$\d+")
 _STANDARD_TAGS = ("Black", "White", "Result", "Variant", "FEN", "Forfeit")
 _CANONICAL = {name.lower(): name for name in _STANDARD_TAGS}
+_OTHELLO_NAMES = ("othello", "reversi")
+_OTHELLO_VARIANTS = ("xot", "standard", "normal", "from position")  # They have the usual rules.
+_FEN = re.compile(r"(?P<rows>[1-8pP]{1,8}(?:/[1-8pP]{1,8}){7})\s+(?P<side>[bw])(?:\s.*)?")
 
 
-def final_score(record: GameRecord) -> str:
-    """A finished game's result: Othello's discs with the empties to the winner, else 1-0 style."""
-    if record.game != "othello" or record.ending == "forfeit":
-        return {0: "1-0", 1: "0-1", None: "1/2-1/2"}[record.winner]
-    discs = record.position().counts()
-    black = {0: 64 - discs[1], 1: discs[0], None: 32}[record.winner]
-    return f"{black}-{64 - black}"
+def board_of_fen(fen: str) -> str:
+    """A board string. Edax's FEN lists row 8 first, with `p` for Black and `P` for White."""
+    if "/" not in fen:
+        return fen
+    fields = _FEN.fullmatch(fen.strip())
+    discs = fields["rows"].translate(str.maketrans("pP", "XO")) if fields else ""
+    rows = re.sub(r"\d", lambda empties: "-" * int(empties[0]), discs).split("/")
+    if not fields or any(len(row) != 8 for row in rows):
+        raise NotationError(f"A FEN is 8 rows of 8 squares, and then b or w; {shown(fen)} is not.")
+    return f"{''.join(reversed(rows))} {'X' if fields['side'] == 'b' else 'O'}"
 
 
-def _check_result(record: GameRecord, stated: str) -> None:
-    """People count empty squares in different ways, so only the winner has to agree."""
-    numbers = re.fullmatch(r"(\d{1,3})\s*-\s*(\d{1,3})", stated.replace("1/2", "1"))
-    if numbers and record.ending == "finished":
-        lead = int(numbers[1]) - int(numbers[2])
-        if record.winner != (None if lead == 0 else int(lead < 0)):
-            raise InputError(
-                f"The result is given as {stated}, but the moves end {final_score(record)}."
-            )
+def _main_line(movetext: str) -> str:
+    """The moves that were played, without variations or annotations."""
+    kept, depth = [], 0
+    for part in re.split(r"([()])", _ANNOTATION.sub(" ", movetext)):
+        if part == "(":
+            depth += 1
+        elif part == ")" and depth:
+            depth -= 1
+            kept.append(" ")
+        elif not depth:  # A bracket that closes nothing belongs to a move number, as in `1)`.
+            kept.append(part)
+    if depth:
+        raise NotationError("A variation is never closed.")
+    return "".join(kept).replace("…", "...")
 
 
-def read_game(lines: list[str], game: str | None, index: int) -> GameRecord:
-    if sum(map(len, lines)) > notation.MAX_MOVE_TEXT:
-        raise InputError(f"A game is limited to {notation.MAX_MOVE_TEXT:,} characters.")
+def _tags_and_movetext(lines: list[str]) -> tuple[dict[str, str], str]:
     tags = {}
     movetext: list[str] = []
     for line in lines:
@@ -54,77 +64,135 @@ def read_game(lines: list[str], game: str | None, index: int) -> GameRecord:
             raise InputError(f"Cannot read the tag {shown(line[start:])}.")
         if line[start:]:
             movetext.append(line[start:])
-    text = "\n".join(movetext)
-    name = tags.pop("Variant", game or "othello").lower()
-    description = find_game("othello" if name == "reversi" else name)
+    return tags, "\n".join(movetext)
+
+
+def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
+    tags, movetext = _tags_and_movetext(lines)
+    if tags.get("Variant", "").lower() in _OTHELLO_VARIANTS:
+        name = "othello"
+    else:
+        name = tags.pop("Variant", "").lower() or game or "othello"
     players = tags.pop("Black", ""), tags.pop("White", "")
-    actions, board, fault = (
-        notation.parse_moves(description, text),
-        tags.pop("FEN", None) or None,
-        tags.pop("Forfeit", None),
-    )
-    record = replayed(description, actions, board, players=players, index=index, tags=tags)
-    _check_result(record, tags.get("Result", ""))
-    if fault is not None and record.ending == "unfinished":
-        return replace(record, ending="forfeit", reason=fault, winner=1 - record.position().to_move)
-    return record
+    board, forfeit = board_of_fen(tags.pop("FEN", "")) or None, tags.pop("Forfeit", None)
+    moves, closing_result = results.split_result(_main_line(movetext))
+    reason = tags.get("Termination", "")
+
+    def read(description: Game) -> GameRecord:
+        actions = notation.parse_moves(description, moves)
+        record = replayed(description, actions, board, players=players, index=index, tags=tags)
+        record = results.as_forfeit(record, forfeit)
+        if board and results.is_inverted_by_edax(record) and record.ending == "finished":
+            return record
+        if stated := results.parse_result(tags.get("Result", ""), reason):
+            return results.with_checked_result(record, stated)
+        return results.with_result(record, results.parse_result(closing_result, reason))
+
+    return read_as(find_game("othello" if name in _OTHELLO_NAMES else name), read)
 
 
-def _uncommented_lines(path: Path) -> Iterator[tuple[int, str]]:
-    opened = 0  # the line of a brace that is still open
-    for number, line in text_lines(path):
-        if line.startswith(("%", "#")) and not opened:
-            continue
-        line = "{" * bool(opened) + line
-        is_open = any(match["open"] is not None for match in _COMMENT.finditer(line))
-        opened = (opened or number) * is_open
-        if kept := _COMMENT.sub(lambda match: match["tag"] or " ", line).strip():
-            yield number, kept
-    if opened:
-        raise InputError(f"{path}, line {opened}: a comment is never closed.")
+def _uncommented_lines(file: TextFile) -> Iterator[Line]:
+    opened_on = None  # the line of a brace that is still open
+    for line in file.lines():
+        if line.is_too_long:
+            opened_on = None
+            yield line
+        elif opened_on or not line.text.startswith(("%", "#")):
+            text = "{" + line.text if opened_on else line.text
+            is_open = any(match["open"] is not None for match in _COMMENT.finditer(text))
+            opened_on = (opened_on or line.number) if is_open else None
+            if kept := _COMMENT.sub(lambda match: match["tag"] or " ", text).strip():
+                yield Line(line.number, kept)
+    if opened_on:
+        raise InputError(f"{file.path}, line {opened_on}: a comment is never closed.")
 
 
-def _blocks(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each game's first line number and its lines. A game starts at a tag that follows moves, or
-    at one that it already has."""
-    first, size, has_moves = 0, 0, False
-    lines: list[str] = []
-    names: set[str] = set()
-    for number, line in _uncommented_lines(path):
-        name = line[1:].split('"')[0].strip().lower() if line.startswith("[") else None
-        if lines and name is not None and (has_moves or name in names):
-            yield first, lines
-            lines, names, size, has_moves = [], set(), 0, False
-        first = first if lines else number
-        if size <= notation.MAX_MOVE_TEXT:  # Past the limit, keep just enough to refuse the game.
-            lines.append(line)
-            size += len(line)
-            names.update([] if name is None else [name])
-        has_moves = has_moves or name is None or not line.endswith("]")
-    if lines:
-        yield first, lines
+@dataclass
+class _Block:
+    """The lines of one game."""
+
+    first_line: int
+    lines: list[str] = field(default_factory=list)
+    tag_names: list[str] = field(default_factory=list)
+    last_line: int = 0
+    size: int = 0
+    has_moves: bool = False
+    fault: str | None = None
+
+    def ends_before(self, tag_name: str, number: int) -> bool:
+        """A game ends at a tag that follows its moves, or at which its tags start over.
+
+        A tag that is merely repeated is no new game: Edax gives `Date` twice.
+        """
+        if self.has_moves:
+            return True
+        if tag_name not in self.tag_names:
+            return False
+        if tag_name == self.tag_names[-1] and number == self.last_line + 1:
+            return tag_name == "fen"
+        return tag_name in (self.tag_names[0], "black", "white", "fen")
+
+    def add(self, line: Line, tag_name: str | None) -> None:
+        self.last_line, self.size = line.number, self.size + len(line.text)
+        if line.is_too_long:
+            self.fault = self.fault or TOO_LONG.replace("The line", f"Line {line.number}")
+        elif self.size > notation.MAX_MOVE_TEXT:
+            self.fault = (
+                self.fault or f"A game is limited to {notation.MAX_MOVE_TEXT:,} characters."
+            )
+        else:
+            self.lines.append(line.text)
+            if tag_name is not None and tag_name not in self.tag_names:
+                self.tag_names.append(tag_name)
+        if tag_name is None or not (line.text.endswith("]") or line.is_too_long):
+            self.has_moves = True
 
 
-def entries(path: Path, game: str | None) -> Iterator[Entry]:
-    for index, (number, lines) in enumerate(_blocks(path)):
-        yield Entry(
-            f"game {index + 1} (line {number})", functools.partial(read_game, lines, game, index)
-        )
+def _blocks(file: TextFile) -> Iterator[_Block]:
+    block = None
+    for line in _uncommented_lines(file):
+        name = line.text[1:].split('"')[0].strip().lower() if line.text.startswith("[") else None
+        if block and name is not None and block.ends_before(name, line.number):
+            yield block
+            block = None
+        block = block or _Block(line.number)
+        block.add(line, name)
+    if block:
+        yield block
+
+
+def entries(file: TextFile, game: str | None) -> Iterator[Entry]:
+    for index, block in enumerate(_blocks(file)):
+        place = f"game {index + 1} (line {block.first_line})"
+        if block.fault:
+            yield bad_entry(place, block.fault)
+        else:
+            yield Entry(place, functools.partial(_read, block.lines, game, index))
+
+
+def _tags_to_write(record: GameRecord) -> dict[str, str | None]:
+    """The record's own fields take the place of any tags of the same name."""
+    tags: dict[str, str | None] = {}
+    for name, value in record.tags.items():
+        word = re.sub(r"\W", "_", name) or "_"
+        tags[_CANONICAL.get(word.lower(), word)] = value
+    variant = record.tags.get("Variant", "")
+    othello_variant = variant if variant.lower() in _OTHELLO_VARIANTS else None
+    if record.ending == "unfinished" and has_result(record) and record.reason:
+        tags["Termination"] = record.reason
+    return tags | {
+        "Black": record.players[0],
+        "White": record.players[1],
+        "Result": results.result_text(record),
+        "Variant": othello_variant if record.game == "othello" else record.game,
+        "FEN": record.board,
+        "Forfeit": record.reason if record.ending == "forfeit" else None,
+    }
 
 
 def write(record: GameRecord) -> str:
     game = find_game(record.game)
-    unfinished = record.ending == "unfinished"
-    tags = {
-        **record.tags,
-        "Black": record.players[0],
-        "White": record.players[1],
-        "Result": record.tags.get("Result", "*") if unfinished else final_score(record),
-        "Variant": None if game.name == "othello" else game.name,
-        "FEN": record.board,
-        "Forfeit": record.reason if record.ending == "forfeit" else None,
-    }
-    lines = [_tag(name, value) for name, value in tags.items() if value is not None]
+    lines = [_tag(name, text) for name, text in _tags_to_write(record).items() if text is not None]
     # Only a pass at the very end cannot be inferred from the next move.
     kept = [a for a in record.moves[:-1] if a != game.pass_action] + record.moves[-1:]
     names = [game.action_names[action].upper() for action in kept]
@@ -133,6 +201,5 @@ def write(record: GameRecord) -> str:
 
 
 def _tag(name: str, value: str) -> str:
-    word = re.sub(r"\W", "_", name)
     text = re.sub(r'([\\"”])', r"\\\1", " ".join(value.splitlines())[:1000])
-    return f'[{word} "{text}"]'
+    return f'[{name} "{text}"]'

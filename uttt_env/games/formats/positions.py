@@ -1,34 +1,77 @@
-"""Position files, a board string on each line: OBF for Othello, uttt.ai's digits for UTTT."""
+"""Lines that start with a board: OBF and Edax's games for Othello, uttt.ai's digits for UTTT."""
 
-import functools
 import re
-from collections.abc import Iterator
-from pathlib import Path
 
-from uttt_env.games.description import find_game
-from uttt_env.games.formats.move_list import named_game, replayed
-from uttt_env.games.formats.source import Entry, content_lines
+from uttt_env.errors import InputError
+from uttt_env.games import notation
+from uttt_env.games.description import Game
+from uttt_env.games.formats.move_text import ACTIONS, Dialect, Moves, numbers_in, read_moves
+from uttt_env.games.formats.replay import succeeds
+from uttt_env.games.formats.results import split_result
 from uttt_env.games.record import GameRecord
+
+_BOARD = re.compile(r'"?(?P<board>(?:\s*+[-.*XOxo]){65}|(?:\s*+[0-9]){93}(?![0-9]))"?')
+_SCORE = re.compile(r"\b([A-Za-z][A-Za-z0-9])\s?:\s?([-+]?\d+)")
+_SCORED_MOVE = re.compile(r"\b(?:[a-z][a-z0-9]|pass)\s?:", re.IGNORECASE)
+_TWO_MOVES = re.compile(r"[\s\d.]*+(?:[a-z][0-9][\s,]*+){2}", re.IGNORECASE)
+_DATA_POINT = re.compile(
+    r"evaluatedState\{\s*+(?P<board>\d*+)(?P<evaluatedState>[^}]*+)\}"
+    r"(?:\s*+evaluatedActions\{(?P<evaluatedActions>[^}]*+)\})?",
+    re.IGNORECASE,
+)
 
 
 def game_of(line: str) -> str | None:
-    """The game whose board string a line looks like, if any."""
+    """The game whose board a line seems to start with, if any."""
     squeezed = "".join(line.split()).strip('"')
-    if re.match(r"[0-9]{40}", squeezed):
+    # Action numbers between spaces are digits too, but cannot go on for so long below 3.
+    if re.match("[012]{40}", squeezed) or re.match('"?[0-9]{40}', line) or _DATA_POINT.match(line):
         return "uttt"
     return "othello" if re.match(r"[-.*XOxo]{30}", squeezed) else None
 
 
-def _read(game: str, line: str, index: int) -> GameRecord:
-    description = find_game(game)
-    board = description.format(description.encode(description.parse(line.strip('"'))))
-    scores = re.findall(r"\b([A-Za-z][A-Za-z0-9])\s?:\s?([-+]?\d+)", line.partition(";")[2])
-    tags = {move.lower(): score for move, score in scores}
-    return replayed(description, [], board, index=index, tags=tags)
+def standard_form(game: Game, board: str) -> str:
+    return game.format(game.encode(game.parse(board)))
 
 
-def entries(path: Path, game: str | None) -> Iterator[Entry]:
-    name = named_game(path) or game
-    for index, (number, line) in enumerate(content_lines(path)):
-        name = name or game_of(line)
-        yield Entry(f"line {number}", functools.partial(_read, name or "othello", line, index))
+def read_line(dialect: Dialect, line: str, index: int) -> GameRecord:
+    """A board, and the moves or the moves' scores that follow it."""
+    if point := _DATA_POINT.fullmatch(line):
+        tags = {name: text.strip() for name, text in point.groupdict().items() if text}
+        board = standard_form(dialect.game, tags.pop("board", ""))
+        return read_moves(dialect, Moves("", board), index=index, tags=tags)
+
+    start = _BOARD.match(line)
+    attached, *fields = line[start.end() :].strip('"').split(";") if start else [""]
+    if not start or (attached.strip() and not _is_moves(dialect, attached)):
+        board = standard_form(dialect.game, line.strip('"'))  # This says what is wrong with it.
+    else:
+        board = standard_form(dialect.game, start["board"])
+    tags = {move.lower(): score for move, score in _SCORE.findall(";".join(fields))}
+    text = " ".join([attached, *_fields_of_moves(dialect, board, fields)])
+    return read_moves(dialect, Moves(text, board), index=index, tags=tags)
+
+
+def _is_moves(dialect: Dialect, text: str) -> bool:
+    """Whether text is meant as moves, though perhaps with a slip in it. Other text is a remark."""
+    if numbers_in(text):
+        return dialect.numbers is not None
+    return bool(notation.count_move_names(split_result(text)[0]) or _TWO_MOVES.match(text))
+
+
+def _fields_of_moves(dialect: Dialect, board: str, fields: list[str]) -> list[str]:
+    """Of the fields between semicolons, those that hold the game's moves."""
+    unscored = [field for field in fields if not _SCORED_MOVE.search(field)]
+    as_actions = Dialect(dialect.game, ACTIONS)
+    for field in unscored if dialect.numbers is None else ():
+        if len(numbers_in(field)) > 1 and succeeds(read_moves, as_actions, Moves(field, board)):
+            raise InputError(
+                "The numbers after the board may be moves. If they are, start the file with "
+                f"'# moves: {ACTIONS}'. If not, put a % before them."
+            )
+    found = [field for field in unscored if _is_moves(dialect, field)]
+    # OBF lists the moves that are open to the player, as in `G8; H1;`, most often with scores.
+    are_choices = len(found) > 1 and all(
+        succeeds(read_moves, dialect, Moves(field, board)) for field in found
+    )
+    return [] if are_choices or len(unscored) < len(fields) else found

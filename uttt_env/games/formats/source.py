@@ -1,22 +1,20 @@
 """Text files as people save them, and what a reader does with a bad entry."""
 
-import codecs
-import io
 import itertools
+import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from uttt_env.errors import InputError
 from uttt_env.games.record import GameRecord
 
 MAX_LINE = 100_000  # characters
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+TOO_LONG = f"The line is longer than {MAX_LINE:,} characters."
+# Python reads a byte that is not UTF-8 as a surrogate. In older files it is Windows-1252.
+_WINDOWS_1252 = {
+    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)
+}
 
 
 class Entry(NamedTuple):
@@ -26,42 +24,55 @@ class Entry(NamedTuple):
     read: Callable[[], GameRecord]
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not UTF-8 are most likely Windows-1252, which extends Latin-1."""
-    if not isinstance(error, UnicodeDecodeError):
-        raise error
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+def bad_entry(place: str, cause: str, kind: type[InputError] = InputError) -> Entry:
+    def refuse() -> NoReturn:
+        raise kind(cause)
+
+    return Entry(place, refuse)
 
 
-codecs.register_error("uttt_env.windows_1252", _as_windows_1252)
+class Line(NamedTuple):
+    number: int  # from 1
+    text: str  # only its start, if it is too long
+    is_too_long: bool = False
+
+    @property
+    def place(self) -> str:
+        return f"line {self.number}"
 
 
-def _encoding(head: bytes) -> str:
-    for mark, name in _MARKS:
-        if head.startswith(mark):
-            return name
-    if len(head) >= 4 and head[:4].count(0) == 2:  # UTF-16 without a byte-order mark
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8"
+class TextFile:
+    """A file whose lines can be streamed any number of times."""
 
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with path.open("rb") as file:
+            self._encoding = json.detect_encoding(file.read(4))  # UTF-8, UTF-16 or UTF-32
 
-def text_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The numbers and stripped text of the lines that are not blank."""
-    with path.open("rb") as raw:
-        encoding = _encoding(raw.peek(4)[:4])
-        with io.TextIOWrapper(raw, encoding, errors="uttt_env.windows_1252") as text:
+    def raw_lines(self) -> Iterator[Line]:
+        """Every line, with its white space but without its line ending."""
+        errors = "surrogateescape" if self._encoding.startswith("utf-8") else "replace"
+        with self.path.open(encoding=self._encoding, errors=errors) as file:
             for number in itertools.count(1):
-                line = text.readline(MAX_LINE + 1)
-                if not line:
+                if not (text := file.readline(MAX_LINE + 1)):
                     return
-                if len(line) > MAX_LINE:
-                    raise InputError(f"{path}, line {number}: longer than {MAX_LINE:,} characters.")
-                if line := line.strip().strip("\ufeff\x1a").strip():
-                    yield number, line
+                # Files that were joined have byte-order marks inside, and DOS ends one with Ctrl-Z.
+                shorn = text.rstrip("\n").strip("\ufeff\x1a")
+                yield Line(number, shorn.translate(_WINDOWS_1252), len(text) > MAX_LINE)
+                while text and not text.endswith("\n"):
+                    text = file.readline(MAX_LINE)
 
+    def lines(self) -> Iterator[Line]:
+        """The lines that are not blank, stripped."""
+        for number, text, is_too_long in self.raw_lines():
+            if text := text.strip().strip("\ufeff\x1a").strip():
+                yield Line(number, text, is_too_long)
+            elif is_too_long:
+                yield Line(number, "...", is_too_long)
 
-def content_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """`text_lines` without comments, which start at `#` or `%`."""
-    for number, line in text_lines(path):
-        if content := line.partition("#")[0].partition("%")[0].strip():
-            yield number, content
+    def content_lines(self) -> Iterator[Line]:
+        """`lines` without comments, which start at `#` or `%`."""
+        for number, text, is_too_long in self.lines():
+            content = text.partition("#")[0].partition("%")[0].strip()
+            if content or is_too_long:
+                yield Line(number, content or text, is_too_long)

@@ -9,7 +9,8 @@ import numpy as np
 
 from uttt_env.errors import InputError
 from uttt_env.games.description import find_game
-from uttt_env.games.formats.move_list import replayed
+from uttt_env.games.formats.replay import replayed
+from uttt_env.games.formats.results import parse_result, with_result
 from uttt_env.games.formats.source import Entry
 from uttt_env.games.record import GameRecord
 
@@ -46,7 +47,7 @@ def _read(raw: bytes, index: int, year: int) -> GameRecord:
         record.ending == "finished" and record.winner != (None if discs == 32 else discs < 32)
     ):
         raise InputError(f"The moves do not give the stated score of {discs} discs for Black.")
-    return record
+    return with_result(record, parse_result(record.tags["Result"]))
 
 
 def entries(path: Path) -> Iterator[Entry]:

@@ -1,0 +1,91 @@
+"""Telling a file's format, mostly from its first line."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from uttt_env.errors import InputError
+from uttt_env.games import notation
+from uttt_env.games.formats import (
+    csv_games,
+    ggf,
+    match_log,
+    move_list,
+    move_text,
+    pgn,
+    positions,
+    wthor,
+)
+from uttt_env.games.formats.csv_header import find_header
+from uttt_env.games.formats.source import Entry, TextFile, bad_entry
+
+_READABLE = (
+    "The formats that can be read are PGN, GGF, WTHOR (.wtb), CSV with a header and a column of "
+    "moves, move lists, OBF and uttt.ai positions, and match logs."
+)
+_BINARY_FORMATS = {
+    b"PK\x03\x04": "a zip archive or a spreadsheet",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet or a document",
+    b"\x1f\x8b": "compressed by gzip",
+    b"BZh": "compressed by bzip2",
+    b"\xfd7zXZ": "compressed by xz",
+    b"7z\xbc\xaf": "a 7-Zip archive",
+    b"PAR1": "Parquet",
+    b"\x93NUMPY": "a NumPy array",
+    b"%PDF-": "a PDF document",
+    b"\x89PNG": "a picture",
+    b"GIF8": "a picture",
+}
+_SGF = re.compile(r"\(\s*;.*?(?<![A-Z])(?:FF|SZ|GM)\[\d", re.DOTALL)
+_PGN_TAG = re.compile(r'\[\s*+(?:\w++\s*+["“]|[^\W\d]{2})')
+
+
+def _unreadable(path: Path, kind: str) -> InputError:
+    return InputError(f"{path} is {kind}, which cannot be read. {_READABLE}")
+
+
+def entries(path: Path, game: str | None) -> Iterator[Entry]:
+    """The games of a file, in any format that can be read."""
+    suffix, file = path.suffix.lower(), TextFile(path)
+    with path.open("rb") as raw:
+        start = raw.read(8)
+    for signature, kind in _BINARY_FORMATS.items():
+        if start.startswith(signature):
+            raise _unreadable(path, kind)
+    if suffix == ".wtb":
+        return wthor.entries(path)
+
+    first = next((line.text for line in file.content_lines()), "")
+    if not first:
+        warnings.warn(f"{path} is empty.", stacklevel=4)
+    if ggf.START.match(first) or first == "(":
+        if suffix == ".sgf" or first == "(" or _SGF.match(first):
+            raise _unreadable(path, "SGF")
+        return ggf.entries(file)
+    if suffix == ".pgn" or _PGN_TAG.match(first):
+        return pgn.entries(file, game)
+    if first.startswith("{"):
+        if match_log.FORMAT not in next(file.lines()).text and '"format"' not in first:
+            raise _unreadable(path, "JSON other than a match log")
+        return match_log.entries(file)
+    if header := find_header(file):
+        return csv_games.entries(file, game, header)
+    if re.match(r"<[?!a-zA-Z]", first):
+        raise _unreadable(path, "XML or HTML")
+    return _as_move_list(file, game, first)
+
+
+def _as_move_list(file: TextFile, game: str | None, first: str) -> Iterator[Entry]:
+    """Any other file is taken for a move list. If it does not start like one, say what would do."""
+    found = move_list.entries(file, game)
+    starts_well = (
+        positions.game_of(first) or move_text.numbers_in(first) or notation.starts_with_move(first)
+    )
+    if not starts_well and (entry := next(found, None)):
+        try:
+            entry.read()
+        except InputError as error:
+            entry = bad_entry(entry.place, f"{error} {_READABLE}", type(error))
+        yield entry
+    yield from found
