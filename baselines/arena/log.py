@@ -17,9 +17,9 @@ from baselines.arena.game_loop import turn_seeds
 from baselines.arena.ledger import Ledger, seat_of_first
 from uttt_env.agents.base import BatchAgent
 from uttt_env.errors import InputError
-from uttt_env.files import check_same_settings, open_exclusively
+from uttt_env.files import check_replaceable, check_same_settings, open_exclusively
 from uttt_env.games.formats import match_log
-from uttt_env.games.formats.source import MAX_LINE
+from uttt_env.games.formats.source import MAX_LINE, TextFile
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord, record_to_json
 from uttt_env.kernels.random import derive_seeds
@@ -29,6 +29,18 @@ def encode_line(value: Any) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode() + b"\n"
 
 
+def logged_openings(path: str | os.PathLike[str]) -> object:
+    """The digest of the openings that a log was begun with; None if there is no such log."""
+    file = Path(path).expanduser()
+    if not os.path.isfile(file):
+        return None
+    try:
+        header = next((line.text for line in TextFile(file).lines()), "")
+        return match_log.parse_settings(file, header).get("openings")
+    except (InputError, OSError):  # Opening the log says what is wrong with it.
+        return None
+
+
 class MatchLog:
     """A locked log. Exhaust `read`, and then call `mend`, before the first `append`."""
 
@@ -36,6 +48,8 @@ class MatchLog:
         self._path, self._settings = Path(path).expanduser(), json.loads(json.dumps(settings))
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
+            if not os.path.exists(self._path):
+                check_replaceable(self._path)
             self._file = open_exclusively(self._path)
         except OSError as error:
             raise InputError(f"Cannot write {self._path}: {error.strerror}.") from None

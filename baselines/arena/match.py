@@ -11,8 +11,8 @@ import numpy as np
 
 from baselines.arena.jobs import Job, job_size, play_job, seconds_per_game
 from baselines.arena.ledger import Ledger, seat_of_first
-from baselines.arena.log import MatchLog, check_logged_play
-from baselines.arena.openings import Openings, OpeningSource, choose_openings
+from baselines.arena.log import MatchLog, check_logged_play, logged_openings
+from baselines.arena.openings import GivenOpenings, Openings, OpeningSource, choose_openings
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
 from baselines.progress import announce_compiling, progress_bar
@@ -22,6 +22,7 @@ from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import IllegalMoveWarning, InputError, check_integer, check_seed, shown
 from uttt_env.games.description import find_game
 from uttt_env.kernels.random import derive_seeds, sub_seed
+from uttt_env.render.plain_text import printable
 from uttt_env.threads import Workers
 
 MAX_GAMES = 20_000_000
@@ -50,6 +51,7 @@ def evaluate(
     out: str | os.PathLike[str] | None = None,
     executor: Executor | None = None,
     progress: bool = True,
+    shuffle_openings: bool = False,
 ) -> MatchResult:
     """Play a match. Each side is a spec, an Agent, a batch policy or a model.
 
@@ -58,6 +60,7 @@ def evaluate(
 
     opening_plies: random plies before the agents take over; by default 4, or 6 in Othello
     openings: a file, or a list of positions or records, in place of random openings
+    shuffle_openings: draw them from all through `openings`, by the seed, instead of in order
     sprt: `(elo0, elo1)` or `(elo0, elo1, alpha, beta)`, to stop as soon as the test decides
     out: a log to append games to as they finish; the same call resumes it
     """
@@ -80,6 +83,7 @@ def evaluate(
             sprt=sprt,
             out=out,
             progress=progress,
+            shuffle_openings=shuffle_openings,
         )
 
 
@@ -95,6 +99,7 @@ def play_match(
     sprt: Sequence[float] | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
+    shuffle_openings: bool = False,
 ) -> MatchResult:
     """`evaluate`, for checked arguments. The caller closes the agents and the pool."""
     names = str(sides[0]), str(sides[1])
@@ -109,9 +114,15 @@ def play_match(
             games // 2,
             opening_plies,
             openings,
+            shuffle_openings,
         )
         log = None
         if out is not None:
+            if isinstance(book, GivenOpenings) and book.follow_log(logged_openings(out)):
+                ledger.notes.append(
+                    f"{out} was begun by a release that misread some of these openings, and was "
+                    "resumed with the same ones. For the right ones, start another log."
+                )
             settings = {
                 "game": game,
                 "first": names[0],
@@ -129,7 +140,7 @@ def play_match(
 
         done = int(ledger.rows["played"].sum())
         if done and progress:
-            print(f"Resuming {out}, which holds {done:,} games.", file=sys.stderr)
+            print(printable(f"Resuming {out}, which holds {done:,} games."), file=sys.stderr)
         jobs = _jobs(ledger, sides, book, games_seed, pool, is_logged=log is not None)
         for indices, played in pool.run(play_job, jobs):
             records = ledger.records_of(indices, played, book.plies_of(indices // 2))
@@ -144,7 +155,7 @@ def play_match(
                 update(done, f"{note}, LLR {ledger.sprt.llr:.2f}" if ledger.sprt else note)
 
     for note in ledger.forfeit_notes():
-        warnings.warn(note, IllegalMoveWarning, stacklevel=3)
+        warnings.warn(printable(note), IllegalMoveWarning, stacklevel=3)
     return MatchResult.of(ledger, seed)
 
 

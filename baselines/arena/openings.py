@@ -1,6 +1,7 @@
 """The openings of a match: one for each pair of games."""
 
 import hashlib
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
@@ -8,17 +9,19 @@ from typing import TypeAlias
 import numpy as np
 
 from baselines.arena.game_loop import as_player, play_games
+from baselines.arena.misread_openings import MISREADINGS, misread
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.random import RandomAgent
-from uttt_env.errors import InputError, check_integer, shown
+from uttt_env.errors import InputError, check_flag, check_integer, shown
 from uttt_env.games.description import Game
 from uttt_env.games.game_files import read_games
 from uttt_env.games.position import Position, check_playable
 from uttt_env.games.position_batch import PositionBatch, arrays_of, states_of
-from uttt_env.games.record import GameRecord
+from uttt_env.games.record import GameRecord, has_result
 from uttt_env.kernels.random import derive_seeds
 
 MAX_OPENING_PLIES = 50
+MAX_SHUFFLED = 2_000_000
 OpeningSource: TypeAlias = str | os.PathLike[str] | Iterable[Position | GameRecord]
 _FEWEST_DRAWN, _MOST_DRAWN = 4096, 131_072  # random openings at once
 _PLAYED_AT_ONCE = 8192
@@ -83,35 +86,80 @@ def _state_hashes(states: np.ndarray) -> np.ndarray:
 
 
 class GivenOpenings:
-    """Up to `count` different openings from a file or a list, in order. If fewer, they repeat.
+    """Up to `count` different openings from a file or a list. If there are fewer, they repeat.
 
-    A finished game gives its first few plies, and so does any game if `plies` is given.
+    They come in order, or with a `shuffle_seed` are drawn from all through the source. A game that
+    has a result gives its first few plies, and so does any game if `plies` is given.
     """
 
-    def __init__(self, game: Game, source: OpeningSource, plies: int | None, count: int) -> None:
+    def __init__(
+        self,
+        game: Game,
+        source: OpeningSource,
+        plies: int | None,
+        count: int,
+        shuffle_seed: int | None = None,
+    ) -> None:
         if plies is not None:
             plies = check_integer("opening_plies", plies, 0, game.max_plies)
-        items = read_games(source, game.name) if isinstance(source, str | os.PathLike) else source
-        if not isinstance(items, Iterable):
+        if not isinstance(source, os.PathLike | Iterable):
             raise InputError(
                 f"openings must be a file or a list of positions, not {shown(source)}."
             )
+        self._game, self._source, self._plies, self._count = game, source, plies, count
+        self._is_shuffled = shuffle_seed is not None
+        if shuffle_seed is None:
+            found = self._first_different(self._items(), count)
+        else:
+            found = self._first_different(self._items(), MAX_SHUFFLED + 1)
+            if len(found) > MAX_SHUFFLED:
+                raise InputError(f"At most {MAX_SHUFFLED:,} different openings can be shuffled.")
+            keys = derive_seeds(np.uint64(shuffle_seed), np.arange(len(found)))
+            found = [found[place] for place in np.argsort(keys, kind="stable")[:count]]
+        if not found:
+            raise InputError("The openings hold no position that is still to be played.")
+        self._use(found)
+
+    def _items(self) -> Iterable[Position | GameRecord]:
+        """The source, from its start."""
+        if isinstance(self._source, str | os.PathLike):
+            return read_games(self._source, self._game.name)
+        self._source, items = itertools.tee(self._source)
+        return items
+
+    def _first_different(
+        self, items: Iterable[Position | GameRecord], count: int
+    ) -> list[Position]:
         found: dict[Position, None] = {}
         for item in items:
             if isinstance(item, GameRecord):
-                whole = plies is None and item.ending == "unfinished"
-                cut = game.opening_plies if plies is None else plies
-                item = item.position(None if whole else min(cut, len(item.moves)))
+                is_whole = self._plies is None and not has_result(item)
+                cut = self._game.opening_plies if self._plies is None else self._plies
+                item = item.position(None if is_whole else min(cut, len(item.moves)))
                 if item.is_over:
                     continue
-            found[check_playable(item, game)] = None
+            found[check_playable(item, self._game)] = None
             if len(found) == count:
                 break
-        if not found:
-            raise InputError("The openings hold no position that is still to be played.")
+        return list(found)
+
+    def _use(self, found: list[Position]) -> None:
         self._positions = PositionBatch(found)
-        digest = hashlib.sha256("".join(map(repr, found)).encode()).hexdigest()[:16]
-        self.settings: dict[str, object] = {"opening_plies": plies, "openings": digest}
+        self.settings: dict[str, object] = {
+            "opening_plies": self._plies,
+            "openings": _digest(found),
+        }
+
+    def follow_log(self, digest: object) -> bool:
+        """If a log was begun with the source as release 0.1.0 misread it, use those openings."""
+        if self._is_shuffled or digest in (None, self.settings["openings"]):
+            return False
+        for misreading in MISREADINGS:
+            found = self._first_different(misread(self._items(), misreading), self._count)
+            if _digest(found) == digest:
+                self._use(found)
+                return True
+        return False
 
     def positions(self, pairs: np.ndarray) -> PositionBatch:
         """The opening of each of these pairs of games."""
@@ -119,6 +167,10 @@ class GivenOpenings:
 
     def plies_of(self, pairs: np.ndarray) -> np.ndarray:
         return arrays_of(self._positions).plies[pairs % len(self._positions)]
+
+
+def _digest(positions: Iterable[Position]) -> str:
+    return hashlib.sha256("".join(map(repr, positions)).encode()).hexdigest()[:16]
 
 
 Openings: TypeAlias = RandomOpenings | GivenOpenings
@@ -131,13 +183,16 @@ def choose_openings(
     count: int,
     plies: int | None = None,
     source: OpeningSource | None = None,
+    shuffle: bool = False,
 ) -> Openings:
     """`count` openings that all these agents can start from."""
+    if check_flag("shuffle_openings", shuffle) and source is None:
+        raise InputError("There are no openings to shuffle: give a file or a list of them.")
     for agent in agents:
         if agent.needs_empty_board:
             if plies or source is not None:
                 raise InputError(f"{agent} can only start from the empty board: use no openings.")
             plies = 0
     if source is not None:
-        return GivenOpenings(game, source, plies, count)
+        return GivenOpenings(game, source, plies, count, seed if shuffle else None)
     return RandomOpenings(game, game.opening_plies if plies is None else plies, seed, count)

@@ -1,5 +1,8 @@
 """The `uttt` command. It parses, calls the library and prints."""
 
+import contextlib
+import errno
+import io
 import os
 import signal
 import sys
@@ -10,9 +13,10 @@ from typing import Annotated, Any
 import typer
 
 import uttt_env
-from baselines.cli import games, measure, ratings, train
+from baselines.cli import convert, games, measure, ratings, train
 from baselines.progress import announce_compiling
 from uttt_env.errors import InputError, MissingExtraError
+from uttt_env.render.plain_text import printable
 
 app = typer.Typer(
     help="Play, measure and train agents for Ultimate Tic-Tac-Toe and Othello.",
@@ -24,6 +28,7 @@ app = typer.Typer(
 _COMMANDS: list[Any] = [
     *(measure.match, ratings.rate, ratings.tournament, ratings.ladder, measure.endgames),
     *(games.play, games.replay, games.analyze, games.agents, games.engine, train.dataset),
+    convert.convert,
 ]
 for _command in _COMMANDS:
     app.command()(_command)
@@ -46,7 +51,7 @@ def _options(
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+    print(printable(f"Warning: {message}"), file=sys.stderr)
 
 
 class _Terminated(BaseException):
@@ -57,6 +62,26 @@ def _terminate(number: int, frame: object) -> None:
     raise _Terminated(128 + number)
 
 
+def _run() -> None:
+    try:
+        app()
+    finally:
+        with contextlib.suppress(BrokenPipeError):  # The reader of a pipe may stop early.
+            sys.stdout.flush()  # A full disk may show only now.
+
+
+def _describe(error: Exception) -> str:
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    if error.filename:
+        return f"{error.strerror}: {os.fsdecode(error.filename)}"
+    # Our own writers name their files, which leaves only the stream that the shell opened.
+    if error.errno == errno.ENOSPC and error.strerror == os.strerror(errno.ENOSPC):
+        sys.stdout = io.StringIO()  # Otherwise Python tries it again on leaving, and complains.
+        return f"{error.strerror}: standard output"
+    return error.strerror
+
+
 def main() -> None:
     """Exit with 2 for bad input, 1 for any other failure, and 130 after Ctrl-C."""
     warnings.showwarning = _show_warning
@@ -64,18 +89,12 @@ def main() -> None:
         if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` asks that a hang-up be ignored.
             signal.signal(number, _terminate)
     try:
-        app()
+        _run()
     except _Terminated as signalled:
         sys.exit(signalled.args[0])
     except (InputError, MissingExtraError, uttt_env.AgentError, OSError) as error:
         if isinstance(error, uttt_env.AgentError) and error.__cause__:
-            traceback.print_exception(error.__cause__)
-        detail = str(error)
-        if isinstance(error, OSError) and error.strerror:
-            detail = (
-                f"{error.strerror}: {os.fsdecode(error.filename)}"
-                if error.filename
-                else error.strerror
-            )
-        print(f"Error: {detail}", file=sys.stderr)
+            trace = "".join(traceback.format_exception(error.__cause__))
+            print(printable(trace), end="", file=sys.stderr)
+        print(printable(f"Error: {_describe(error)}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError | MissingExtraError) else 1)

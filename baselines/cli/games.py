@@ -21,10 +21,12 @@ from baselines.play.human_game import HumanGame
 from baselines.search.agent import make_searcher
 from uttt_env.agents.specs import load_factory, make_player, parameters_of, registered_agents
 from uttt_env.errors import InputError, check_choice, check_integer, check_seed
+from uttt_env.files import check_output
 from uttt_env.games.description import find_game
 from uttt_env.games.position import view_of
 from uttt_env.games.record import GameRecord, final_view, views_of
 from uttt_env.render import text
+from uttt_env.render.plain_text import printable
 from uttt_env.render.view import View
 
 Number = Annotated[int, Option(help="Which game of the file, counting from 1.")]
@@ -42,11 +44,6 @@ def _ask(prompt: str) -> str:
         return "quit"
 
 
-def _printable(words: str) -> str:
-    """Names from a file must not carry escape codes to the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in words)
-
-
 def play(
     opponent: o.Spec = "mcts:1000",
     game: o.GameName = "uttt",
@@ -57,11 +54,12 @@ def play(
     human_game = HumanGame(opponent, game, seat, seed)
     side = find_game(game).player_names[seat]
     symbol = "" if side == "XO"[seat] else f" ({'XO'[seat]})"
-    print(f"You are {side}{symbol} against {human_game.opponent}. A * marks each legal move.")
+    name = printable(human_game.opponent)
+    print(f"You are {side}{symbol} against {name}. A * marks each legal move.")
     while not (at := human_game.position).is_over:
         if not human_game.is_my_turn:
             human_game.position = at.play(action := human_game.reply(at))
-            print(f"{human_game.opponent} plays {at.action_name(action)}.")
+            print(f"{name} plays {at.action_name(action)}.")
             continue
         _show(view_of(at))
         while human_game.position is at:
@@ -76,9 +74,9 @@ def play(
                 elif answer:
                     human_game.position = at.play(answer)
             except InputError as error:
-                print(error)
+                print(printable(error))
     _show(view_of(at))
-    print(f"{human_game.verdict()} Moves: {' '.join(map(at.action_name, at.moves))}")
+    print(f"{printable(human_game.verdict())} Moves: {' '.join(map(at.action_name, at.moves))}")
 
 
 def _nth_game(file: Path, game: str | None, number: int) -> GameRecord:
@@ -93,18 +91,20 @@ def _nth_game(file: Path, game: str | None, number: int) -> GameRecord:
 
 
 def replay(
-    file: Annotated[Path, Argument(help="A match log, move list, PGN or WTHOR file.")],
+    file: o.GameFile,
     number: Number = 1,
     game: o.OptionalGame = None,
     gif: Annotated[Path | None, Option(help="Save an animation instead of printing.")] = None,
 ) -> None:
     """Show a stored game move by move. In a terminal, Enter steps forward."""
+    if gif:
+        check_output(gif, [file])
     record = _nth_game(file, game, number)
     if gif:
         record.save_gif(gif)
         return
     if any(record.players):
-        print(_printable(" v ".join(record.players)))
+        print(printable(" v ".join(record.players)))
     views, ply = views_of(record), 0
     while ply < len(views):
         _show(views[ply])
@@ -120,7 +120,8 @@ def replay(
             elif answer in ("back", "b"):
                 ply = max(0, ply - 2)
     if record.reason:
-        print(f"Forfeit: {_printable(record.reason)}")
+        label = "Forfeit" if record.ending == "forfeit" else "Ended early"
+        print(printable(f"{label}: {record.reason}"))
 
 
 def analyze(
@@ -143,7 +144,7 @@ def analyze(
     if record and record.moves and not exact:
         findings = baselines.review(record, agent, seed=seed)
         _show(final_view(record))
-        print(f"\n{findings}")
+        print(printable(f"\n{findings}"))
     elif exact:
         scores = baselines.solve(position).action_scores
         _show(view_of(position))
@@ -153,7 +154,7 @@ def analyze(
     else:
         search = make_searcher(agent, position.game).search(position, seed)
         _show(view_of(position))
-        print(f"\n{search}")
+        print(printable(f"\n{search}"))
 
 
 def agents() -> None:

@@ -30,10 +30,11 @@ def match(
     export: o.Export = None,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
+    shuffle_openings: o.ShuffleOpenings = False,
 ) -> None:
     """Play a match, and report the first agent's score with its interval."""
     with (
-        o.reporting(json, export, out, openings) as results,
+        o.reporting(json, export, out, openings, first, second) as results,
         o.placement(workers, scheduler) as where,
     ):
         results.append(
@@ -45,6 +46,7 @@ def match(
                 seed=seed,
                 opening_plies=opening_plies,
                 openings=openings,
+                shuffle_openings=shuffle_openings,
                 sprt=sprt,
                 out=out,
                 **where,
@@ -61,7 +63,7 @@ def endgames(
     export: o.Export = None,
 ) -> None:
     """Test an agent's Othello endgames against the exact solver."""
-    with o.reporting(json, export) as results:
+    with o.reporting(json, export, agent) as results:
         results.append(
             baselines.endgame_accuracy(agent, positions=positions, empties=empties, seed=seed)
         )

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 import contextlib
+import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,8 +12,11 @@ from typer import Argument, Option
 
 from baselines.arena.cluster import dask_executor
 from baselines.arena.reports.report import Report, check_export_path, write_json
-from uttt_env.errors import InputError
+from uttt_env.files import check_output
+from uttt_env.render.plain_text import printable
 
+_SPEC_PUNCTUATION = re.compile(r"""[:,=\s"']""")
+_MOST_WORDS_IN_A_PATH = 20
 _GAMES = "uttt, uttt-codingame or othello"
 Spec = Annotated[str, Argument(help="An agent, such as mcts:1000. `uttt agents` lists them.")]
 GameName = Annotated[str, Option(help=f"{_GAMES}.")]
@@ -25,6 +30,13 @@ OpeningPlies = Annotated[
     Option(help="Random plies before the agents take over. By default 4, or 6 in Othello."),
 ]
 Openings = Annotated[Path | None, Option(help="A file of positions or games to start from.")]
+ShuffleOpenings = Annotated[
+    bool,
+    Option("--shuffle-openings", help="Draw them from all through the file, by the seed."),
+]
+GameFile = Annotated[
+    Path, Argument(help="A match log, a move list, or a PGN, GGF, CSV or WTHOR file.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Export = Annotated[
     list[Path] | None, Option(help="Also write a .json, .csv or .html report. May be repeated.")
@@ -43,22 +55,37 @@ def placement(workers: int | None, scheduler: str | None) -> Iterator[dict[str, 
             yield {"workers": threads if workers is None else workers, "executor": executor}
 
 
+def _paths_in(spec: str) -> Iterator[str]:
+    """Each stretch of a spec that could name a file: weights, a model, code or an engine's book."""
+    starts = [0, *(mark.end() for mark in _SPEC_PUNCTUATION.finditer(spec))]
+    ends = [*(mark.start() for mark in _SPEC_PUNCTUATION.finditer(spec)), len(spec)]
+    for place, start in enumerate(starts):
+        for end in ends[place : place + _MOST_WORDS_IN_A_PATH]:
+            if os.path.isfile(os.path.expanduser(spec[start:end])):
+                yield spec[start:end]
+
+
 @contextlib.contextmanager
 def reporting(
-    as_json: bool, exports: list[Path] | None, *in_use: Path | None
+    as_json: bool, exports: list[Path] | None, *in_use: Path | str | None
 ) -> Iterator[list[Report]]:
-    """Check the export paths first; then print and save what the block appends."""
-    paths = [check_export_path(path) for path in exports or ()]
-    for path in in_use:
-        if path and path.resolve() in map(Path.resolve, paths):
-            raise InputError(f"--export would overwrite {path}, which this command also uses.")
+    """Check the export paths first; then print and save what the block appends.
+
+    in_use: the command's other paths, and its agents' specs as text
+    """
+    inputs: list[Path | str | None] = []
+    for used in in_use if exports else ():
+        inputs += _paths_in(used) if isinstance(used, str) else [used]
+    paths = [check_output(check_export_path(path), inputs) for path in exports or ()]
     results: list[Report] = []
     with contextlib.redirect_stdout(sys.stderr):  # A policy's own printing must not spoil the JSON.
         yield results
     for result in results:
-        if as_json:
-            write_json(result._fields(), sys.stdout)
-        else:
-            print(result)
-        for path in paths:
-            result.save(path)
+        try:
+            if as_json:
+                write_json(result._fields(), sys.stdout)
+            else:
+                print(printable(result))
+        finally:  # The work is saved even if nothing can be printed.
+            for path in paths:
+                result.save(path)
