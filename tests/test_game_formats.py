@@ -116,6 +116,8 @@ def test_games_from_a_board_and_from_the_start_share_a_file(read):
         ("black,white,winner,moves\nann,bo,ann,f5d6", 0, ""),
         ("moves,result\nf5d6,0-1", 1, ""),
         ("id,winner,game_moves\n7,1,f5d6", 0, ""),
+        ("id,winner,game_moves\n7,-1.0,f5d6", 1, ""),
+        ("moves,winner\nf5d6,n/a", None, ""),
         (f"winner,moves\n1,f5d6\n0,{WIPE_OUT}", 1, ""),
         (f"winner,moves\n1,f5d6\n1,{WIPE_OUT}", 0, ""),
     ],
@@ -172,7 +174,7 @@ def test_csv_with_numbers_boards_and_games(read):
 
 def test_a_move_list_is_still_one_whatever_its_name(read):
     for name in ("a.csv", "a.ggf", "a.sgf"):
-        assert read("# game: othello\n# moves\nf5, d6\n", name)[0].moves == [F5, D6]
+        assert read("# game: othello,,\n# moves\n,,,\nf5, d6\n", name)[0].moves == [F5, D6]
 
 
 @pytest.mark.parametrize("layout", ["{}", "[{}]"])
@@ -230,6 +232,8 @@ def test_rows_and_columns_need_their_rules_named_where_that_matters(read):
         ("(;GM[Amazons]B[f5];)", "'Amazons', not of Othello"),
         ("winner,moves\n1,f5d6", "black, white or draw"),
         (f"winner,moves\nwhite,{WIPE_OUT}", "given as white"),
+        ("winner,game_moves\n(1),f5d6", "black, white or draw"),
+        ('[\n{"moves": "f5"}\n]', "JSON other than a match log"),
         ("id,moves\n1,f5,d6", "3 cells"),
         ("id,moves\n1,f5d6\ntotal,", "no moves"),
         ('moves,note\nf5,"a\nc4,b\n', "quotes"),

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from uttt_env.errors import InputError, check_choice, shown
+from uttt_env.errors import InputError, shown
 from uttt_env.games.description import GAMES, Game, find_game
 from uttt_env.games.formats import move_text, positions, results
 from uttt_env.games.formats.csv_header import Header, is_comment, plain_name
@@ -28,6 +28,7 @@ _OWN_COLUMNS = (
 _FORMULA = re.compile(r"'*[-=+@\t\r]")  # A spreadsheet runs such text, unless a ' comes first.
 _PLAYER_COLUMNS = (("black", "blackplayer", "player0"), ("white", "whiteplayer", "player1"))
 _WINNER_WORDS = {"black": 0, "b": 0, "x": 0, "white": 1, "w": 1, "o": 1, "draw": None, "tie": None}
+_NO_WINNER = ("", "*", "?", "-", "0-0", "none", "null", "nan", "na", "n/a", "unknown", "unfinished")
 _WINNER_CODES: tuple[dict[str, int | None], ...] = (
     {"1": 0, "-1": 1, "0": None},  # eOthello's
     {"0": 0, "1": 1, "-1": None, "2": None},
@@ -133,16 +134,17 @@ class _Table:
                 return Result(record.players.index(text), text)
             if text.lower() in _WINNER_WORDS:
                 return Result(_WINNER_WORDS[text.lower()], text)
-        code = _winner_code(row)
-        if record.ending == "finished" or code is None:
+        text = _winner_cell(row)
+        if record.ending == "finished" or text.lower() in _NO_WINNER:
             return None
+        code = _whole_number(text)
         winners = {codes[code] for codes in self._winner_codes if code in codes}
         if len(winners) != 1:
             raise InputError(
-                f"The game is not played out, and the finished games do not show whom the winner "
-                f"{code} stands for. Write black, white or draw."
+                f"The game is not played out, and nothing shows whom the winner {shown(text)} "
+                "stands for. Write black, white or draw."
             )
-        return Result(winners.pop(), code)
+        return Result(winners.pop(), text)
 
     @functools.cached_property
     def _winner_codes(self) -> list[dict[str, int | None]]:
@@ -150,7 +152,8 @@ class _Table:
         is_eothello = plain_name(self._header.names[self._header.moves]) == "gamemoves"
         possible = list(_WINNER_CODES)
         for row in itertools.islice(_rows(self._file, self._header), _ROWS_FOR_WINNER_CODES):
-            if (code := _winner_code(row)) is None:
+            code = _whole_number(_winner_cell(row))
+            if not code.removeprefix("-").isdecimal():
                 continue
             possible = [codes for codes in possible if code in codes]
             try:
@@ -162,10 +165,17 @@ class _Table:
         return possible[:1] if is_eothello and _WINNER_CODES[0] in possible else possible
 
 
-def _winner_code(row: _Row) -> str | None:
-    text = row.cell("winner") or row.cell("result")
-    number = re.fullmatch(r"\+?(-?\d{1,3})(?:[.,]0+)?", text.replace("\u2212", "-"))
-    return number[1] if number else None
+def _winner_cell(row: _Row) -> str:
+    return row.cell("winner") or row.cell("result")
+
+
+def _whole_number(text: str) -> str:
+    """A whole number in its plainest form, however a spreadsheet wrote it. Other text stays."""
+    try:
+        number = float(text.replace("\u2212", "-").replace(",", "."))
+    except ValueError:
+        return text
+    return str(int(number)) if number.is_integer() else text
 
 
 def _foreign_record(dialect: Dialect, row: _Row, index: int) -> GameRecord:
@@ -187,19 +197,22 @@ def _own_record(dialect: Dialect, row: _Row, index: int) -> GameRecord:
         cells.pop("index", None)
     record = read_moves(
         dialect,
-        Moves(row.moves, own["board"] or None),
+        Moves(
+            row.moves, positions.standard_form(dialect.game, own["board"]) if own["board"] else None
+        ),
         players=(own["player_0"], own["player_1"]),
         index=index,
         tags={name: text for name, text in cells.items() if text},
     )
-    winners = {"0": 0, "1": 1, "": None}
-    winner = winners[check_choice("winner", own["winner"].removesuffix(".0"), winners)]
-    if not re.fullmatch("[0-9]{0,3}", own["opening_plies"]):
-        raise InputError(f"opening_plies must be a count, not {shown(own['opening_plies'])}.")
+    winner_text, plies_text = _whole_number(own["winner"]), _whole_number(own["opening_plies"])
+    if winner_text not in ("0", "1", ""):
+        raise InputError(f"winner must be 0, 1 or empty, not {shown(winner_text)}.")
+    if not re.fullmatch("[0-9]{0,3}", plies_text):
+        raise InputError(f"opening_plies must be a count, not {shown(plies_text)}.")
+    winner, plies = int(winner_text) if winner_text else None, int(plies_text or 0)
     ending: Any = own["ending"].lower()  # `check_record` refuses an unknown one.
     if ending == "finished" and (record.ending, record.winner) != (ending, winner):
         raise InputError(f"The moves do not end as stated: finished, winner {winner}.")
-    plies = int(own["opening_plies"] or 0)
     return check_record(
         replace(record, winner=winner, ending=ending, reason=own["reason"], opening_plies=plies)
     )

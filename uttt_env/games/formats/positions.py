@@ -54,6 +54,8 @@ def read_line(dialect: Dialect, line: str, index: int) -> GameRecord:
 
 def _is_moves(dialect: Dialect, text: str) -> bool:
     """Whether text is meant as moves, though perhaps with a slip in it. Other text is a remark."""
+    if not text.strip("- "):
+        return False
     if numbers_in(text):
         return dialect.numbers is not None
     return bool(notation.count_move_names(split_result(text)[0]) or _TWO_MOVES.match(text))

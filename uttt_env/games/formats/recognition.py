@@ -65,10 +65,10 @@ def entries(path: Path, game: str | None) -> Iterator[Entry]:
         return ggf.entries(file)
     if suffix == ".pgn" or _PGN_TAG.match(first):
         return pgn.entries(file, game)
-    if first.startswith("{"):
-        if match_log.FORMAT not in next(file.lines()).text and '"format"' not in first:
-            raise _unreadable(path, "JSON other than a match log")
+    if first.startswith("{") and '"format"' in next(file.lines()).text:
         return match_log.entries(file)
+    if first.startswith(("{", "[{")) or first == "[":
+        raise _unreadable(path, "JSON other than a match log")
     if header := find_header(file):
         return csv_games.entries(file, game, header)
     if re.match(r"<[?!a-zA-Z]", first):

@@ -71,8 +71,8 @@ class TextFile:
                 yield Line(number, "...", is_too_long)
 
     def content_lines(self) -> Iterator[Line]:
-        """`lines` without comments, which start at `#` or `%`."""
+        """`lines` without comments, which start at `#` or `%`, or a spreadsheet's empty rows."""
         for number, text, is_too_long in self.lines():
             content = text.partition("#")[0].partition("%")[0].strip()
-            if content or is_too_long:
+            if content.strip(',;\t "') or is_too_long:
                 yield Line(number, content or text, is_too_long)
