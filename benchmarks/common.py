@@ -1,17 +1,20 @@
 """Timing, and the rows of the table."""
 
+import os
 import random
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import baselines
 import uttt_env
 
 GAMES = ("uttt", "othello")
+RUNS = Path(os.environ.get("UTTT_RUNS", "runs"))  # Training and the longest matches resume here.
 GRHINO = shutil.which("gtp-rhino") or "/usr/games/gtp-rhino"
 
 

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import baselines
-from benchmarks.common import GRHINO, Row, match, score_text
+from benchmarks.common import GRHINO, RUNS, Row, match, score_text
 
 SEED = 20_261_225
-RUNS = Path(os.environ.get("UTTT_RUNS", "runs"))  # Training and the longest matches resume here.
 
 
 def _row(

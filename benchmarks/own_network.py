@@ -1,20 +1,18 @@
 """Search and self-play around a user's network: its speed beside mctx, and what it learns."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import baselines
 import uttt_env
-from benchmarks.common import GAMES, Row, best_times, match, memory_growth, ratio, score_text
+from benchmarks.common import GAMES, RUNS, Row, best_times, match, memory_growth, ratio, score_text
 
 TREES, SEED = 256, 20_261_225
-RUNS = Path(os.environ.get("UTTT_RUNS", "runs"))
+_IMPORT = "from benchmarks.own_network import our_search as search"
 
 
 def _roots(game: str, count: int) -> uttt_env.PositionBatch:
@@ -106,8 +104,7 @@ def scaling() -> Iterator[Row]:
         times = best_times(*(our_search("othello", rule, 32, count) for count in counts), repeats=5)
         each = [seconds / (32 * count) for seconds, count in zip(times, counts, strict=True)]
         for count, seconds in zip(counts, each, strict=True):
-            set_up = "from benchmarks.own_network import our_search as search\n"
- f"search('othello', {rule!r}, 32, 8)"
+            set_up = f"{_IMPORT}; search('othello', {rule!r}, 32, 8)"
             memory = memory_growth(set_up, f"search('othello', {rule!r}, 32, {count})") / (
                 32 * count
             )

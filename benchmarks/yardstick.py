@@ -1,9 +1,8 @@
-"""Is `mcts` a fair yardstick? Its strength beside OpenSpiel's, other constants, and GRhino."""
+"""Is `mcts` a fair yardstick? Its strength beside OpenSpiel's, and with other constants."""
 
 from collections.abc import Iterator
 
-import baselines
-from benchmarks.common import GAMES, GRHINO, Row, match, score_text
+from benchmarks.common import GAMES, Row, match, score_text
 from benchmarks.peers import OpenSpielMcts
 
 
@@ -27,12 +26,4 @@ def exploration() -> Iterator[Row]:
             )
 
 
-def grhino() -> Iterator[Row]:
-    for level in (1, 2, 3):
-        rating = baselines.rate(
-            f"gtp:{GRHINO} -l {level} -b 0", game="othello", max_games=96, progress=False
-        )
-        yield Row(f"GRhino level {level}, no book", str(rating))
-
-
-MEASURES = [open_spiel, exploration, grhino]
+MEASURES = [open_spiel, exploration]

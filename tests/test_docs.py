@@ -32,10 +32,12 @@ def run_command(line):
     assert done.returncode == 0, f"{line}\n{done.stderr}"
 
 
-def run_page(page):
+def run_page(page, with_torch=True):
+    """A block in `py`, unlike one in `python`, needs torch."""
     names = {"__name__": "example"}
     for language, text in blocks(page):
-        if language == "python":
+        if language == "python" or (language == "py" and with_torch):
+            text = re.sub(r"minutes=[\d.]+", "minutes=0.001", text)
             exec(compile(text, str(page), "exec"), names)
         elif language == "pycon":
             example = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
@@ -61,11 +63,11 @@ def scratch(tmp_path, monkeypatch):
 
 
 def test_the_readme(scratch):
-    run_page(PAGES[0])
+    run_page(PAGES[0], with_torch=False)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", PAGES[1:], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_docs(page, scratch):
     for module in ("sb3_contrib", "anywidget"):
         needs(module)

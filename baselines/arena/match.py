@@ -10,23 +10,19 @@ from concurrent.futures import Executor
 import numpy as np
 
 from baselines.arena.jobs import Job, job_size, play_job, seconds_per_game
-from baselines.arena.ledger import Ledger, seat_of_first
-from baselines.arena.log import MatchLog, check_logged_play, logged_openings
-from baselines.arena.openings import GivenOpenings, Openings, OpeningSource, choose_openings
-from baselines.arena.result import MatchResult
-from baselines.arena.statistics import Sprt
+from baselines.arena.openings import OpeningSource
+from baselines.arena.result import MatchResult, undecided_note
+from baselines.arena.series import Series
 from baselines.progress import announce_compiling, progress_bar
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import IllegalMoveWarning, InputError, check_integer, check_seed, shown
 from uttt_env.games.description import find_game
-from uttt_env.kernels.random import derive_seeds, sub_seed
 from uttt_env.render.plain_text import printable
 from uttt_env.threads import Workers
 
 MAX_GAMES = 20_000_000
-_OPENINGS_STREAM, _GAMES_STREAM = 0, 1  # the sub-streams of a match's seed
 
 
 def check_games(games: int) -> int:
@@ -61,7 +57,8 @@ def evaluate(
     opening_plies: random plies before the agents take over; by default 4, or 6 in Othello
     openings: a file, or a list of positions or records, in place of random openings
     shuffle_openings: draw them from all through `openings`, by the seed, instead of in order
-    sprt: `(elo0, elo1)` or `(elo0, elo1, alpha, beta)`, to stop as soon as the test decides
+    sprt: `(elo0, elo1)` or `(elo0, elo1, alpha, beta)`, in logistic Elo: stop as soon as the test
+        decides, or after `games` if it does not
     out: a log to append games to as they finish; the same call resumes it
     """
     games, seed = check_games(games), check_seed(seed)
@@ -102,52 +99,25 @@ def play_match(
     shuffle_openings: bool = False,
 ) -> MatchResult:
     """`evaluate`, for checked arguments. The caller closes the agents and the pool."""
-    names = str(sides[0]), str(sides[1])
-    ledger = Ledger(game, names, games, None if sprt is None else Sprt(*sprt))
-    games_seed = np.uint64(sub_seed(seed, _GAMES_STREAM))
     with contextlib.ExitStack() as stack:
-        update = stack.enter_context(progress_bar(" v ".join(names), games, progress))
-        book = choose_openings(
-            find_game(game),
+        update = stack.enter_context(progress_bar(f"{sides[0]} v {sides[1]}", games, progress))
+        series = Series(
             sides,
-            sub_seed(seed, _OPENINGS_STREAM),
-            games // 2,
-            opening_plies,
-            openings,
-            shuffle_openings,
+            game=game,
+            games=games,
+            seed=seed,
+            opening_plies=opening_plies,
+            openings=openings,
+            shuffle_openings=shuffle_openings,
+            sprt=sprt,
+            out=out,
         )
-        log = None
-        if out is not None:
-            if isinstance(book, GivenOpenings) and book.follow_log(logged_openings(out)):
-                ledger.notes.append(
-                    f"{out} was begun by a release that misread some of these openings, and was "
-                    "resumed with the same ones. For the right ones, start another log."
-                )
-            settings = {
-                "game": game,
-                "first": names[0],
-                "second": names[1],
-                "games": games,
-                "seed": seed,
-                **book.settings,
-                "sprt": None if sprt is None else list(map(float, sprt)),
-                "fingerprints": [str(agent.fingerprint()) for agent in sides],
-            }
-            log = stack.enter_context(MatchLog(out, settings))
-            ledger.add(log.read())
-            ledger.notes += check_logged_play(ledger, sides, games_seed, out)
-            log.mend()
-
-        done = int(ledger.rows["played"].sum())
-        if done and progress:
+        ledger = stack.enter_context(series).ledger
+        if (done := int(ledger.rows["played"].sum())) and progress:
             print(printable(f"Resuming {out}, which holds {done:,} games."), file=sys.stderr)
-        jobs = _jobs(ledger, sides, book, games_seed, pool, is_logged=log is not None)
-        for indices, played in pool.run(play_job, jobs):
-            records = ledger.records_of(indices, played, book.plies_of(indices // 2))
-            if log:
-                log.append(records)
-            ledger.add(records)
-            done += len(records)
+        for indices, played in pool.run(play_job, _jobs(series, pool, is_logged=out is not None)):
+            series.add(indices, played)
+            done += len(indices)
             if ledger.is_complete:
                 break
             if len(ledger):
@@ -156,32 +126,19 @@ def play_match(
 
     for note in ledger.forfeit_notes():
         warnings.warn(printable(note), IllegalMoveWarning, stacklevel=3)
+    if ledger.sprt and not ledger.sprt.decision:
+        warnings.warn(undecided_note(ledger.sprt, games), stacklevel=3)
     return MatchResult.of(ledger, seed)
 
 
-def _jobs(
-    ledger: Ledger,
-    sides: Sequence[BatchAgent],
-    book: Openings,
-    games_seed: np.uint64,
-    pool: Workers,
-    is_logged: bool,
-) -> Iterator[Job]:
+def _jobs(series: Series, pool: Workers, is_logged: bool) -> Iterator[Job]:
     """The games that are still to be played, in groups."""
-    missing = np.flatnonzero(~ledger.rows["played"])
-    seconds = seconds_per_game(find_game(ledger.game), sides)
-    size, given = job_size(sides, seconds, len(missing), pool, is_logged), 0
+    missing, sides, given = series.missing(), series.sides, 0
+    seconds = seconds_per_game(find_game(series.ledger.game), sides)
+    size = job_size(sides, seconds, len(missing), pool, is_logged)
     # A plain Agent may be very slow, so the first games to be logged come in small groups.
     starts_small = is_logged and not any(agent.batch_size for agent in sides)
-    while given < len(missing) and not ledger.is_complete:
+    while given < len(missing) and not series.ledger.is_complete:
         count = min(size, 8 + given // 16 * 8) if starts_small else size
-        indices, given = missing[given : given + count], given + count
-        seat = seat_of_first(indices)
-        yield Job(
-            agents=sides,
-            numbers=indices,
-            seats=np.stack([seat, 1 - seat], axis=1),
-            starts=book.positions(indices // 2),
-            seeds=derive_seeds(games_seed, indices),
-            is_copy=not pool.is_local,
-        )
+        yield series.job(missing[given : given + count], is_copy=not pool.is_local)
+        given += count

@@ -142,7 +142,7 @@ class MatchResult(report.Report):
     def _notes(self) -> list[str]:
         return [f"WARNING: {note}" for note in self.notes]
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         figures = "\n".join(
             f"{name:<16}{value}"
             for name, value in self._figures() + [("WARNING", note) for note in self.notes]

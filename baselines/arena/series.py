@@ -14,8 +14,8 @@ import numpy as np
 from baselines.arena.game_loop import PlayedGames
 from baselines.arena.jobs import Job
 from baselines.arena.ledger import Ledger, seat_of_first
-from baselines.arena.log import MatchLog, check_logged_play
-from baselines.arena.openings import OpeningSource, choose_openings
+from baselines.arena.log import MatchLog, check_logged_play, logged_openings
+from baselines.arena.openings import GivenOpenings, OpeningSource, choose_openings
 from baselines.arena.statistics import Sprt
 from uttt_env.agents.base import BatchAgent
 from uttt_env.games.description import find_game
@@ -36,6 +36,7 @@ class Series:
         seed: int,
         opening_plies: int | None = None,
         openings: OpeningSource | None = None,
+        shuffle_openings: bool = False,
         sprt: Sequence[float] | None = None,
         out: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -50,7 +51,18 @@ class Series:
             count=games // 2,
             plies=opening_plies,
             source=openings,
+            shuffle=shuffle_openings,
         )
+        given = self._openings
+        if (
+            out is not None
+            and isinstance(given, GivenOpenings)
+            and given.follow_log(logged_openings(out))
+        ):
+            self.ledger.notes.append(
+                f"{out} was begun by a release that misread some of these openings, and was "
+                "resumed with the same ones. For the right ones, start another log."
+            )
         self._settings = {
             "game": game,
             "first": names[0],

@@ -32,7 +32,7 @@ def rate(
     out: Logs = None,
 ) -> None:
     """Rate an agent on the ladder, where mcts:1000 is 1000 Elo."""
-    with o.reporting(json, export) as results, o.placement(workers, scheduler) as where:
+    with o.reporting(json, export, agent) as results, o.placement(workers, scheduler) as where:
         results.append(
             baselines.rate(
                 agent,
@@ -65,9 +65,13 @@ def tournament(
         list[str] | None,
         Option(help="AGENT=ELO, such as mcts:1000=1000. May be repeated."),
     ] = None,
+    shuffle_openings: o.ShuffleOpenings = False,
 ) -> None:
     """Play a round robin or a gauntlet, and print ratings and a cross table."""
-    with o.reporting(json, export, openings) as results, o.placement(workers, scheduler) as where:
+    with (
+        o.reporting(json, export, openings, *agents) as results,
+        o.placement(workers, scheduler) as where,
+    ):
         results.append(
             baselines.tournament(
                 agents,
@@ -77,6 +81,7 @@ def tournament(
                 gauntlet=gauntlet,
                 opening_plies=opening_plies,
                 openings=openings,
+                shuffle_openings=shuffle_openings,
                 out=out,
                 anchor=dict(map(_read_anchor, anchor)) if anchor else None,
                 **where,
@@ -95,8 +100,8 @@ def compare(
     runs: Annotated[
         list[str],
         Argument(
-            help="RECIPE=AGENT for each seed of each recipe. For curves, RECIPE@STEP=AGENT for each "
-            "checkpoint, with the seeds in the same order at every step."
+            help="RECIPE=AGENT for each seed of each recipe. For curves, RECIPE@STEP=AGENT for "
+            "each checkpoint, with the seeds in the same order at every step."
         ),
     ],
     game: o.GameName = "uttt",
@@ -112,7 +117,7 @@ def compare(
 ) -> None:
     """Compare training recipes, each over several seeds."""
     recipes = _read_runs(runs)
-    with o.reporting(json, export) as results, o.placement(workers, scheduler) as where:
+    with o.reporting(json, export, *runs) as results, o.placement(workers, scheduler) as where:
         results.append(
             baselines.compare(
                 recipes,

@@ -9,6 +9,7 @@ import baselines
 from baselines.cli import options as o
 from baselines.learn.settings import ZeroSettings
 from uttt_env.agents.specs import OptionText, parameters_of, read_options
+from uttt_env.render.plain_text import printable
 
 app = Typer(help="Train a player.", no_args_is_help=True, rich_markup_mode=None)
 Hidden = Annotated[int, Option(help="Units in the first layer: a multiple of 128.")]
@@ -66,7 +67,7 @@ def dataset(
             source=source,
             **where,
         )
-    print(f"Data set: {folder}")
+    print(printable(f"Data set: {folder}"))
 
 
 @app.command()
@@ -104,11 +105,11 @@ def zero(
     with o.placement(workers, scheduler) as where:
         path = baselines.train_zero(out=out, model=model, device=device, **arguments, **where)
     if model is None:
-        print(f"Trained. Its spec is zero:1000,weights={path}")
+        print(printable(f"Trained. Its spec is zero:1000,weights={path}"))
     elif path.suffix == ".onnx":
-        print(f"Trained. Its spec is puct:200,model=onnx:{path}")
+        print(printable(f"Trained. Its spec is puct:200,model=onnx:{path}"))
     else:
-        print(f"Trained. Its weights are in {path}")
+        print(printable(f"Trained. Its weights are in {path}"))
 
 
 @app.command()
@@ -124,7 +125,7 @@ def imitate(
 ) -> None:
     """Fit a network to a data set. The same command resumes."""
     arguments = {"epochs": epochs, "hidden": hidden, "seed": seed, **_read_settings(settings)}
-    print(baselines.train_imitate(data, out, model=model, device=device, **arguments))
+    print(printable(baselines.train_imitate(data, out, model=model, device=device, **arguments)))
 
 
 @app.command()
@@ -137,4 +138,4 @@ def ppo(
 ) -> None:
     """Train MaskablePPO against an opponent."""
     model = baselines.train_ppo(game, out, opponent=opponent, minutes=minutes, seed=seed)
-    print(f"Trained. Its spec is sb3:{model}")
+    print(printable(f"Trained. Its spec is sb3:{model}"))

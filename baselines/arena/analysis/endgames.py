@@ -38,7 +38,7 @@ class EndgameAccuracy(report.Report):
     discs_lost_interval: tuple[float, float]
     forfeits: int  # illegal moves; each counts as losing by 64
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         (low, high), (fewest, most) = self.kept_interval, self.discs_lost_interval
         return (
             f"{self.agent} in {self.positions:,} endgames with {self.empties} empties: keeps the "

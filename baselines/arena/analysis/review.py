@@ -89,9 +89,6 @@ class Review(report.Report):
             names = at.action_name(played), at.action_name(better)
             yield ply, at.to_move, *names, loss, at.board_string()
 
-    def __repr__(self) -> str:
-        return f"{self._title()}\n{tables.text_table(self._tables()[0])}"
-
 
 def review(record: GameRecord, judge: AgentLike = DEFAULT_JUDGE, *, seed: int = 0) -> Review:
     """Search every position of a game, for its course and its largest mistakes."""

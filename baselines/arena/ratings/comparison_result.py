@@ -51,10 +51,6 @@ class Comparison(report.Report):
     recipes: list[Recipe]  # in the order given
     head_to_head: list[HeadToHead]
 
-    def __repr__(self) -> str:
-        drawn = map(tables.text_table, self._tables())
-        return "\n\n".join(filter(None, [self._title(), *drawn, "\n".join(self._notes())]))
-
     def _title(self) -> str:
         return f"Recipes in {self.game}, on ladder {self.ladder_version} (mcts:1000 is 1000 Elo)"
 
@@ -151,9 +147,10 @@ class Comparison(report.Report):
     def _csv_rows(self) -> tables.Rows:
         yield "recipe", "step", "runs", "elo", "elo_low", "elo_high"
         for recipe in self.recipes:
-            for point in recipe.curve or [recipe]:
-                step = getattr(point, "step", None)
-                yield recipe.name, step, len(point.ratings), point.elo, *point.elo_interval
+            for point in recipe.curve:
+                yield recipe.name, point.step, len(point.ratings), point.elo, *point.elo_interval
+            if not recipe.curve:
+                yield recipe.name, None, len(recipe.ratings), recipe.elo, *recipe.elo_interval
 
 
 def _verdict(meeting: HeadToHead, has_one_run: bool) -> str:

@@ -49,7 +49,7 @@ class Rating(report.Report):
     curve: tuple[RungScore, ...] = ()  # from the weakest rung that was played to the strongest
     notes: tuple[str, ...] = ()  # where the scores depart from the rating, and any warnings
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         table = tables.text_table(self._tables()[0])
         return "\n\n".join(filter(None, [self._sentence(), table, "\n".join(self.notes)]))
 

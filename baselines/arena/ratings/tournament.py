@@ -83,11 +83,6 @@ class TournamentResult(report.Report):
     def _notes(self) -> list[str]:
         return [f"WARNING: {note}" for match in self.matches.values() for note in match.notes]
 
-    def __repr__(self) -> str:
-        return "\n".join(
-            [self._title(), "", tables.text_table(self._cross_table()), *self._notes()]
-        )
-
     def _chart(self) -> IntervalChart:
         origin = "from the anchors" if self.anchor else "over the average player"
         return IntervalChart(
@@ -131,6 +126,7 @@ def tournament(
     executor: Executor | None = None,
     progress: bool = True,
     anchor: Mapping[str, float] | None = None,
+    shuffle_openings: bool = False,
 ) -> TournamentResult:
     """Play a match between every two players; in a `gauntlet`, only between the first and each.
 
@@ -166,6 +162,7 @@ def tournament(
                     seed=sub_seed(seed, a * MAX_PLAYERS + b) % 2**32,
                     opening_plies=opening_plies,
                     openings=openings,
+                    shuffle_openings=shuffle_openings,
                     out=None if out is None else Path(out, f"{a + 1}-v-{b + 1}.jsonl"),
                     progress=progress,
                 )
@@ -226,7 +223,7 @@ def _limits(
     for (a, b), match in matches.items():
         took_a_point[a, b], took_a_point[b, a] = match.score > 0, match.score < 1
     if not anchors:
-        return took_a_point.any(axis=1), took_a_point.any(axis=0)
+        return took_a_point.sum(axis=1) > 0, took_a_point.sum(axis=0) > 0
     below = above = np.isin(range(players), anchors)
     for _ in range(players):
         below, above = below | took_a_point @ below, above | above @ took_a_point

@@ -11,9 +11,10 @@ from typing import IO, Any
 from baselines.arena.reports import figure, tables
 from baselines.arena.reports.tables import Rows, Table
 from uttt_env.errors import InputError
-from uttt_env.files import replacing
+from uttt_env.files import check_output, replacing
 from uttt_env.render.canvas import INK, PAPER
 from uttt_env.render.chart import Chart
+from uttt_env.render.plain_text import printable
 
 _FIGURES = (".png", ".svg", ".pdf")
 SUFFIXES = (".json", ".csv", ".html", ".md", ".tex", *_FIGURES)
@@ -23,8 +24,7 @@ def check_export_path(path: str | os.PathLike[str]) -> Path:
     file = Path(path).expanduser()
     if file.suffix.lower() not in SUFFIXES:
         raise InputError(f"{file} must end in one of {', '.join(SUFFIXES)}.")
-    if not file.parent.is_dir():
-        raise InputError(f"Cannot write {file}: the folder {file.parent} does not exist.")
+    check_output(file)
     if file.suffix.lower() in _FIGURES:
         figure.require_matplotlib()
     return file
@@ -95,6 +95,13 @@ class Report:
 
     def _csv_rows(self) -> Rows:
         raise NotImplementedError
+
+    def _text(self) -> str:
+        parts = [self._title(), *map(tables.text_table, self._tables()), "\n".join(self._notes())]
+        return "\n\n".join(filter(None, parts))
+
+    def __repr__(self) -> str:
+        return printable(self._text())
 
     def _repr_html_(self) -> str:
         """A block with its own colours, readable on a light or a dark page."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import IO, TypeAlias
 
 from uttt_env.render.canvas import GRID, INK, PAPER
+from uttt_env.render.plain_text import printable
 
 Rows: TypeAlias = Iterable[Sequence[object]]
 Table: TypeAlias = list[Sequence[object]]  # a header, then the rows
@@ -24,8 +25,8 @@ _LATEX_NAMES = {
 
 
 def one_line(value: object) -> str:
-    """A value's text, with any line break or control character as a space."""
-    return "".join(each if each.isprintable() else " " for each in str(value))
+    """A value's text, with any line break as a space and any control code spelled out."""
+    return re.sub(r"[\n\t]", " ", printable(value))
 
 
 def text_table(rows: Rows) -> str:
