@@ -53,7 +53,8 @@ def _coverage(game: str) -> Iterator[Row]:
         truths = (elos.sum() - elos) / (SEEDS - 1)
         shares.append(share := float(np.mean((lows <= truths) & (truths <= highs))))
         games = np.mean([rating.games for rating in ratings])
-        result = f"{share:.1%}; {elos.mean():,.0f} Elo, ±{np.median(highs - lows) / 2:.0f} in {games:,.0f} games"
+        margin = np.median(highs - lows) / 2
+        result = f"{share:.1%}; {elos.mean():,.0f} Elo, ±{margin:.0f} in {games:,.0f} games"
         yield Row(f"{game}: coverage for {name}", result, "85%", share >= 0.85)
     yield Row(f"{game}: coverage in all", f"{np.mean(shares):.1%}", "93%", np.mean(shares) >= 0.93)
 

@@ -249,7 +249,7 @@ def test_the_command_trains_a_users_class_with_self_play_on_dask(tmp_path):
     needs("torch")
     arguments = [
         "--model",
-        "py:baselines.learn.networks:resnet",
+        "py:baselines.learn.networks:mlp",
         "--set",
         "games_per_round=4",
         "--set",

@@ -122,7 +122,7 @@ def test_a_size_between_rungs_is_rated_as_itself(game):
     assert str(found).startswith(
         f"{found.elo:,.0f} Elo ({low:,.0f} to {high:,.0f}): as strong as MCTS with about"
     )
-    assert (found.ladder_version, found.notes) == (2, ())
+    assert (found.ladder_version, found.notes) == (2, [])
     plain = match(
         "mcts:56",
         "mcts:100",

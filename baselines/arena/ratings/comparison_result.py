@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from baselines.arena.ratings.rating_result import Rating
+from baselines.arena.ratings.rating_result import WARNING, Rating
 from baselines.arena.reports import report, tables
 from baselines.arena.result import MatchResult, match_summary
 from uttt_env.render.chart import Chart, Estimate, IntervalChart, Line, LineChart
@@ -100,7 +100,9 @@ class Comparison(report.Report):
                     notes.append(
                         f"In {recipe.name}, {rating.agent} is rated {str(rating).splitlines()[0]}."
                     )
-                notes += [note for note in rating.notes if "was resumed" in note][:1]
+                notes += [
+                    f"{note} ({rating.agent})" for note in rating.notes if note.startswith(WARNING)
+                ]
         matches = (
             match for meeting in self.head_to_head for row in meeting.matches for match in row
         )

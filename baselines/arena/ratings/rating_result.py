@@ -19,6 +19,7 @@ from uttt_env.render.chart import Estimate, Line, LineChart
 
 _NOTABLE_GAP = 0.05  # between a score's interval and what the rating's interval expects
 _MANY_REPEATS = 0.1
+WARNING = "WARNING: "  # starts a note that casts doubt on the rating
 
 
 class RungScore(NamedTuple):
@@ -46,8 +47,8 @@ class Rating(report.Report):
     forfeits: int
     scores: dict[str, tuple[float, int]]  # the score and the number of games against each rung
     ladder_version: int = 1
-    curve: tuple[RungScore, ...] = ()  # from the weakest rung that was played to the strongest
-    notes: tuple[str, ...] = ()  # where the scores depart from the rating, and any warnings
+    curve: list[RungScore] = dataclasses.field(default_factory=list)  # from the weakest rung up
+    notes: list[str] = dataclasses.field(default_factory=list)  # departures from it, and warnings
 
     def _text(self) -> str:
         table = tables.text_table(self._tables()[0])
@@ -103,7 +104,7 @@ class Rating(report.Report):
         return [[header, *rows]]
 
     def _notes(self) -> list[str]:
-        return list(self.notes)
+        return self.notes
 
     def _chart(self) -> LineChart:
         elos = [point.rung_elo for point in self.curve] or [self.elo]
@@ -163,18 +164,18 @@ def describe_rating(
     rows = {names[rung]: ledger.rows[:games] for rung, (ledger, games) in ledgers.items()}
     games = sum(map(len, rows.values()))
 
-    notes = _departures(curve, interval)
+    doubts = []
     if not bound and estimate.margin > precision:
-        notes.append(
+        doubts.append(
             f"The limit of {games:,} games came before ±{precision:g} Elo: raise max_games."
         )
     if player.needs_empty_board:
-        notes.append(
+        doubts.append(
             f"{player} played from the empty board, while the rungs met in random openings."
         )
     if 2 * results.pairs.sum() < (1 - _MANY_REPEATS) * games:
-        notes.append("Many games repeated move for move. The interval counts repeats once.")
-    notes += [note for ledger, _ in ledgers.values() for note in ledger.notes]
+        doubts.append("Many games repeated move for move. The interval counts repeats once.")
+    doubts += [note for ledger, _ in ledgers.values() for note in ledger.notes]
     return Rating(
         agent=str(player),
         game=ladder.game,
@@ -188,8 +189,8 @@ def describe_rating(
             name: (float(played["points"].mean() / 2), len(played)) for name, played in rows.items()
         },
         ladder_version=ladder.ladder_version,
-        curve=tuple(curve),
-        notes=tuple(notes),
+        curve=curve,
+        notes=_departures(curve, interval) + [f"{WARNING}{doubt}" for doubt in doubts],
     )
 
 
