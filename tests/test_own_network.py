@@ -170,7 +170,7 @@ print(agent.search(uttt_env.position("othello", "f5")).visits.tolist())"""
 @pytest.mark.parametrize("name", ["mlp", "resnet"])
 def test_a_module_sees_random_symmetries_and_its_logits_come_back_in_place(game, name):
     needs("torch")
-    from baselines.learn.students import ModuleStudent
+    from baselines.learn.module_student import ModuleStudent
     from uttt_env.games.position_batch import states_of
 
     at, module = random_game(game, 0)[11], baselines.make_network(name, game)
@@ -192,10 +192,12 @@ def test_a_module_sees_random_symmetries_and_its_logits_come_back_in_place(game,
 @pytest.mark.slow
 def test_a_few_rounds_make_a_ready_made_network_stronger(tmp_path):
     needs("torch")
-    from baselines.learn import students, zero
+    from baselines.learn import module_student, zero
 
     settings = baselines.ZeroSettings(game="othello", simulations=8, reuse=4, games_per_round=256)
-    student = students.make_student(settings, "mlp", None, None)
+    student = module_student.ModuleStudent(
+        settings, baselines.make_network("mlp", "othello"), None, None
+    )
     with Workers(1) as pool:
         run = zero.Run(settings, student, tmp_path, pool)
         for _ in range(8):

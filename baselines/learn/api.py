@@ -5,7 +5,7 @@ import os
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from baselines.arena.ratings.rating import rate
 from baselines.arena.ratings.rating_result import Rating
@@ -16,6 +16,9 @@ from uttt_env.errors import InputError, check_choice, check_integer, check_seed,
 from uttt_env.games.description import find_game
 from uttt_env.threads import Workers
 
+if TYPE_CHECKING:
+    from baselines.learn.students import Student
+
 _IMITATION_SETTINGS = ("init", "batch_size", "learning_rate", "weight_decay", "value_weight")
 
 
@@ -25,6 +28,18 @@ def _settings_for(model: Any, **given: Any) -> ZeroSettings:
     if model is not None and given["hidden"] != ZeroSettings.hidden:
         raise InputError("hidden sizes the built-in network. It cannot go with a model.")
     return ZeroSettings(**{name: value for name, value in given.items() if value is not None})
+
+
+def _make_student(
+    settings: ZeroSettings, model: Any, layout: str | None, scores: str | None
+) -> "Student":
+    require("torch", "train")
+    from baselines.learn.module_student import ModuleStudent, make_module
+    from baselines.learn.students import IntegerStudent
+
+    if model is None:
+        return IntegerStudent(settings)
+    return ModuleStudent(settings, make_module(model, settings.game, settings.seed), layout, scores)
 
 
 def train_zero(
@@ -73,10 +88,9 @@ def train_zero(
         init=init,
         **settings,
     )
-    require("torch", "train")
-    from baselines.learn import students, zero
+    student = _make_student(checked, model, layout, scores)
+    from baselines.learn import zero
 
-    student = students.make_student(checked, model, layout, scores)
     with student.training_on(device), Workers(workers, executor) as pool:
         return zero.train(checked, student, out, pool, progress)
 
@@ -87,9 +101,9 @@ def make_network(name: str, game: str = "uttt", *, seed: int = 0, **sizes: int) 
     name: "mlp", which takes `width=256`; or "resnet", which takes `channels=32` and `blocks=2`
     """
     require("torch", "train")
-    from baselines.learn import students
+    from baselines.learn import module_student
 
-    return students.ready_made(name, game, check_seed(seed), sizes)
+    return module_student.ready_made(name, game, check_seed(seed), sizes)
 
 
 @dataclass(frozen=True, repr=False)
@@ -134,11 +148,11 @@ def train_imitate(
         check_choice("setting", name, _IMITATION_SETTINGS)
     checked = _settings_for(model, hidden=hidden, seed=seed, **settings)
     require("torch", "train")
-    from baselines.learn import imitate, students
+    from baselines.learn import imitate
 
     examples = read_examples(data)
     checked = dataclasses.replace(checked, game=examples.game.name)
-    student = students.make_student(checked, model, layout, scores)
+    student = _make_student(checked, model, layout, scores)
     with student.training_on(device):
         path, last = imitate.fit(examples, checked, student, epochs, out, progress)
         rating = rate(student.policy_agent(), game=checked.game, seed=seed, progress=progress)

@@ -1,43 +1,24 @@
-"""What the trainers need of a network: the built-in integer one, or a user's torch module."""
+"""What the trainers need of a network, and the built-in integer one in that role."""
 
 import abc
 import contextlib
-import copy
-import hashlib
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import safetensors
-import safetensors.torch
 import torch
 from torch import nn
 
-from baselines.agents.gumbel import GumbelAgent
 from baselines.agents.zero import ZeroAgent
-from baselines.learn import networks
 from baselines.learn.integer_network import Network
 from baselines.learn.self_play import SelfPlayAgent
 from baselines.learn.settings import ZeroSettings
-from baselines.models.export import export_onnx
-from baselines.models.policy_value import PolicyValue
-from baselines.models.python import construct, import_object
-from baselines.models.torch import TorchAgent, TorchModel
 from baselines.network.kernel import WEIGHT_LIMIT
 from baselines.network.weights import load_weights
-from uttt_env.agents import scores as scoring
 from uttt_env.agents.base import BatchAgent
-from uttt_env.agents.specs import parameters_of
-from uttt_env.errors import InputError, check_choice, check_integer, shown
-from uttt_env.files import check_file, check_format, file_digest, write_atomically
-from uttt_env.games.description import SYMMETRY_COUNT, Game, find_game
-
-MODULE_FORMAT, MODULE_VERSION = "uttt-env module", 1
-READY_MADE = {"mlp": networks.mlp, "resnet": networks.resnet}
-_ILLEGAL_LOGIT = -1e4
-_GUMBEL_C_VISIT = 50.0
+from uttt_env.errors import InputError, shown
+from uttt_env.games.description import Game, find_game
 
 
 class Outputs(NamedTuple):
@@ -105,7 +86,7 @@ class IntegerStudent(Student):
             raise InputError(
                 f"{settings.init} was trained for {start.game.name}, not {settings.game}."
             )
-        with _seeded(settings.seed):
+        with seeded(settings.seed):
             self.network = Network(self.game, max(settings.hidden, start.hidden if start else 0))
         if start:
             self.network.copy_from(start)
@@ -130,174 +111,13 @@ class IntegerStudent(Student):
         self.network.weights().save(folder / self.weights_file)
 
 
-class ModuleStudent(Student):
-    """Any torch module that gives `(logits, values)`. It is trained in place."""
-
-    weights_file = "model.safetensors"
-
-    def __init__(
-        self, settings: ZeroSettings, module: nn.Module, layout: str | None, scores: str | None
-    ) -> None:
-        self.game, self.network = find_game(settings.game), module
-        if not any(parameter.requires_grad for parameter in module.parameters()):
-            raise InputError(f"{type(module).__name__} has no parameters to train.")
-        if settings.init is not None:
-            _load_module(check_file(settings.init), module)
-        self._model = TorchModel(module, layout)
-        self._try_it(scoring.check_kind(scores))
-        shapes = repr([(name, tuple(t.shape)) for name, t in module.state_dict().items()])
-        self.identity = {
-            "model": f"{type(module).__name__} {hashlib.sha256(shapes.encode()).hexdigest()[:16]}",
-            "layout": self._layout,
-            "init": settings.init and file_digest(settings.init),
-        }
-
-    def _try_it(self, scores: str | None) -> None:
-        """Find the module's layout and its kind of scores, or say why it cannot learn this game."""
-        probes, name = scoring.probe_positions(self.game.name), type(self.network).__name__
-        masks = probes.action_masks()
-        try:
-            logits, values = PolicyValue.read(
-                self._model(probes.observations(), masks.copy()), masks
-            )
-        except Exception as error:
-            detail = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            raise InputError(f"{name} cannot learn {self.game.name}: {detail}.") from error
-        if not (np.abs(values) <= 1).all():
-            raise InputError(f"{name} must give values from -1 to 1: end its value head with tanh.")
-        guess = scoring.guess_kind(logits, masks)
-        # An untrained head's logits may all be small and positive.
-        self._scores = scores or (guess.kind if guess.is_sure else scoring.LOGITS)
-        self._layout = str(self._model.layout)
-
-    def forward(self, states: np.ndarray, rng: np.random.Generator | None = None) -> Outputs:
-        game, count = self.game, len(states)
-        observations, masks = game.observations(states), game.masks(states).view(bool)
-        turns = (
-            np.zeros(count, np.int64) if rng is None else rng.integers(SYMMETRY_COUNT, size=count)
-        )
-        seen_observations, seen_masks = _through_symmetries(game, observations, masks, turns)
-        output = self.network(*self._model.inputs(seen_observations, seen_masks, self._layout))
-        parts = [
-            part
-            for part in (output.values() if isinstance(output, dict) else output)
-            if torch.is_tensor(part)
-        ]
-        scores = next(part for part in parts if part.shape == masks.shape).float()
-        values = (
-            next(part for part in parts if part.shape in ((count,), (count, 1))).float().flatten()
-        )
-        if self._scores == scoring.PROBABILITIES:
-            scores = scores.clamp(min=1e-30).log()
-        images, is_legal = (
-            torch.from_numpy(a).to(scores.device) for a in (game.symmetries[turns], masks)
-        )
-        logits = scores.gather(1, images).masked_fill(~is_legal, _ILLEGAL_LOGIT)
-        return Outputs(logits, 2 * (values * (1 - 1e-6)).atanh())
-
-    def policy_agent(self) -> BatchAgent:
-        return TorchAgent(self.network, layout=self._layout, scores=self._scores)
-
-    def teacher(self, settings: ZeroSettings, games: int, is_remote: bool) -> BatchAgent:
-        module = copy.deepcopy(self.network).eval()
-        module.zero_grad()
-        agent = GumbelAgent(
-            settings.simulations,
-            model=module.cpu() if is_remote else module,
-            noise=True,
-            c_visit=_GUMBEL_C_VISIT,
-            c_scale=settings.value_sharpness / _GUMBEL_C_VISIT,
-            rescale=False,
-            scores=self._scores,
-            layout=self._layout,
-            batch_size=games,
-        )
-        agent.thread_safe = True  # Each job has a teacher, and so a copy, of its own.
-        return agent
-
-    def save(self, folder: Path) -> None:
-        metadata = {"format": MODULE_FORMAT, "version": str(MODULE_VERSION), "game": self.game.name}
-        content = safetensors.torch.save(tensors_of(self.network), metadata)
-        write_atomically(folder / self.weights_file, content)
-
-    def finish(self, folder: Path) -> Path:
-        probes = scoring.probe_positions(self.game.name)
-        on_cpu = TorchModel(copy.deepcopy(self.network).cpu(), self._layout)
-        try:
-            inputs = on_cpu.inputs(probes.observations(), probes.action_masks(), self._layout)
-            export_onnx(on_cpu.module, inputs, folder / "model.onnx")
-        except OSError:
-            raise
-        except Exception as error:
-            warnings.warn(
-                f"The weights are in {folder / self.weights_file}, but the module could not be "
-                f"exported to ONNX: {type(error).__name__}: {shown(str(error), 300)}",
-                stacklevel=2,
-            )
-            return folder / self.weights_file
-        return folder / "model.onnx"
-
-
-def _through_symmetries(
-    game: Game, observations: np.ndarray, masks: np.ndarray, turns: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's observation and mask through the symmetry that `turns` numbers for it."""
-    sources, cells = game.inverse_symmetries[turns], game.side**2
-    rows = np.arange(len(turns))[:, None]
-    by_cell = observations.reshape(len(turns) * cells, -1)
-    turned = by_cell.take((rows * cells + sources[:, :cells]).ravel(), axis=0)
-    return turned.reshape(observations.shape), masks[rows, sources]
-
-
 def tensors_of(module: nn.Module) -> dict[str, torch.Tensor]:
     """Copies of a module's parameters and buffers. safetensors refuses any that share memory."""
     return {name: t.detach().cpu().contiguous().clone() for name, t in module.state_dict().items()}
 
 
-def _load_module(path: Path, module: nn.Module) -> None:
-    try:
-        with safetensors.safe_open(path, "pt") as stored:
-            check_format(path, stored.metadata(), MODULE_FORMAT, MODULE_VERSION)
-        module.load_state_dict(safetensors.torch.load_file(path))
-    except (safetensors.SafetensorError, RuntimeError) as error:
-        raise InputError(f"{path} does not hold weights for this module: {error}") from None
-
-
 @contextlib.contextmanager
-def _seeded(seed: int) -> Iterator[None]:
+def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
-
-
-def ready_made(name: str, game: str, seed: int, sizes: dict[str, int]) -> nn.Module:
-    make: Any = READY_MADE[check_choice("network", name, READY_MADE)]
-    for size, number in sizes.items():
-        check_choice("size", size, list(parameters_of(make))[1:])
-        check_integer(size, number, 0 if size == "blocks" else 8, 65_536)
-    with _seeded(seed):
-        return make(game, **sizes)
-
-
-def make_module(model: Any, game: str, seed: int) -> nn.Module:
-    """A module as it is, a ready-made one by name, or what a `py:` spec names or constructs."""
-    if isinstance(model, str) and model.lower().startswith("py:"):
-        with _seeded(seed):
-            model = import_object(model[len("py:") :])
-            if not isinstance(model, nn.Module) and callable(model):
-                model = construct(model, {"game": game} if "game" in parameters_of(model) else {})
-    elif isinstance(model, str):
-        model = ready_made(model, game, seed, {})
-    if not isinstance(model, nn.Module):
-        raise InputError(
-            f"model must be a torch module, mlp, resnet or a py: spec, not {shown(model)}."
-        )
-    return model
-
-
-def make_student(
-    settings: ZeroSettings, model: Any, layout: str | None, scores: str | None
-) -> Student:
-    if model is None:
-        return IntegerStudent(settings)
-    return ModuleStudent(settings, make_module(model, settings.game, settings.seed), layout, scores)
