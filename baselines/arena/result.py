@@ -15,7 +15,7 @@ from baselines.arena.reports.report import signed
 from baselines.arena.statistics import Sprt, elo_of
 from uttt_env.games.description import find_game
 from uttt_env.games.record import GameRecord, record_to_json
-from uttt_env.render.chart import Estimate, Line, LineChart
+from uttt_env.render.chart import Estimate, Line, LineChart, shortened
 
 
 class Tally(NamedTuple):
@@ -160,7 +160,7 @@ class MatchResult(report.Report):
         scores[-1] = Estimate(self.score, *self.score_interval)  # This one discounts repeats.
         line = Line("", (2 * ends).tolist(), scores)
         return LineChart(
-            f"Score of {self.first} so far, with its 95% interval",
+            f"Score of {shortened(self.first, 30)} so far, with its 95% interval",
             "games",
             [line],
             y_includes=(0, 1),

@@ -40,7 +40,7 @@ def _tick_label(number: float) -> str:
     return f"{round(number, 9):,.10g}"
 
 
-def _shortened(label: str, limit: int) -> str:
+def shortened(label: str, limit: int) -> str:
     return (
         label if len(label) <= limit else f"{label[: limit // 2 - 2]}...{label[1 - limit // 2 :]}"
     )
@@ -63,7 +63,7 @@ class LineChart(NamedTuple):
 
     def legend(self) -> list[str]:
         return (
-            [_shortened(line.name, 60) for line in self.lines]
+            [shortened(line.name, 60) for line in self.lines]
             if any(line.name for line in self.lines)
             else []
         )
@@ -119,7 +119,7 @@ class IntervalChart(NamedTuple):
     estimates: Sequence[Estimate]
 
     def short_labels(self) -> list[str]:
-        return [_shortened(label, 28) for label in self.labels]
+        return [shortened(label, 28) for label in self.labels]
 
     def canvas(self) -> Canvas:
         canvas, labels = Canvas(560, 64 + 24 * len(self.labels), self.title), self.short_labels()

@@ -72,6 +72,7 @@ def _draw_lines(axes: Any, chart: LineChart) -> None:
             axes.fill_between(line.xs, lows, highs, color=colour, alpha=0.2, linewidth=0)
         elif has_intervals:
             axes.vlines(line.xs, lows, highs, color=colour)
+    axes.xaxis.get_major_locator().set_params(integer=True)  # They count games, steps or Elo.
     axes.set(xlabel=chart.x_label, ylim=(bottom, top))
     if names := chart.legend():
         # A legend would drop a name that starts with an underscore, unless it is set afterwards.
