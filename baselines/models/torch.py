@@ -1,16 +1,18 @@
 """A torch module as an agent: plain, compiled, parallel, scripted or exported."""
 
 import contextlib
+import functools
 import hashlib
 import inspect
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from baselines.models.base import (
+    CHANNELS_FIRST,
     CHANNELS_LAST,
     LAYOUTS,
     Model,
@@ -20,8 +22,11 @@ from baselines.models.base import (
     joined_batches,
     rows_in_batches_of,
 )
-from uttt_env.agents.policy import output_parts
+from uttt_env.agents.base import as_array
+from uttt_env.agents.policy import Team, output_parts
 from uttt_env.errors import InputError, require, shown
+
+_MODE_METHODS = ("train", "eval", "__setattr__")
 
 
 @contextlib.contextmanager
@@ -40,6 +45,44 @@ def evaluating(module: Any) -> Iterator[None]:
         for part, was_training in modes:
             if part.training != was_training:
                 part.train(was_training)
+
+
+def _parts_in_training(module: Any) -> list[Any]:
+    """As a filter over `module.modules()`, at a fraction of its cost."""
+    parts = [module]
+    for part in parts:
+        if part._modules:
+            parts += [child for child in part._modules.values() if child is not None]
+    return [part for part in parts if getattr(part, "training", False)]
+
+
+@contextlib.contextmanager
+def _all_evaluating(modules: list[Any]) -> Iterator[None]:
+    """`evaluating` for many small modules, where `eval()` would cost as much as `forward`."""
+    torch = require("torch", "train")
+    flags = []  # the `__dict__` of each part whose mode is no more than its flag
+    with contextlib.ExitStack() as stack, torch.no_grad():
+        for module in modules:
+            if not (parts := _parts_in_training(module)):
+                continue
+            if all(map(_has_plain_modes, map(type, parts))):
+                flags += map(vars, parts)
+            else:
+                stack.enter_context(evaluating(module))
+        for attributes in flags:
+            attributes["training"] = False
+        try:
+            yield
+        finally:
+            for attributes in flags:
+                attributes["training"] = True
+
+
+@functools.cache
+def _has_plain_modes(cls: type) -> bool:
+    """Whether `train()` and `eval()` do nothing in this class of module but set a flag."""
+    plain = require("torch", "train").nn.Module
+    return all(getattr(cls, name) is getattr(plain, name) for name in _MODE_METHODS)
 
 
 def parameter_digest(module: Any) -> str:
@@ -90,6 +133,8 @@ class TorchModel(Model):
     """Gives what a module returns. The module is used live, so training it changes its play."""
 
     kind = "torch"
+    layouts_to_try: tuple[str, ...] = LAYOUTS  # in this order, if no layout is given
+    _first_weight: Any = None  # as of its latest call: the tensor whose type the inputs take
 
     def __init__(self, module: Any, layout: str | None) -> None:
         if isinstance(module, str):
@@ -128,8 +173,15 @@ class TorchModel(Model):
         torch = require("torch", "train")
         tensors = itertools.chain(self.module.parameters(), self.module.buffers())
         like = next((tensor for tensor in tensors if tensor.is_floating_point()), torch.empty(0))
+        self._first_weight = like
         planes, masks = [*self._exported_types, None, None][:2]
         return _InputTypes(planes or like.dtype, masks or torch.bool, like.device)
+
+    def form_of_inputs(self) -> Hashable | None:
+        """Equal for models whose `inputs` are equal. None if it is not known, or is unusual."""
+        if self.layout is None or self._first_weight is None or self._exported_types:
+            return None
+        return self.layout, self._needs_masks, self._first_weight.dtype, self._first_weight.device
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Any:
         with evaluating(self.module):
@@ -140,7 +192,7 @@ class TorchModel(Model):
     def _find_layout(self, observations: np.ndarray, masks: np.ndarray) -> Any:
         """Keep the first layout in which the module gives an answer of a sensible shape."""
         failures, misshapen = {}, []
-        for layout in LAYOUTS:
+        for layout in self.layouts_to_try:
             try:
                 output = self._forward(observations, masks, layout)
             except Exception as error:
@@ -171,6 +223,32 @@ class TorchModel(Model):
         return joined_batches(batches, len(masks))
 
 
+def _scores_in(output: Any, shape: tuple[int, int]) -> Any:
+    """The tensor of this shape among a module's outputs."""
+    if isinstance(output, Mapping):
+        output = list(output.values())
+    for part in output if isinstance(output, tuple | list) else [output]:
+        if getattr(part, "shape", None) == shape:
+            return part
+    raise InputError(f"It returned no scores of shape {shape}.")
+
+
+def _score_together(
+    agents: list["TorchAgent"], sizes: list[int], observations: np.ndarray, masks: np.ndarray
+) -> np.ndarray:
+    """Each agent's scores for its own rows. The inputs are converted once for all of them."""
+    first, modules = agents[0].model, [agent.model.module for agent in agents]
+    inputs = first.inputs(observations, masks, first.layout or CHANNELS_LAST)
+    shares = zip(*(tensor.split_with_sizes(sizes) for tensor in inputs), strict=True)
+    with _all_evaluating(modules):
+        outputs = [module(*share) for module, share in zip(modules, shares, strict=True)]
+        width = masks.shape[1]
+        scores = [
+            _scores_in(each, (size, width)) for each, size in zip(outputs, sizes, strict=True)
+        ]
+        return as_array(require("torch", "train").cat(scores))
+
+
 class TorchAgent(ModelAgent):
     """A torch module, passed as an object: float observations in, a score for each action out.
 
@@ -181,6 +259,8 @@ class TorchAgent(ModelAgent):
     layout: channels_last, channels_first or flat; by default the first of those that it accepts
     batch_size: how many positions it gets at once in a match
     """
+
+    model: TorchModel
 
     def __init__(
         self,
@@ -194,3 +274,13 @@ class TorchAgent(ModelAgent):
     ) -> None:
         model = TorchModel(module, layout)
         super().__init__(model, sample, temperature, scores, batch_size, layout=layout)
+
+    def _prefer_channels_first(self) -> None:
+        others = (layout for layout in LAYOUTS if layout != CHANNELS_FIRST)
+        self.model.layouts_to_try = (CHANNELS_FIRST, *others)
+
+    def _team(self) -> Team | None:
+        inputs, temperature = self.model.form_of_inputs(), self._team_temperature()
+        if inputs is None or temperature is None:
+            return None
+        return Team(_score_together, inputs, temperature)

@@ -2,8 +2,8 @@
 
 import warnings
 import zlib
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,18 @@ from uttt_env.agents.base import (
 )
 from uttt_env.errors import InputError, check_flag, check_integer, check_number, shown
 from uttt_env.games.position_batch import MAX_POSITIONS, PositionBatch, game_of
+from uttt_env.kernels.choices import GREEDY
 
 Policy = Callable[[np.ndarray, np.ndarray], Any]
+
+
+class Team(NamedTuple):
+    """What policies must have in common to be asked together; see `agents.teams`."""
+
+    # (agents, sizes, observations, masks) -> the scores of each agent for its own rows, joined
+    score: Callable[[list[Any], list[int], np.ndarray, np.ndarray], np.ndarray]
+    inputs: Hashable  # the form of input that they take
+    temperature: float  # of the draw from their logits, or GREEDY
 
 
 def output_parts(output: Any) -> list[np.ndarray]:
@@ -64,6 +74,8 @@ class PolicyAgent(BatchAgent):
 
     scores: "logits" or "probabilities"; by default a few fixed positions decide
     """
+
+    _gives_scores = False  # whether its latest answer was scores, and not actions
 
     def __init__(
         self,
@@ -140,7 +152,23 @@ class PolicyAgent(BatchAgent):
                 f"{positions.game}. Expected actions of shape ({count},) or scores of shape "
                 f"({count}, {width})."
             )
+        self._gives_scores = answer.ndim == 2
         return answer
+
+    def _prefer_channels_first(self) -> None:
+        """Its environment shows the learner such planes, so a model was likely trained on them."""
+
+    def _team(self) -> Team | None:
+        """How it can be asked together with the like members of a pool, if at all."""
+        return None
+
+    def _team_temperature(self) -> float | None:
+        """None unless it is known to play its best score, or to draw from logits."""
+        if not self._gives_scores:
+            return None
+        if not self._sample:
+            return GREEDY
+        return self._temperature if self._kind == scoring.LOGITS else None
 
     def _with_odd_scores(
         self, positions: PositionBatch, scores: np.ndarray, masks: np.ndarray, actions: np.ndarray
