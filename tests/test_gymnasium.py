@@ -23,7 +23,7 @@ def episode(env, seed=None):
 
 
 @pytest.mark.filterwarnings("ignore::uttt_env.IllegalMoveWarning")
-@pytest.mark.parametrize("form", ["box", "dict", "torchrl", "tianshou", "rllib"])
+@pytest.mark.parametrize("form", ["box", "channels_first", "dict", "torchrl", "tianshou", "rllib"])
 def test_the_checker_passes(game, form):
     check_env(gymnasium.make(IDS[game], observation_format=form), skip_render_check=form != "box")
 

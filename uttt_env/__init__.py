@@ -3,6 +3,7 @@
 from uttt_env.agents.base import Agent, AgentError, BatchAgent
 from uttt_env.agents.specs import make_agent
 from uttt_env.envs.aec import env
+from uttt_env.envs.league import League
 from uttt_env.envs.vector import SelfPlayVectorEnv
 from uttt_env.errors import (
     IllegalMoveError,
@@ -26,6 +27,7 @@ __all__ = [
     "IllegalMoveError",
     "IllegalMoveWarning",
     "InputError",
+    "League",
     "MissingExtraError",
     "NotationError",
     "Position",

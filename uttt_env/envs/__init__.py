@@ -3,12 +3,15 @@
 import gymnasium
 import pettingzoo
 
+from uttt_env.envs.conversion import register_conversions
+
 GYMNASIUM_IDS = {
     "uttt": "uttt_env/UTTT-v0",
     "uttt-codingame": "uttt_env/UTTTCodinGame-v0",
     "othello": "uttt_env/Othello-v0",
 }
 
+register_conversions()
 for _game, _id in GYMNASIUM_IDS.items():
     pettingzoo.register(
         "aec", f"uttt_env/{_game}-v0", "uttt_env.envs.aec:BoardGameAEC", kwargs={"game": _game}

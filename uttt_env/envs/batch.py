@@ -1,18 +1,23 @@
 """The games behind the single-agent and vector environments."""
 
+import dataclasses
 import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from uttt_env.agents.asking import choose_at_once
+from uttt_env.agents.base import Choices
+from uttt_env.agents.teams import choose_in_turn
 from uttt_env.envs import common
-from uttt_env.envs.opponents import Opponents
+from uttt_env.envs.opponents import Opponents, Turns
+from uttt_env.envs.spaces import find_format
+from uttt_env.envs.starts import StartSource, read_starts
 from uttt_env.errors import IllegalMoveError, IllegalMoveWarning, InputError, check_integer, shown
 from uttt_env.games import notation
 from uttt_env.games.description import SYMMETRY_COUNT, find_game
-from uttt_env.games.position import Position, check_playable, origin_of, view_of, words_of
-from uttt_env.games.position_batch import BatchArrays, PositionBatch, batch_from_arrays
+from uttt_env.games.position import Position, after_moves, view_of, words_of
+from uttt_env.games.position_batch import BatchArrays, PositionBatch, arrays_of, batch_from_arrays
+from uttt_env.games.record import GameRecord
 from uttt_env.kernels import episodes
 from uttt_env.kernels.episodes import (
     DONE,
@@ -21,13 +26,16 @@ from uttt_env.kernels.episodes import (
     FORFEIT,
     KEY,
     PLIES,
+    RANDOM_PLIES,
     SEAT,
     SEED,
+    STEPS,
     SYMMETRY,
 )
 from uttt_env.render.view import View
 
 MAX_GAMES = 10_000_000
+LEARNER = "learner"  # its name in records
 SELF_PLAY = object()  # in place of an opponent
 OUTCOME_NAMES = np.array([None, "win", "draw", "loss", "forfeit"], object)
 
@@ -38,6 +46,14 @@ class Step(NamedTuple):
     outcomes: np.ndarray  # indices into OUTCOME_NAMES
 
 
+class History(NamedTuple):
+    """An episode for each game: all that is needed to replay it."""
+
+    origins: np.ndarray  # (count, words) uint64: the states before `moves`
+    moves: np.ndarray  # (count, max_plies) uint8
+    facts: np.ndarray  # (count, COLUMNS) uint8; see `kernels.episodes`
+
+
 class Batch:
     """`count` games, each between a learner and an opponent; or with the learner on both sides."""
 
@@ -45,11 +61,13 @@ class Batch:
         self,
         game: str,
         count: int,
+        *,
         opponent: Any,
         seat: int | str,
         opening_plies: int,
-        position: Position | None,
+        position: StartSource | None,
         random_symmetry: bool,
+        observation_format: str,
         on_illegal: str,
     ) -> None:
         self.game = find_game(game)
@@ -58,16 +76,15 @@ class Batch:
             raise InputError(f"seat must be 0, 1 or 'random', not {shown(seat)}.")
         self._seat = episodes.RANDOM_SEAT if seat == "random" else int(seat)
         self._opening_plies = check_integer("opening_plies", opening_plies, 0, self.game.max_plies)
-        self._default_start = (
-            Position(self.game, self.game.start)
-            if position is None
-            else check_playable(position, self.game)
-        )
+        self._starts = read_starts(position, self.game)
         self._symmetries = SYMMETRY_COUNT if random_symmetry else 1
         self._must_be_legal = common.must_be_legal(on_illegal)
-        has_openings = bool(opening_plies or position)
+        self.format = find_format(observation_format)
+        has_openings = bool(opening_plies) or position is not None
         self.opponents = (
-            None if opponent is SELF_PLAY else Opponents(self.game, count, opponent, has_openings)
+            None
+            if opponent is SELF_PLAY
+            else Opponents(self.game, count, opponent, has_openings, self.format.channels_first)
         )
 
         self.states = np.zeros((count, len(self.game.rules.blank)), np.uint64)
@@ -75,12 +92,9 @@ class Batch:
         self._seeds = np.zeros((count, 3), np.uint64)
         self._moves = np.zeros((count, self.game.max_plies), np.uint8)
         self._origins = np.zeros_like(self.states)  # the states before `_moves`
+        self._last = History(*map(np.zeros_like, (self._origins, self._moves, self.facts)))
         self._scratch = np.zeros(self.game.observation_shape, np.int8).ravel()
         self.started = self._awaiting_reply = False
-
-    def set_opponent(self, opponent: Any) -> None:
-        if self.opponents:
-            self.opponents.replace(opponent)
 
     def close(self) -> None:
         if self.opponents:
@@ -89,14 +103,20 @@ class Batch:
     def seed(self, rows: np.ndarray, keys: np.ndarray) -> None:
         self._seeds[rows, KEY], self._seeds[rows, EPISODES] = keys, 0
 
+    def seed_of(self, row: int) -> int:
+        return int(self._seeds[row, KEY])
+
     def restart(self, rows: np.ndarray, start: Position | None = None) -> None:
         """Begin new episodes. Call `reply` next, for those in which the opponent moves first."""
-        start = start or self._default_start
+        starts = arrays_of(self._starts if start is None else PositionBatch([start]))
+        if self.opponents:
+            self.opponents.remember(rows, self.facts[:, STEPS])
         episodes.restart[self.game.rules](
             rows=rows,
-            start=words_of(start),
-            start_origin=origin_of(start),
-            start_moves=np.array(start.moves, np.uint8),
+            start_states=starts.states,
+            start_origins=starts.origins,
+            start_moves=starts.moves,
+            start_plies=starts.plies,
             opening_plies=self._opening_plies,
             seat=self._seat,
             symmetries=self._symmetries,
@@ -105,6 +125,9 @@ class Batch:
             facts=self.facts,
             seeds=self._seeds,
             moves=self._moves,
+            last_origins=self._last.origins,
+            last_facts=self._last.facts,
+            last_moves=self._last.moves,
         )
         if self.opponents:
             self.opponents.draw(rows, self._seeds[:, SEED])
@@ -152,19 +175,28 @@ class Batch:
         rows, seeds = np.empty(self.count, np.int64), np.empty(self.count, np.uint64)
         plies = np.empty(self.count, np.uint8)
         count = episodes.gather_turns(self.facts, self._seeds, rows, seeds, plies)
-        for agent, places in self.opponents.groups(rows[:count]) if count else ():
-            positions = self._true_positions(rows[places], plies[places])
-            choices = choose_at_once(agent, positions, seeds[places])
+        if count:
+            turns = self.opponents.turns(rows[:count])
+            rows, seeds = rows[turns.order], seeds[turns.order]
+            positions = self._true_positions(rows, plies[turns.order])
+            choices = choose_in_turn(turns.agents, turns.sizes, positions, seeds)
             forfeit = episodes.play_opponent[self.game.rules](
-                rows[places], choices.actions, self.states, self.facts, self._moves
+                rows, choices.actions, self.states, self.facts, self._moves
             )
             if forfeit >= 0:
-                fault = choices.fault(forfeit, positions)
-                message = f"The opponent {agent} forfeited a game: {fault}."
-                if self._must_be_legal:
-                    raise IllegalMoveError(message)
-                warnings.warn(message, IllegalMoveWarning, stacklevel=3)
+                self._report_forfeits(turns, positions, choices)
         self._awaiting_reply = False
+
+    def _report_forfeits(self, turns: Turns, positions: PositionBatch, choices: Choices) -> None:
+        """Name one illegal move of each opponent that made any."""
+        owners = np.repeat(np.arange(len(turns.agents)), turns.sizes)
+        places = {owners[place]: place for place in np.flatnonzero(~choices.are_legal(positions))}
+        for owner, place in places.items():
+            fault = choices.fault(int(place), positions)
+            message = f"The opponent {turns.agents[owner]} forfeited a game: {fault}."
+            if self._must_be_legal:
+                raise IllegalMoveError(message)
+            warnings.warn(message, IllegalMoveWarning, stacklevel=4)
 
     def settle(self, fresh: np.ndarray | None = None) -> Step:
         """Report the games that have ended, except in the rows `fresh`, which were just reset."""
@@ -175,6 +207,12 @@ class Batch:
             for column in step:
                 column[fresh] = 0
         return step
+
+    def truncate(self, max_steps: int) -> np.ndarray:
+        """End the episodes that have had this many steps, and return which those are."""
+        truncated = self.facts[:, STEPS] >= max_steps
+        self.facts[truncated, DONE] = 1
+        return truncated
 
     def observe(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Fresh planes and int8 masks, for some rows or for all."""
@@ -205,6 +243,14 @@ class Batch:
             players[done] = self.game.describe(self.states[done])[1]
         return players
 
+    def look(self, row: int) -> tuple[Any, dict[str, Any]]:
+        """One game's observation and info, as the single environment gives them."""
+        planes, masks = self.observe(None if self.count == 1 else np.array([row]))
+        info = {"action_mask": masks[0], "seat": int(self.seats()[row])}
+        if self.opponents:
+            info["opponent"] = int(self.opponents.indices[row])
+        return self.format.pack(planes[0], masks[0]), info
+
     def _true_positions(self, rows: np.ndarray, plies: np.ndarray) -> PositionBatch:
         arrays = BatchArrays(
             states=self.states.take(rows, axis=0),
@@ -221,6 +267,32 @@ class Batch:
         plies = self.facts[rows, EARLIER_PLIES] + self.facts[rows, PLIES]
         position = self._true_positions(rows, plies)[0]
         return position.transformed(symmetry) if symmetry else position
+
+    def last_lengths(self, rows: np.ndarray) -> np.ndarray:
+        """How many steps the episodes had that these games have just replaced."""
+        return self._last.facts[rows, STEPS]
+
+    def last_record(self, row: int) -> GameRecord | None:
+        """The last episode that ended in a game, as the learner saw it."""
+        is_replaced = not self.facts[row, DONE]
+        history = self._last if is_replaced else History(self._origins, self._moves, self.facts)
+        facts = history.facts[row].tolist()
+        if not facts[STEPS]:
+            return None
+        moves = history.moves[row, : facts[EARLIER_PLIES] + facts[PLIES]].tolist()
+        end = after_moves(self.game, history.origins[row, None].copy(), moves)
+        end = end.transformed(facts[SYMMETRY]) if facts[SYMMETRY] else end
+        other = self.opponents.name(row, of_last_episode=is_replaced) if self.opponents else LEARNER
+        record = dataclasses.replace(
+            GameRecord.from_position(end),
+            players=(other, LEARNER) if facts[SEAT] else (LEARNER, other),
+            opening_plies=facts[EARLIER_PLIES] + facts[RANDOM_PLIES],
+        )
+        if facts[FORFEIT]:
+            return dataclasses.replace(
+                record, winner=1 - end.to_move, ending="forfeit", reason="illegal move"
+            )
+        return record
 
     def view(self, row: int) -> View:
         position = self.position(row)

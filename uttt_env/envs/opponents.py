@@ -1,66 +1,216 @@
-"""A weighted pool of opponents, one drawn for each episode."""
+"""Weighted pools of opponents, one drawn for each episode."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from uttt_env.agents.asking import as_batch_agent
 from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.scores import sample_rows
-from uttt_env.agents.specs import make_player
-from uttt_env.errors import InputError, check_number
+from uttt_env.agents.specs import make_agent
+from uttt_env.errors import InputError, check_integer, check_number, shown
 from uttt_env.games.description import Game
 from uttt_env.kernels.episodes import OPPONENT_STREAM
 from uttt_env.kernels.random import derive_seeds
 
+MAX_POOL = 10_000
+LEFT_THE_POOL = -1  # in place of an index
+
+
+class Member(NamedTuple):
+    agent: BatchAgent
+    source: Any  # the spec, model or agent that the user gave
+    name: str
+    serial: int  # unlike its index in a pool, this never changes
+
+    def has_source_of(self, other: "Member") -> bool:
+        if isinstance(self.source, str):
+            return isinstance(other.source, str) and self.source == other.source
+        return self.source is other.source
+
+
+class Pool(NamedTuple):
+    members: tuple[Member, ...]
+    weights: np.ndarray
+
+    def index_of(self, member: Member, earlier_index: int) -> int:
+        """Where a member of an earlier pool is in this one."""
+        alike = [i for i, other in enumerate(self.members) if other.has_source_of(member)]
+        for index in alike:
+            if self.members[index] is member:
+                return index
+        return earlier_index if earlier_index in alike else next(iter(alike), LEFT_THE_POOL)
+
+
+class Turns(NamedTuple):
+    """Some games, sorted so that each opponent's lie together."""
+
+    order: np.ndarray | slice  # the places of the games before they were sorted
+    agents: list[BatchAgent]
+    sizes: list[int]  # how many of the games each agent has
+
+
+def _checked_pool(members: tuple[Member, ...], weights: Any) -> Pool:
+    checked = np.array([check_number("A weight", weight, 0, 1e100) for weight in weights])
+    if len(checked) != len(members):
+        raise InputError(f"The pool has {len(members)} opponents, but got {len(checked)} weights.")
+    if len(members) > MAX_POOL:
+        raise InputError(f"A pool is limited to {MAX_POOL:,} opponents.")
+    if not checked.any():
+        raise InputError("A pool of opponents needs one with a weight above 0.")
+    return Pool(members, checked)
+
 
 class Opponents:
-    """The pool, and the opponent in each of `count` games. A game keeps its own until it ends."""
+    """The pool of each of `count` games, and its opponent. A game keeps that until it ends.
 
-    def __init__(self, game: Game, count: int, pool: Any, has_openings: bool) -> None:
-        self._game, self._has_openings = game, has_openings
-        self._agents: list[BatchAgent] = []  # the pool, then those that only finish their games
-        self._drawn = np.zeros(count, np.int64)
-        self.replace(pool)
+    Methods that change a pool do so in the games `rows`, or by default in all.
+    """
 
-    def replace(self, pool: Any) -> None:
+    def __init__(
+        self, game: Game, count: int, pool: Any, has_openings: bool, channels_first: bool
+    ) -> None:
+        self._game, self._has_openings, self._channels_first = game, has_openings, channels_first
+        self._serials_given = 0
+        # Arrays with an entry for each game.
+        self._pool_numbers = np.zeros(count, np.int64)
+        self._playing = np.zeros(count, np.int64)  # the serial of its opponent
+        self._played_last = np.zeros(count, np.int64)  # the same, for its episode before
+        self.indices = np.zeros(count, np.int64)  # its opponent's place in its pool
+
+        self._pools = {0: self._read_pool(pool)}  # by number; most often all games share one
+        self._members: dict[int, Member] = {}  # by serial: those in a pool or in a game
+        self._names: dict[int, str] = {}  # by serial: also those that a record may name
+        self._leaving: list[int] = []  # the serials of those that only finish their games
+        self._update_members()
+
+    def pool(self, rows: np.ndarray | None = None) -> Pool:
+        """The pool that some games share."""
+        if len(self._pools) == 1:
+            return next(iter(self._pools.values()))
+        numbers = np.unique(self._pool_numbers if rows is None else self._pool_numbers[rows])
+        if len(numbers) > 1:
+            raise InputError("These games have different pools: ask each game, with get_attr.")
+        return self._pools[numbers[0]]
+
+    def name(self, row: int, of_last_episode: bool) -> str:
+        return self._names[(self._played_last if of_last_episode else self._playing)[row]]
+
+    def replace(self, pool: Any, rows: np.ndarray | None = None) -> None:
+        new = self._read_pool(pool)
+        self._change(lambda _: new, rows)
+
+    def set_weights(self, weights: Any, rows: np.ndarray | None = None) -> None:
+        if isinstance(weights, Mapping) or np.ndim(weights) != 1:
+            raise InputError(f"weights must be a list of numbers, not {shown(weights)}.")
+        listed = weights.tolist() if hasattr(weights, "tolist") else weights
+        self._change(lambda pool: _checked_pool(pool.members, listed), rows)
+
+    def add(self, opponent: Any, weight: float, rows: np.ndarray | None = None) -> None:
+        new = self._admit(opponent)
+        self._change(
+            lambda pool: _checked_pool((*pool.members, new), [*pool.weights, weight]), rows
+        )
+
+    def drop(self, index: int, rows: np.ndarray | None = None) -> None:
+        def without_it(pool: Pool) -> Pool:
+            place = check_integer("index", index, 0, len(pool.members) - 1)
+            members = pool.members[:place] + pool.members[place + 1 :]
+            return _checked_pool(members, np.delete(pool.weights, place))
+
+        self._change(without_it, rows)
+
+    def close(self) -> None:
+        for member in self._members.values():
+            member.agent.close()
+
+    def remember(self, rows: np.ndarray, steps: np.ndarray) -> None:
+        """Note who played in these games, for their records. `steps` covers every game."""
+        if len(self._names) > 1:
+            played = rows[steps[rows] > 0]
+            self._played_last[played] = self._playing[played]
+
+    def draw(self, rows: np.ndarray, seeds: np.ndarray) -> None:
+        """Choose the opponents of new episodes. `seeds` holds every row's episode seed."""
+        if len(self._members) == 1:
+            return
+        numbers = self._pool_numbers[rows]
+        for number in self._pools if len(self._pools) == 1 else np.unique(numbers):
+            pool, some = self._pools[number], rows[numbers == number]
+            weights = np.broadcast_to(pool.weights, (len(some), len(pool.weights)))
+            drawn = sample_rows(weights, derive_seeds(seeds[some], OPPONENT_STREAM))
+            self.indices[some] = drawn
+            self._playing[some] = np.array([member.serial for member in pool.members])[drawn]
+        if self._leaving and not np.isin(self._leaving, self._playing).all():
+            self._update_members()
+
+    def turns(self, rows: np.ndarray) -> Turns:
+        if len(self._members) == 1:
+            (member,) = self._members.values()
+            return Turns(slice(len(rows)), [member.agent], [len(rows)])
+        playing = self._playing[rows]
+        serials, sizes = np.unique(playing, return_counts=True)
+        agents = [self._members[serial].agent for serial in serials.tolist()]
+        return Turns(playing.argsort(kind="stable"), agents, sizes.tolist())
+
+    def _read_pool(self, pool: Any) -> Pool:
         if isinstance(pool, Mapping):
             pool = list(pool.items())
         listed = pool if isinstance(pool, list | tuple) else [pool]
         pairs = [entry if isinstance(entry, list | tuple) else (entry, 1) for entry in listed]
         if any(len(pair) != 2 for pair in pairs):
             raise InputError("A pool is a list of opponents, or of (opponent, weight) pairs.")
-        weights = np.array([check_number("A weight", weight, 0, 1e100) for _, weight in pairs])
-        if not weights.any():
-            raise InputError("A pool of opponents needs one with a weight above 0.")
-        agents = [make_player(agent, self._game.name) for agent, _ in pairs]
-        for agent in agents:
-            if agent.max_games is not None and len(self._drawn) > agent.max_games:
-                raise InputError(f"{agent} runs once for each game: at most {agent.max_games}.")
-            if agent.needs_empty_board and self._has_openings:
-                raise InputError(f"{agent} can only start from the empty board: use no openings.")
-        if self._agents:
-            playing, places = np.unique(self._drawn, return_inverse=True)
-            self._drawn = places + len(agents)
-            agents += [self._agents[number] for number in playing]
-        self._agents, self._weights = agents, weights
+        members = tuple(self._admit(opponent) for opponent, _ in pairs)
+        return _checked_pool(members, [weight for _, weight in pairs])
 
-    def close(self) -> None:
-        for agent in self._agents:
-            agent.close()
+    def _admit(self, opponent: Any) -> Member:
+        agent = as_batch_agent(make_agent(opponent))
+        if self._channels_first and isinstance(agent, PolicyAgent):
+            agent._prefer_channels_first()
+        agent.check_game(self._game.name)
+        if agent.max_games is not None and len(self._playing) > agent.max_games:
+            raise InputError(f"{agent} runs once for each game: at most {agent.max_games}.")
+        if agent.needs_empty_board and self._has_openings:
+            raise InputError(f"{agent} can only start from the empty board: use no openings.")
+        self._serials_given += 1
+        return Member(agent, opponent, str(agent), serial=self._serials_given - 1)
 
-    def draw(self, rows: np.ndarray, seeds: np.ndarray) -> None:
-        """Choose the opponents of new episodes. `seeds` holds every row's episode seed."""
-        if len(self._agents) > 1:
-            weights = np.broadcast_to(self._weights, (len(rows), len(self._weights)))
-            self._drawn[rows] = sample_rows(weights, derive_seeds(seeds[rows], OPPONENT_STREAM))
-            del self._agents[max(len(self._weights), self._drawn.max() + 1) :]
+    def _change(self, edit: Callable[[Pool], Pool], rows: np.ndarray | None) -> None:
+        """Give some games edited pools. If an edit is refused, nothing changes."""
+        rows = np.arange(len(self._playing)) if rows is None else rows
+        numbers = self._pool_numbers[rows]
+        edited = {number: edit(self._pools[number]) for number in np.unique(numbers).tolist()}
+        new_numbers: dict[int, int] = {}  # by a pool's id: games that get the same pool share it
+        for number, pool in edited.items():
+            some = rows[numbers == number]
+            if pool.members is not self._pools[number].members:
+                self._renumber(some, pool)
+            new_number = new_numbers.setdefault(id(pool), max(self._pools) + 1)
+            self._pools[new_number], self._pool_numbers[some] = pool, new_number
+        self._pools = {n: self._pools[n] for n in np.unique(self._pool_numbers).tolist()}
+        self._update_members()
 
-    def groups(self, rows: np.ndarray) -> Iterator[tuple[BatchAgent, np.ndarray | slice]]:
-        """Each opponent that plays in some rows, with its places among them."""
-        if len(self._agents) == 1:
-            yield self._agents[0], slice(len(rows))
-            return
-        drawn = self._drawn[rows]
-        for number in np.unique(drawn):
-            yield self._agents[number], np.flatnonzero(drawn == number)
+    def _renumber(self, rows: np.ndarray, pool: Pool) -> None:
+        """Find the opponents of games under way in their new pool."""
+        serials, firsts, places = np.unique(
+            self._playing[rows], return_index=True, return_inverse=True
+        )
+        earlier = zip(serials.tolist(), self.indices[rows[firsts]].tolist(), strict=True)
+        indices = [pool.index_of(self._members[serial], index) for serial, index in earlier]
+        self.indices[rows] = np.array(indices)[places]
+
+    def _update_members(self) -> None:
+        """Take in the pools' new members. Close and forget those that have played their last."""
+        pooled = {each.serial: each for pool in self._pools.values() for each in pool.members}
+        self._leaving = [each for each in np.unique(self._playing).tolist() if each not in pooled]
+        earlier = self._members
+        self._members = pooled | {serial: earlier[serial] for serial in self._leaving}
+        names = self._names | {serial: member.name for serial, member in pooled.items()}
+        named = {*self._members, *np.unique(self._played_last).tolist()}
+        self._names = {serial: names[serial] for serial in named}
+        in_use = {id(member.agent) for member in self._members.values()}
+        for member in earlier.values():
+            if id(member.agent) not in in_use:
+                member.agent.close()

@@ -1,16 +1,33 @@
 """The native vector environment behind Stable-Baselines3's own VecEnv interface."""
 
 import time
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 
+from uttt_env.envs import common
+from uttt_env.envs.pool_controls import PoolControls
 from uttt_env.envs.vector import OpponentVectorEnv
+from uttt_env.errors import InputError
+from uttt_env.games.position import Position
+from uttt_env.games.record import GameRecord
 
 
-class BoardVecEnv(VecEnv):
+def _info_of_each(infos: dict[str, Any], rows: np.ndarray | slice) -> list[dict[str, Any]]:
+    """Some games' own dicts, from the vector environment's dict of arrays."""
+    columns = infos["action_mask"][rows], infos["seat"][rows], infos["opponent"][rows]
+    return [
+        {"action_mask": mask, "seat": seat, "opponent": opponent}
+        for mask, seat, opponent in zip(
+            columns[0], columns[1].tolist(), columns[2].tolist(), strict=True
+        )
+    ]
+
+
+class BoardVecEnv(PoolControls, VecEnv):
     """A Stable-Baselines3 VecEnv of `num_envs` games, with action masks and episode statistics.
 
     `options` are those of `gymnasium.make_vec`, such as `opponent` and `seat`.
@@ -20,59 +37,71 @@ class BoardVecEnv(VecEnv):
         self._env = OpponentVectorEnv(
             game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options
         )
-        self._lengths = np.zeros(num_envs, np.int64)
+        self._batch, self._games = self._env._batch, self._env._games
         self._began = time.time()
         super().__init__(
             num_envs, self._env.single_observation_space, self._env.single_action_space
         )
 
     def reset(self) -> Any:
-        observations, _ = self._env.reset(seed=self._seeds[0], options=self._options[0])
+        if len(self._options) != self.num_envs:
+            raise InputError(
+                f"set_options got a list of {len(self._options)} for {self.num_envs} games."
+            )
+        starts = [common.start_from(options, self._batch.game) for options in self._options]
+        # Equal positions may have been reached by other moves, so only identical ones are joined.
+        sharing: dict[int, list[int]] = defaultdict(list)
+        for row, start in enumerate(starts):
+            sharing[id(start)].append(row)
+        groups: list[tuple[Position | None, np.ndarray]] = [
+            (starts[rows[0]], np.array(rows)) for rows in sharing.values()
+        ]
+        self._env._begin(np.arange(self.num_envs), self._seeds, groups)
         self._reset_seeds()
         self._reset_options()
-        self._lengths[:] = 0
+        observations, infos = self._env._show()
+        self.reset_infos = _info_of_each(infos, slice(None))
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        observations, rewards, dones, _, batched = self._env.step(self._actions)
-        self._lengths += 1
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for row in dones.nonzero()[0]:
-            outcome = batched["final_info"]["outcome"][row]
-            elapsed = time.time() - self._began
-            infos[row] = {
-                "terminal_observation": batched["final_obs"][row],
-                "episode": {"r": float(rewards[row]), "l": int(self._lengths[row]), "t": elapsed},
-                "outcome": outcome,
-                "is_success": outcome == "win",
-            }
-        self._lengths[dones] = 0
+        observations, rewards, terminated, truncated, batched = self._env.step(self._actions)
+        dones, infos = terminated | truncated, _info_of_each(batched, slice(None))
+        if len(rows := dones.nonzero()[0]):
+            ends, elapsed = batched["final_info"], time.time() - self._began
+            lengths = self._batch.last_lengths(rows).tolist()
+            for row, length, info in zip(rows, lengths, _info_of_each(ends, rows), strict=True):
+                if terminated[row]:
+                    info["outcome"] = ends["outcome"][row]
+                info["is_success"] = info.get("outcome") == "win"
+                info["terminal_observation"] = batched["final_obs"][row]
+                info["episode"] = {"r": float(rewards[row]), "l": length, "t": elapsed}
+                self.reset_infos[row], infos[row] = infos[row], info
+        for info, is_cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            info["TimeLimit.truncated"] = is_cut_short
         return observations, rewards, dones, infos
 
-    def set_opponent(self, opponent: Any) -> None:
-        """Change the opponent or the pool, from each game's next episode on."""
-        self._env.set_opponent(opponent)
+    def last_record(self, index: int) -> GameRecord | None:
+        """The last episode that ended in one game, or None if none has."""
+        return self._env.last_record(index)
 
     def env_method(
         self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
     ) -> list[Any]:
-        answer = getattr(self._env, method_name)(*args, **kwargs)
-        if method_name in ("action_masks", "render"):
-            return [answer[row] for row in self._get_indices(indices)]
-        return [answer for _ in self._get_indices(indices)]
+        return self._games.call(method_name, self._games.rows(indices), args, kwargs)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self._env, attr_name) for _ in self._get_indices(indices)]
+        return self._games.get(attr_name, self._games.rows(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        setattr(self._env, attr_name, value)
+        rows = self._games.rows(indices)
+        self._games.set(attr_name, [value] * len(rows), rows)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         """It does the work of `Monitor`, and of no other wrapper."""
-        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+        return [wrapper_class.__name__ == "Monitor" for _ in self._games.rows(indices)]
 
     def get_images(self) -> Any:
         return self._env.render()

@@ -8,15 +8,18 @@ from gymnasium import spaces
 
 from uttt_env.envs import common
 from uttt_env.envs.batch import OUTCOME_NAMES, Batch
-from uttt_env.envs.spaces import find_format
+from uttt_env.envs.pool_controls import PoolControls
+from uttt_env.envs.starts import StartSource
+from uttt_env.errors import check_integer
 from uttt_env.games import notation
 from uttt_env.games.position import Position
+from uttt_env.games.record import GameRecord
 from uttt_env.render import board_picture
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
 
-class BoardGameEnv(gymnasium.Env[Any, Any]):
+class BoardGameEnv(PoolControls, gymnasium.Env[Any, Any]):
     """A game against an opponent. A step is the learner's move and the opponent's reply."""
 
     metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}  # noqa: RUF012
@@ -28,20 +31,27 @@ class BoardGameEnv(gymnasium.Env[Any, Any]):
         opponent: Any = "random",
         seat: int | str = "random",
         opening_plies: int = 0,
-        position: Position | None = None,
+        position: StartSource | None = None,
         random_symmetry: bool = False,
         observation_format: str = "box",
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
     ) -> None:
         self._batch = Batch(
-            game, 1, opponent, seat, opening_plies, position, random_symmetry, on_illegal
+            game,
+            1,
+            opponent=opponent,
+            seat=seat,
+            opening_plies=opening_plies,
+            position=position,
+            random_symmetry=random_symmetry,
+            observation_format=observation_format,
+            on_illegal=on_illegal,
         )
-        self._format = find_format(observation_format)
         self._screen = common.Screen(render_mode)
         self._keyed_from: np.random.Generator | None = None
         self.render_mode = render_mode
-        self.observation_space = self._format.space(self._batch.game)
+        self.observation_space = self._batch.format.space(self._batch.game)
         self.action_space = spaces.Discrete(self._batch.game.action_count)
 
     def reset(
@@ -73,17 +83,15 @@ class BoardGameEnv(gymnasium.Env[Any, Any]):
     def _show(self) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        planes, masks = self._batch.observe()
-        info = {"action_mask": masks[0], "seat": int(self._batch.seats()[0])}
-        return self._format.pack(planes[0], masks[0]), info
+        return self._batch.look(0)
 
     def action_masks(self) -> np.ndarray:
         """The legal actions, as bool."""
         return self._batch.observe()[1][0].view(bool)
 
-    def set_opponent(self, opponent: Any) -> None:
-        """Change the opponent or the pool, from the next episode on."""
-        self._batch.set_opponent(opponent)
+    def last_record(self, index: int = 0) -> GameRecord | None:
+        """The last episode that ended, or None if none has. As a vector of one, it is game 0."""
+        return self._batch.last_record(check_integer("index", index, 0, 0))
 
     @property
     def position(self) -> Position:

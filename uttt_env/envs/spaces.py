@@ -40,9 +40,13 @@ class ObservationFormat(NamedTuple):
     planes_type: Any = np.int8
     mask_type: Any = np.int8
     flat: bool = False
+    channels_first: bool = False
 
     def space(self, game: Game) -> spaces.Space[Any]:
+        shape: tuple[int, ...]
         shape = (int(np.prod(game.observation_shape)),) if self.flat else game.observation_shape
+        if self.channels_first:
+            shape = (shape[-1], *shape[:-1])
         planes = binary_box(shape, self.planes_type)
         if self.keys is None:
             return planes
@@ -51,6 +55,8 @@ class ObservationFormat(NamedTuple):
 
     def pack(self, planes: np.ndarray, masks: np.ndarray) -> Any:
         """One observation, or a batch. It does not share memory with `masks`."""
+        if self.channels_first:
+            return np.moveaxis(planes, -1, -3).astype(self.planes_type, order="C")
         if self.keys is None:
             return planes
         planes = planes.reshape(*masks.shape[:-1], -1) if self.flat else planes
@@ -62,6 +68,7 @@ class ObservationFormat(NamedTuple):
 
 FORMATS = {
     "box": ObservationFormat(None),
+    "channels_first": ObservationFormat(None, np.float32, channels_first=True),
     "dict": ObservationFormat(("observation", "action_mask")),
     "torchrl": ObservationFormat(("observation", "action_mask"), np.float32, bool),
     "tianshou": ObservationFormat(("obs", "mask"), mask_type=bool),

@@ -1,7 +1,7 @@
 """The native vector environments: no Python runs for each game."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -11,11 +11,15 @@ from numpy.lib.stride_tricks import as_strided
 
 from uttt_env.envs import common
 from uttt_env.envs.batch import OUTCOME_NAMES, SELF_PLAY, Batch
-from uttt_env.envs.spaces import find_format
+from uttt_env.envs.pool_controls import PoolControls
+from uttt_env.envs.starts import StartSource
+from uttt_env.envs.sub_environments import SubEnvironments
 from uttt_env.errors import InputError, check_choice, check_integer, check_seed
 from uttt_env.games.position import Position
+from uttt_env.games.record import GameRecord
 from uttt_env.render import board_picture
 
+Seeds: TypeAlias = int | Sequence[int | None] | None
 _MODES = {mode.value.lower(): mode for mode in AutoresetMode}
 
 
@@ -33,7 +37,25 @@ def _repeated(space: spaces.Space[Any], count: int) -> spaces.Space[Any]:
     return box
 
 
-class _NativeVectorEnv(VectorEnv[Any, Any, Any]):
+def _read_step_limit(max_episode_steps: int | None, max_plies: int) -> int | None:
+    """None if no episode can reach the limit. As in `gymnasium.make`, -1 sets no limit."""
+    if max_episode_steps is None or max_episode_steps == -1:
+        return None
+    limit = check_integer("max_episode_steps", max_episode_steps, 1, 2**63 - 1)
+    return limit if limit <= max_plies else None
+
+
+def _in_rows(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """An array for all games, with values in some rows and zeros or None in the others."""
+    shape = (count, *values.shape[1:])
+    spread = np.empty(shape, object) if values.dtype == object else np.zeros(shape, values.dtype)
+    spread[rows] = values
+    return spread
+
+
+class NativeVectorEnv(VectorEnv[Any, Any, Any]):
+    """What playing against opponents and self-play have in common."""
+
     metadata = {  # noqa: RUF012
         "render_modes": common.RENDER_MODES,
         "render_fps": common.RENDER_FPS,
@@ -44,41 +66,60 @@ class _NativeVectorEnv(VectorEnv[Any, Any, Any]):
         self,
         batch: Batch,
         autoreset_mode: AutoresetMode | str,
-        observation_format: str,
+        max_episode_steps: int | None,
         render_mode: str | None,
     ) -> None:
         mode = str(getattr(autoreset_mode, "value", autoreset_mode)).lower().replace("_", "")
         self.autoreset_mode = _MODES[check_choice("autoreset mode", mode, _MODES)]
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._batch, self._format = batch, find_format(observation_format)
+        self._batch, self._format, self._games = batch, batch.format, SubEnvironments(self)
+        self._max_steps = _read_step_limit(max_episode_steps, batch.game.max_plies)
         self._screen, self.render_mode = common.Screen(render_mode), render_mode
-        self.num_envs = batch.count
+        self.num_envs, self._everyone = batch.count, np.ones(batch.count, bool)
         self.single_observation_space = self._format.space(batch.game)
         self.single_action_space = spaces.Discrete(batch.game.action_count)
         self.observation_space = _repeated(self.single_observation_space, batch.count)
         self.action_space = _repeated(self.single_action_space, batch.count)
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Start new episodes: in all games, or in those of `options["reset_mask"]`.
 
-        Game i takes the seed `seed + i`, or `seed[i]`. `options["position"]` is where they start.
+        Game i takes the seed `seed + i`, or `seed[i]`; with None it carries on from its last seed.
+        `options["position"]` is where they start.
         """
         start, rows = common.start_from(options, self._batch.game), np.arange(self.num_envs)
         if (chosen := (options or {}).get("reset_mask")) is not None:
             self._batch.check_started()
             rows = self._one_for_each("reset_mask", chosen, "b", "bools").nonzero()[0]
-        if seed is not None and np.ndim(seed) == 0:
-            super().reset(seed=check_seed(seed))
-            self._batch.seed(rows, np.array(seed, np.uint64) + rows.astype(np.uint64))
-        elif seed is not None and any(each is not None for each in np.ravel(seed)):
-            self._batch.seed(rows, self._one_for_each("seed", seed, "iu", "integers")[rows])
-        elif not self._batch.started:
-            self._batch.seed(rows, self.np_random.integers(2**63, size=len(rows)))
-        self._batch.restart(rows, start)
-        self._batch.reply()
+        self._begin(rows, seed, [(start, rows)])
         return self._show()
+
+    def _begin(
+        self, rows: np.ndarray, seed: Seeds, starts: Iterable[tuple[Position | None, np.ndarray]]
+    ) -> None:
+        """Seed and restart some games. `starts` divides their rows by where they start."""
+        seeded, keys = self._read_seeds(rows, seed)
+        if len(seeded) < len(rows) and not self._batch.started:
+            self._batch.seed(rows, self.np_random.integers(2**63, size=len(rows)))
+        self._batch.seed(seeded, keys)
+        for start, some in starts:
+            self._batch.restart(some, start)
+        self._batch.reply()
+
+    def _read_seeds(self, rows: np.ndarray, seed: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the rows that get a seed, and their seeds."""
+        if seed is None:
+            return rows[:0], np.zeros(0, np.uint64)
+        if np.ndim(seed) == 0:
+            super().reset(seed=check_seed(seed))
+            return rows, np.array(seed, np.uint64) + rows.astype(np.uint64)
+        if np.asarray(seed).dtype.kind in "iu" or np.shape(seed) != (self.num_envs,):
+            return rows, self._one_for_each("seed", seed, "iu", "integers")[rows]
+        seeded = [row for row in rows.tolist() if seed[row] is not None]
+        keys = [check_seed(seed[row]) for row in seeded]
+        return np.array(seeded, np.int64), np.array(keys, np.uint64)
 
     def _one_for_each(self, name: str, values: Any, kinds: str, words: str) -> np.ndarray:
         array = np.asarray(values)
@@ -100,38 +141,63 @@ class _NativeVectorEnv(VectorEnv[Any, Any, Any]):
             batch.restart(done)
         batch.reply()
         rewards, terminated, outcomes = batch.settle(fresh=done)
+        if self._max_steps is None:
+            truncated, ended = np.zeros(self.num_envs, bool), terminated
+        else:
+            truncated = batch.truncate(self._max_steps)
+            ended = terminated | truncated
 
-        ended: dict[str, Any] = {}
+        endings: dict[str, Any] = {}
         if len(rows := terminated.nonzero()[0]):
-            names = np.empty(self.num_envs, object)
-            names[rows] = OUTCOME_NAMES[outcomes[rows]]
-            ended = {"outcome": names, "_outcome": terminated.copy()}
-            if mode is AutoresetMode.SAME_STEP:
-                ended = {"final_info": ended, "final_obs": self._final_observations(rows)}
-                ended |= {f"_{key}": terminated.copy() for key in ended}
-                batch.restart(rows)
-                batch.reply()
+            names = _in_rows(rows, OUTCOME_NAMES[outcomes[rows]], self.num_envs)
+            endings = {"outcome": names, "_outcome": terminated.copy()}
+        if mode is AutoresetMode.SAME_STEP and len(rows := ended.nonzero()[0]):
+            endings = self._final_infos(rows, ended, endings)
+            batch.restart(rows)
+            batch.reply()
         observations, infos = self._show()
-        return observations, rewards, terminated, np.zeros(self.num_envs, bool), infos | ended
+        return observations, rewards, terminated, truncated, infos | endings
 
-    def _final_observations(self, rows: np.ndarray) -> np.ndarray:
-        finals = np.empty(self.num_envs, object)
-        for row, planes, mask in zip(rows, *self._batch.observe(rows), strict=True):
-            finals[row] = self._format.pack(planes, mask)
-        return finals
+    def _final_infos(
+        self, rows: np.ndarray, ended: np.ndarray, outcomes: dict[str, Any]
+    ) -> dict[str, Any]:
+        """What the step would have shown of these games, had they not been restarted."""
+        planes, masks = self._batch.observe(rows)
+        packed, finals = self._format.pack(planes, masks), np.empty(self.num_envs, object)
+        if isinstance(packed, dict):
+            packed = [
+                dict(zip(packed, parts, strict=True))
+                for parts in zip(*packed.values(), strict=True)
+            ]
+        for row, observation in zip(rows.tolist(), packed, strict=True):
+            finals[row] = observation
+        infos = self._infos(_in_rows(rows, masks, self.num_envs), present=ended)
+        for key in infos.keys() & {"seat", "opponent"}:
+            infos[key] *= ended
+        return {
+            "final_obs": finals,
+            "_final_obs": ended.copy(),
+            "final_info": infos | outcomes,
+            "_final_info": ended.copy(),
+        }
+
+    def _infos(self, masks: np.ndarray, present: np.ndarray) -> dict[str, Any]:
+        """What every info holds. Beside each key, `_key` says which games have it."""
+        infos = {
+            "action_mask": masks,
+            "_action_mask": present.copy(),
+            "seat": self._batch.seats(),
+            "_seat": present.copy(),
+        }
+        if opponents := self._batch.opponents:
+            infos["opponent"], infos["_opponent"] = opponents.indices.copy(), present.copy()
+        return infos
 
     def _show(self) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self._screen.render(self._batch.view(0))
         planes, masks = self._batch.observe()
-        present = np.ones((2, self.num_envs), bool)
-        infos = {
-            "action_mask": masks,
-            "_action_mask": present[0],
-            "seat": self._batch.seats(),
-            "_seat": present[1],
-        }
-        return self._format.pack(planes, masks), infos
+        return self._format.pack(planes, masks), self._infos(masks, self._everyone)
 
     def action_masks(self) -> np.ndarray:
         """The legal actions of each game, as bool."""
@@ -140,6 +206,29 @@ class _NativeVectorEnv(VectorEnv[Any, Any, Any]):
     def position(self, index: int) -> Position:
         """The position in one game, as the learner sees it."""
         return self._batch.position(check_integer("index", index, 0, self.num_envs - 1))
+
+    def last_record(self, index: int) -> GameRecord | None:
+        """The last episode that ended in one game, or None if none has."""
+        return self._batch.last_record(check_integer("index", index, 0, self.num_envs - 1))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Call a method of the single environment, or read an attribute, for each game."""
+        return tuple(self._games.call(name, range(self.num_envs), args, kwargs))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute of the single environment, for each game."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute of each game: to one value, or to its own from a list or tuple."""
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(
+                f"set_attr takes a list as one value for each of the {self.num_envs} games, "
+                f"but this one has {len(values)}."
+            )
+        self._games.set(name, values, range(self.num_envs))
 
     def render(self) -> Any:
         """A frame for each game. Mode `human` shows only the first."""
@@ -154,7 +243,7 @@ class _NativeVectorEnv(VectorEnv[Any, Any, Any]):
         return board_picture.draw(self._batch.view(0)).svg() if self._batch.started else None
 
 
-class OpponentVectorEnv(_NativeVectorEnv):
+class OpponentVectorEnv(PoolControls, NativeVectorEnv):
     """What `gymnasium.make_vec` returns. A step is the learner's move and the opponent's reply."""
 
     def __init__(
@@ -165,24 +254,29 @@ class OpponentVectorEnv(_NativeVectorEnv):
         opponent: Any = "random",
         seat: int | str = "random",
         opening_plies: int = 0,
-        position: Position | None = None,
+        position: StartSource | None = None,
         random_symmetry: bool = False,
         observation_format: str = "box",
         on_illegal: str = "forfeit",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
     ) -> None:
         batch = Batch(
-            game, num_envs, opponent, seat, opening_plies, position, random_symmetry, on_illegal
+            game,
+            num_envs,
+            opponent=opponent,
+            seat=seat,
+            opening_plies=opening_plies,
+            position=position,
+            random_symmetry=random_symmetry,
+            observation_format=observation_format,
+            on_illegal=on_illegal,
         )
-        super().__init__(batch, autoreset_mode, observation_format, render_mode)
-
-    def set_opponent(self, opponent: Any) -> None:
-        """Change the opponent or the pool, from each game's next episode on."""
-        self._batch.set_opponent(opponent)
+        super().__init__(batch, autoreset_mode, max_episode_steps, render_mode)
 
 
-class SelfPlayVectorEnv(_NativeVectorEnv):
+class SelfPlayVectorEnv(NativeVectorEnv):
     """Many games, one ply a step, each seen by its player to move (`info["seat"]`).
 
     The reward goes to the player who has just moved.
@@ -194,14 +288,23 @@ class SelfPlayVectorEnv(_NativeVectorEnv):
         num_envs: int = 1,
         *,
         opening_plies: int = 0,
-        position: Position | None = None,
+        position: StartSource | None = None,
         random_symmetry: bool = False,
         observation_format: str = "box",
         on_illegal: str = "forfeit",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
     ) -> None:
         batch = Batch(
-            game, num_envs, SELF_PLAY, 0, opening_plies, position, random_symmetry, on_illegal
+            game,
+            num_envs,
+            opponent=SELF_PLAY,
+            seat=0,
+            opening_plies=opening_plies,
+            position=position,
+            random_symmetry=random_symmetry,
+            observation_format=observation_format,
+            on_illegal=on_illegal,
         )
-        super().__init__(batch, autoreset_mode, observation_format, render_mode)
+        super().__init__(batch, autoreset_mode, max_episode_steps, render_mode)

@@ -45,14 +45,17 @@ class Symmetry:
         return array.take(self._game.inverse_symmetries[self.number], axis=-1)
 
     def observation(self, observations: ArrayLike) -> np.ndarray:
-        """The image of an observation, or of a batch of them."""
-        array = _with_tail(observations, self._game.observation_shape)
-        mirrored = array[..., ::-1, :] if self.number >= 4 else array
-        return np.rot90(mirrored, self.number, axes=(-3, -2)).copy()
+        """The image of an observation, or of a batch of them, channels last or channels first."""
+        side, _, planes = channels_last = self._game.observation_shape
+        array = _with_tail(observations, channels_last, (planes, side, side))
+        rows, columns = (-3, -2) if array.shape[-3:] == channels_last else (-2, -1)
+        mirrored = np.flip(array, columns) if self.number >= 4 else array
+        return np.rot90(mirrored, self.number, axes=(rows, columns)).copy()
 
 
-def _with_tail(values: ArrayLike, tail: tuple[int, ...]) -> np.ndarray:
+def _with_tail(values: ArrayLike, *tails: tuple[int, ...]) -> np.ndarray:
     array = np.asarray(values)
-    if array.shape[-len(tail) :] != tail:
-        raise InputError(f"Expected an array whose shape ends in {tail}, not {array.shape}.")
+    if not any(array.shape[-len(tail) :] == tail for tail in tails):
+        wanted = " or ".join(map(str, tails))
+        raise InputError(f"Expected an array whose shape ends in {wanted}, not {array.shape}.")
     return array

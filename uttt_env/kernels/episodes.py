@@ -12,22 +12,32 @@ from uttt_env.kernels.states import DRAWN, FINISHED, status_of
 
 # The columns of `facts`, a (count, COLUMNS) uint8 array.
 # PLIES counts the moves since the episode's start, and EARLIER_PLIES those that led to that start.
-COLUMNS = 7
-STATUS, PLIES, EARLIER_PLIES, SEAT, SYMMETRY, FORFEIT, DONE = range(COLUMNS)
+# RANDOM_PLIES are the first of PLIES. STEPS counts the learner's steps.
+# DONE says that the episode's end has been reported, whether it terminated or was truncated.
+COLUMNS = 9
+STATUS, PLIES, EARLIER_PLIES, RANDOM_PLIES, STEPS, SEAT, SYMMETRY, FORFEIT, DONE = range(COLUMNS)
 # The columns of `seeds`, a (count, 3) uint64 array.
 KEY, EPISODES, SEED = range(3)
 RANDOM_SEAT = 2
 ONGOING, WIN, DRAW, LOSS, FORFEITED = range(5)  # outcomes, for the player in SEAT
 # Sub-streams of an episode's seed. Those below 1000 are the plies'.
-_SEAT_STREAM, _SYMMETRY_STREAM, OPPONENT_STREAM, _OPENING_STREAMS = 1000, 1001, 1002, 2000
+_SEAT_STREAM, _SYMMETRY_STREAM, OPPONENT_STREAM, _START_STREAM = range(1000, 1004)
+_OPENING_STREAMS = 2000
+
+
+@inline
+def _copy_row(source: Array, source_row: Index, target: Array, row: Index, length: Index) -> None:
+    for column in range(u64(length)):
+        target[u64(row), column] = source[u64(source_row), column]
 
 
 @game_kernel
 def restart(
     rows: Array,
-    start: Array,
-    start_origin: Array,
+    start_states: Array,
+    start_origins: Array,
     start_moves: Array,
+    start_plies: Array,
     opening_plies: int,
     seat: int,
     symmetries: int,
@@ -36,16 +46,27 @@ def restart(
     facts: Array,
     seeds: Array,
     moves: Array,
+    last_origins: Array,
+    last_facts: Array,
+    last_moves: Array,
 ) -> None:
-    """Begin new episodes in some rows. An opening stops short of a move that would end the game."""
+    """Begin new episodes in some rows, each from one of the start positions.
+
+    The old episode is kept in the `last` arrays, if the learner took a step in it.
+    An opening stops short of a move that would end the game.
+    """
     for row in rows:
+        if facts[row, STEPS]:
+            store(load(GAME, origins, row), last_origins, row)
+            _copy_row(facts, row, last_facts, row, COLUMNS)
+            _copy_row(moves, row, last_moves, row, moves.shape[1])
         seeds[row, SEED] = seed = derive(seeds[row, KEY], seeds[row, EPISODES])
         seeds[row, EPISODES] += u64(1)
-        store(load(GAME, start_origin, 0), origins, row)
-        facts[row, EARLIER_PLIES] = earlier = len(start_moves)
-        for ply in range(earlier):
-            moves[row, ply] = start_moves[ply]
-        state, plies = load(GAME, start, 0), 0
+        start = below(derive(seed, _START_STREAM), len(start_plies))
+        store(load(GAME, start_origins, start), origins, row)
+        facts[row, EARLIER_PLIES] = earlier = start_plies[start]
+        _copy_row(start_moves, start, moves, row, earlier)
+        state, plies = load(GAME, start_states, start), 0
         while plies < opening_plies:
             move = game.random_legal_move(state, derive(seed, _OPENING_STREAMS + plies))
             after = play(state, move)
@@ -54,12 +75,13 @@ def restart(
             moves[row, earlier + plies] = action_of(state, move)
             state, plies = after, plies + 1
         store(state, states, row)
-        facts[row, STATUS], facts[row, PLIES] = mover(state), plies
+        facts[row, STATUS] = mover(state)
+        facts[row, PLIES] = facts[row, RANDOM_PLIES] = plies
         facts[row, SEAT] = (
             below(derive(seed, _SEAT_STREAM), 2) if seat == RANDOM_SEAT else u64(seat)
         )
         facts[row, SYMMETRY] = below(derive(seed, _SYMMETRY_STREAM), symmetries)
-        facts[row, FORFEIT] = facts[row, DONE] = 0
+        facts[row, STEPS] = facts[row, FORFEIT] = facts[row, DONE] = 0
 
 
 @inline
@@ -83,13 +105,13 @@ def _move(
 def play_learner(
     actions: Array, sources: Array, must_be_legal: bool, states: Array, facts: Array, moves: Array
 ) -> tuple[Index, Index]:
-    """Play an action in each unfinished game, whose mover then has the SEAT.
+    """Play an action in each game under way, whose mover then has the SEAT.
 
     `sources[symmetry]` turns an action as the learner sees it into the real one. Returns the first
     row whose action is refused, in which case nothing moves, or -1; and the number of forfeits.
     """
     for row in range(u64(len(states))):
-        if facts[row, STATUS] < FINISHED:
+        if facts[row, STATUS] < FINISHED and not facts[row, DONE]:
             if u64(actions[row]) >= u64(game.action_count(GAME)):
                 return i64(row), 0
             action = sources[facts[row, SYMMETRY], u64(actions[row])]
@@ -97,6 +119,9 @@ def play_learner(
                 return i64(row), 0
     forfeits = 0
     for row in range(u64(len(states))):
+        if facts[row, DONE]:
+            continue
+        facts[row, STEPS] += 1
         if facts[row, STATUS] < FINISHED:
             facts[row, SEAT] = facts[row, STATUS]
             action = sources[facts[row, SYMMETRY], u64(actions[row])]
