@@ -5,8 +5,9 @@ import functools
 import hashlib
 import inspect
 import itertools
+import operator
 import warnings
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from uttt_env.agents.policy import Team, output_parts
 from uttt_env.errors import InputError, require, shown
 
 _MODE_METHODS = ("train", "eval", "__setattr__")
+_is_present = functools.partial(operator.is_not, None)
 
 
 @contextlib.contextmanager
@@ -47,35 +49,31 @@ def evaluating(module: Any) -> Iterator[None]:
                 part.train(was_training)
 
 
-def _parts_in_training(module: Any) -> list[Any]:
-    """As a filter over `module.modules()`, at a fraction of its cost."""
-    parts = [module]
+def _parts_in_training(modules: list[Any]) -> list[Any]:
+    """As a filter over each one's `modules()`, at a fraction of the cost."""
+    parts = list(modules)
     for part in parts:
-        if part._modules:
-            parts += [child for child in part._modules.values() if child is not None]
+        parts += filter(_is_present, part._modules.values())
     return [part for part in parts if getattr(part, "training", False)]
 
 
 @contextlib.contextmanager
 def _all_evaluating(modules: list[Any]) -> Iterator[None]:
     """`evaluating` for many small modules, where `eval()` would cost as much as `forward`."""
-    torch = require("torch", "train")
-    flags = []  # the `__dict__` of each part whose mode is no more than its flag
-    with contextlib.ExitStack() as stack, torch.no_grad():
-        for module in modules:
-            if not (parts := _parts_in_training(module)):
-                continue
-            if all(map(_has_plain_modes, map(type, parts))):
-                flags += map(vars, parts)
-            else:
+    parts = _parts_in_training(modules)
+    with contextlib.ExitStack() as stack, require("torch", "train").no_grad():
+        if not all(map(_has_plain_modes, set(map(type, parts)))):
+            for module in modules:
                 stack.enter_context(evaluating(module))
-        for attributes in flags:
-            attributes["training"] = False
+            parts = []
+        # Writing to `__dict__` skips `Module.__setattr__`, which is slow.
+        for part in parts:
+            part.__dict__["training"] = False
         try:
             yield
         finally:
-            for attributes in flags:
-                attributes["training"] = True
+            for part in parts:
+                part.__dict__["training"] = True
 
 
 @functools.cache
@@ -134,7 +132,7 @@ class TorchModel(Model):
 
     kind = "torch"
     layouts_to_try: tuple[str, ...] = LAYOUTS  # in this order, if no layout is given
-    _first_weight: Any = None  # as of its latest call: the tensor whose type the inputs take
+    is_frozen = False  # whether the module is a copy of its own, which stays in evaluation mode
 
     def __init__(self, module: Any, layout: str | None) -> None:
         if isinstance(module, str):
@@ -162,8 +160,16 @@ class TorchModel(Model):
 
     def inputs(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> list[Any]:
         """The arguments of `forward`, of the module's own type and on its device."""
-        torch, types = require("torch", "train"), self._input_types()
-        planes = torch.from_numpy(in_layout(observations, layout)).to(types.device)
+        return self._inputs_of_types(observations, masks, layout, self._input_types())
+
+    def _inputs_of_types(
+        self, observations: np.ndarray, masks: np.ndarray, layout: str, types: _InputTypes
+    ) -> list[Any]:
+        torch = require("torch", "train")
+        array = in_layout(observations, layout)
+        if types.observations is torch.float32 and types.device.type == "cpu":
+            array = np.ascontiguousarray(array, np.float32)  # NumPy converts several times faster.
+        planes = torch.from_numpy(array).to(types.device)
         inputs = [planes.to(types.observations, memory_format=torch.contiguous_format).contiguous()]
         if self._needs_masks:
             inputs.append(torch.from_numpy(masks).to(types.device, types.masks))
@@ -173,15 +179,8 @@ class TorchModel(Model):
         torch = require("torch", "train")
         tensors = itertools.chain(self.module.parameters(), self.module.buffers())
         like = next((tensor for tensor in tensors if tensor.is_floating_point()), torch.empty(0))
-        self._first_weight = like
         planes, masks = [*self._exported_types, None, None][:2]
         return _InputTypes(planes or like.dtype, masks or torch.bool, like.device)
-
-    def form_of_inputs(self) -> Hashable | None:
-        """Equal for models whose `inputs` are equal. None if it is not known, or is unusual."""
-        if self.layout is None or self._first_weight is None or self._exported_types:
-            return None
-        return self.layout, self._needs_masks, self._first_weight.dtype, self._first_weight.device
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Any:
         with evaluating(self.module):
@@ -225,28 +224,42 @@ class TorchModel(Model):
 
 def _scores_in(output: Any, shape: tuple[int, int]) -> Any:
     """The tensor of this shape among a module's outputs."""
+    if getattr(output, "shape", None) == shape:
+        return output
     if isinstance(output, Mapping):
         output = list(output.values())
-    for part in output if isinstance(output, tuple | list) else [output]:
+    for part in output if isinstance(output, tuple | list) else ():
         if getattr(part, "shape", None) == shape:
             return part
     raise InputError(f"It returned no scores of shape {shape}.")
 
 
 def _score_together(
-    agents: list["TorchAgent"], sizes: list[int], observations: np.ndarray, masks: np.ndarray
+    layout: str,
+    types: _InputTypes,
+    agents: list["TorchAgent"],
+    sizes: list[int],
+    observations: np.ndarray,
+    masks: np.ndarray,
 ) -> np.ndarray:
     """Each agent's scores for its own rows. The inputs are converted once for all of them."""
-    first, modules = agents[0].model, [agent.model.module for agent in agents]
-    inputs = first.inputs(observations, masks, first.layout or CHANNELS_LAST)
+    models = [agent.model for agent in agents]
+    first, modules = models[0], [model.module for model in models]
+    inputs = first._inputs_of_types(observations, masks, layout, types)
     shares = zip(*(tensor.split_with_sizes(sizes) for tensor in inputs), strict=True)
-    with _all_evaluating(modules):
+    with _all_evaluating([model.module for model in models if not model.is_frozen]):
         outputs = [module(*share) for module, share in zip(modules, shares, strict=True)]
         width = masks.shape[1]
         scores = [
             _scores_in(each, (size, width)) for each, size in zip(outputs, sizes, strict=True)
         ]
         return as_array(require("torch", "train").cat(scores))
+
+
+@functools.cache
+def _team_of(layout: str, types: _InputTypes, needs_masks: bool, temperature: float) -> Team:
+    """The one team of all the agents that have these in common."""
+    return Team(functools.partial(_score_together, layout, types), temperature)
 
 
 class TorchAgent(ModelAgent):
@@ -279,8 +292,8 @@ class TorchAgent(ModelAgent):
         others = (layout for layout in LAYOUTS if layout != CHANNELS_FIRST)
         self.model.layouts_to_try = (CHANNELS_FIRST, *others)
 
-    def _team(self) -> Team | None:
-        inputs, temperature = self.model.form_of_inputs(), self._team_temperature()
-        if inputs is None or temperature is None:
+    def _find_team(self) -> Team | None:
+        model, temperature = self.model, self._team_temperature()
+        if temperature is None or model.layout is None or model._exported_types:
             return None
-        return Team(_score_together, inputs, temperature)
+        return _team_of(model.layout, model._input_types(), model._needs_masks, temperature)

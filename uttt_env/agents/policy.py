@@ -2,7 +2,7 @@
 
 import warnings
 import zlib
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,11 +26,10 @@ Policy = Callable[[np.ndarray, np.ndarray], Any]
 
 
 class Team(NamedTuple):
-    """What policies must have in common to be asked together; see `agents.teams`."""
+    """How to ask policies that take the same input together; see `agents.teams`."""
 
     # (agents, sizes, observations, masks) -> the scores of each agent for its own rows, joined
     score: Callable[[list[Any], list[int], np.ndarray, np.ndarray], np.ndarray]
-    inputs: Hashable  # the form of input that they take
     temperature: float  # of the draw from their logits, or GREEDY
 
 
@@ -76,6 +75,7 @@ class PolicyAgent(BatchAgent):
     """
 
     _gives_scores = False  # whether its latest answer was scores, and not actions
+    _known_team: Team | None = None
 
     def __init__(
         self,
@@ -103,6 +103,10 @@ class PolicyAgent(BatchAgent):
 
     def __str__(self) -> str:
         return self.name
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy finds its team again, since a copy of the team would have no other members."""
+        return vars(self) | {"_known_team": None}
 
     def fingerprint(self) -> str:
         """A plain function's own code. What it calls or reads shows only in its moves."""
@@ -152,14 +156,22 @@ class PolicyAgent(BatchAgent):
                 f"{positions.game}. Expected actions of shape ({count},) or scores of shape "
                 f"({count}, {width})."
             )
-        self._gives_scores = answer.ndim == 2
+        self._gives_scores, self._known_team = answer.ndim == 2, None
         return answer
 
     def _prefer_channels_first(self) -> None:
         """Its environment shows the learner such planes, so a model was likely trained on them."""
 
     def _team(self) -> Team | None:
-        """How it can be asked together with the like members of a pool, if at all."""
+        """How it can be asked together with the like members of a pool, if at all.
+
+        This is found again each time that it has been asked alone, as it is when its team fails.
+        """
+        if self._known_team is None:
+            self._known_team = self._find_team()
+        return self._known_team
+
+    def _find_team(self) -> Team | None:
         return None
 
     def _team_temperature(self) -> float | None:

@@ -1,5 +1,6 @@
 """Weighted pools of opponents, one drawn for each episode."""
 
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -151,9 +152,12 @@ class Opponents:
             (member,) = self._members.values()
             return Turns(slice(len(rows)), [member.agent], [len(rows)])
         playing = self._playing[rows]
-        serials, sizes = np.unique(playing, return_counts=True)
-        agents = [self._members[serial].agent for serial in serials.tolist()]
-        return Turns(playing.argsort(kind="stable"), agents, sizes.tolist())
+        order = playing.argsort(kind="stable")
+        serials = playing[order]
+        ends = [*((serials[1:] != serials[:-1]).nonzero()[0] + 1).tolist(), len(rows)]
+        starts = [0, *ends[:-1]]
+        agents = [self._members[serial].agent for serial in serials[starts].tolist()]
+        return Turns(order, agents, list(map(operator.sub, ends, starts)))
 
     def _read_pool(self, pool: Any) -> Pool:
         if isinstance(pool, Mapping):
