@@ -1,11 +1,12 @@
-"""For Stable-Baselines3: a native VecEnv, a CNN that fits the boards, and a scoring callback."""
+"""For Stable-Baselines3: a native VecEnv, a CNN that fits the boards, and callbacks."""
 
 from typing import Any
 
-from uttt_env.errors import check_integer, require
+from uttt_env.errors import InputError, check_integer, require, shown
 
 require("sb3_contrib", "sb3")
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.callbacks import BaseCallback
@@ -14,23 +15,31 @@ from torch import nn
 
 from baselines.arena.match import check_games, evaluate
 from baselines.arena.result import MatchResult
+from baselines.models.snapshot import snapshot
 from uttt_env.agents.specs import AgentLike, make_player
+from uttt_env.envs.league import League
 from uttt_env.envs.sb3 import BoardVecEnv
 
-__all__ = ["BoardCNN", "BoardVecEnv", "ScoreCallback"]
+__all__ = ["BoardCNN", "BoardVecEnv", "LeagueCallback", "ScoreCallback"]
+_LONGEST_LABEL = 24
 
 
 class BoardCNN(BaseFeaturesExtractor):
     """A small features extractor: `policy_kwargs={"features_extractor_class": BoardCNN}`.
 
     In UTTT one set of filters reads each small board whole. In Othello they slide over the squares.
+    It takes the observation formats "box" and "channels_first".
     """
+
+    _channels_first = False
 
     def __init__(
         self, observation_space: spaces.Box, features_dim: int = 128, channels: int = 16
     ) -> None:
         super().__init__(observation_space, features_dim)
-        side, _, planes = observation_space.shape
+        first, side, last = observation_space.shape
+        self._channels_first = first != side
+        planes = first if self._channels_first else last
         if side % 3 == 0:
             filters, size = (
                 nn.Conv2d(planes, 4 * channels, 3, stride=3),
@@ -43,7 +52,9 @@ class BoardCNN(BaseFeaturesExtractor):
         )
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return self.layers(observations.permute(0, 3, 1, 2))
+        return self.layers(
+            observations if self._channels_first else observations.permute(0, 3, 1, 2)
+        )
 
 
 class ScoreCallback(BaseCallback):
@@ -83,3 +94,52 @@ class ScoreCallback(BaseCallback):
             self.logger.record("eval/score_low", result.score_interval[0])
             self.logger.record("eval/score_high", result.score_interval[1])
         return True
+
+
+class LeagueCallback(BaseCallback):
+    """Drives a `uttt_env.League`: it records every game, and sets the weights after each rollout.
+
+    With `snapshot_every`, a frozen copy of the model joins the pool each time that many timesteps
+    have passed. It logs `league/score/NAME` and `league/weight/NAME` for each member, but joins its
+    own snapshots under the name `snapshots`.
+    """
+
+    def __init__(self, league: League, *, snapshot_every: int | None = None) -> None:
+        super().__init__()
+        if not isinstance(league, League):
+            raise InputError(f"Expected a uttt_env.League, not {shown(league)}.")
+        if snapshot_every is not None:
+            check_integer("snapshot_every", snapshot_every, 1, 2**63)
+        self.league, self._snapshot_every = league, snapshot_every
+        self._snapshot_names: set[str] = set()
+        self._last_snapshot = 0  # in timesteps
+
+    def _on_training_start(self) -> None:
+        if self.training_env.unwrapped is not self.league._env.unwrapped:
+            # A model puts a single environment into a vector of its own.
+            inner = getattr(self.training_env.unwrapped, "envs", [])
+            if [env.unwrapped for env in inner] != [self.league._env.unwrapped]:
+                raise InputError("The league is not on the environment that the model trains in.")
+        self._last_snapshot = min(self._last_snapshot, self.num_timesteps)
+
+    def _on_step(self) -> bool:
+        self.league.record(self.locals["infos"])
+        return True
+
+    def _on_rollout_end(self) -> None:
+        every, steps = self._snapshot_every, self.num_timesteps
+        if every is not None and steps >= self._last_snapshot + every:
+            self._last_snapshot, name = steps, f"snapshot at {steps}"
+            self.league.add(snapshot(self.model, name=name, sample=True))
+            self._snapshot_names.add(name)
+        self.league.reweigh()
+
+        labels = np.array(
+            ["snapshots" if name in self._snapshot_names else name for name in self.league.names]
+        )
+        scores, weights = self.league.scores, self.league.weights
+        for label in dict.fromkeys(labels.tolist()):
+            # The console's table cuts long keys short, and fails if two then look alike.
+            hidden = ("stdout", "log") if len(label) > _LONGEST_LABEL else None
+            self.logger.record(f"league/score/{label}", scores[labels == label].mean(), hidden)
+            self.logger.record(f"league/weight/{label}", weights[labels == label].sum(), hidden)

@@ -1,8 +1,10 @@
 import gymnasium
 import numpy as np
 import pytest
-from support import IDS, command, match, needs
+from support import IDS, command, first_legal, match, needs
+from test_stock_vectors import plain
 
+import baselines
 import uttt_env
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::uttt_env.IllegalMoveWarning")]
@@ -112,3 +114,103 @@ def test_the_ppo_recipe_runs_and_keeps_its_folder(sb3, tmp_path):
     assert match(spec, "random", game="othello", games=4).forfeits == 0
     assert np.genfromtxt(tmp_path / "curve.csv", delimiter=",", names=True)["steps"].max() > 0
     assert "already holds a model" in command(*arguments, status=2).stderr
+
+
+def ours_and_stock(sb3, **options):
+    options = {"opponent": ["random", first_legal], "opening_plies": 2, **options}
+    monitor = needs("stable_baselines3.common.monitor").Monitor
+    stock = needs("stable_baselines3.common.vec_env").DummyVecEnv(
+        [lambda: monitor(gymnasium.make(IDS["othello"], **options))] * 3
+    )
+    return sb3.BoardVecEnv("othello", 3, **options), stock
+
+
+def play(env):
+    """All that it returns and keeps, until each game has ended at least once."""
+    results = [env.reset(), list(env.unwrapped.reset_infos)]
+    for _ in range(45):
+        step = env.step(np.argmax(env.env_method("action_masks"), axis=1))
+        for info in step[3]:
+            info.pop("is_success", None)  # This is ours alone.
+        results += [step, list(env.unwrapped.reset_infos)]
+    return plain([results, env.env_method("last_record"), env.get_attr("position", [2, 0])])
+
+
+def options_of_each(env):
+    starts = [uttt_env.position("othello", moves) for moves in ("f5d6", "c4c3")]
+    env.set_options([{"position": starts[0]}, {}, {"position": starts[1]}])
+
+
+def changes_to_some(env):
+    env.env_method("set_opponent", "mcts:5", indices=[0])
+    env.env_method("add_opponent", "mcts:3", weight=9, indices=-1)
+    env.env_method("set_wrapper_attr", "level", 1)
+    env.env_method("set_wrapper_attr", "level", 2, indices=1)
+    return env.get_attr("level"), env.get_attr("opponent"), env.has_attr("absent")
+
+
+def reset_of_one(env):
+    env.reset()
+    return env.env_method("reset", seed=4, indices=[1]), env.get_attr("action_space")
+
+
+@pytest.mark.parametrize("calls", [options_of_each, changes_to_some, reset_of_one])
+@pytest.mark.parametrize("options", [{}, {"max_episode_steps": 29, "observation_format": "dict"}])
+def test_calls_match_sb3s_own_vec_env(sb3, calls, options):
+    ours, stock = (
+        [env.seed(7), plain(calls(env)), play(env)] for env in ours_and_stock(sb3, **options)
+    )
+    assert ours == stock
+
+
+@pytest.mark.parametrize("name", ["VecNormalize", "VecFrameStack", "VecCheckNan"])
+def test_wrappers_match_on_sb3s_own_vec_env(sb3, name):
+    wrapper = getattr(needs("stable_baselines3.common.vec_env"), name)
+    arguments = [2] if name == "VecFrameStack" else []
+    ours, stock = ([env.seed(7), play(wrapper(env, *arguments))] for env in ours_and_stock(sb3))
+    assert ours == stock
+
+
+def test_set_attr_reaches_only_its_games(sb3):
+    env = sb3.BoardVecEnv("uttt", 3, seat=1)
+    env.set_attr("opponent", first_legal, indices=[0, 2])
+    env.set_attr("level", 1)
+    env.set_attr("level", 2, indices=0)
+    env.seed(0)
+    env.reset()
+    assert [position.moves == [0] for position in env.get_attr("position")] == [True, False, True]
+    assert env.get_attr("level") == [2, 1, 1]
+    assert env.env_method("position", 1) == [env.get_attr("position")[1]] * 3
+    with pytest.raises(uttt_env.InputError, match="index"):
+        env.get_attr("position", [3])
+    env.set_options([{}])
+    with pytest.raises(uttt_env.InputError, match="1 for 3 games"):
+        env.reset()
+
+
+@pytest.mark.parametrize("kind", ["native", "stock"])
+def test_the_league_callback(sb3, kind, tmp_path, monkeypatch):
+    monkeypatch.setenv("SB3_LOGDIR", str(tmp_path))
+    native, stock = ours_and_stock(sb3, observation_format="channels_first")
+    env = (
+        needs("stable_baselines3.common.vec_env").VecNormalize(native)
+        if kind == "native"
+        else stock
+    )
+    league = uttt_env.League(env, max_added=1)
+    callback = sb3.LeagueCallback(league, snapshot_every=100)
+    model, outcomes = learn(env, callback, policy_kwargs={"features_extractor_class": sb3.BoardCNN})
+    assert league.names == ("random", "first_legal", "snapshot at 384")
+    assert 0 < league.games.sum() <= len(outcomes)
+    assert env.get_attr("opponent_weights")[0] == tuple(league.weights)
+    logged = np.genfromtxt(tmp_path / "progress.csv", delimiter=",", names=True)
+    assert logged["leaguescorerandom"][-1] == pytest.approx(league.scores[0])
+
+    def games(side):
+        return [record.moves for record in match(side, "random", game="othello", games=6).records]
+
+    frozen, before = baselines.snapshot(model), games(model)
+    model.learn(400)
+    assert games(frozen) == before != games(model)
+    with pytest.raises(uttt_env.InputError, match="not on the environment"):
+        model.learn(1, callback=sb3.LeagueCallback(uttt_env.League(sb3.BoardVecEnv("othello", 1))))
