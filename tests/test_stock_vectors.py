@@ -122,15 +122,14 @@ def test_bad_calls():
             envs.get_attr("absent")
         with pytest.raises(ValueError):
             envs.set_attr("level", [1, 2])
-        with pytest.raises(ValueError):
-            envs.reset(seed=[1, None])
     envs = ours_and_stock()[0]
     with pytest.raises(uttt_env.InputError, match="seat cannot be set"):
         envs.set_attr("seat", 0)
     with pytest.raises(uttt_env.InputError, match="step together"):
         envs.call("step", 0)
-    with pytest.raises(uttt_env.InputError, match="seed"):
-        envs.reset(seed=[1, None, 2.5])
+    for seeds in ([1, None, 2.5], [1, None]):
+        with pytest.raises(uttt_env.InputError, match="seed"):
+            envs.reset(seed=seeds)
     with pytest.raises(uttt_env.InputError, match="max_episode_steps"):
         gymnasium.make_vec(IDS["uttt"], 2, max_episode_steps=0)
     with pytest.raises(AttributeError, match="Self-play"):
