@@ -9,6 +9,8 @@ from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
 from baselines.learn.api import Imitation, train_imitate, train_ppo, train_zero
 from baselines.learn.dataset import load_dataset, make_dataset
+from baselines.learn.league_settings import train_league
+from baselines.models.snapshot import snapshot
 from baselines.search.agent import SearchAgent
 from baselines.search.results import SearchBatch, SearchResult
 from baselines.search.solver import Solution, solve
@@ -33,9 +35,11 @@ __all__ = [
     "make_dataset",
     "rate",
     "review",
+    "snapshot",
     "solve",
     "tournament",
     "train_imitate",
+    "train_league",
     "train_ppo",
     "train_zero",
 ]

@@ -5,7 +5,7 @@ import importlib
 import os
 
 SPEED = ["search", "environments", "harness", "tools"]
-LONG = ["yardstick", "reproduction", "learned", "soak"]
+LONG = ["yardstick", "reproduction", "learned", "leagues", "soak"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {SPEED + LONG}, or one measure as part.name")

@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 import baselines
 from baselines.cli import options as o
+from baselines.cli.league import league
 from baselines.learn.settings import ZeroSettings
 
 app = Typer(help="Train a player.", no_args_is_help=True, rich_markup_mode=None)
@@ -104,3 +105,6 @@ def ppo(
     """Train MaskablePPO against an opponent."""
     model = baselines.train_ppo(game, out, opponent=opponent, minutes=minutes, seed=seed)
     print(f"Trained. Its spec is sb3:{model}")
+
+
+app.command()(league)
