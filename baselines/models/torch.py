@@ -5,7 +5,6 @@ import functools
 import hashlib
 import inspect
 import itertools
-import operator
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -28,7 +27,6 @@ from uttt_env.agents.policy import Team, output_parts
 from uttt_env.errors import InputError, require, shown
 
 _MODE_METHODS = ("train", "eval", "__setattr__")
-_is_present = functools.partial(operator.is_not, None)
 
 
 @contextlib.contextmanager
@@ -53,15 +51,16 @@ def _parts_in_training(modules: list[Any]) -> list[Any]:
     """As a filter over each one's `modules()`, at a fraction of the cost."""
     parts = list(modules)
     for part in parts:
-        parts += filter(_is_present, part._modules.values())
+        if children := part._modules:
+            parts += [child for child in children.values() if child is not None]
     return [part for part in parts if getattr(part, "training", False)]
 
 
 @contextlib.contextmanager
 def _all_evaluating(modules: list[Any]) -> Iterator[None]:
-    """`evaluating` for many small modules, where `eval()` would cost as much as `forward`."""
+    """The modes of `evaluating` for many small modules, whose `eval()` costs as much as a call."""
     parts = _parts_in_training(modules)
-    with contextlib.ExitStack() as stack, require("torch", "train").no_grad():
+    with contextlib.ExitStack() as stack:
         if not all(map(_has_plain_modes, set(map(type, parts)))):
             for module in modules:
                 stack.enter_context(evaluating(module))
@@ -168,9 +167,13 @@ class TorchModel(Model):
         torch = require("torch", "train")
         array = in_layout(observations, layout)
         if types.observations is torch.float32 and types.device.type == "cpu":
-            array = np.ascontiguousarray(array, np.float32)  # NumPy converts several times faster.
-        planes = torch.from_numpy(array).to(types.device)
-        inputs = [planes.to(types.observations, memory_format=torch.contiguous_format).contiguous()]
+            array = array.astype(np.float32, order="C")  # NumPy converts several times faster.
+            inputs = [torch.from_numpy(array)]
+        else:
+            planes = torch.from_numpy(array).to(types.device)
+            inputs = [
+                planes.to(types.observations, memory_format=torch.contiguous_format).contiguous()
+            ]
         if self._needs_masks:
             inputs.append(torch.from_numpy(masks).to(types.device, types.masks))
         return inputs
@@ -243,17 +246,18 @@ def _score_together(
     masks: np.ndarray,
 ) -> np.ndarray:
     """Each agent's scores for its own rows. The inputs are converted once for all of them."""
-    models = [agent.model for agent in agents]
+    torch, models = require("torch", "train"), [agent.model for agent in agents]
     first, modules = models[0], [model.module for model in models]
     inputs = first._inputs_of_types(observations, masks, layout, types)
     shares = zip(*(tensor.split_with_sizes(sizes) for tensor in inputs), strict=True)
-    with _all_evaluating([model.module for model in models if not model.is_frozen]):
+    live = [model.module for model in models if not model.is_frozen]
+    with torch.no_grad(), _all_evaluating(live) if live else contextlib.nullcontext():
         outputs = [module(*share) for module, share in zip(modules, shares, strict=True)]
         width = masks.shape[1]
         scores = [
             _scores_in(each, (size, width)) for each, size in zip(outputs, sizes, strict=True)
         ]
-        return as_array(require("torch", "train").cat(scores))
+        return as_array(torch.cat(scores))
 
 
 @functools.cache

@@ -5,7 +5,6 @@ call. So policies that take the same input form a team, which does that work onc
 """
 
 import itertools
-from collections import defaultdict
 
 import numpy as np
 
@@ -22,23 +21,23 @@ def choose_in_turn(
     """The moves of the first agent in the first `sizes[0]` positions, of the next in the next."""
     if len(agents) == 1:
         return choose_at_once(agents[0], positions, seeds)
-    teams: dict[Team, list[int]] = defaultdict(list)
-    for number, agent in enumerate(agents):
-        if isinstance(agent, PolicyAgent) and (team := agent._team()):
-            teams[team].append(number)
-
-    actions = np.full(len(positions), UNDECIDED, np.int64)
-    for team, numbers in teams.items():
-        is_member = np.zeros(len(agents), bool)
-        is_member[numbers] = True
-        rows = is_member.repeat(sizes).nonzero()[0]
-        actions[rows] = _choose_as_team(
-            team,
-            [agents[number] for number in numbers],
-            [sizes[number] for number in numbers],
-            positions if len(rows) == len(positions) else positions[rows],
-            seeds[rows],
-        )
+    teams = [agent._team() if isinstance(agent, PolicyAgent) else None for agent in agents]
+    if teams[0] and teams.count(teams[0]) == len(teams):
+        actions = _choose_as_team(teams[0], agents, sizes, positions, seeds)
+    else:
+        actions = np.full(len(positions), UNDECIDED, np.int64)
+        for team in filter(None, dict.fromkeys(teams)):
+            is_member = [each == team for each in teams]
+            rows = np.repeat(is_member, sizes).nonzero()[0]
+            actions[rows] = _choose_as_team(
+                team,
+                list(itertools.compress(agents, is_member)),
+                list(itertools.compress(sizes, is_member)),
+                positions[rows],
+                seeds[rows],
+            )
+    if UNDECIDED not in actions:
+        return Choices(actions, {})
 
     faults: dict[int, str] = {}
     starts = [0, *itertools.accumulate(sizes)]
@@ -62,14 +61,13 @@ def _choose_as_team(
 
     That agent is then asked by itself, which reports the fault in full.
     """
-    actions = np.full(len(positions), UNDECIDED, np.int64)
     try:
         scores = team.score(agents, sizes, positions.observations(), positions.action_masks())
     except FAILURES:
-        return actions
-    width = scores.shape[1]
+        return np.full(len(positions), UNDECIDED, np.int64)
+    actions, width = np.empty(len(positions), np.int64), scores.shape[1]
     choose_by_scores(
-        scores=np.ascontiguousarray(scores, np.float64),
+        scores=scores if scores.dtype == np.float32 else scores.astype(np.float64),
         masks=positions.action_masks(),  # A policy may have written to the masks that it was given.
         temperature=team.temperature,
         seeds=seeds,
