@@ -12,7 +12,9 @@ from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
 from baselines.learn.api import Imitation, make_network, train_imitate, train_ppo, train_zero
 from baselines.learn.dataset import load_dataset, make_dataset, self_play
+from baselines.learn.league_settings import train_league
 from baselines.learn.settings import ZeroSettings
+from baselines.models.snapshot import snapshot
 from baselines.search.agent import SearchAgent
 from baselines.search.results import SearchBatch, SearchResult
 from baselines.search.solver import Solution, solve
@@ -46,9 +48,11 @@ __all__ = [
     "rate",
     "review",
     "self_play",
+    "snapshot",
     "solve",
     "tournament",
     "train_imitate",
+    "train_league",
     "train_ppo",
     "train_zero",
 ]

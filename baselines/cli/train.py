@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 import baselines
 from baselines.cli import options as o
+from baselines.cli.league import league
 from baselines.learn.settings import ZeroSettings
 from uttt_env.agents.specs import OptionText, parameters_of, read_options
 from uttt_env.render.plain_text import printable
@@ -139,3 +140,6 @@ def ppo(
     """Train MaskablePPO against an opponent."""
     model = baselines.train_ppo(game, out, opponent=opponent, minutes=minutes, seed=seed)
     print(printable(f"Trained. Its spec is sb3:{model}"))
+
+
+app.command()(league)

@@ -1,16 +1,18 @@
 """A torch module as an agent: plain, compiled, parallel, scripted or exported."""
 
 import contextlib
+import functools
 import hashlib
 import inspect
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from baselines.models.base import (
+    CHANNELS_FIRST,
     CHANNELS_LAST,
     LAYOUTS,
     Model,
@@ -20,8 +22,11 @@ from baselines.models.base import (
     joined_batches,
     rows_in_batches_of,
 )
-from uttt_env.agents.policy import output_parts
+from uttt_env.agents.base import as_array
+from uttt_env.agents.policy import Team, output_parts
 from uttt_env.errors import InputError, require, shown
+
+_MODE_METHODS = ("train", "eval", "__setattr__")
 
 
 @contextlib.contextmanager
@@ -40,6 +45,41 @@ def evaluating(module: Any) -> Iterator[None]:
         for part, was_training in modes:
             if part.training != was_training:
                 part.train(was_training)
+
+
+def _parts_in_training(modules: list[Any]) -> list[Any]:
+    """As a filter over each one's `modules()`, at a fraction of the cost."""
+    parts = list(modules)
+    for part in parts:
+        if children := part._modules:
+            parts += [child for child in children.values() if child is not None]
+    return [part for part in parts if getattr(part, "training", False)]
+
+
+@contextlib.contextmanager
+def _all_evaluating(modules: list[Any]) -> Iterator[None]:
+    """The modes of `evaluating` for many small modules, whose `eval()` costs as much as a call."""
+    parts = _parts_in_training(modules)
+    with contextlib.ExitStack() as stack:
+        if not all(map(_has_plain_modes, set(map(type, parts)))):
+            for module in modules:
+                stack.enter_context(evaluating(module))
+            parts = []
+        # Writing to `__dict__` skips `Module.__setattr__`, which is slow.
+        for part in parts:
+            part.__dict__["training"] = False
+        try:
+            yield
+        finally:
+            for part in parts:
+                part.__dict__["training"] = True
+
+
+@functools.cache
+def _has_plain_modes(cls: type) -> bool:
+    """Whether `train()` and `eval()` do nothing in this class of module but set a flag."""
+    plain = require("torch", "train").nn.Module
+    return all(getattr(cls, name) is getattr(plain, name) for name in _MODE_METHODS)
 
 
 def parameter_digest(module: Any) -> str:
@@ -90,6 +130,8 @@ class TorchModel(Model):
     """Gives what a module returns. The module is used live, so training it changes its play."""
 
     kind = "torch"
+    layouts_to_try: tuple[str, ...] = LAYOUTS  # in this order, if no layout is given
+    is_frozen = False  # whether the module is a copy of its own, which stays in evaluation mode
 
     def __init__(self, module: Any, layout: str | None) -> None:
         if isinstance(module, str):
@@ -117,9 +159,21 @@ class TorchModel(Model):
 
     def inputs(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> list[Any]:
         """The arguments of `forward`, of the module's own type and on its device."""
-        torch, types = require("torch", "train"), self._input_types()
-        planes = torch.from_numpy(in_layout(observations, layout)).to(types.device)
-        inputs = [planes.to(types.observations, memory_format=torch.contiguous_format).contiguous()]
+        return self._inputs_of_types(observations, masks, layout, self._input_types())
+
+    def _inputs_of_types(
+        self, observations: np.ndarray, masks: np.ndarray, layout: str, types: _InputTypes
+    ) -> list[Any]:
+        torch = require("torch", "train")
+        array = in_layout(observations, layout)
+        if types.observations is torch.float32 and types.device.type == "cpu":
+            array = array.astype(np.float32, order="C")  # NumPy converts several times faster.
+            inputs = [torch.from_numpy(array)]
+        else:
+            planes = torch.from_numpy(array).to(types.device)
+            inputs = [
+                planes.to(types.observations, memory_format=torch.contiguous_format).contiguous()
+            ]
         if self._needs_masks:
             inputs.append(torch.from_numpy(masks).to(types.device, types.masks))
         return inputs
@@ -140,7 +194,7 @@ class TorchModel(Model):
     def _find_layout(self, observations: np.ndarray, masks: np.ndarray) -> Any:
         """Keep the first layout in which the module gives an answer of a sensible shape."""
         failures, misshapen = {}, []
-        for layout in LAYOUTS:
+        for layout in self.layouts_to_try:
             try:
                 output = self._forward(observations, masks, layout)
             except Exception as error:
@@ -171,6 +225,47 @@ class TorchModel(Model):
         return joined_batches(batches, len(masks))
 
 
+def _scores_in(output: Any, shape: tuple[int, int]) -> Any:
+    """The tensor of this shape among a module's outputs."""
+    if getattr(output, "shape", None) == shape:
+        return output
+    if isinstance(output, Mapping):
+        output = list(output.values())
+    for part in output if isinstance(output, tuple | list) else ():
+        if getattr(part, "shape", None) == shape:
+            return part
+    raise InputError(f"It returned no scores of shape {shape}.")
+
+
+def _score_together(
+    layout: str,
+    types: _InputTypes,
+    agents: list["TorchAgent"],
+    sizes: list[int],
+    observations: np.ndarray,
+    masks: np.ndarray,
+) -> np.ndarray:
+    """Each agent's scores for its own rows. The inputs are converted once for all of them."""
+    torch, models = require("torch", "train"), [agent.model for agent in agents]
+    first, modules = models[0], [model.module for model in models]
+    inputs = first._inputs_of_types(observations, masks, layout, types)
+    shares = zip(*(tensor.split_with_sizes(sizes) for tensor in inputs), strict=True)
+    live = [model.module for model in models if not model.is_frozen]
+    with torch.no_grad(), _all_evaluating(live) if live else contextlib.nullcontext():
+        outputs = [module(*share) for module, share in zip(modules, shares, strict=True)]
+        width = masks.shape[1]
+        scores = [
+            _scores_in(each, (size, width)) for each, size in zip(outputs, sizes, strict=True)
+        ]
+        return as_array(torch.cat(scores))
+
+
+@functools.cache
+def _team_of(layout: str, types: _InputTypes, needs_masks: bool, temperature: float) -> Team:
+    """The one team of all the agents that have these in common."""
+    return Team(functools.partial(_score_together, layout, types), temperature)
+
+
 class TorchAgent(ModelAgent):
     """A torch module, passed as an object: float observations in, a score for each action out.
 
@@ -181,6 +276,8 @@ class TorchAgent(ModelAgent):
     layout: channels_last, channels_first or flat; by default the first of those that it accepts
     batch_size: how many positions it gets at once in a match
     """
+
+    model: TorchModel
 
     def __init__(
         self,
@@ -194,3 +291,13 @@ class TorchAgent(ModelAgent):
     ) -> None:
         model = TorchModel(module, layout)
         super().__init__(model, sample, temperature, scores, batch_size, layout=layout)
+
+    def _prefer_channels_first(self) -> None:
+        others = (layout for layout in LAYOUTS if layout != CHANNELS_FIRST)
+        self.model.layouts_to_try = (CHANNELS_FIRST, *others)
+
+    def _find_team(self) -> Team | None:
+        model, temperature = self.model, self._team_temperature()
+        if temperature is None or model.layout is None or model._exported_types:
+            return None
+        return _team_of(model.layout, model._input_types(), model._needs_masks, temperature)

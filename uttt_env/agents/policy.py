@@ -3,7 +3,7 @@
 import warnings
 import zlib
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,17 @@ from uttt_env.agents.base import (
 )
 from uttt_env.errors import InputError, check_flag, check_integer, check_number, shown
 from uttt_env.games.position_batch import MAX_POSITIONS, PositionBatch, game_of
+from uttt_env.kernels.choices import GREEDY
 
 Policy = Callable[[np.ndarray, np.ndarray], Any]
+
+
+class Team(NamedTuple):
+    """How to ask policies that take the same input together; see `agents.teams`."""
+
+    # (agents, sizes, observations, masks) -> the scores of each agent for its own rows, joined
+    score: Callable[[list[Any], list[int], np.ndarray, np.ndarray], np.ndarray]
+    temperature: float  # of the draw from their logits, or GREEDY
 
 
 def output_parts(output: Any) -> list[np.ndarray]:
@@ -65,6 +74,9 @@ class PolicyAgent(BatchAgent):
     scores: "logits" or "probabilities"; by default a few fixed positions decide
     """
 
+    _gives_scores = False  # whether its latest answer was scores, and not actions
+    _known_team: Team | None = None
+
     def __init__(
         self,
         policy: Policy,
@@ -91,6 +103,10 @@ class PolicyAgent(BatchAgent):
 
     def __str__(self) -> str:
         return self.name
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy finds its team again, since a copy of the team would have no other members."""
+        return vars(self) | {"_known_team": None}
 
     def fingerprint(self) -> str:
         """A plain function's own code. What it calls or reads shows only in its moves."""
@@ -140,7 +156,31 @@ class PolicyAgent(BatchAgent):
                 f"{positions.game}. Expected actions of shape ({count},) or scores of shape "
                 f"({count}, {width})."
             )
+        self._gives_scores, self._known_team = answer.ndim == 2, None
         return answer
+
+    def _prefer_channels_first(self) -> None:
+        """Its environment shows the learner such planes, so a model was likely trained on them."""
+
+    def _team(self) -> Team | None:
+        """How it can be asked together with the like members of a pool, if at all.
+
+        This is found again each time that it has been asked alone, as it is when its team fails.
+        """
+        if self._known_team is None:
+            self._known_team = self._find_team()
+        return self._known_team
+
+    def _find_team(self) -> Team | None:
+        return None
+
+    def _team_temperature(self) -> float | None:
+        """None unless it is known to play its best score, or to draw from logits."""
+        if not self._gives_scores:
+            return None
+        if not self._sample:
+            return GREEDY
+        return self._temperature if self._kind == scoring.LOGITS else None
 
     def _with_odd_scores(
         self, positions: PositionBatch, scores: np.ndarray, masks: np.ndarray, actions: np.ndarray
