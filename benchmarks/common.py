@@ -15,6 +15,7 @@ import uttt_env
 
 GAMES = ("uttt", "othello")
 RUNS = Path(os.environ.get("UTTT_RUNS", "runs"))  # Training and the longest matches resume here.
+SEED = 20_261_225  # of the matches that measure strength. No training uses it.
 GRHINO = shutil.which("gtp-rhino") or "/usr/games/gtp-rhino"
 
 

@@ -1,6 +1,6 @@
 """A pool of many networks, and the strength of `uttt train league`. Both need torch."""
 
-import statistics
+import os
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 import baselines
-from benchmarks.common import GAMES, Row, match
-from benchmarks.learned import RUNS, SEED
+from benchmarks.common import GAMES, RUNS, SEED, Row
 from uttt_env.envs import GYMNASIUM_IDS
 from uttt_env.games.description import find_game
 
 COUNT, OPPONENTS, STEPS = 512, 40, 400
 TRAINING_SEEDS = (0, 1, 2)
+MINUTES = float(os.environ.get("UTTT_LEAGUE_MINUTES", "10"))  # for each seed
 POLICY_TARGETS = {"uttt": 0.70, "othello": 0.85}
 
 
@@ -74,27 +74,40 @@ def pool() -> Iterator[Row]:
     torch.set_num_threads(threads)
 
 
-def _mean_score(game: str, label: str, players: list[str], opponent: str, games: int) -> Row:
-    scores = [match(each, opponent, game=game, games=games, seed=SEED).score for each in players]
-    each_seed = ", ".join(f"{score:.3f}" for score in scores)
-    row = Row(f"{game}: {label} v `{opponent}`", f"{statistics.mean(scores):.3f} ({each_seed})")
+def _row(game: str, label: str, players: list[str], opponent: str, games: int) -> Row:
+    """The mean over the seeds, with an interval that includes their spread."""
+    recipes = {"league": players, "baseline": [opponent]}
+    found = baselines.compare(
+        recipes, game=game, games=games, seed=SEED, precision=150, progress=False
+    )
+    (meeting,) = found.head_to_head
+    result = "{:.3f} ({:.3f} to {:.3f})".format(meeting.score, *meeting.score_interval)
+    row = Row(f"{game}: {label} v `{opponent}`", f"{result}, {games:,} games a seed")
     if opponent != "mcts:100":
         return row
-    target = POLICY_TARGETS[game]
-    return row._replace(target=f"{target:.2f}", met=statistics.mean(scores) >= target)
+    return row._replace(
+        target=f"{POLICY_TARGETS[game]:.2f}", met=meeting.score >= POLICY_TARGETS[game]
+    )
 
 
-def recipe() -> Iterator[Row]:
-    """An hour of training, which resumes in RUNS."""
-    for game in GAMES:
-        models = [
-            baselines.train_league(game, RUNS / f"{game}-league-{seed}", minutes=10, seed=seed)
-            for seed in TRAINING_SEEDS
-        ]
-        alone = [f"onnx:{model}" for model in models]
-        yield _mean_score(game, "10 minutes' league, the policy alone,", alone, "mcts:100", 1000)
-        searching = [f"puct:200,model={spec}" for spec in alone]
-        yield _mean_score(game, "the same with `puct:200`", searching, "mcts:1000", 200)
+def _recipe(game: str) -> Iterator[Row]:
+    """The training resumes in RUNS."""
+    models = [
+        baselines.train_league(game, RUNS / f"{game}-league-{seed}", minutes=MINUTES, seed=seed)
+        for seed in TRAINING_SEEDS
+    ]
+    alone = [f"onnx:{model}" for model in models]
+    yield _row(game, f"{MINUTES:g} minutes' league, the policy alone,", alone, "mcts:100", 1000)
+    searching = [f"puct:200,model={spec}" for spec in alone]
+    yield _row(game, "the same with `puct:200`", searching, "mcts:1000", 100)
 
 
-MEASURES = [pool, recipe]
+def uttt() -> Iterator[Row]:
+    yield from _recipe("uttt")
+
+
+def othello() -> Iterator[Row]:
+    yield from _recipe("othello")
+
+
+MEASURES = [pool, uttt, othello]

@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import baselines
-from benchmarks.common import GRHINO, RUNS, Row, match, score_text
-
-SEED = 20_261_225
+from benchmarks.common import GRHINO, RUNS, SEED, Row, match, score_text
 
 
 def _row(

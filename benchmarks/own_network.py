@@ -9,9 +9,19 @@ import numpy as np
 
 import baselines
 import uttt_env
-from benchmarks.common import GAMES, RUNS, Row, best_times, match, memory_growth, ratio, score_text
+from benchmarks.common import (
+    GAMES,
+    RUNS,
+    SEED,
+    Row,
+    best_times,
+    match,
+    memory_growth,
+    ratio,
+    score_text,
+)
 
-TREES, SEED = 256, 20_261_225
+TREES = 256
 _IMPORT = "from benchmarks.own_network import our_search as search"
 
 

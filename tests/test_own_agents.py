@@ -173,7 +173,7 @@ def test_an_agent_that_exits_is_a_failure(tmp_path):
 
 def test_scores_that_rule_out_every_move_get_one_warning():
     with pytest.warns(UserWarning, match="every legal move the score -inf") as caught:
-        result = match(lambda _, masks: np.full(masks.shape, -np.inf), "random", games=4)
+        result = match(lambda _, masks: np.where(masks, -np.inf, 0), "random", games=4)
     assert len(caught) == 1 and moves_of(result) == moves_of(match(first_legal, "random", games=4))
 
 

@@ -22,14 +22,17 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
 from baselines.learn.league_network import for_play, make_network
-from baselines.learn.league_run import Run, threads
+from baselines.learn.league_run import Run
 from baselines.learn.league_settings import LeagueSettings
 from baselines.learn.run_folder import claim
+from baselines.learn.torch_threads import torch_threads
 from baselines.progress import progress_bar
 from uttt_env import League, SelfPlayVectorEnv
 from uttt_env.envs.vector import OpponentVectorEnv
 from uttt_env.games.description import find_game
+from uttt_env.threads import core_count
 
+_MOST_THREADS = 8  # Layers this small gain nothing from more.
 _STAGGER_STEPS = 60  # about the length of a game
 _ILLEGAL_LOGIT = -1e9  # It is finite, so that its share of the entropy is 0 and not NaN.
 
@@ -201,7 +204,7 @@ def train(settings: LeagueSettings, out: str | os.PathLike[str], progress: bool)
     with (
         claim(out, {"command": "train league", **recorded}) as folder,
         contextlib.closing(Games(settings)) as games,
-        threads(),
+        torch_threads(min(core_count(), _MOST_THREADS)),
         progress_bar(f"League on {game.name}", 1, progress) as show_progress,
     ):
         network = make_network(game, settings.hidden, settings.seed)

@@ -1,9 +1,7 @@
 """The bookkeeping of `uttt train league`: its clock, its snapshots and its files."""
 
-import contextlib
 import copy
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +16,9 @@ from uttt_env import League
 from uttt_env.errors import InputError
 from uttt_env.files import check_format, replacing
 from uttt_env.games.description import find_game
-from uttt_env.threads import core_count
 
 FORMAT, VERSION = "uttt-env league checkpoint", 1
 _CHECKPOINT_SECONDS = 15
-_MOST_THREADS = 8  # Layers this small gain nothing from more.
-
-
-@contextlib.contextmanager
-def threads() -> Iterator[None]:
-    """Let torch use the cores that this process may use."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(core_count(), _MOST_THREADS))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 class Run:

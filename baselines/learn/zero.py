@@ -4,16 +4,13 @@ Each round, the workers play games with a copy of the current network while this
 the rounds before.
 """
 
-import contextlib
 import dataclasses
 import os
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from baselines.arena.ratings.ladder import shipped_ladder
 from baselines.arena.ratings.rating import place
@@ -25,6 +22,7 @@ from baselines.learn.run_folder import Scalars, claim, tensorboard, write_curve
 from baselines.learn.self_play import Script, play_script
 from baselines.learn.settings import ZeroSettings
 from baselines.learn.students import Student
+from baselines.learn.torch_threads import torch_threads
 from baselines.progress import progress_bar
 from uttt_env.errors import InputError
 from uttt_env.threads import Workers, core_count
@@ -63,7 +61,7 @@ def train(
     with (
         claim(out, recorded) as folder,
         tensorboard(folder) as log,
-        _torch_threads(max(1, min(pool.count, core_count()) // 2)),
+        torch_threads(max(1, min(pool.count, core_count()) // 2)),
         progress_bar(f"Training on {settings.game}", 1, progress) as update,
     ):
         run = Run(settings, student, folder, pool)
@@ -189,13 +187,3 @@ class Run:
             write_curve(self.folder, self.counters.curve, "elo", title)
         self.learner.save_checkpoint(self.folder / CHECKPOINT, dataclasses.asdict(self.counters))
         self.replay.delete_old_files()
-
-
-@contextlib.contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -124,11 +124,13 @@ class PolicyAgent(BatchAgent):
         masks = positions.action_masks()
         if self._sample:
             shares = self._shares(positions, answer, masks, self._temperature)
-            actions = scoring.sample_rows(shares, seeds)
-        else:
-            actions = np.where(masks, answer, -np.inf).argmax(axis=1)
+            return self._with_odd_scores(
+                positions, answer, masks, scoring.sample_rows(shares, seeds)
+            )
+        legal_scores = np.where(masks, answer, -np.inf)
+        actions = legal_scores.argmax(axis=1)
         # This one test keeps the usual case quick. NaN shows in it, since `argmax` prefers NaN.
-        if np.isfinite(answer[np.arange(len(answer)), actions]).all() and not self._sample:
+        if np.isfinite(legal_scores[np.arange(len(answer)), actions]).all():
             return actions
         return self._with_odd_scores(positions, answer, masks, actions)
 
