@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -111,8 +112,13 @@ def test_it_runs_without_the_cache_where_numba_has_changed(tmp_path, change):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_users_own_baselines_module_hides_only_our_baselines(tmp_path):
-    (tmp_path / "baselines.py").write_text("raise SystemExit('it must not be run')")
+@pytest.mark.parametrize(
+    "files", [["baselines.py"], ["baselines/__init__.py", "baselines/agents.py"]]
+)
+def test_a_users_own_baselines_module_hides_only_our_baselines(tmp_path, files):
+    for file in files:
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).write_text("raise SystemExit('it must not be run')")
     script = f"""
 import gymnasium, uttt_env
 gymnasium.make({IDS["uttt"]!r}).reset()
@@ -121,7 +127,7 @@ try:
 except uttt_env.InputError as error:
     print(error)"""
     message = python(script, cwd=tmp_path)
-    assert str(tmp_path / "baselines.py") in message and "Rename" in message
+    assert str(tmp_path / Path(files[0]).parts[0]) in message and "Rename" in message
 
 
 @pytest.mark.slow
@@ -137,3 +143,15 @@ def test_mypy_accepts_the_documented_uses_and_refuses_a_wrong_one(tmp_path):
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", str(script)]
     report = subprocess.run(command, capture_output=True, text=True, cwd=ROOT).stdout
     assert "user.py:6: error" in report and "Found 1 error" in report, report
+
+
+@pytest.mark.slow
+def test_a_reloaded_kernel_is_not_served_stale(tmp_path):
+    source = "from uttt_env.kernels.jit import kernel\n@kernel\ndef shift(x): return x + {}\n"
+    (tmp_path / "mine.py").write_text(source.format(1))
+    script = f"""
+import importlib, pathlib, mine
+before = mine.shift(0)
+pathlib.Path("mine.py").write_text({source.format(200)!r})
+print(before, importlib.reload(mine).shift(0))"""
+    assert python(script, cwd=tmp_path, UTTT_CACHE_DIR=tmp_path / "cache") == "1 200\n"

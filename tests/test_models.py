@@ -182,12 +182,21 @@ def masked_module():
         "exported module",
         "dynamic",
         "function",
+        "wrapping",
     ],
 )
 def test_ordinary_forms_of_a_module_play(masked_module, form):
     torch, module = needs("torch"), masked_module
     example = torch.zeros(3, 3, 8, 8), torch.ones(3, 65, dtype=torch.bool)
     free_batch = [{0: torch.export.Dim("batch")}] * 2
+
+    class Wrapper(torch.nn.Module):
+        def __init__(self, inner):
+            super().__init__()
+            self.inner = inner
+
+        def forward(self, observations, masks):
+            return self.inner(observations, masks)
 
     def with_gradients(observations, masks):
         return module(torch.tensor(observations).permute(0, 3, 1, 2).float(), torch.tensor(masks))
@@ -200,6 +209,9 @@ def test_ordinary_forms_of_a_module_play(masked_module, form):
         "exported": lambda: torch.export.export(module, example),
         "exported module": lambda: torch.export.export(module, example).module(),
         "dynamic": lambda: torch.export.export(module, example, dynamic_shapes=free_batch),
+        "wrapping": lambda: Wrapper(
+            torch.export.export(module, example, dynamic_shapes=free_batch).module()
+        ),
         "function": lambda: with_gradients,
     }[form]()
     assert games_of(model) == games_of(linear_policy)

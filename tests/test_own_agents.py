@@ -112,6 +112,7 @@ def test_a_batch_of_searches_is_each_search_alone(spec, game):
         ({"actions": [0]}, "illegal action"),
         ({"actions": [19, 19]}, r"shape \(1,\)"),
         ({"values": np.full((1, 65), -0.5)}, r"\(v \+ 1\) / 2"),
+        ({"visits": np.full((1, 65), 0.25)}, "whole numbers"),
         ({"root_values": [1.5]}, "from 0 to 1"),
         ({"policies": np.zeros((1, 65))}, "some on a legal move"),
     ],
@@ -279,3 +280,25 @@ def test_records_hold_no_file_and_can_be_read_after_a_fork():
     for reader in readers:
         reader.join()
     assert [reader.exitcode for reader in readers] == [0, 0]
+
+
+def test_a_slow_policys_first_games_are_logged_before_the_rest_are_played(tmp_path):
+    asked = []
+
+    def policy(observations, masks):
+        asked.append(len(masks))
+        if sum(asked) > 3000:
+            raise KeyboardInterrupt
+        return first_legal(observations, masks)
+
+    with pytest.raises(KeyboardInterrupt):
+        match(policy, "random", game="othello", out=tmp_path / "log", workers=1)
+    assert len(list(uttt_env.read_games(tmp_path / "log"))) >= 8 and max(asked) > 100
+
+
+def test_a_value_is_not_taken_for_the_action_when_the_scores_are_misshapen():
+    with pytest.raises(uttt_env.InputError, match=r"shapes \(1, 64\) and \(1,\)"):
+        make_agent(lambda _, masks: (masks[:, :64], np.zeros(1))).act(position("othello"))
+    assert (
+        make_agent(lambda _, masks: (np.zeros(1), masks.argmax(1))).act(position("othello")) == 19
+    )

@@ -141,10 +141,12 @@ def own_module():
 
 @pytest.mark.slow
 def test_a_module_is_trained_in_place_resumes_and_plays_without_torch(tmp_path):
-    torch, module = needs("torch"), own_module().eval()
+    torch, module = needs("torch"), own_module()
+    frozen = module.trunk[1].eval()
     before = module.policy.weight.clone()
     path = baselines.train_zero("othello", tmp_path, model=module, **TINY)
-    assert (module.policy.weight != before).any() and not module.training
+    assert (module.policy.weight != before).any()
+    assert module.training and not frozen.training and not frozen.running_mean.any()
 
     again = own_module()
     assert baselines.train_zero("othello", tmp_path, model=again, **TINY) == path
@@ -249,9 +251,14 @@ def test_a_module_that_cannot_learn_is_told_why(tmp_path):
 @pytest.mark.slow
 def test_the_command_trains_a_users_class_with_self_play_on_dask(tmp_path):
     needs("torch")
+    (source := tmp_path / "my_network.py").write_text(
+        "from baselines.learn.networks import FlatMlp\n"
+        "class Net(FlatMlp):\n"
+        "    def __init__(self): super().__init__(486, 81, 16)\n"
+    )
     arguments = [
         "--model",
-        "py:baselines.learn.networks:mlp",
+        f"py:{source}:Net",
         "--set",
         "games_per_round=4",
         "--set",
@@ -266,7 +273,7 @@ def test_the_command_trains_a_users_class_with_self_play_on_dask(tmp_path):
             "--scheduler",
             cluster.scheduler_address,
         ]
-        spec = command("train", "zero", "--out", tmp_path, *arguments).stdout.split()[-1]
+        spec = command("train", "zero", "--out", tmp_path / "run", *arguments).stdout.split()[-1]
         assert any(transition[2] == "memory" for transition in cluster.scheduler.transition_log)
     assert match(spec.replace(":200", ":2"), "random", games=2).forfeits == 0
 

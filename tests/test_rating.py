@@ -144,6 +144,7 @@ def test_an_agent_unlike_mcts_is_rated_alike_by_other_seeds_and_is_told_so():
 
 
 def test_a_rating_resumes_and_does_not_depend_on_the_workers(tmp_path):
+    rate(first_legal, out=tmp_path, max_games=20)
     whole = rate(first_legal, out=tmp_path, workers=1)
     log = max(tmp_path.iterdir(), key=lambda path: path.stat().st_size)
     log.write_bytes(log.read_bytes()[:5000])

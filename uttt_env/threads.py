@@ -36,7 +36,7 @@ class _Assignment(NamedTuple):
 
     stop: np.ndarray  # (1,) uint8, which is set when the job should end
     mailbox: Mailbox | None  # for calls that the main thread must make; None to make them itself
-    threads: int  # how many threads the job may share its work among
+    threads: Callable[[], int] | None  # how many it may share its work among just now; else one
 
 
 class _ThisThread(threading.local):
@@ -100,15 +100,16 @@ class Workers:
         if self._owns_executor:
             self._executor.shutdown(wait=not self._in_background)
 
-    def submit(
-        self, function: Callable[[Job], Result], job: Job, threads: int = 1
-    ) -> Future[Result]:
-        """Start `function(job)`. On this machine it may `share` its work among `threads`."""
+    def _threads_a_job(self) -> int:
+        return max(1, self.count // max(1, len(self._pending)))
+
+    def submit(self, function: Callable[[Job], Result], job: Job) -> Future[Result]:
+        """Start `function(job)`. On this machine it may `share` its work among idle workers."""
         if self.is_local:
             mailbox = None if self._in_background else self._mailbox
-            assignment = _Assignment(self._stop, mailbox, threads)
+            assignment = _Assignment(self._stop, mailbox, self._threads_a_job)
         else:
-            assignment = _Assignment(_NEVER, None, 1)
+            assignment = _Assignment(_NEVER, None, None)
         future = self._executor.submit(_run_job, function, job, assignment)
         self._pending.add(future)
         future.add_done_callback(lambda _: self._mailbox.put(lambda: None))  # Wakes `next_done`.
@@ -126,14 +127,9 @@ class Workers:
     def run(
         self, function: Callable[[Job], Result], jobs: Iterable[Job]
     ) -> Generator[Result, None, None]:
-        """The results as they finish. Only two jobs a worker are made ahead of time.
-
-        With fewer jobs than workers, each job may share its work among the idle ones.
-        """
+        """The results as they finish. Only two jobs a worker are made ahead of time."""
         waiting = iter(jobs)
-        first_jobs = list(itertools.islice(waiting, 2 * self.count))
-        threads = max(1, self.count // max(1, len(first_jobs)))
-        futures = [self.submit(function, job, threads) for job in first_jobs]
+        futures = [self.submit(function, job) for job in itertools.islice(waiting, 2 * self.count)]
         while futures:
             done = self.next_done(futures)
             futures.remove(done)
@@ -182,7 +178,8 @@ def share(work: Callable[[slice, np.ndarray], object], count: int, seconds_each:
     assignment = _this_thread.assignment
     if count * seconds_each < (_WORTH_SHARING if count > 1 else _WORTH_INTERRUPTING):
         return work_on(slice(0, count))
-    threads = min(count, assignment.threads if assignment else core_count())
+    allowed = core_count if assignment is None else assignment.threads
+    threads = min(count, allowed() if allowed else 1)
     if assignment and threads == 1:  # This is a worker already, so Ctrl-C reaches it.
         return work_on(slice(0, count))
 

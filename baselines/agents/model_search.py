@@ -21,7 +21,7 @@ from uttt_env.games.position_batch import PositionBatch, game_of, states_of
 from uttt_env.kernels.random import derive_seeds
 from uttt_env.threads import raise_if_cancelled
 
-MAX_SIMULATIONS = 2_000_000  # A tree then takes about 0.7 GB, and at the very most 6 GB.
+MAX_SIMULATIONS = 2_000_000  # A tree then takes about 0.7 GB.
 DEFAULT_LEAVES, DEFAULT_BATCH_SIZE = 16, 256
 _NODES_A_SIMULATION = 12  # room to start with; the pool grows if the trees need more
 _NODES_AT_ONCE = MAX_NODES // 8  # Larger trees grow with fewer others beside them.

@@ -17,7 +17,6 @@ from uttt_env.threads import Workers
 _JOB_SECONDS = 0.3  # enough to bury Python's overhead
 _LONGEST_JOB_SECONDS = 30
 _FEWEST_MIXED_GAMES = 64  # so that each opponent still fills its playout lanes
-_LONGEST_UNLOGGED_SECONDS = 600  # the most work that filling a batch may put at risk
 
 
 class Job(NamedTuple):
@@ -50,17 +49,13 @@ def seconds_per_game(game: Game, sides: Sequence[BatchAgent]) -> float:
     return max(1e-6, sum(agent.seconds_per_move for agent in sides) * game.side**2 / 3)
 
 
-def job_size(
-    sides: Sequence[BatchAgent], seconds: float, games: int, pool: Workers, is_logged: bool = False
-) -> int:
+def job_size(sides: Sequence[BatchAgent], seconds: float, games: int, pool: Workers) -> int:
     """How many of `games` games, of about `seconds` each, a job should have."""
     most = min((agent.max_games for agent in sides if agent.max_games), default=None)
     liked = max((agent.batch_size for agent in sides if agent.batch_size), default=None)
     if liked is None:
         return 1 if most else _shared_evenly(games, _quick_size(seconds), pool.count)
     size = liked * max(1, int(_quick_size(seconds) // liked))
-    if is_logged:
-        size = min(size, max(1, int(_LONGEST_UNLOGGED_SECONDS / seconds)))
     if most or not pool.is_local:
         # Engines and other processes cannot share out one job's work, so each worker needs a job.
         size = min(size, most or size, math.ceil(games / pool.count))

@@ -61,6 +61,7 @@ class Ledger(Sequence[GameRecord]):
         self.rows = np.zeros(games, _ROW)
         self.pairs = [0] * 5
         self.notes: list[str] = []  # doubts about the log that it was resumed from
+        self.games_added, self.seconds = 0, 0.0  # in any order; and their thinking time
         self._counted = 0
         self._pairs_seen_by_sprt: set[bytes] = set()
         self._moves = bytearray()
@@ -148,6 +149,7 @@ class Ledger(Sequence[GameRecord]):
             True,
         )
         self._moves += moves
+        self.games_added, self.seconds = self.games_added + 1, self.seconds + sum(record.seconds)
 
     def record(self, index: int) -> GameRecord:
         """Any game that has been played, even if those before it have not."""

@@ -10,9 +10,10 @@ from concurrent.futures import Executor
 import numpy as np
 
 from baselines.arena.jobs import Job, job_size, play_job, seconds_per_game
+from baselines.arena.ledger import Ledger
 from baselines.arena.openings import OpeningSource
 from baselines.arena.result import MatchResult, undecided_note
-from baselines.arena.series import Series
+from baselines.arena.series import MAX_GAMES, Series
 from baselines.progress import announce_compiling, progress_bar
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
@@ -22,7 +23,7 @@ from uttt_env.games.description import find_game
 from uttt_env.render.plain_text import printable
 from uttt_env.threads import Workers
 
-MAX_GAMES = 20_000_000
+_FIRST_LOGGED_GAMES, _UNLOGGED_SECONDS = 8, 60
 
 
 def check_games(games: int) -> int:
@@ -113,16 +114,21 @@ def play_match(
             out=out,
         )
         ledger = stack.enter_context(series).ledger
-        if (done := int(ledger.rows["played"].sum())) and progress:
-            print(printable(f"Resuming {out}, which holds {done:,} games."), file=sys.stderr)
+        if ledger.games_added and progress:
+            print(
+                printable(f"Resuming {out}, which holds {ledger.games_added:,} games."),
+                file=sys.stderr,
+            )
         for indices, played in pool.run(play_job, _jobs(series, pool, is_logged=out is not None)):
             series.add(indices, played)
-            done += len(indices)
             if ledger.is_complete:
                 break
             if len(ledger):
                 note = f"score {np.dot(ledger.pairs, range(5)) / (2 * len(ledger)):.3f}"
-                update(done, f"{note}, LLR {ledger.sprt.llr:.2f}" if ledger.sprt else note)
+                update(
+                    ledger.games_added,
+                    f"{note}, LLR {ledger.sprt.llr:.2f}" if ledger.sprt else note,
+                )
 
     for note in ledger.forfeit_notes():
         warnings.warn(printable(note), IllegalMoveWarning, stacklevel=3)
@@ -135,10 +141,16 @@ def _jobs(series: Series, pool: Workers, is_logged: bool) -> Iterator[Job]:
     """The games that are still to be played, in groups."""
     missing, sides, given = series.missing(), series.sides, 0
     seconds = seconds_per_game(find_game(series.ledger.game), sides)
-    size = job_size(sides, seconds, len(missing), pool, is_logged)
-    # A plain Agent may be very slow, so the first games to be logged come in small groups.
-    starts_small = is_logged and not any(agent.batch_size for agent in sides)
+    size = job_size(sides, seconds, len(missing), pool)
     while given < len(missing) and not series.ledger.is_complete:
-        count = min(size, 8 + given // 16 * 8) if starts_small else size
+        count = min(size, _games_to_risk(series.ledger)) if is_logged else size
         yield series.job(missing[given : given + count], is_copy=not pool.is_local)
         given += count
+
+
+def _games_to_risk(ledger: Ledger) -> int:
+    """A job is logged when it ends, and a user's agent may be very slow. So the first jobs are
+    small, and later ones only as long as the games so far say is safe to lose."""
+    if not ledger.seconds:
+        return _FIRST_LOGGED_GAMES
+    return max(_FIRST_LOGGED_GAMES, int(_UNLOGGED_SECONDS * ledger.games_added / ledger.seconds))

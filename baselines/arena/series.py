@@ -21,11 +21,15 @@ from uttt_env.agents.base import BatchAgent
 from uttt_env.games.description import find_game
 from uttt_env.kernels.random import derive_seeds, sub_seed
 
+MAX_GAMES = 20_000_000
 _OPENINGS_STREAM, _GAMES_STREAM = 0, 1  # the sub-streams of the seed
 
 
 class Series:
-    """A context. With `out`, entering it resumes that log, and holds it until the exit."""
+    """A context. With `out`, entering it resumes that log, and holds it until the exit.
+
+    The log of an open-ended series resumes with any number of `games`.
+    """
 
     def __init__(
         self,
@@ -39,6 +43,7 @@ class Series:
         shuffle_openings: bool = False,
         sprt: Sequence[float] | None = None,
         out: str | os.PathLike[str] | None = None,
+        is_open_ended: bool = False,
     ) -> None:
         self.sides, self._out = sides, out
         names = str(sides[0]), str(sides[1])
@@ -67,7 +72,7 @@ class Series:
             "game": game,
             "first": names[0],
             "second": names[1],
-            "games": games,
+            "games": MAX_GAMES if is_open_ended else games,
             "seed": seed,
             **self._openings.settings,
             "sprt": None if sprt is None else list(map(float, sprt)),
@@ -80,7 +85,8 @@ class Series:
             fingerprints = [str(agent.fingerprint()) for agent in self.sides]
             with contextlib.ExitStack() as stack:
                 log = MatchLog(self._out, self._settings | {"fingerprints": fingerprints})
-                self.ledger.add(stack.enter_context(log).read())
+                records, games = stack.enter_context(log).read(), len(self.ledger.rows)
+                self.ledger.add(record for record in records if (record.index or 0) < games)
                 self.ledger.notes += check_logged_play(
                     self.ledger, self.sides, self._games_seed, self._out
                 )

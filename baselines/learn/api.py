@@ -34,12 +34,12 @@ def _make_student(
     settings: ZeroSettings, model: Any, layout: str | None, scores: str | None
 ) -> "Student":
     require("torch", "train")
-    from baselines.learn.module_student import ModuleStudent, make_module
+    from baselines.learn.module_student import module_student
     from baselines.learn.students import IntegerStudent
 
     if model is None:
         return IntegerStudent(settings)
-    return ModuleStudent(settings, make_module(model, settings.game, settings.seed), layout, scores)
+    return module_student(settings, model, layout, scores)
 
 
 def train_zero(

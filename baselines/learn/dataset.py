@@ -13,7 +13,7 @@ import numpy as np
 
 from baselines.arena import same_play
 from baselines.arena.game_loop import turn_seeds
-from baselines.arena.match import MAX_GAMES
+from baselines.arena.series import MAX_GAMES
 from baselines.learn.examples import Examples, examples_of_records, join, load_examples
 from baselines.learn.run_folder import claim, read_settings
 from baselines.learn.self_play import BEST, RANDOM, Script, play_script

@@ -1,7 +1,9 @@
 """A user's torch module, or a ready-made one, as the trainers' student."""
 
 import copy
+import functools
 import hashlib
+import pickle
 import warnings
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,7 @@ from baselines.models.policy_value import PolicyValue
 from baselines.models.python import construct, import_object
 from baselines.models.torch import TorchAgent, TorchModel
 from uttt_env.agents import scores as scoring
-from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.base import BatchAgent, Origin, set_origin
 from uttt_env.agents.specs import parameters_of
 from uttt_env.errors import InputError, check_choice, check_integer, shown
 from uttt_env.files import check_file, check_format, file_digest, write_atomically
@@ -37,6 +39,7 @@ class ModuleStudent(Student):
     """Any torch module that gives `(logits, values)`. It is trained in place."""
 
     weights_file = "model.safetensors"
+    imported_from: str | None = None  # the target of the `py:` spec that its class came from
 
     def __init__(
         self, settings: ZeroSettings, module: nn.Module, layout: str | None, scores: str | None
@@ -116,6 +119,9 @@ class ModuleStudent(Student):
             batch_size=games,
         )
         agent.thread_safe = True  # Each job has a teacher, and so a copy, of its own.
+        if is_remote and self.imported_from:
+            rebuild = functools.partial(_load_after_import, self.imported_from, pickle.dumps(agent))
+            set_origin(agent, Origin(rebuild, str(agent)))
         return agent
 
     def save(self, folder: Path) -> None:
@@ -139,6 +145,12 @@ class ModuleStudent(Student):
             )
             return folder / self.weights_file
         return folder / "model.onnx"
+
+
+def _load_after_import(target: str, pickled: bytes) -> BatchAgent:
+    """Another process can unpickle a module only once it has found the user's file."""
+    import_object(target)
+    return pickle.loads(pickled)
 
 
 def _through_symmetries(
@@ -170,17 +182,24 @@ def ready_made(name: str, game: str, seed: int, sizes: dict[str, int]) -> nn.Mod
         return make(game, **sizes)
 
 
-def make_module(model: Any, game: str, seed: int) -> nn.Module:
-    """A module as it is, a ready-made one by name, or what a `py:` spec names or constructs."""
-    if isinstance(model, str) and model.lower().startswith("py:"):
-        with seeded(seed):
-            model = import_object(model[len("py:") :])
+def module_student(
+    settings: ZeroSettings, model: Any, layout: str | None, scores: str | None
+) -> ModuleStudent:
+    """For a module as it is, a ready-made one by name, or what a `py:` spec names or constructs."""
+    is_spec = isinstance(model, str) and model.lower().startswith("py:")
+    if target := model[len("py:") :] if is_spec else None:
+        with seeded(settings.seed):
+            model = import_object(target)
             if not isinstance(model, nn.Module) and callable(model):
-                model = construct(model, {"game": game} if "game" in parameters_of(model) else {})
+                model = construct(
+                    model, {"game": settings.game} if "game" in parameters_of(model) else {}
+                )
     elif isinstance(model, str):
-        model = ready_made(model, game, seed, {})
+        model = ready_made(model, settings.game, settings.seed, {})
     if not isinstance(model, nn.Module):
         raise InputError(
             f"model must be a torch module, mlp, resnet or a py: spec, not {shown(model)}."
         )
-    return model
+    student = ModuleStudent(settings, model, layout, scores)
+    student.imported_from = target
+    return student

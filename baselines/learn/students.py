@@ -14,6 +14,7 @@ from baselines.agents.zero import ZeroAgent
 from baselines.learn.integer_network import Network
 from baselines.learn.self_play import SelfPlayAgent
 from baselines.learn.settings import ZeroSettings
+from baselines.models.torch import keeping_modes
 from baselines.network.kernel import WEIGHT_LIMIT
 from baselines.network.weights import load_weights
 from uttt_env.agents.base import BatchAgent
@@ -59,18 +60,21 @@ class Student(abc.ABC):
     @contextlib.contextmanager
     def training_on(self, device: str | None) -> Iterator[None]:
         """Afterwards the network is back on its device, and in its mode."""
-        home, was_training = next(self.network.parameters()).device, self.network.training
+        home = next(self.network.parameters()).device
         if device is None:
             device = "cuda" if home.type == "cpu" and torch.cuda.is_available() else str(home)
         try:
             torch.zeros(1, device=device).item()
         except (AssertionError, ImportError, RuntimeError, TypeError) as error:
             raise InputError(f"Cannot train on the device {shown(device)}: {error}") from None
-        self.network.to(device).train()
-        try:
-            yield
-        finally:
-            self.network.to(home).train(was_training)
+        with keeping_modes(self.network):
+            if not self.network.training:  # Otherwise, parts that the user has frozen stay so.
+                self.network.train()
+            try:
+                self.network.to(device)
+                yield
+            finally:
+                self.network.to(home)
 
 
 class IntegerStudent(Student):

@@ -7,6 +7,7 @@ the rounds before.
 import dataclasses
 import os
 import time
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -177,7 +178,15 @@ class Run:
             "games": counters.games,
             "positions": counters.positions,
         }
-        counters.curve.append(so_far | self.losses._asdict() | elos)
+        if {row.setdefault("ladder", 1) for row in counters.curve} - {rating.ladder_version}:
+            warnings.warn(
+                f"The curve in {self.folder} began on an earlier ladder, whose ratings are on "
+                "another scale. The last column of curve.csv says which each is from.",
+                stacklevel=2,
+            )
+        counters.curve.append(
+            so_far | self.losses._asdict() | elos | {"ladder": rating.ladder_version}
+        )
         log(counters.games, elos)
 
     def save(self) -> None:

@@ -1,6 +1,7 @@
 """Any model as the policy-and-value function that a search calls."""
 
 import contextlib
+import copy
 import os
 from typing import Any
 
@@ -38,7 +39,9 @@ def _load(source: Any, layout: str | None) -> Model:
     if isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".onnx"):
         return OnnxModel(os.fspath(source))
     if isinstance(source, ModelAgent):
-        return source.model
+        model = copy.copy(source.model)
+        model.scores = source.stated_scores
+        return model
     if adapter := adapter_for(source):
         return Sb3Model(source, None) if adapter == "sb3" else TorchModel(source, layout)
     if not callable(source) or isinstance(source, type):

@@ -29,22 +29,37 @@ from uttt_env.errors import InputError, require, shown
 _MODE_METHODS = ("train", "eval", "__setattr__")
 
 
+def _set_modes(modes: list[tuple[Any, bool]]) -> None:
+    """Parents come first. A part's own `train` may do work, such as unmerging weights."""
+    for part, is_training in modes:
+        if part.training != is_training:
+            try:
+                part.train(is_training)
+            except NotImplementedError:  # It is, or holds, an exported graph, whose mode is fixed.
+                part.training = is_training
+
+
+@contextlib.contextmanager
+def keeping_modes(module: Any) -> Iterator[list[tuple[Any, bool]]]:
+    """Gives each part with whether it is in training, and afterwards puts it back so."""
+    # Frozen TorchScript has no modes.
+    modes = [(part, part.training) for part in module.modules() if hasattr(part, "training")]
+    try:
+        yield modes
+    finally:
+        _set_modes(modes)
+
+
 @contextlib.contextmanager
 def evaluating(module: Any) -> Iterator[None]:
     """No gradients and no dropout; afterwards each part is back in the mode that it was in."""
-    # Frozen TorchScript has no modes.
-    modes = [(part, part.training) for part in module.modules() if hasattr(part, "training")]
-    if any(was_training for _, was_training in modes):
-        with contextlib.suppress(NotImplementedError):  # An exported graph's mode is fixed.
-            module.eval()
-    try:
-        with require("torch", "train").no_grad():
-            yield
-    finally:
-        # Parents come first. A part's own `train` may do work, such as unmerging weights.
-        for part, was_training in modes:
-            if part.training != was_training:
-                part.train(was_training)
+    with keeping_modes(module) as modes, require("torch", "train").no_grad():
+        if any(is_training for _, is_training in modes):
+            try:
+                module.eval()
+            except NotImplementedError:
+                _set_modes([(part, False) for part, _ in modes])
+        yield
 
 
 def _parts_in_training(modules: list[Any]) -> list[Any]:

@@ -88,6 +88,8 @@ class KernelSearchAgent(SearchAgent):
         return SearchBatch(positions, **findings._asdict(), policies=self.policy_targets(findings))
 
     def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+        if type(self).search_batch is not KernelSearchAgent.search_batch:
+            return super().act_batch(positions, seeds)
         return self._find(positions, seeds).actions  # A move needs no training targets.
 
     def _find(self, positions: PositionBatch, seeds: np.ndarray) -> Findings:

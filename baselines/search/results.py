@@ -103,7 +103,12 @@ class SearchBatch:
                 return np.full(masks.shape, fill, kind)
             return np.where(masks, _shaped(name, given, masks.shape, float), fill).astype(kind)
 
-        self.visits = for_legal_moves("visits", visits, 0, np.int64)
+        counts = for_legal_moves("visits", visits, 0, np.float64)
+        self._refuse(
+            ~((counts >= 0) & (counts == counts.round())).all(axis=1),
+            "visits must be whole numbers from 0 up (give shares as policies), but are not",
+        )
+        self.visits = counts.astype(np.int64)
         self.values = for_legal_moves("values", values, np.nan, np.float32)
         self.priors = for_legal_moves("priors", priors, 0, np.float32)
         if root_values is None:

@@ -92,7 +92,19 @@ class _WithOwnAct(_OneAtATime):
     def __init__(self, agent: BatchAgent) -> None:
         super().__init__(agent)
         self.repeatable, self.needs_empty_board = agent.repeatable, agent.needs_empty_board
-        self.check_game, self.fingerprint = agent.check_game, agent.fingerprint  # type: ignore[method-assign]
+        self.max_games = agent.max_games
+
+    def __copy__(self) -> "_WithOwnAct":
+        return _WithOwnAct(copy.copy(self._agent))
+
+    def check_game(self, game: str) -> None:
+        self._agent.check_game(game)
+
+    def fingerprint(self) -> str:
+        return self._agent.fingerprint()
+
+    def close(self) -> None:
+        self._agent.close()
 
     def __str__(self) -> str:
         """Its results must not pass for those of the class that it changed."""

@@ -48,9 +48,12 @@ def _actions_or_scores(output: Any, count: int, width: int) -> np.ndarray | None
     if whole.dtype.kind in "biuf" and whole.shape in ((count,), (count, width)):
         return whole
     parts = output_parts(output)
-    actions = [part for part in parts if part.shape == (count,)]
+    # Beside other outputs, a float for each position is a value, and not an action.
+    actions = [
+        p for p in parts if p.shape == (count,) and (p.dtype.kind in "iu" or len(parts) == 1)
+    ]
     likeliest_first = [
-        *(part for part in actions if part.dtype.kind in "iu" and part is parts[0]),
+        *(part for part in actions if part is parts[0]),
         *(part for part in parts if part.shape == (count, width)),
         *actions,
     ]
@@ -92,7 +95,7 @@ class PolicyAgent(BatchAgent):
         self._policy = policy
         self._sample = check_flag("sample", sample)
         self._temperature = check_number("temperature", temperature, 1e-6, 1e6)
-        self._kind = self._stated_kind = scoring.check_kind(scores)
+        self._kind = self.stated_scores = scoring.check_kind(scores)
         self._warnings_given: set[str] = set()
         self.batch_size = check_integer("batch_size", batch_size, 1, MAX_POSITIONS)
         self.name = name or getattr(policy, "__name__", type(policy).__name__)
@@ -207,7 +210,7 @@ class PolicyAgent(BatchAgent):
     ) -> np.ndarray:
         self._kind = kind = self._kind or self._guess_kind(positions.game)
         if kind == scoring.PROBABILITIES and (scores[masks] < 0).any():
-            if self._stated_kind:
+            if self.stated_scores:
                 raise InputError(
                     f'{self} returned a negative score, which scores="probabilities" rules out.'
                 )

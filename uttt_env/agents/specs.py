@@ -62,7 +62,10 @@ def load_factory(name: str) -> Callable[..., Agent]:
     found = importlib.util.find_spec(package) if inner else None
     if found and found.origin:
         folders = found.submodule_search_locations or ()
-        if not any(next(Path(folder).glob(f"{inner[0]}*"), None) for folder in folders):
+        paths = (Path(folder, *inner) for folder in folders)
+        if not any(
+            path.is_dir() or next(path.parent.glob(f"{path.name}.*"), None) for path in paths
+        ):
             place = Path(found.origin).parent if folders else found.origin
             raise InputError(
                 f"The agent {name!r} is in the package {package!r}, but {place} has the same name "

@@ -1,10 +1,13 @@
 """Which source files a kernel's machine code depends on, for the cache to key on.
 
-A file is hashed when it is imported, so that a later edit cannot give old code a new key.
+A file is hashed when it is imported, so that a later edit cannot give old code a new key. Once
+a file has been edited, this process may hold both versions of it, and so uses the cache no more.
 """
 
+import contextlib
 import functools
 import hashlib
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +19,7 @@ _OWN_PACKAGES = ("uttt_env", "baselines")
 # neighbours. None if there is no file, as for a notebook's cell.
 _outside_digests: dict[str, str | None] = {}
 _classes_extended: set[type] = set()  # those that such code has registered a function for
+_times_written: dict[str, set[int]] = {}  # for each file, each time of writing that was seen
 
 
 def _digest(contents: list[bytes]) -> str:
@@ -51,10 +55,13 @@ def _package_of(function: Callable[..., Any]) -> str:
 
 def note(function: Callable[..., Any], registered_for: type | None = None) -> None:
     """Record that kernels may call this function."""
+    file = function.__code__.co_filename
+    with contextlib.suppress(OSError):
+        _times_written.setdefault(file, set()).add(os.stat(file).st_mtime_ns)
     if _package_of(function) in _OWN_PACKAGES:
         _package_digest(_package_of(function))
         return
-    if (file := function.__code__.co_filename) not in _outside_digests:
+    if file not in _outside_digests:
         _outside_digests[file] = _outside_digest(function)
     if registered_for is not None:
         _classes_extended.add(registered_for)
@@ -63,8 +70,10 @@ def note(function: Callable[..., Any], registered_for: type | None = None) -> No
 def digests_for(kernel: Callable[..., Any], classes: set[Any]) -> list[str] | None:
     """Hashes of all that a kernel may call when it works on these NamedTuple classes.
 
-    None if some of that has no source file.
+    None if some of that has no source file, or has been edited since it was imported.
     """
+    if any(len(times) > 1 for times in list(_times_written.values())):
+        return None
     package = _package_of(kernel)
     is_ours = package in _OWN_PACKAGES
     packages = {"uttt_env", package} if is_ours else set(_OWN_PACKAGES) & set(sys.modules)

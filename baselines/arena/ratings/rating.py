@@ -133,6 +133,7 @@ class _RungGames:
                 games=self._max_games,
                 seed=sub_seed(self._seed, rung) % 2**32,
                 out=None if self._out is None else Path(self._out, file),
+                is_open_ended=True,
             )
             self._series[rung] = self._stack.enter_context(series)
         return self._series[rung]
