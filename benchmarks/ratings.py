@@ -1,6 +1,7 @@
 """Are ratings honest and quick, for agents of any style?"""
 
 import itertools
+import os
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -14,6 +15,7 @@ from benchmarks.common import RUNS, Row
 
 ALL_GAMES = ("uttt", "uttt-codingame", "othello")
 SEEDS = 40
+PRECISION = float(os.environ.get("UTTT_COVERAGE_PRECISION", "50"))  # Halving it costs 4 times.
 _CORNER_FIRST = np.array([[30, -12, 0, -1], [-12, -15, -3, -3], [0, -3, 0, -1], [-1, -3, -1, -1]])
 
 
@@ -39,15 +41,15 @@ def _styles(game: str) -> dict[str, Any]:
     }
 
 
-def _rate(agent: Any, game: str, seed: int = 0) -> baselines.Rating:
-    return baselines.rate(agent, game=game, seed=seed, progress=False)
+def _rate(agent: Any, game: str, seed: int = 0, precision: float = 50) -> baselines.Rating:
+    return baselines.rate(agent, game=game, seed=seed, precision=precision, progress=False)
 
 
 def _coverage(game: str) -> Iterator[Row]:
     """The truth for each interval is the mean rating of the other seeds."""
     shares = []
     for name, agent in _styles(game).items():
-        ratings = [_rate(agent, game, seed) for seed in range(SEEDS)]
+        ratings = [_rate(agent, game, seed, PRECISION) for seed in range(SEEDS)]
         elos = np.array([rating.elo for rating in ratings])
         lows, highs = np.array([rating.elo_interval for rating in ratings]).T
         truths = (elos.sum() - elos) / (SEEDS - 1)

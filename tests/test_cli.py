@@ -51,7 +51,7 @@ def test_json_is_one_object_with_the_results_fields():
         ("match mtcs random", "Did you mean 'mcts'"),
         ("match random random --game othelo", "Did you mean 'othello'"),
         ("match random random --games 0", "games must be"),
-        ("match random random --export report.pdf", "must end in"),
+        ("match random random --export report.docx", "must end in"),
         ("match random random --out a.json --export a.json", "would overwrite"),
         ("rate mcts:-1", "simulations must be"),
         ("match random random --shuffle-openings", "no openings to shuffle"),
