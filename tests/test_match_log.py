@@ -1,3 +1,4 @@
+import importlib
 import json
 import multiprocessing
 import resource
@@ -9,6 +10,7 @@ import pytest
 from support import UTTT, command, local_cluster, match, wait_until
 
 import uttt_env
+from baselines.arena.cluster import dask_executor
 from uttt_env.files import open_exclusively
 
 LONG_MATCH = ["match", "mcts:300", "mcts:200", "--games", "300", "--json"]
@@ -149,3 +151,13 @@ def test_dask_gives_the_same_games_even_if_a_worker_dies(tmp_path, unbroken):
             cluster.workers[0].process.process.kill()
             assert count_lines(path) < 301
             assert games_in(child.communicate(timeout=120)[0]) == unbroken
+
+
+@pytest.mark.slow
+def test_a_job_that_a_dask_worker_cannot_load_fails_and_leaves_the_worker(tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def job(): return 1\n")
+    with local_cluster() as cluster, dask_executor(cluster.scheduler_address) as (executor, _):
+        monkeypatch.syspath_prepend(tmp_path)
+        with pytest.raises(ModuleNotFoundError, match="only_here"):
+            executor.submit(importlib.import_module("only_here").job).result(timeout=60)
+        assert executor.submit(abs, -2).result(timeout=60) == 2

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import pickle
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
@@ -12,6 +13,12 @@ from uttt_env.errors import InputError, require
 # These log a traceback for each connection that drops.
 _NOISY_LOGGERS = ("distributed", "distributed.client", "tornado.application", "concurrent.futures")
 _CHECK_EVERY = 0.5  # seconds
+
+
+def _load_and_call(pickled: bytes) -> Any:
+    """A job that cannot be loaded fails here. As a Dask message it would shut the worker down."""
+    function, arguments, options = pickle.loads(pickled)
+    return function(*arguments, **options)
 
 
 class _WatchedExecutor(Executor):
@@ -26,7 +33,8 @@ class _WatchedExecutor(Executor):
     def submit(
         self, function: Callable[..., Any], /, *arguments: Any, **options: Any
     ) -> Future[Any]:
-        future = self._executor.submit(function, *arguments, **options)
+        pickled = require("cloudpickle", "dask").dumps((function, arguments, options))
+        future = self._executor.submit(_load_and_call, pickled)
         self._pending.add(future)
         future.add_done_callback(self._pending.discard)
         return future

@@ -120,8 +120,7 @@ class ModuleStudent(Student):
         )
         agent.thread_safe = True  # Each job has a teacher, and so a copy, of its own.
         if is_remote and self.imported_from:
-            rebuild = functools.partial(_load_after_import, self.imported_from, pickle.dumps(agent))
-            set_origin(agent, Origin(rebuild, str(agent)))
+            return _load_after_import(self.imported_from, pickle.dumps(agent))
         return agent
 
     def save(self, folder: Path) -> None:
@@ -148,9 +147,14 @@ class ModuleStudent(Student):
 
 
 def _load_after_import(target: str, pickled: bytes) -> BatchAgent:
-    """Another process can unpickle a module only once it has found the user's file."""
+    """Another process can unpickle a module only once it has found the user's file.
+
+    The agent that this returns is pickled as the same call, because Dask's scheduler passes it on.
+    """
     import_object(target)
-    return pickle.loads(pickled)
+    agent = pickle.loads(pickled)
+    set_origin(agent, Origin(functools.partial(_load_after_import, target, pickled), str(agent)))
+    return agent
 
 
 def _through_symmetries(
