@@ -102,7 +102,7 @@ def test_an_edit_to_a_function_that_another_file_registers_is_seen(tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        "import numba.core.caching as moved; del moved.NullCache",
+        "import numba.core.ccallback, numba.core.caching as moved; del moved.NullCache",
         "from numba.core.compiler import CompileResult; CompileResult._reduce = None",
     ],
 )
