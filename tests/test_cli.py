@@ -66,6 +66,7 @@ def test_json_is_one_object_with_the_results_fields():
 )
 def test_bad_input_is_one_message_and_status_2(uttt, arguments, cause):
     message = uttt(*arguments.split(), status=2)
+    message = message.removeprefix("Compiling for this machine; later runs load the result.\n")
     assert cause in message and message.count("\n") == 1
 
 
