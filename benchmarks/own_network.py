@@ -43,7 +43,7 @@ def _free_outputs(actions: int, count: int) -> tuple[np.ndarray, np.ndarray]:
 def our_search(game: str, rule: str, simulations: int, trees: int = TREES) -> Callable[[], Any]:
     """Around a network that costs nothing: it gives the same stored outputs at every call."""
     roots = _roots(game, trees)
-    logits, values = _free_outputs(roots.action_masks().shape[1], trees)
+    logits, values = _free_outputs(roots.action_masks().shape[1], max(trees, TREES))
 
     def net(observations: np.ndarray, masks: np.ndarray) -> Any:
         return logits[: len(masks)], values[: len(masks)]
