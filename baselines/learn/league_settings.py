@@ -43,10 +43,10 @@ class LeagueSettings:
     rollout_steps: int = 16  # steps of every game between updates
     epochs: int = 1  # passes over a rollout; on a CPU a new game costs little more than a pass
     minibatch: int = 1024
-    learning_rate: float = 0.003  # at the start; it falls to zero
+    learning_rate: float = 0.004  # at the start; it falls to zero
     gae_lambda: float = 0.85  # There is no discount: a win is worth the same whenever it comes.
     clip: float = 0.2  # how far a move's probability may change in one update, as a share
-    entropy_weight: float = 0.04  # at the start; it falls to zero
+    entropy_weight: float = 0.03  # at the start; it falls to zero
     value_weight: float = 2.0
     max_gradient_norm: float = 0.5
 
