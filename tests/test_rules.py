@@ -55,6 +55,23 @@ def test_random_games_agree_with_the_plain_rules(game):
     assert winners == {0, 1, None}
 
 
+@pytest.mark.parametrize("game", ["uttt", "uttt-codingame"])
+def test_uttt_board_strings_agree_with_the_plain_rules(game):
+    digit, results = {None: "0", 0: "1", 1: "2", "drawn": "3"}, set()
+    for seed in range(20):
+        plain = reference.new(game)
+        for at in random_game(game, seed)[1:]:
+            plain.play(at.moves[-1])
+            boards, text = plain.boards(), at.board_string()
+            cells = [owner for board in plain.cells for owner in board]
+            assert text[:91] == "".join(digit[each] for each in [*cells, *boards, plain.to_move])
+            assert int(text[91]) == (plain.sent_to if boards[plain.sent_to] is None else 9)
+            assert (text[92] == "0") == bool(plain.legal())
+        assert text[92] == digit["drawn" if plain.winner() is None else plain.winner()]
+        results.add(text[92])
+    assert results == {"1", "2", "3"}
+
+
 def test_othello_agrees_with_open_spiel():
     rules = needs("pyspiel").load_game("othello")
     for seed in range(200):

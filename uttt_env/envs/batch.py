@@ -46,6 +46,14 @@ class Step(NamedTuple):
     outcomes: np.ndarray  # indices into OUTCOME_NAMES
 
 
+class Seen(NamedTuple):
+    """What the learner is shown of some games."""
+
+    planes: np.ndarray  # int8
+    masks: np.ndarray  # int8
+    seats: np.ndarray  # int8: its player number; in self-play, that of the player to move
+
+
 class History(NamedTuple):
     """An episode for each game: all that is needed to replay it."""
 
@@ -139,7 +147,7 @@ class Batch:
 
     def done_rows(self) -> np.ndarray:
         """The games whose end has been reported."""
-        return self.facts[:, DONE].nonzero()[0]
+        return self.facts[:, DONE].view(bool).nonzero()[0]  # NumPy is quickest with bools.
 
     def play(self, actions: np.ndarray) -> None:
         """The learner's move in each unfinished game. A refusal leaves all of them as they were."""
@@ -200,9 +208,11 @@ class Batch:
 
     def settle(self, fresh: np.ndarray | None = None) -> Step:
         """Report the games that have ended, except in the rows `fresh`, which were just reset."""
-        step = Step(*(np.zeros(self.count, kind) for kind in (np.float32, bool, np.uint8)))
+        count = self.count
+        step = Step(np.zeros(count, np.float32), np.zeros(count, bool), np.zeros(count, np.uint8))
         episodes.settle(self.facts, *step)
-        if fresh is not None and step.terminated[fresh].any():
+        # Only an opponent's move can end a game that the learner has not yet seen.
+        if self.opponents and fresh is not None and step.terminated[fresh].any():
             self.facts[fresh, DONE] = 0
             for column in step:
                 column[fresh] = 0
@@ -214,8 +224,8 @@ class Batch:
         self.facts[truncated, DONE] = 1
         return truncated
 
-    def observe(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Fresh planes and int8 masks, for some rows or for all."""
+    def observe(self, rows: np.ndarray | None = None) -> Seen:
+        """Fresh arrays, for some rows or for all."""
         self.check_started()
         states, facts = (
             (self.states, self.facts) if rows is None else (self.states[rows], self.facts[rows])
@@ -223,6 +233,7 @@ class Batch:
         game, count = self.game, len(states)
         planes = np.empty((count, game.side**2, game.rules.plane_count), np.int8)
         masks = np.empty((count, game.action_count), np.int8)
+        seats = np.empty(count, np.int8)
         episodes.observe[game.rules](
             states,
             facts,
@@ -231,22 +242,14 @@ class Batch:
             self._scratch,
             planes,
             masks,
+            seats,
         )
-        return planes.reshape(count, *game.observation_shape), masks
-
-    def seats(self) -> np.ndarray:
-        """The learner's player number in each game: in self-play, that of the player to move."""
-        if self.opponents:
-            return self.facts[:, SEAT].astype(np.int8)
-        players = self.facts[:, episodes.STATUS].astype(np.int8)
-        if len(done := self.done_rows()):
-            players[done] = self.game.describe(self.states[done])[1]
-        return players
+        return Seen(planes.reshape(count, *game.observation_shape), masks, seats)
 
     def look(self, row: int) -> tuple[Any, dict[str, Any]]:
         """One game's observation and info, as the single environment gives them."""
-        planes, masks = self.observe(None if self.count == 1 else np.array([row]))
-        info = {"action_mask": masks[0], "seat": int(self.seats()[row])}
+        planes, masks, seats = self.observe(None if self.count == 1 else np.array([row]))
+        info = {"action_mask": masks[0], "seat": int(seats[0])}
         if self.opponents:
             info["opponent"] = int(self.opponents.indices[row])
         return self.format.pack(planes[0], masks[0]), info

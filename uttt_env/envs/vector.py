@@ -136,7 +136,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         done = batch.done_rows()
         if len(done) and mode is AutoresetMode.DISABLED:
             raise common.reset_needed(f"Game {done[0]} is over and autoreset is disabled")
-        batch.play(np.require(actions, np.int64, ["C", "A", "W"]))
+        batch.play(actions.astype(np.int64))
         if len(done):
             batch.restart(done)
         batch.reply()
@@ -162,7 +162,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         self, rows: np.ndarray, ended: np.ndarray, outcomes: dict[str, Any]
     ) -> dict[str, Any]:
         """What the step would have shown of these games, had they not been restarted."""
-        planes, masks = self._batch.observe(rows)
+        planes, masks, seats = self._batch.observe(rows)
         packed, finals = self._format.pack(planes, masks), np.empty(self.num_envs, object)
         if isinstance(packed, dict):
             packed = [
@@ -171,9 +171,10 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             ]
         for row, observation in zip(rows.tolist(), packed, strict=True):
             finals[row] = observation
-        infos = self._infos(_in_rows(rows, masks, self.num_envs), present=ended)
-        for key in infos.keys() & {"seat", "opponent"}:
-            infos[key] *= ended
+        masks, seats = (_in_rows(rows, values, self.num_envs) for values in (masks, seats))
+        infos = self._infos(masks, seats, present=ended)
+        if "opponent" in infos:
+            infos["opponent"] *= ended
         return {
             "final_obs": finals,
             "_final_obs": ended.copy(),
@@ -181,12 +182,12 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             "_final_info": ended.copy(),
         }
 
-    def _infos(self, masks: np.ndarray, present: np.ndarray) -> dict[str, Any]:
+    def _infos(self, masks: np.ndarray, seats: np.ndarray, present: np.ndarray) -> dict[str, Any]:
         """What every info holds. Beside each key, `_key` says which games have it."""
         infos = {
             "action_mask": masks,
             "_action_mask": present.copy(),
-            "seat": self._batch.seats(),
+            "seat": seats,
             "_seat": present.copy(),
         }
         if opponents := self._batch.opponents:
@@ -196,12 +197,12 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
     def _show(self) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self._screen.render(self._batch.view(0))
-        planes, masks = self._batch.observe()
-        return self._format.pack(planes, masks), self._infos(masks, self._everyone)
+        planes, masks, seats = self._batch.observe()
+        return self._format.pack(planes, masks), self._infos(masks, seats, self._everyone)
 
     def action_masks(self) -> np.ndarray:
         """The legal actions of each game, as bool."""
-        return self._batch.observe()[1].view(bool)
+        return self._batch.observe().masks.view(bool)
 
     def position(self, index: int) -> Position:
         """The position in one game, as the learner sees it."""

@@ -2,8 +2,10 @@
 
 import abc
 import functools
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+import numba
 import numpy as np
 
 from uttt_env.errors import check_choice
@@ -40,6 +42,9 @@ class Game(abc.ABC):
         self.name = name
         self.action_count = self.rules.action_count
         self.observation_shape = (self.side, self.side, self.rules.plane_count)
+        # In a packed state, the words follow a length and the legal actions, at a multiple of 8.
+        self._words_offset = self.action_count // 8 * 8 + 8
+        self._words_shape = (1, len(self.rules.blank))
 
     def __reduce__(self) -> Any:
         return find_game, (self.name,)
@@ -96,6 +101,22 @@ class Game(abc.ABC):
 
     def decode(self, words: np.ndarray) -> Board:
         return Board(self.cells(words).ravel(), to_move=int(self.describe(words)[1][0]))
+
+    def pack(self, words: np.ndarray) -> tuple[bytearray, int]:
+        """A state with its legal actions (see `kernels.play_packed`), and its status."""
+        packed = bytearray(self._words_offset) + words.tobytes()
+        return packed, self.play_packed(packed, kernels.NO_ACTION)
+
+    def unpack(self, packed: bytearray) -> np.ndarray:
+        """A view of a packed state's words."""
+        return np.ndarray(self._words_shape, np.uint64, packed, self._words_offset)
+
+    @functools.cached_property
+    def play_packed(self) -> Callable[[bytearray, int], int]:
+        """The compiled kernel itself. Numba's check of the arguments' types would cost three times
+        as much as the call, so it is left out: pass only a packed state and an int."""
+        signature = numba.typeof(bytearray()), numba.int64
+        return kernels.play_packed[self.rules].compile(signature)
 
     @functools.cached_property
     def start(self) -> np.ndarray:

@@ -59,7 +59,9 @@ class Othello(Game):
 
     def format(self, words: np.ndarray) -> str:
         board = self.decode(words)
-        return "".join("XO-"[owner] for owner in board.owners) + " " + "XO"[board.to_move]
+        return (
+            "".join(["XO-"[owner] for owner in board.owners.tolist()]) + " " + "XO"[board.to_move]
+        )
 
     def tally(self, words: np.ndarray) -> str:
         return "{}-{}".format(*self.counts(words)[0])

@@ -22,7 +22,7 @@ class Position:
     they were reached.
     """
 
-    __slots__ = ("_game", "_moves", "_origin", "_status", "_words")
+    __slots__ = ("_game", "_moves", "_origin", "_packed", "_status")
 
     def __init__(
         self,
@@ -30,13 +30,16 @@ class Position:
         words: np.ndarray,
         moves: tuple[int, ...] = (),
         origin: np.ndarray | None = None,
-        status: int | None = None,
     ) -> None:
         self._game = game
-        self._words = words  # (1, words); never written to
+        self._packed, self._status = game.pack(words)  # never written to
         self._moves = moves
         self._origin = words if origin is None else origin  # the state before `moves`
-        self._status = int(game.describe(words)[0][0]) if status is None else status
+
+    @property
+    def _words(self) -> np.ndarray:
+        """(1, words) uint64: the state, as the kernels take it."""
+        return self._game.unpack(self._packed)
 
     @property
     def game(self) -> str:
@@ -86,7 +89,8 @@ class Position:
 
     def legal_actions(self) -> list[int]:
         """The legal actions in order; empty once the game is over."""
-        return self.action_mask().nonzero()[0].tolist()
+        packed = self._packed
+        return [*packed[1 : packed[0]]]
 
     def action_name(self, action: int) -> str:
         """An action's name, such as `e5` or `pass`."""
@@ -98,12 +102,20 @@ class Position:
 
     def play(self, move: int | str) -> "Position":
         """The position after a move, given by name or as an action."""
-        action = notation.parse_move(self._game, move)
-        words = self._words.copy()
-        status = kernels.play_one[self._game.rules](words, action)
+        # Users' searches spend their time here, so a plain action is not parsed, and the new
+        # position is filled in without `__init__`.
+        game = self._game
+        if type(move) is not int or not 0 <= move < game.action_count:
+            move = notation.parse_move(game, move)
+        after = object.__new__(Position)
+        after._packed = packed = self._packed.copy()
+        play_packed = game.play_packed
+        after._status = status = play_packed(packed, move)
         if status == kernels.ILLEGAL:
-            raise notation.illegal_move(self._game, words, action)
-        return Position(self._game, words, (*self._moves, action), self._origin, status)
+            raise notation.illegal_move(game, self._words, move)
+        after._game, after._origin = game, self._origin
+        after._moves = self._moves + (move,)  # noqa: RUF005
+        return after
 
     def playout(self, seed: int = 0) -> "Position":
         """The finished position after uniformly random moves."""
@@ -166,7 +178,7 @@ class Position:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Position):
             return NotImplemented
-        return self._game is other._game and self._words.tobytes() == other._words.tobytes()
+        return self._game is other._game and self._packed == other._packed
 
     def __hash__(self) -> int:
         return hash(self._words.tobytes())
@@ -195,8 +207,8 @@ def position(
 
 def after_moves(game: Game, origin: np.ndarray, actions: Any) -> Position:
     words = origin.copy()
-    played, status = notation.replay(game, words, actions)
-    return Position(game, words, tuple(played), origin, status)
+    played, _ = notation.replay(game, words, actions)
+    return Position(game, words, tuple(played), origin)
 
 
 def words_of(at: Position) -> np.ndarray:

@@ -6,12 +6,12 @@ import numpy as np
 
 from uttt_env.errors import NotationError, shown
 from uttt_env.games.description import DRAWN_BLOCK, EMPTY, Board, Game
-from uttt_env.kernels import uttt
-from uttt_env.kernels.states import FINISHED
+from uttt_env.kernels import readouts, uttt
 
 # The action of each [board, cell].
 _ACTIONS = np.arange(81).reshape(3, 3, 3, 3).transpose(0, 2, 1, 3).reshape(9, 9)
 _BOARD_CENTRES = _ACTIONS[:, 4].tolist()
+_DIGIT_CHARACTERS = bytes.maketrans(bytes(range(10)), b"0123456789")
 
 
 def _has_line(marks: np.ndarray) -> np.ndarray:
@@ -59,15 +59,9 @@ class Uttt(Game):
         return "boards {}-{}".format(*self.counts(words)[0])
 
     def format(self, words: np.ndarray) -> str:
-        board, status = self.decode(words), int(self.describe(words)[0][0])
-        digits = [
-            *board.owners[_ACTIONS.ravel()] + 1,
-            *self.block_owners(words)[0] + 1,
-            board.to_move + 1,
-            uttt.stored_forced_board(words[0]),
-            max(0, status - FINISHED + 1),
-        ]
-        return "".join(map(str, digits))
+        digits = np.empty(93, np.uint8)
+        readouts.write_digits(words, uttt.stored_forced_board(words[0]), digits)
+        return digits.tobytes().translate(_DIGIT_CHARACTERS).decode()
 
     def parse(self, text: str) -> Board:
         digits = "".join(text.split())

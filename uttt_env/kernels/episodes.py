@@ -8,6 +8,7 @@ from uttt_env.kernels.bits import i64, u64
 from uttt_env.kernels.game import action_of, is_legal, is_over, load, move_of, mover, play, store
 from uttt_env.kernels.jit import GAME, Array, Index, State, game_kernel, inline, kernel
 from uttt_env.kernels.random import below, derive
+from uttt_env.kernels.readouts import write_planes
 from uttt_env.kernels.states import DRAWN, FINISHED, status_of
 
 # The columns of `facts`, a (count, COLUMNS) uint8 array.
@@ -176,21 +177,23 @@ def observe(
     scratch: Array,
     planes: Array,
     masks: Array,
+    seats: Array,
 ) -> None:
     """Show each game to the player in SEAT, or to the mover, through its symmetry.
 
-    `planes` is (count, cells, depth).
+    `planes` is (count, cells, depth), and `seats` gets the player to whom each game is shown.
     A finished game's mask is all ones, since an empty one gives NaN in a masked softmax.
     """
     cells, depth = planes.shape[1:]
-    for row in range(len(states)):
+    for row in range(u64(len(states))):
         state, symmetry = load(GAME, states, row), facts[row, SYMMETRY]
-        if for_seat and mover(state) != facts[row, SEAT]:
+        seats[row] = seat = u64(facts[row, SEAT]) if for_seat else mover(state)
+        if seat != mover(state):
             state = game.swap_sides(state)
-        game.write_observation(state, planes, row)
-        game.write_mask(state, masks, row)
+        write_planes(state, planes, i64(row))
+        game.write_mask(state, masks, i64(row))
         if symmetry:
-            game.write_observation(state, scratch, 0)
+            write_planes(state, scratch, 0)
             for cell in range(cells):
                 source = u64(sources[symmetry, cell] * depth)
                 for plane in range(u64(depth)):

@@ -1,13 +1,22 @@
 """Entry points that read and advance stored states. `states` is a (count, words) uint64 array."""
 
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
 from uttt_env.kernels import game
-from uttt_env.kernels.bits import ZERO, i64, is_raised
+from uttt_env.kernels.bits import ZERO, i64, is_raised, u64
 from uttt_env.kernels.game import is_legal, is_over, load, move_of, mover, play, store
 from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, inline
 from uttt_env.kernels.random import derive
+from uttt_env.kernels.readouts import write_planes
 
 # A state's status in one number: the player to move, or FINISHED plus the winner (2 for a draw).
 ILLEGAL, FINISHED, DRAWN = -1, 2, 4
+NO_ACTION = -1
 
 
 @inline
@@ -29,9 +38,7 @@ def describe(states: Array, statuses: Array, movers: Array) -> None:
 def observe(states: Array, from_other_seat: bool, observations: Array) -> None:
     for row in range(len(states)):
         state = load(GAME, states, row)
-        game.write_observation(
-            game.swap_sides(state) if from_other_seat else state, observations, row
-        )
+        write_planes(game.swap_sides(state) if from_other_seat else state, observations, row)
 
 
 @game_kernel
@@ -43,7 +50,7 @@ def mask(states: Array, masks: Array) -> None:
 @game_kernel
 def observe_one(words: Array, observation: Array, action_mask: Array) -> None:
     state = load(GAME, words, 0)
-    game.write_observation(state, observation, 0)
+    write_planes(state, observation, 0)
     game.write_mask(state, action_mask, 0)
 
 
@@ -55,6 +62,50 @@ def play_one(words: Array, action: int) -> Index:
         return ILLEGAL
     state = play(state, move_of(state, action))
     store(state, words, 0)
+    return status_of(state)
+
+
+@intrinsic
+def _view_from(typing: Any, buffer: Any, offset: Any, number_type: Any) -> Any:
+    """`np.frombuffer(buffer, number_type, offset=offset)`, which kernels cannot call."""
+    array = types.Array(number_type.instance_type, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source = context.make_array(buffer)(context, builder, args[0])
+        view = context.make_array(array)(context, builder)
+        size = context.get_constant(types.intp, array.dtype.bitwidth // 8)
+        view.data = builder.bitcast(builder.gep(source.data, [args[1]]), view.data.type)
+        view.nitems = length = builder.udiv(builder.sub(source.nitems, args[1]), size)
+        view.shape, view.strides = (cgutils.pack_array(builder, [each]) for each in (length, size))
+        view.itemsize = size
+        return view._getvalue()
+
+    return array(buffer, types.intp, number_type), emit
+
+
+@game_kernel
+def play_packed(packed: Array, action: int) -> Index:
+    """`play_one` for a packed state, whose list of legal actions it also brings up to date.
+
+    A packed state is a bytearray, which Python copies and reads far more quickly than an array.
+    `packed[1 : packed[0]]` are the legal actions in order, and the state's words come last.
+    With NO_ACTION, only the list is written.
+    """
+    words = _view_from(packed, len(packed) - 8 * len(GAME), np.uint64)
+    state = load(GAME, words, 0)
+    if action != NO_ACTION:
+        if not is_legal(state, action):
+            return ILLEGAL
+        state = play(state, move_of(state, action))
+        store(state, words, 0)
+    # The mask is written where the list belongs, and then squeezed into it from the left.
+    listed, count = _view_from(packed, 1, np.int8), u64(0)
+    game.write_mask(state, listed, 0)
+    for candidate in range(u64(game.action_count(state))):
+        is_allowed = listed[candidate]
+        listed[count] = candidate
+        count += u64(is_allowed)
+    packed[0] = 1 + i64(count)
     return status_of(state)
 
 
