@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 import uttt_env
-from baselines.cli import convert, games, measure, ratings, train
+from baselines.cli import compiling, convert, games, measure, ratings, train
 from baselines.progress import announce_compiling
 from uttt_env.errors import InputError, MissingExtraError
 from uttt_env.render.plain_text import printable
@@ -39,6 +39,7 @@ _COMMANDS: list[Any] = [
 ]
 for _command in _COMMANDS:
     app.command()(_command)
+app.command("compile")(compiling.compile_ahead)
 app.add_typer(train.app, name="train")
 
 

@@ -181,7 +181,7 @@ class Position:
         return self._game is other._game and self._packed == other._packed
 
     def __hash__(self) -> int:
-        return hash(self._words.tobytes())
+        return hash(bytes(self._packed))
 
     def __reduce__(self) -> Any:
         return position, (self.game, self._moves, origin_string(self))

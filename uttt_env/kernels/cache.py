@@ -2,7 +2,9 @@
 
 Numba's own cache misses edits to a callee in another file, fails where nothing is writable, and
 keeps an index that two processes can corrupt. This one has no index: each compiled function is one
-file, named by a hash of everything that the machine code depends on, and written atomically.
+file, written atomically, and named `function-edition-key`. The key is a hash of everything that
+the machine code depends on. The edition is a hash of only our sources and the toolchain, so that
+files from before an upgrade can be told from those for another CPU.
 """
 
 import contextlib
@@ -10,13 +12,15 @@ import hashlib
 import logging
 import os
 import pickle
+import re
 import sys
+import tempfile
 import threading
 import time
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite
 import numba
@@ -35,6 +39,12 @@ try:  # These are private to Numba. Where they have moved, kernels compile on ea
 except ImportError:
     NullCache, _CAN_CACHE = object, False
 
+# Version 0.1.0 named its files without an edition.
+_FILE_NAME = re.compile(r"(?P<package>\w+)\.[\w.]+(?:-(?P<edition>[0-9a-f]{8}))?-[0-9a-f]{24}")
+_ZLIB_HEADER = b"\x78\x01"  # how each file starts
+_TOOLCHAIN = (sys.version, numba.__version__, llvmlite.__version__)
+
+unsaved_kernels: dict[str, str] = {}  # why each of those that this process compiled was not stored
 compile_log = logging.getLogger("uttt_env.compile")
 
 
@@ -73,6 +83,54 @@ def cache_directory() -> Path:
     return platformdirs.user_cache_path("uttt-env", appauthor=False)
 
 
+def _hash(parts: Any, digits: int) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:digits]
+
+
+def _edition(package: str) -> str:
+    return _hash((sources.own_digests(package), _TOOLCHAIN), 8)
+
+
+def check_cache() -> None:
+    """Raise OSError, with the reason, if compiled kernels cannot be kept."""
+    if not _CAN_CACHE:
+        raise OSError(f"Compiled code cannot be cached with Numba {numba.__version__}.")
+    directory = cache_directory()
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=directory).close()
+    except OSError as error:
+        raise OSError(
+            f"Cannot write to the cache {directory}: {error.strerror}. "
+            "Set UTTT_CACHE_DIR to another folder."
+        ) from None
+
+
+class CacheFiles(NamedTuple):
+    current: list[Path]  # for any CPU
+    stale: list[Path]  # made by another version of this package, or of the toolchain
+
+
+def own_files() -> CacheFiles:
+    """The files that hold our own kernels. Users' kernels, and all other files, are not listed."""
+    found = CacheFiles(current=[], stale=[])
+    packages = set(sources.OWN_PACKAGES) & set(sys.modules)
+    for path in sorted(cache_directory().iterdir()):
+        name = _FILE_NAME.fullmatch(path.name)
+        if name and name["package"] in packages and _holds_a_kernel(path):
+            is_current = name["edition"] == _edition(name["package"])
+            (found.current if is_current else found.stale).append(path)
+    return found
+
+
+def _holds_a_kernel(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                return file.read(len(_ZLIB_HEADER)) == _ZLIB_HEADER
+    return False
+
+
 class _KernelCache(NullCache):
     """Stores one kernel's compiled forms. A failure here only means compiling again."""
 
@@ -87,10 +145,9 @@ class _KernelCache(NullCache):
         }
         if (digests := sources.digests_for(self._function, classes)) is None:
             return None
-        toolchain = (sys.version, numba.__version__, llvmlite.__version__, codegen.magic_tuple())
         flags = (numba.config.BOUNDSCHECK, str(numba.config.OPT))
-        key = repr((digests, toolchain, flags, str(signature)))
-        return cache_directory() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
+        key = _hash((digests, _TOOLCHAIN, codegen.magic_tuple(), flags, str(signature)), 24)
+        return cache_directory() / f"{self._name}-{_edition(self._name.partition('.')[0])}-{key}"
 
     def load_overload(self, *arguments: Any, **options: Any) -> Any:
         # Numba's own cache refreshes the context here. That takes a second, and only compiling
@@ -104,12 +161,16 @@ class _KernelCache(NullCache):
         return None
 
     def save_overload(self, *arguments: Any, **options: Any) -> None:
-        with contextlib.suppress(Exception):  # Nothing is writable, or Numba changed.
+        try:
             signature, compiled = arguments
             path = self._path(signature, compiled.codegen)
             if path and not compiled.library.has_dynamic_globals:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(path, zlib.compress(dumps(compiled._reduce()), 1))
+            else:
+                unsaved_kernels[self._name] = "it depends on more than its source files"
+        except Exception as error:  # Nothing is writable, or Numba changed.
+            unsaved_kernels[self._name] = str(error)
 
 
 def use_cache(dispatcher: Any, state_class: type | None) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-_OWN_PACKAGES = ("uttt_env", "baselines")
+OWN_PACKAGES = ("uttt_env", "baselines")
 
 # Other people's compiled code, such as a new game: for each file, a hash of it and its
 # neighbours. None if there is no file, as for a notebook's cell.
@@ -40,6 +40,11 @@ def _package_digest(package: str) -> str:
     )
 
 
+def own_digests(package: str) -> list[str]:
+    """Hashes of our own sources that a kernel of this package depends on, whatever its game."""
+    return [_package_digest(name) for name in OWN_PACKAGES if name in ("uttt_env", package)]
+
+
 def _outside_digest(function: Callable[..., Any]) -> str | None:
     """A hash of a function's file and its neighbours, which may hold its tables and constants."""
     file = Path(function.__code__.co_filename)
@@ -58,7 +63,7 @@ def note(function: Callable[..., Any], registered_for: type | None = None) -> No
     file = function.__code__.co_filename
     with contextlib.suppress(OSError):
         _times_written.setdefault(file, set()).add(os.stat(file).st_mtime_ns)
-    if _package_of(function) in _OWN_PACKAGES:
+    if _package_of(function) in OWN_PACKAGES:
         _package_digest(_package_of(function))
         return
     if file not in _outside_digests:
@@ -75,9 +80,9 @@ def digests_for(kernel: Callable[..., Any], classes: set[Any]) -> list[str] | No
     if any(len(times) > 1 for times in list(_times_written.values())):
         return None
     package = _package_of(kernel)
-    is_ours = package in _OWN_PACKAGES
-    packages = {"uttt_env", package} if is_ours else set(_OWN_PACKAGES) & set(sys.modules)
-    digests = [_package_digest(name) for name in packages if name in _OWN_PACKAGES]
+    is_ours = package in OWN_PACKAGES
+    packages = {"uttt_env", package} if is_ours else set(OWN_PACKAGES) & set(sys.modules)
+    digests = [_package_digest(name) for name in packages if name in OWN_PACKAGES]
     if not is_ours or _classes_extended & {object, *classes}:
         if None in _outside_digests.values():
             return None

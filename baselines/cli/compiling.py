@@ -1,0 +1,61 @@
+"""The command that fills the cache of compiled code."""
+
+import logging
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from baselines.arena.reports.report import write_json
+from baselines.cli import options as o
+from baselines.cli import warm_up
+from baselines.progress import progress_bar
+from uttt_env.games.description import GAMES, find_game
+from uttt_env.kernels import cache
+from uttt_env.render.plain_text import printable
+
+
+def _compile_games(games: list[str]) -> None:
+    parts = [(game, *part) for game in games for part in warm_up.parts_of(game)]
+    with progress_bar("Compiling", len(parts)) as update:
+        cache.compile_log.setLevel(logging.WARNING)  # The bar says it already.
+        for done, (game, name, use) in enumerate(parts):
+            update(done, f"{game}: {name}")
+            use()
+    if cache.unsaved_kernels:
+        kernel, reason = next(iter(cache.unsaved_kernels.items()))
+        raise OSError(f"The cache is not complete. {kernel} could not be stored: {reason}")
+
+
+def compile_ahead(
+    game: Annotated[
+        list[str] | None, Option(help="Only this game. May be repeated. By default, all.")
+    ] = None,
+    keep_stale: Annotated[
+        bool, Option("--keep-stale", help="Keep the files that other versions have cached.")
+    ] = False,
+    json: o.Json = False,
+) -> None:
+    """Compile the games and built-in agents now, so that no later run has to.
+
+    It also removes what other versions of this package, Python or Numba have cached.
+    """
+    games = [find_game(name).name for name in dict.fromkeys(game or GAMES)]
+    cache.check_cache()
+    before = cache.own_files()
+    removed = [] if keep_stale else before.stale
+    for path in removed:  # First, since they may be what fills the disk.
+        path.unlink(missing_ok=True)
+    _compile_games(games)
+    files = cache.own_files().current
+    directory, size = cache.cache_directory(), sum(path.stat().st_size for path in files)
+    added = len(set(files) - set(before.current))
+    if json:
+        counts = {"files": len(files), "bytes": size, "added": added, "removed": len(removed)}
+        write_json({"directory": str(directory), "games": games, **counts}, sys.stdout)
+    else:
+        print(printable(f"Ready: {', '.join(games)}. The cache is {directory}."))
+        print(
+            f"It holds {len(files):,} kernels in {size / 1e6:.1f} MB. "
+            f"Added: {added:,}. Stale files removed: {len(removed):,}."
+        )
