@@ -4,7 +4,7 @@ import argparse
 import importlib
 import os
 
-SPEED = ["search", "environments", "harness", "own_agent", "tools"]
+SPEED = ["search", "positions", "environments", "harness", "own_agent", "tools"]
 LONG = ["yardstick", "reproduction", "learned", "ratings", "own_network", "leagues", "soak"]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

@@ -1,5 +1,14 @@
-"""Timing, and the rows of the table."""
+"""Timing, and the rows of the table.
 
+Two rules hold for every row:
+
+- Both sides of a comparison get the same task and the same number of tries, in turns, and the
+  best time of each counts.
+- A target is met if the row's own figure reaches it. That figure is the one that the result gives
+  first: a score, for example, and never an end of its interval.
+"""
+
+import math
 import os
 import random
 import shutil
@@ -26,6 +35,27 @@ class Row(NamedTuple):
     met: bool | None = None
 
 
+class Target(NamedTuple):
+    text: str
+    low: float = -math.inf
+    high: float = math.inf
+
+
+def at_least(low: float, unit: str = "") -> Target:
+    return Target(f"{low:g}{unit} or more", low=low)
+
+
+def at_most(high: float, unit: str = "") -> Target:
+    return Target(f"{high:g}{unit} or less", high=high)
+
+
+def judged(measure: str, result: str, figure: float, target: Target | None) -> Row:
+    """A row whose result begins with `figure`."""
+    if target is None:
+        return Row(measure, result)
+    return Row(measure, result, target.text, target.low <= figure <= target.high)
+
+
 def best_times(
     *tasks: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.process_time
 ) -> list[float]:
@@ -45,11 +75,13 @@ def per_second(rate: float) -> str:
 
 def ratio(measure: str, ours: float, theirs: float, target: float | None) -> Row:
     result = f"{ours / theirs:.3g}x ({per_second(ours)} against {per_second(theirs)})"
-    return (
-        Row(measure, result)
-        if target is None
-        else Row(measure, result, f"{target:g}x", ours >= target * theirs)
-    )
+    return judged(measure, result, ours / theirs, None if target is None else at_least(target, "x"))
+
+
+def time_ratio(measure: str, ours: float, theirs: float, limit: float) -> Row:
+    """For times in seconds, where less is better."""
+    result = f"{ours / theirs:.3g}x ({1e6 * ours:.3g} µs against {1e6 * theirs:.3g} µs)"
+    return judged(measure, result, ours / theirs, at_most(limit, "x"))
 
 
 def match(first: Any, second: Any, **options: Any) -> baselines.MatchResult:

@@ -11,54 +11,63 @@ from unittest import mock
 import gymnasium
 import numpy as np
 import pettingzoo
+from gymnasium import spaces
 
 import uttt_env
 from baselines.agents.mcts import MctsAgent
-from benchmarks.common import GAMES, Row, best_times, ratio
+from benchmarks.common import GAMES, Row, best_times, ratio, sample_positions, time_ratio
 from uttt_env.envs import GYMNASIUM_IDS
+from uttt_env.envs.spaces import Actions
 
 COUNT, STEPS = 1024, 130
-_AEC_STEPS = 20_000
+_AEC_STEPS = 4000
 
 
-def _usual_loop(env: Any) -> None:
+def _aec_loop(env: Any, space: spaces.Discrete) -> None:
+    """The usual loop, in which `space` draws the moves."""
     steps = 0
-    while steps < _AEC_STEPS:
+    space.seed(0)
+    while True:
         env.reset()
-        for agent in env.agent_iter():
+        for _ in env.agent_iter():
             observation, _, terminated, truncated, _ = env.last()
-            env.step(
-                None
-                if terminated or truncated
-                else env.action_space(agent).sample(observation["action_mask"])
-            )
-            steps += 1
+            env.step(None if terminated or truncated else space.sample(observation["action_mask"]))
+            if (steps := steps + 1) == _AEC_STEPS:
+                return
 
 
 def aec() -> Iterator[Row]:
+    """Drawing a move can cost more than a step, so both sides draw theirs with the same class."""
     envs = [*map(uttt_env.env, GAMES), pettingzoo.make("aec", "classic/connect_four-v3")]
-    *times, peer = best_times(*(partial(_usual_loop, env) for env in envs), repeats=3)
-    for game, seconds in zip(GAMES, times, strict=True):
-        yield ratio(
-            f"{game}: the usual AEC loop against `connect_four`",
-            _AEC_STEPS / seconds,
-            _AEC_STEPS / peer,
-            10,
-        )
+    for name, kind, target in [("Gymnasium's", spaces.Discrete, 10), ("our", Actions, None)]:
+        loops = (partial(_aec_loop, env, kind(env.action_space("player_0").n)) for env in envs)
+        *rates, peer = (_AEC_STEPS / seconds for seconds in best_times(*loops))
+        for game, rate in zip(GAMES, rates, strict=True):
+            label = f"{game}: AEC steps against `connect_four`, both with {name} `sample`"
+            yield ratio(label, rate, peer, target)
 
 
-def _random_legal(masks: Any) -> np.ndarray:
-    return (np.random.default_rng(0).random(masks.shape, np.float32) * np.asarray(masks)).argmax(
-        axis=1
-    )
+def _draw(space: spaces.Discrete, masks: list[np.ndarray]) -> None:
+    for mask in masks:
+        space.sample(mask)
+
+
+def sample() -> Iterator[Row]:
+    masks = [position.action_mask() for position in sample_positions("uttt")] * 1000
+    times = best_times(*(partial(_draw, kind(81), masks) for kind in (Actions, spaces.Discrete)))
+    rates = (len(masks) / seconds for seconds in times)
+    yield ratio("uttt: our masked `sample` alone, against Gymnasium's", *rates, None)
+
+
+def _random_legal(masks: Any, rng: np.random.Generator) -> np.ndarray:
+    return (rng.integers(1, 128, masks.shape, np.int8) * np.asarray(masks)).argmax(axis=1)
 
 
 def _replayer(env: Any, steps: int = STEPS) -> Callable[[], None]:
     _, infos = env.reset(seed=0)
     rng, recorded = np.random.default_rng(0), []
     for _ in range(steps):
-        masks = infos["action_mask"]
-        recorded.append((rng.integers(1, 128, masks.shape, np.int8) * masks).argmax(axis=1))
+        recorded.append(_random_legal(infos["action_mask"], rng))
         infos = env.step(recorded[-1])[-1]
 
     def replay() -> None:
@@ -79,9 +88,9 @@ def _pgx() -> Callable[[], None]:
         jax.jit(jax.vmap(auto_reset(env.step, env.init))),
         jax.jit(jax.vmap(env.init))(keys),
     )
-    state, recorded = start, []
+    state, rng, recorded = start, np.random.default_rng(0), []
     for _ in range(STEPS):
-        recorded.append(jax.numpy.asarray(_random_legal(state.legal_action_mask)))
+        recorded.append(jax.numpy.asarray(_random_legal(state.legal_action_mask, rng)))
         state = step(state, recorded[-1], keys)
 
     def replay() -> None:
@@ -93,19 +102,25 @@ def _pgx() -> Callable[[], None]:
     return replay
 
 
-def _envpool_seconds() -> float:
+def _envpool() -> Callable[[], None]:
     import envpool
 
-    env, seconds = envpool.make_gymnasium("Othello-v1", num_envs=COUNT, num_threads=1), 0.0
+    env = envpool.make_gymnasium("Othello-v1", num_envs=COUNT, num_threads=1)
     _, infos = env.reset()
+    rng, recorded = np.random.default_rng(0), []
     for _ in range(STEPS):
-        actions, began = (
-            _random_legal(infos["legal_action_mask"]).astype(np.int32),
-            time.process_time(),
-        )
-        infos = env.step(actions)[-1]
-        seconds += time.process_time() - began
-    return seconds
+        recorded.append(_random_legal(infos["legal_action_mask"], rng).astype(np.int32))
+        infos = env.step(recorded[-1])[-1]
+    last_masks = infos["legal_action_mask"].copy()
+
+    def replay() -> None:
+        env.reset()
+        for actions in recorded:
+            infos = env.step(actions)[-1]
+        if not np.array_equal(infos["legal_action_mask"], last_masks):
+            raise AssertionError("EnvPool did not replay the recorded games.")
+
+    return replay
 
 
 def vector() -> Iterator[Row]:
@@ -114,19 +129,30 @@ def vector() -> Iterator[Row]:
         _replayer(gymnasium.make_vec(GYMNASIUM_IDS[game], COUNT, opponent="random"))
         for game in GAMES
     ]
-    uttt, othello, *learners, pgx = (
-        COUNT * STEPS / t for t in best_times(*own, *against, _pgx(), repeats=7)
+    uttt, othello, *learners, pgx, envpool = (
+        COUNT * STEPS / t for t in best_times(*own, *against, _pgx(), _envpool())
     )
     yield ratio("othello: self-play steps against pgx", othello, pgx, 15)
-    yield ratio(
-        "othello: self-play steps against EnvPool",
-        othello,
-        COUNT * STEPS / _envpool_seconds(),
-        None,
-    )
+    yield ratio("othello: self-play steps against EnvPool", othello, envpool, None)
     yield ratio("uttt: self-play steps against our Othello", uttt, othello, 0.5)
     for game, learner, alone in zip(GAMES, learners, (uttt, othello), strict=True):
         yield ratio(f"{game}: steps against `random`, to self-play's", learner, alone, 0.4)
+
+
+def filling() -> Iterator[Row]:
+    """The floor for a step: making and filling the arrays that it returns, with no game at all."""
+    env = uttt_env.SelfPlayVectorEnv("uttt", COUNT)
+    *arrays, infos = env.step(env.reset(seed=0)[1]["action_mask"].argmax(axis=1))
+    layouts = [(array.shape, array.dtype) for array in [*arrays, *infos.values()]]
+
+    def fill() -> None:
+        for _ in range(STEPS):
+            for array in [np.empty(shape, dtype) for shape, dtype in layouts]:
+                array.fill(1)
+
+    times = (seconds / STEPS for seconds in best_times(_replayer(env), fill, repeats=20))
+    label = f"uttt: the time of a step of {COUNT:,} games, against only filling its arrays"
+    yield time_ratio(label, *times, 2)
 
 
 def _on_threads(threads: int, task: Callable[[], None]) -> None:
@@ -175,8 +201,7 @@ def scaling() -> Iterator[Row]:
             yield Row(
                 f"{game}: a step and a game, among {count:,}",
                 f"{1e9 * seconds / 70 / count:.0f} ns, {each:,.0f} bytes",
-                "about flat",
             )
 
 
-MEASURES = [aec, vector, searching, scaling]
+MEASURES = [aec, sample, vector, filling, searching, scaling]

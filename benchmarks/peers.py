@@ -35,6 +35,12 @@ def open_spiel_bot(state: Any, simulations: int, seed: int) -> Any:
     return pyspiel.MCTSBot(state.get_game(), evaluator, 2.0, simulations, 4000, False, seed, False)
 
 
+def open_spiel_search(states: list[Any], simulations: int) -> int:
+    """Search each state, and count the simulations. The bot stops early where it has no choice."""
+    roots = (open_spiel_bot(state, simulations, 0).mcts_search(state) for state in states)
+    return sum(root.explore_count for root in roots)
+
+
 class OpenSpielMcts(uttt_env.Agent):
     """A free move in UTTT is two actions there, and each gets a whole search."""
 
@@ -62,3 +68,10 @@ def rust_board(position: uttt_env.Position) -> Any:
     for action in position.moves:
         board.do_pass() if action == 64 else board.do_move(action)
     return board
+
+
+def rust_search(boards: list[Any], simulations: int) -> int:
+    """Search each board, with an exploration constant of 1 and expansion after 10 visits."""
+    for board in boards:
+        rust_reversi.MctsSearch(simulations, 1.0, 10).get_move(board)
+    return simulations * len(boards)

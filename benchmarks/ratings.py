@@ -122,7 +122,7 @@ def between_rungs() -> Iterator[Row]:
             low, high = _rate(f"mcts:{size}", game, seed).elo_interval
             covered += low <= np.interp(np.log(size), np.log(sizes), elos) <= high
         label = f"{game}: MCTS sizes between rungs, rated within their intervals"
-        yield Row(label, f"{covered} of 20", "about 19", covered >= 17)
+        yield Row(label, f"{covered} of 20", "17 or more", covered >= 17)
 
 
 MEASURES = [speed, top, between_rungs, uttt, codingame, othello]

@@ -5,7 +5,7 @@ from functools import cache
 
 import baselines
 from baselines.arena.statistics import score_interval
-from benchmarks.common import Row, match, score_text
+from benchmarks.common import Row, Target, judged, match, score_text
 
 REFERENCE = [
     ("mc:100", "random", 30),
@@ -22,14 +22,14 @@ def _play(first: str, second: str) -> baselines.MatchResult:
 
 
 def table() -> Iterator[Row]:
-    """A row is met if our score lies within the interval that the reference's 30 games allow."""
+    """The target for our score is the range that the reference's 30 games allow."""
     for first, second, wins in REFERENCE:
         result, (low, high) = _play(first, second), score_interval([30 - wins, wins])
-        yield Row(
+        yield judged(
             f"`{first}` v `{second}`",
             score_text(result),
-            f"{wins}-{30 - wins} ({low:.2f} to {high:.2f})",
-            low <= result.score <= high,
+            result.score,
+            Target(f"{wins}-{30 - wins} ({low:.2f} to {high:.2f})", low, high),
         )
 
 

@@ -1,54 +1,120 @@
-"""The speed and memory of MCTS and playouts, on one thread."""
+"""The speed and memory of the tree searches and of playouts, on one thread."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from unittest import mock
 
-import rust_reversi
+import numpy as np
 
+import baselines
 import uttt_env
 from baselines.agents.mcts import MctsAgent
 from baselines.agents.monte_carlo import MonteCarloAgent
 from benchmarks import peers
-from benchmarks.common import GAMES, Row, best_times, match, memory_growth, ratio, sample_positions
+from benchmarks.common import (
+    GAMES,
+    Row,
+    at_least,
+    at_most,
+    best_times,
+    judged,
+    match,
+    memory_growth,
+    per_second,
+    ratio,
+    sample_positions,
+)
 
 SIMULATIONS = 10_000
+_MATCH_GAMES, _MATCH_SIMULATIONS = 64, 1000
+_SAMPLED_POSITIONS = 256
+_PEERS = {
+    "OpenSpiel": (peers.open_spiel_state, peers.open_spiel_search),
+    "rust-reversi": (peers.rust_board, peers.rust_search),
+}
+Search = Callable[[], int]  # It returns the number of simulations that it ran.
 
 
-def _ours(positions: list[uttt_env.Position]) -> None:
-    for position in positions:
-        MctsAgent(SIMULATIONS).act(position)
+def _rates(*searches: Search, repeats: int) -> list[float]:
+    """The simulations a second of each."""
+    counts: dict[Search, int] = {}
+
+    def run(search: Search) -> None:
+        counts[search] = search()
+
+    times = best_times(*(partial(run, search) for search in searches), repeats=repeats)
+    return [counts[search] / seconds for search, seconds in zip(searches, times, strict=True)]
 
 
-def _open_spiel(positions: list[uttt_env.Position]) -> None:
-    for state in map(peers.open_spiel_state, positions):
-        peers.open_spiel_bot(state, SIMULATIONS, 0).step(state)
+def _peer_search(name: str, positions: list[uttt_env.Position], simulations: int) -> Search:
+    """The peer's positions are set up here, so that only its search is timed."""
+    set_up, search = _PEERS[name]
+    return partial(search, list(map(set_up, positions)), simulations)
 
 
-def _rust(positions: list[uttt_env.Position]) -> None:
-    for board in map(peers.rust_board, positions):
-        rust_reversi.MctsSearch(SIMULATIONS, 1.0, 10).get_move(board)
+def _one_by_one(spec: str, positions: list[uttt_env.Position]) -> int:
+    agent = uttt_env.make_agent(spec)
+    return sum(int(agent.search(position).visits.sum()) for position in positions)
 
 
 def mcts() -> Iterator[Row]:
-    for game, name, peer, repeats, target in [
-        ("uttt", "OpenSpiel", _open_spiel, 3, 15),
-        ("othello", "rust-reversi", _rust, 5, 5),
-        ("othello", "OpenSpiel", _open_spiel, 2, 150),
+    """A lone search in each of five positions."""
+    for game, peer, repeats, target in [
+        ("uttt", "OpenSpiel", 3, 15),
+        ("othello", "rust-reversi", 5, 5),
+        ("othello", "OpenSpiel", 2, 150),
     ]:
         positions = sample_positions(game)
-        _ours(positions)
-        times = best_times(partial(_ours, positions), partial(peer, positions), repeats=repeats)
-        yield ratio(
-            f"{game}: MCTS simulations against {name}",
-            *(len(positions) * SIMULATIONS / t for t in times),
-            target,
-        )
+        ours = partial(_one_by_one, f"mcts:{SIMULATIONS}", positions)
+        ours()
+        rates = _rates(ours, _peer_search(peer, positions, SIMULATIONS), repeats=repeats)
+        yield ratio(f"{game}: MCTS simulations against {peer}", *rates, target)
+
+
+def _with_itself(spec: str, game: str, games: int) -> baselines.MatchResult:
+    return match(spec, spec, game=game, games=games, workers=1)
+
+
+def _sample_of(result: baselines.MatchResult) -> list[uttt_env.Position]:
+    """Positions from all through a match's games, among those in which a player had a choice."""
+    searched = [
+        record.position(ply)
+        for record in result.records
+        for ply in range(record.opening_plies, len(record.moves))
+    ]
+    with_choice = [position for position in searched if len(position.legal_actions()) > 1]
+    rows = np.random.default_rng(0).choice(len(with_choice), _SAMPLED_POSITIONS, replace=False)
+    return [with_choice[row] for row in rows]
+
+
+def _match_simulations(game: str) -> int:
+    """`mcts` runs all its simulations at every move, even a forced one."""
+    records = _with_itself(f"mcts:{_MATCH_SIMULATIONS}", game, _MATCH_GAMES).records
+    return _MATCH_SIMULATIONS * sum(len(record.moves) - record.opening_plies for record in records)
+
+
+def whole_games() -> Iterator[Row]:
+    """Our time is that of a whole match. The peer searches a sample of that match's positions."""
+    for game, peer, target in [("uttt", "OpenSpiel", 30), ("othello", "rust-reversi", 12)]:
+        positions = _sample_of(_with_itself(f"mcts:{_MATCH_SIMULATIONS}", game, _MATCH_GAMES))
+        theirs = _peer_search(peer, positions, _MATCH_SIMULATIONS)
+        rates = _rates(partial(_match_simulations, game), theirs, repeats=3)
+        label = f"{game}: simulations in a match of `mcts:1000` with itself, against {peer}"
+        yield ratio(label, *rates, target)
+
+
+def zero() -> Iterator[Row]:
+    """Lone searches, in positions from the network's own games. A proof ends a search early."""
+    for game in GAMES:
+        positions = _sample_of(_with_itself("zero:16", game, _MATCH_GAMES))
+        (rate,) = _rates(partial(_one_by_one, "zero:1000", positions), repeats=3)
+        label = f"{game}: simulations of `zero:1000`"
+        yield judged(label, per_second(rate), rate / 1e3, at_least(390, "k/s"))
 
 
 def _in_a_match(game: str, width: int) -> None:
     with mock.patch.object(MctsAgent, "width", width):
-        match("mcts:1000", "mcts:1000", game=game, games=16, workers=1)
+        _with_itself("mcts:1000", game, 16)
 
 
 def lanes() -> Iterator[Row]:
@@ -72,12 +138,8 @@ def memory() -> Iterator[Row]:
     for game in GAMES:
         act = f"uttt_env.make_agent('mcts:{{}}').act(uttt_env.position({game!r}))"
         each = memory_growth(act.format(10), act.format(10**7)) / 10**7
-        yield Row(
-            f"{game}: memory at 10 million simulations",
-            f"{each:.0f} bytes each",
-            "under 200",
-            each < 200,
-        )
+        label = f"{game}: memory at 10 million simulations"
+        yield judged(label, f"{each:.0f} bytes each", each, at_most(200, " bytes"))
 
 
-MEASURES = [mcts, lanes, memory]
+MEASURES = [mcts, whole_games, zero, lanes, memory]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from benchmarks.common import Row, memory_growth
+from benchmarks.common import Row, at_most, judged, memory_growth
 
 _VECTOR = """
 import warnings
@@ -45,7 +45,7 @@ def soak() -> Iterator[Row]:
         ("A logged match of a million games", _MATCH, 4000, 10**6, 150),
     ]:
         growth = memory_growth(f"{code}\nrun({small})", f"run({large})") / 1e6
-        yield Row(label, f"{growth:.1f} MB more", f"under {megabytes} MB", growth < megabytes)
+        yield judged(label, f"{growth:.1f} MB more", growth, at_most(megabytes, " MB"))
 
 
 MEASURES = [soak]

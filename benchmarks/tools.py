@@ -11,7 +11,7 @@ from pathlib import Path
 
 import baselines
 import uttt_env
-from benchmarks.common import Row, best_times, memory_growth
+from benchmarks.common import Row, at_most, best_times, judged, memory_growth
 
 DATA = Path(os.environ.get("UTTT_REFERENCE_DATA", "."), "othello")
 
@@ -19,16 +19,15 @@ DATA = Path(os.environ.get("UTTT_REFERENCE_DATA", "."), "othello")
 def solver() -> Iterator[Row]:
     positions = list(uttt_env.read_positions(DATA / "fforum-1-19.obf"))
     (seconds,) = best_times(lambda: list(map(baselines.solve, positions)), repeats=3)
-    yield Row("Solving FFO 1-19", f"{seconds:.2f} s", "under 5 s", seconds < 5)
+    yield judged("Solving FFO 1-19", f"{seconds:.2f} s", seconds, at_most(5, " s"))
     records = itertools.islice(uttt_env.read_games(DATA / "WTH_2025.wtb"), 30)
     twenties = [record.position(40) for record in records if 64 not in record.moves[:40]]
     times = best_times(*(partial(baselines.solve, position) for position in twenties), repeats=1)
-    median = statistics.median(times)
-    yield Row(
-        f"Solving 20 empties, {len(times)} tournament games",
-        f"median {median:.2f} s, worst {max(times):.1f} s",
-        "10 s",
-        median < 10,
+    yield judged(
+        f"Solving 20 empties: the slowest of {len(times)} tournament games",
+        f"{max(times):.1f} s (the median is {statistics.median(times):.2f} s)",
+        max(times),
+        at_most(10, " s"),
     )
 
 
@@ -46,12 +45,9 @@ def reader() -> Iterator[Row]:
         growth = memory_growth(
             f"games = uttt_env.read_games({str(path)!r}); next(games)", "for _ in games: pass"
         )
-    yield Row(
-        "Reading 100,000 WTHOR games",
-        f"{seconds:.1f} s, {growth / 1e6:.1f} MB more",
-        "under 10 s, flat",
-        seconds < 10 and growth < 5e6,
-    )
+    yield judged("Reading 100,000 WTHOR games", f"{seconds:.1f} s", seconds, at_most(10, " s"))
+    megabytes = growth / 1e6
+    yield judged("The memory for that", f"{megabytes:.1f} MB", megabytes, at_most(5, " MB"))
 
 
 MEASURES = [solver, reader] if DATA.is_dir() else []

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from benchmarks.common import GAMES, Row, match, score_text
+from benchmarks.common import GAMES, Row, at_least, judged, match, score_text
 from benchmarks.peers import OpenSpielMcts
 
 
 def open_spiel() -> Iterator[Row]:
     for game, simulations in zip(GAMES, (1000, 100), strict=True):
         result = match(f"mcts:{simulations}", OpenSpielMcts(simulations), game=game, games=100)
-        yield Row(
+        yield judged(
             f"{game}: score against OpenSpiel, {simulations:,} simulations each",
             score_text(result),
-            "0.5",
-            result.score_interval[1] >= 0.5,
+            result.score,
+            at_least(0.5),
         )
 
 
