@@ -268,6 +268,7 @@ def test_a_finished_game_has_no_move(spec):
         ("act('puct:9', model=net)", "act('puct:2000000', model=net)"),
         ("start.perft(2)", "start.perft(25)"),
         ("solve(50)", "[solve(32) for _ in range(99)]"),
+        ("solve_uttt(50)", "[solve_uttt(29) for _ in range(9999)]"),
     ],
 )
 def test_ctrl_c_stops_a_search(warm_up, endless):
@@ -280,6 +281,8 @@ net = lambda observations, masks: (-1.0 * masks, 0.0 * masks[:, 0])
 play = lambda spec: baselines.evaluate(spec, "random", game="othello", games=2)
 moves = {random_game("othello", 0)[-1].moves}
 solve = lambda ply: baselines.solve(uttt_env.position("othello", moves[:ply]))
+marks = {random_game("uttt", 0)[-1].moves}
+solve_uttt = lambda ply: baselines.solve(uttt_env.position("uttt", marks[:ply]))
 {warm_up}
 print(flush=True)
 {endless}"""

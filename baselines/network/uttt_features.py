@@ -2,14 +2,12 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from baselines.network.features import Inputs, input_bits, is_cornered, move_kind
+from baselines.search.uttt_endgame import COMPLETING
 from uttt_env.kernels.bits import ONE, ZERO, i64, popcount, u64
 from uttt_env.kernels.jit import Bits, inline
 from uttt_env.kernels.lanes import select
 from uttt_env.kernels.uttt import (
-    HAS_LINE,
     HIGH_CELLS,
     MOVES,
     NINE_BITS,
@@ -19,11 +17,6 @@ from uttt_env.kernels.uttt import (
     cells_of_boards,
     facts_of,
     line_mask,
-)
-
-# For 9 marks, the other cells that would complete a line.
-COMPLETING = np.array(
-    [sum(1 << c for c in range(9) if HAS_LINE[m | 1 << c]) & ~m for m in range(512)], np.uint16
 )
 
 

@@ -1,31 +1,22 @@
-"""Exact Othello endgames: a null-window alpha-beta search with a hash table.
+"""Othello for the exact search. A score is the mover's final lead in discs.
 
-`probe` answers one question, whether the final margin is at least `beta`, with a bound that may say
-more (fail-soft). The caller narrows in on the exact margin, and the table makes each question cheap
-after the last. Moves that leave the fewest replies go first.
+Moves that leave the fewest replies go first, and the last five squares have a search of their own.
 """
 
 from typing import Any
 
 import numpy as np
 
-from uttt_env.kernels.bits import ONE, ZERO, i64, is_raised, lowest_bit, popcount, u64
-from uttt_env.kernels.jit import Array, Bits, Index, inline, kernel
-from uttt_env.kernels.othello import CORNERS, PASS, flips, neighbours, placements
+from baselines.search import alpha_beta
+from baselines.search.alpha_beta import TOP_SCORE, UNFINISHED
+from uttt_env.kernels.bits import ONE, ZERO, i64, lowest_bit, popcount, u64
+from uttt_env.kernels.game import is_over
+from uttt_env.kernels.jit import Bits, Index, inline
+from uttt_env.kernels.othello import CORNERS, Othello, flips, neighbours
 
-MAX_MOVES, MAX_PLIES = 40, 128
 _LEAF_EMPTIES = 5  # At this many or fewer, ordering and the table cost more than they save.
-_TABLE_EMPTIES = 7
-_LOOKAHEAD_EMPTIES = 10  # From here up, see whether the table already refutes a move.
-_NO_SCORE = -65
+_NO_SCORE = -TOP_SCORE - 1
 _QUADRANTS = (u64(0x0F0F0F0F), u64(0xF0F0F0F0), u64(0x0F0F0F0F << 32), u64(0xF0F0F0F0 << 32))
-
-# A table row: the two bitboards, then as bytes the lower and upper bounds + 64, and the best move.
-TABLE_WORDS = 3
-# A frame of the search's stack, in `boards` and `frames`.
-_MINE, _THEIRS = 0, 1
-_BETA, _BEST, _BEST_MOVE, _MOVE, _LEFT = range(5)
-FRAME_WORDS = 5
 
 
 @inline
@@ -80,106 +71,52 @@ for _ in range(_LEAF_EMPTIES - 1):
     _leaf_search = _one_square_more(_leaf_search)
 
 
-@inline
-def _slot(table: Array, mine: Bits, theirs: Bits) -> Bits:
-    mixed = mine * u64(0x9E3779B97F4A7C15) ^ (theirs ^ theirs >> u64(29)) * u64(0xC2B2AE3D27D4EB4F)
-    return ((mixed >> u64(32)) * u64(len(table))) >> u64(32)
+@alpha_beta.open_cells.register(Othello)
+def _open_cells(state: Othello) -> Bits:
+    return popcount(~(state.mine | state.theirs))
 
 
-@inline
-def _recall(table: Array, mine: Bits, theirs: Bits) -> Any:
-    """The known lower and upper bounds, and the best move so far."""
-    slot = _slot(table, mine, theirs)
-    if table[slot, 0] != mine or table[slot, 1] != theirs:
-        return -64, 64, PASS
-    entry = i64(table[slot, 2])
-    return (entry & 255) - 64, (entry >> 8 & 255) - 64, entry >> 16
+@alpha_beta.table_thresholds.register(Othello)
+def _table_thresholds(state: Othello) -> Any:
+    return u64(7), u64(10)
 
 
-@inline
-def _remember(
-    table: Array, mine: Bits, theirs: Bits, score: Index, beta: Index, move: Index
-) -> None:
-    lower, upper, old_move = _recall(table, mine, theirs)
-    if score >= beta:
-        lower = score
-    else:
-        upper, move = score, move if old_move == PASS else old_move
-    slot = _slot(table, mine, theirs)
-    table[slot, 0], table[slot, 1] = mine, theirs
-    table[slot, 2] = lower + 64 | upper + 64 << 8 | move << 16
+@alpha_beta.table_key.register(Othello)
+def _table_key(state: Othello) -> Any:
+    return state.mine, state.theirs, ZERO
 
 
-@inline
-def _open(mine: Bits, theirs: Bits, beta: Index, table: Array, keys: Array, ply: Index) -> Any:
-    """Return (score, 0) if a node needs no search. Otherwise list its moves and return their count.
-
-    A key is a move plus 128 times how late to try it.
-    """
-    empties, favourite = popcount(~(mine | theirs)), PASS
-    if empties <= _LEAF_EMPTIES:
-        return _leaf_search(mine, theirs, beta), 0
-    if empties >= _TABLE_EMPTIES:
-        lower, upper, favourite = _recall(table, mine, theirs)
-        if lower >= beta or upper < beta:
-            return lower if lower >= beta else upper, 0
-    squares, count = placements(mine, theirs), 0
-    if squares == ZERO:
-        keys[ply, 0] = PASS
-        return final_margin(mine, theirs), int(placements(theirs, mine) != ZERO)
-    while squares:
-        square = lowest_bit(squares)
-        squares &= squares - ONE
-        turned = flips(mine, theirs, square)
-        other, own = theirs ^ turned, mine | turned | ONE << square
-        if empties >= _LOOKAHEAD_EMPTIES and -_recall(table, other, own)[1] >= beta:
-            return -_recall(table, other, own)[1], 0
-        replies = placements(other, own)
-        lateness = u64(8) * (popcount(replies) + popcount(replies & CORNERS) + ONE)
-        lateness += u64(2) * popcount(neighbours(own) & ~(own | other))
-        lateness -= u64(7) * (CORNERS >> square & ONE)
-        keys[ply, count] = square + lateness * u64(128) * u64(square != favourite)
-        count += 1
-    return 0, count
+@alpha_beta.summarise.register(Othello)
+def _summarise(state: Othello) -> Bits:
+    return ZERO
 
 
-@inline
-def _take_earliest(keys: Array, ply: Index, left: Index) -> Bits:
-    place = 0
-    for other in range(1, left):
-        if keys[ply, other] < keys[ply, place]:
-            place = other
-    move = keys[ply, place] & u64(127)
-    keys[ply, place] = keys[ply, left - 1]
-    return move
+@alpha_beta.summary_after.register(Othello)
+def _summary_after(state: Othello, summary: Bits, move: Bits, after: Othello) -> Bits:
+    return ZERO
 
 
-@kernel
-def probe(beta: int, table: Array, boards: Array, frames: Array, keys: Array, stop: Array) -> Index:
-    """For `boards[0]`: a lower bound of at least `beta`, or an upper one below it."""
-    ply, mine, theirs = 0, boards[0, _MINE], boards[0, _THEIRS]
-    while not is_raised(stop):
-        score, count = _open(mine, theirs, beta, table, keys, ply)
-        if count:
-            boards[ply, _MINE], boards[ply, _THEIRS] = mine, theirs
-            frames[ply, _BETA], frames[ply, _BEST], frames[ply, _LEFT] = beta, _NO_SCORE, count
-        else:
-            while True:  # Hand the score up until a node has moves left that could matter.
-                if ply == 0:
-                    return score
-                ply -= 1
-                if -score > frames[ply, _BEST]:
-                    frames[ply, _BEST], frames[ply, _BEST_MOVE] = -score, frames[ply, _MOVE]
-                score, beta = frames[ply, _BEST], frames[ply, _BETA]
-                mine, theirs = boards[ply, _MINE], boards[ply, _THEIRS]
-                if score < beta and frames[ply, _LEFT]:
-                    break
-                if popcount(~(mine | theirs)) >= _TABLE_EMPTIES:
-                    _remember(table, mine, theirs, score, beta, frames[ply, _BEST_MOVE])
-        move = _take_earliest(keys, ply, frames[ply, _LEFT])
-        frames[ply, _MOVE] = move
-        frames[ply, _LEFT] -= 1
-        turned = flips(mine, theirs, move)
-        disc = ZERO if move == PASS else ONE << move
-        mine, theirs, beta, ply = theirs ^ turned, mine | turned | disc, 1 - beta, ply + 1
-    return 0
+@alpha_beta.quick_bounds.register(Othello)
+def _quick_bounds(state: Othello, summary: Bits) -> Any:
+    if is_over(state):
+        margin = final_margin(state.mine, state.theirs)
+        return margin, margin
+    return -TOP_SCORE, TOP_SCORE
+
+
+@alpha_beta.leaf_bound.register(Othello)
+def _leaf_bound(state: Othello, beta: Index) -> Index:
+    if popcount(~(state.mine | state.theirs)) > _LEAF_EMPTIES:
+        return UNFINISHED
+    return _leaf_search(state.mine, state.theirs, beta)
+
+
+@alpha_beta.lateness.register(Othello)
+def _lateness(
+    state: Othello, summary: Bits, move: Bits, after: Othello, next_summary: Bits
+) -> Bits:
+    """The replies, with corners counted twice, and the empty squares beside the mover's discs."""
+    replies = popcount(after.placements) + popcount(after.placements & CORNERS)
+    exposure = popcount(neighbours(after.theirs) & ~(after.mine | after.theirs))
+    takes_corner = u64((after.theirs & ~state.mine & CORNERS) != ZERO)
+    return u64(8) * (replies + ONE) + u64(2) * exposure - u64(7) * takes_corner

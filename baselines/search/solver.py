@@ -1,86 +1,196 @@
-"""Exact Othello endgames."""
+"""Exact endings: `solve`, and the questions that the expert and the analyses put to the search."""
 
 import functools
+import math
+import time
+from typing import NamedTuple
 
 import numpy as np
 
-from baselines.search import othello_endgame as endgame
+from baselines.search import alpha_beta, othello_endgame, uttt_endgame  # noqa: F401
+from baselines.search.alpha_beta import TOP_SCORE, UNFINISHED
 from uttt_env.errors import InputError
-from uttt_env.games.position import Position, check_playable, words_of
-from uttt_env.kernels.othello import Othello
-from uttt_env.threads import share
+from uttt_env.games.description import Game
+from uttt_env.games.position import Position, check_playable
+from uttt_env.games.position_batch import PositionBatch, game_of, states_of
+from uttt_env.kernels import othello, uttt
+from uttt_env.threads import raise_if_cancelled, share
 
-MAX_EMPTIES = 28
-_SECONDS_AT_20, _GROWTH = 0.3, 2.5  # a rough cost, and its factor for each further empty square
-
-
-def _discs(position: Position) -> tuple[int, int]:
-    state = Othello(*words_of(position)[0].tolist())
-    return state.mine, state.theirs
+_LARGEST_TABLE = 12_000_000  # rows of 32 bytes
+_NODES_BETWEEN_CLOCKS = 4096  # about half a millisecond
+_SECONDS_A_NODE = 2e-7
 
 
-class _Prober:
-    """Asks questions of one position's subtree, sharing a hash table between them."""
+class Endings(NamedTuple):
+    """What the solver knows of a game outside its kernels."""
 
-    def __init__(self, empties: int) -> None:
-        self._seconds = _SECONDS_AT_20 * _GROWTH ** (empties - 20)
-        self._table = np.zeros((2 ** min(max(empties + 2, 10), 24), endgame.TABLE_WORDS), np.uint64)
-        self._boards = np.zeros((endgame.MAX_PLIES, 2), np.uint64)
-        self._frames = np.zeros((endgame.MAX_PLIES, endgame.FRAME_WORDS), np.int64)
-        self._keys = np.zeros((endgame.MAX_PLIES, endgame.MAX_MOVES), np.uint64)
+    cells_name: str
+    most_cells: int  # the solver's limit
+    top_score: int
+    score_step: int  # Scores are multiples of this.
+    cheap_cells: int  # With this many open cells, finding who wins takes about 1,000 nodes,
+    growth: float  # and each further one takes this many times more.
 
-    def bound(self, position: Position, beta: int) -> int:
-        self._boards[0] = _discs(position)
-        memory, bounds = (self._table, self._boards, self._frames, self._keys), []
-        share(lambda _, stop: bounds.append(endgame.probe(beta, *memory, stop)), 1, self._seconds)
-        return int(bounds[0])
+    def usual_nodes(self, cells: int) -> float:
+        return 1000 * self.growth ** (cells - self.cheap_cells)
 
-    def score(self, position: Position, guess: int) -> int:
-        """Margins are even. Step out from the guess in growing strides, then halve what is left."""
-        lower, upper, beta, stride = -64, 64, max(guess, -62), 0
+
+_ENDINGS = {
+    othello.RULES: Endings("empty squares", 28, TOP_SCORE, 2, cheap_cells=12, growth=2.2),
+    uttt.RULES: Endings("open cells", 48, 1, 1, cheap_cells=24, growth=1.65),
+}
+
+
+def endings_of(game: Game) -> Endings:
+    if game.rules not in _ENDINGS:
+        raise InputError(f"There is no solver for {game.name}.")
+    return _ENDINGS[game.rules]
+
+
+def open_cells(positions: PositionBatch) -> np.ndarray:
+    """Othello's empty squares, or UTTT's empty cells in boards that are still open."""
+    game, counts = game_of(positions), np.zeros(len(positions), np.int64)
+    endings_of(game)
+    alpha_beta.count_open_cells[game.rules](states_of(positions), counts)
+    return counts
+
+
+class OutOfBudget(Exception):
+    """A `Prover` has used up its nodes or its time."""
+
+
+class Prover:
+    """Asks questions of the exact search, on one thread, with one hash table for them all.
+
+    A state is an array of one row. A score is for the mover.
+    """
+
+    def __init__(self, game: Game, nodes: float, stop: np.ndarray) -> None:
+        """`nodes` is about how many the questions will take, and sets the size of the table."""
+        self.game, self._endings, self._stop = game, endings_of(game), stop
+        self.memory = alpha_beta.new_memory(game, int(min(max(nodes, 1024), _LARGEST_TABLE)))
+        self.nodes_left, self.deadline = math.inf, math.inf  # The deadline is in `perf_counter`.
+
+    def bound(self, state: np.ndarray, beta: int) -> int:
+        """A lower bound on the score of at least `beta`, or an upper one below it."""
+        probe, is_new = alpha_beta.probe[self.game.rules], True
+        while self.nodes_left >= 1 and time.perf_counter() < self.deadline:
+            nodes = min(self.nodes_left, 2**62)
+            if self.deadline < math.inf:
+                nodes = min(nodes, _NODES_BETWEEN_CLOCKS)
+            self.memory.nodes_left[0] = nodes = int(nodes)
+            bound = probe(self.memory, state, beta, is_new, self._stop)
+            self.nodes_left -= nodes - int(self.memory.nodes_left[0])
+            if bound != UNFINISHED:
+                return int(bound)
+            raise_if_cancelled()
+            is_new = False
+        raise OutOfBudget
+
+    def result(self, state: np.ndarray) -> int:
+        """+1, 0 or -1."""
+        bound = self.bound(state, 1)
+        return int(np.sign(bound)) if bound else -int(self.bound(state, 0) < 0)
+
+    def score(self, state: np.ndarray, guess: int = 0) -> int:
+        """Step out from the guess in growing strides, then halve what is left."""
+        step, upper = self._endings.score_step, self._endings.top_score
+        lower, stride = -upper, 0
+        beta = max(guess, lower + step)
         while lower < upper:
-            bound = self.bound(position, beta)
+            bound = self.bound(state, beta)
             lower, upper = (bound, upper) if bound >= beta else (lower, bound)
-            aim = lower + 2 + stride if bound >= beta else upper - stride
-            middle = (lower + upper + 2) // 4 * 2
-            beta = min(aim, middle) if bound >= beta else max(aim, middle)
-            beta, stride = min(max(beta, lower + 2), upper), stride + 2
+            middle = (lower + upper + step) // (2 * step) * step
+            beta = (
+                min(lower + step + stride, middle) if bound >= beta else max(upper - stride, middle)
+            )
+            beta, stride = min(max(beta, lower + step), upper), stride + step
         return lower
+
+    def keeps(self, child: np.ndarray, score: int) -> bool:
+        """Whether the move that led to `child` is worth at least `score`."""
+        return -self.bound(child, 1 - score) >= score
+
+
+def children_of(game: Game, state: np.ndarray) -> dict[int, np.ndarray]:
+    """The state after each legal action, from the one that leaves the fewest replies."""
+    actions = np.flatnonzero(game.masks(state))
+    states = np.repeat(state, len(actions), axis=0)
+    game.play(states, np.arange(len(actions)), actions)
+    order = np.argsort(game.masks(states).sum(axis=1), kind="stable")
+    return {int(actions[row]): states[row : row + 1] for row in order}
+
+
+def exact_results(positions: PositionBatch) -> np.ndarray:
+    """(B, A): the mover's expected score after each move, 0, 0.5 or 1. NaN for an illegal one."""
+    game, states = game_of(positions), states_of(positions)
+    results = np.full((len(positions), game.action_count), np.nan, np.float32)
+    nodes = 8 * endings_of(game).usual_nodes(_most_open_cells(positions))
+
+    def work(rows: slice, stop: np.ndarray) -> None:
+        prover = Prover(game, nodes, stop)
+        for row in range(len(states))[rows]:
+            for action, child in children_of(game, states[row : row + 1]).items():
+                results[row, action] = (1 - prover.result(child)) / 2
+
+    share(work, len(positions), nodes * _SECONDS_A_NODE)
+    return results
+
+
+def _most_open_cells(positions: PositionBatch) -> int:
+    """The open cells of the largest ending. It refuses one that is beyond the solver's limit."""
+    endings, cells = endings_of(game_of(positions)), int(open_cells(positions).max(initial=0))
+    if cells > endings.most_cells:
+        raise InputError(
+            f"This position has {cells} {endings.cells_name}, and the solver's limit is "
+            f"{endings.most_cells}: each one takes about twice as long."
+        )
+    return cells
 
 
 class Solution:
-    """An Othello position under perfect play.
+    """A position under perfect play.
 
-    A score is the mover's final lead in discs, with any empty squares going to the winner.
+    A score is for the mover. In Othello it is the final lead in discs, with any empty squares
+    going to the winner. In UTTT it is +1 for a win, 0 for a draw and -1 for a loss.
     """
 
+    score: int
+    best_action: int
+
     def __init__(self, position: Position) -> None:
-        if check_playable(position).game != "othello":
-            raise InputError(f"Only Othello positions can be solved, not {position.game}.")
-        self._empties = 64 - sum(discs.bit_count() for discs in _discs(position))
-        if self._empties > MAX_EMPTIES:
-            raise InputError(
-                f"This position has {self._empties} empty squares, and the solver's limit is "
-                f"{MAX_EMPTIES}: each one takes two to three times longer."
-            )
-        self.position, prober = position, _Prober(self._empties)
-        self.score = prober.score(position, 0)
-        children = {action: position.play(action) for action in position.legal_actions()}
-        likeliest = sorted(children, key=lambda action: len(children[action].legal_actions()))
-        self.best_action = next(
-            a for a in likeliest if -prober.bound(children[a], 1 - self.score) >= self.score
-        )
+        self.position, batch = position, PositionBatch([check_playable(position)])
+        self._game, self._state = game_of(batch), states_of(batch)
+        self._nodes = 16 * endings_of(self._game).usual_nodes(_most_open_cells(batch))
+        share(self._solve, 1, self._nodes * _SECONDS_A_NODE)
+
+    def _solve(self, rows: slice, stop: np.ndarray) -> None:
+        prover = Prover(self._game, self._nodes, stop)
+        self.score = prover.score(self._state)
+        children = children_of(self._game, self._state)
+        self.best_action = next(a for a in children if prover.keeps(children[a], self.score))
 
     @functools.cached_property
     def action_scores(self) -> dict[int, int]:
         """The score after each legal action. Computed when first asked for."""
-        prober, position = _Prober(self._empties), self.position
-        return {a: -prober.score(position.play(a), -self.score) for a in position.legal_actions()}
+        scores = {}
+
+        def work(rows: slice, stop: np.ndarray) -> None:
+            prover = Prover(self._game, self._nodes, stop)
+            for action, child in sorted(children_of(self._game, self._state).items()):
+                scores[action] = -prover.score(child, guess=-self.score)
+
+        share(work, 1, 4 * self._nodes * _SECONDS_A_NODE)
+        return scores
 
     def __repr__(self) -> str:
         return f"<solution: {self.position.action_name(self.best_action)} scores {self.score:+}>"
 
 
 def solve(position: Position) -> Solution:
-    """Solve an Othello position with at most 28 empty squares: `.score` and `.best_action`."""
+    """Solve an ending: `.score`, `.best_action` and `.action_scores`.
+
+    The limit is 28 empty squares in Othello, and 48 open cells in UTTT. A cell is open if it is
+    empty and nobody has won its board.
+    """
     return Solution(position)
