@@ -10,26 +10,36 @@ import textwrap
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from typer import Argument, Option
 
 import baselines
 import uttt_env
+from baselines.arena.analysis.judging import is_quickly_solved, judge_moves
+from baselines.arena.analysis.players import player_label
 from baselines.arena.analysis.review import DEFAULT_JUDGE
 from baselines.cli import options as o
 from baselines.engines.serve import serve_codingame, serve_gtp
 from baselines.play.human_game import HumanGame
 from baselines.search.agent import make_searcher
+from uttt_env.agents.base import NO_ACTION
 from uttt_env.agents.specs import load_factory, make_player, parameters_of, registered_agents
 from uttt_env.errors import InputError, check_choice, check_integer, check_seed
 from uttt_env.files import check_output
 from uttt_env.games.description import find_game
-from uttt_env.games.position import view_of
+from uttt_env.games.position import Position, check_playable, view_of
+from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord, final_view, views_of
 from uttt_env.render import text
 from uttt_env.render.plain_text import printable
 from uttt_env.render.view import View
 
 Number = Annotated[int, Option(help="Which game of the file, counting from 1.")]
+Side = Annotated[
+    str | None, Option(help="Judge only this player: a name, a colour, or a seat (0 or 1).")
+]
+_RESULTS = {1: "win", 0: "draw", -1: "loss"}
+_SMALLEST_LOSS_SHOWN = 0.005
 
 
 def _show(view: View) -> None:
@@ -90,23 +100,51 @@ def _nth_game(file: Path, game: str | None, number: int) -> GameRecord:
     raise InputError(f"There is no game {number:,} in {file}: it has {count:,}.")
 
 
+def _move_line(record: GameRecord, ply: int, findings: baselines.Review | None) -> str:
+    """Who played a move, and what a review makes of it."""
+    at = record.position(ply)
+    name = at.action_name(record.moves[ply])
+    line = f"Move {ply + 1}: {player_label(record, at.to_move)} plays {name}."
+    if findings is None or findings.side not in (None, at.to_move) or ply < record.opening_plies:
+        return line
+    search = findings.searches[ply]
+    value = float(search.values[record.moves[ply]])
+    line += f" {'Exact' if ply in findings.solved_plies else 'Expected'} score {value:.2f}"
+    if (loss := search.value - value) < _SMALLEST_LOSS_SHOWN:
+        return f"{line}."
+    return f"{line}: it loses {loss:.2f} against {at.action_name(search.action)}."
+
+
 def replay(
     file: o.GameFile,
     number: Number = 1,
     game: o.OptionalGame = None,
     gif: Annotated[Path | None, Option(help="Save an animation instead of printing.")] = None,
+    review: Annotated[
+        bool, Option("--review", help="Judge each move. --agent and --side imply it.")
+    ] = False,
+    agent: Annotated[
+        str | None, Option(help=f"The searching agent that judges. By default {DEFAULT_JUDGE}.")
+    ] = None,
+    side: Side = None,
 ) -> None:
     """Show a stored game move by move. In a terminal, Enter steps forward."""
+    is_judged = review or agent is not None or side is not None
+    if gif and is_judged:
+        raise InputError("An animation shows no review: give --gif without the other options.")
     if gif:
         check_output(gif, [file])
     record = _nth_game(file, game, number)
     if gif:
         record.save_gif(gif)
         return
+    findings = baselines.review(record, agent or DEFAULT_JUDGE, side=side) if is_judged else None
     if any(record.players):
         print(printable(" v ".join(record.players)))
     views, ply = views_of(record), 0
     while ply < len(views):
+        if ply:
+            print(printable(f"\n{_move_line(record, ply - 1, findings)}"), end="")
         _show(views[ply])
         ply += 1
         if ply < len(views) and sys.stdin.isatty() and sys.stdout.isatty():
@@ -122,6 +160,32 @@ def replay(
     if record.reason:
         label = "Forfeit" if record.ending == "forfeit" else "Ended early"
         print(printable(f"{label}: {record.reason}"))
+    if findings:
+        print(printable(f"\n{findings}"))
+
+
+def _print_solution(position: Position) -> None:
+    scores = baselines.solve(position).action_scores
+    _show(view_of(position))
+    is_margin = position.game == "othello"
+    print("\nmove  final margin" if is_margin else "\nmove        result")
+    for action in sorted(scores, key=lambda action: -scores[action]):
+        score = f"{scores[action]:+}" if is_margin else _RESULTS[scores[action]]
+        print(f"{position.action_name(action):<5}{score:>13}")
+
+
+def _print_search(position: Position, agent: str, seed: int) -> None:
+    judge, positions = (
+        make_searcher(agent, position.game),
+        PositionBatch([check_playable(position)]),
+    )
+    if is_quickly_solved(positions)[0]:
+        judged = judge_moves(judge, positions, np.full((1, 1), NO_ACTION), check_seed(seed))
+        findings = f"{judged.searches[0]}\n\nThe position is solved: these values are exact."
+    else:
+        findings = str(judge.search(position, seed))
+    _show(view_of(position))
+    print(printable(f"\n{findings}"))
 
 
 def analyze(
@@ -131,30 +195,27 @@ def analyze(
     moves: Annotated[str, Option(help="The moves to a position, such as 'f5 d6'.")] = "",
     board: Annotated[str | None, Option(help="A board string.")] = None,
     agent: Annotated[str, Option(help="The searching agent that judges.")] = DEFAULT_JUDGE,
-    exact: Annotated[bool, Option("--exact", help="Solve an Othello position instead.")] = False,
+    exact: Annotated[bool, Option("--exact", help="Solve the position instead.")] = False,
     seed: o.Seed = 0,
+    side: Side = None,
 ) -> None:
     """Show each move's value in a position, or the largest mistakes of a game."""
     if file and (moves or board):
         raise InputError("Give a file, or --moves and --board, not both.")
     record = _nth_game(file, game, number) if file else None
     position = record.position() if record else uttt_env.position(game or "uttt", moves, board)
-    if position.is_over and position.moves and not record:
+    if position.moves and not record and (position.is_over or side is not None):
         record = GameRecord.from_position(position)
     if record and record.moves and not exact:
-        findings = baselines.review(record, agent, seed=seed)
+        findings = baselines.review(record, agent, seed=seed, side=side)
         _show(final_view(record))
         print(printable(f"\n{findings}"))
+    elif side is not None:
+        raise InputError("--side is for the moves of a game, not for --exact or a lone position.")
     elif exact:
-        scores = baselines.solve(position).action_scores
-        _show(view_of(position))
-        print("\nmove  final margin")
-        for action in sorted(scores, key=lambda action: -scores[action]):
-            print(f"{position.action_name(action):<5}{scores[action]:>+13}")
+        _print_solution(position)
     else:
-        search = make_searcher(agent, position.game).search(position, seed)
-        _show(view_of(position))
-        print(printable(f"\n{search}"))
+        _print_search(position, agent, seed)
 
 
 def agents() -> None:

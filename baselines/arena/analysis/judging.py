@@ -1,0 +1,111 @@
+"""The value of single moves, by the solver where it is quick and by a judge's search elsewhere.
+
+A search spends its effort on the moves that it likes, so its value for a bad move may rest on a
+visit or two. Here each move that is compared gets a whole search of the position after it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from baselines.search.agent import SearchAgent, search_all
+from baselines.search.results import SearchBatch, best_valued
+from baselines.search.solver import exact_results, open_cells
+from uttt_env.agents.base import NO_ACTION
+from uttt_env.errors import InputError
+from uttt_env.games.position_batch import PositionBatch, states_of
+
+# Up to so many open cells, solving every move takes milliseconds.
+QUICKLY_SOLVED = {"othello": 14, "uttt": 22, "uttt-codingame": 22}
+_FEWEST_VISITS = 10  # for a value that is shown beside those of the compared moves
+
+
+class Judgements(NamedTuple):
+    """What a judge makes of B positions."""
+
+    searches: SearchBatch  # Each action is the best of the moves that were compared.
+    is_solved: np.ndarray  # (B,) bool: whether the values are exact
+
+    def losses(self, actions: np.ndarray) -> np.ndarray:
+        """(B,): the expected score that a compared move gives up; NaN for NO_ACTION."""
+        rows, values = np.arange(len(actions)), self.searches.values.astype(float)
+        lost = values[rows, self.searches.actions] - values[rows, actions]
+        return np.where(actions == NO_ACTION, np.nan, lost)
+
+
+def is_quickly_solved(positions: PositionBatch) -> np.ndarray:
+    if positions.game not in QUICKLY_SOLVED:
+        return np.zeros(len(positions), bool)
+    return open_cells(positions) <= QUICKLY_SOLVED[positions.game]
+
+
+def judge_moves(
+    judge: SearchAgent,
+    positions: PositionBatch,
+    moves: np.ndarray,
+    seed: int,
+    exact: bool = True,
+) -> Judgements:
+    """Compare some legal moves in each position with the judge's own choice.
+
+    moves: (B, K), the actions to compare, with NO_ACTION where a position has fewer
+    exact: whether to use the solver
+    """
+    found = _search(judge, positions, seed)
+    rows = np.arange(len(positions))
+    is_solved = is_quickly_solved(positions) & exact
+    values, visits, priors = _well_visited(found), found.visits.copy(), found.priors.copy()
+    root_values = found.root_values.copy()
+
+    is_compared = np.zeros(values.shape, bool)
+    is_compared[rows, found.actions] = True
+    is_compared[(moves != NO_ACTION).nonzero()[0], moves[moves != NO_ACTION]] = True
+    values[rows, found.actions] = found.root_values
+    is_contested = (is_compared.sum(axis=1) > 1) & ~is_solved
+    places, actions = (is_compared & is_contested[:, None]).nonzero()
+    values[places, actions] = _values_after(judge, positions[places], actions, seed)
+
+    if is_solved.any():
+        values[is_solved] = exact_results(positions[is_solved])
+        is_best = best_valued(values[is_solved])
+        is_compared[is_solved], root_values[is_solved] = is_best, np.nanmax(values[is_solved], 1)
+        # A heat map of a solved position shades the best moves alike.
+        visits[is_solved], priors[is_solved] = 0, is_best / is_best.sum(axis=1, keepdims=True)
+
+    is_best = best_valued(np.where(is_compared, values, np.nan))
+    most_visited = np.where(is_best, found.visits, -1).argmax(axis=1)
+    best = np.where(is_best[rows, found.actions], found.actions, most_visited)
+    # The first search's value for another move must not seem to beat the one that is called best.
+    values[values > values[rows, best, None]] = np.nan
+    searches = SearchBatch(
+        positions, best, visits=visits, values=values, priors=priors, root_values=root_values
+    )
+    return Judgements(searches, is_solved)
+
+
+def _search(judge: SearchAgent, positions: PositionBatch, seed: int) -> SearchBatch:
+    """Every search has the same seed, so a position has one value wherever it is met."""
+    found = search_all(judge, positions, np.full(len(positions), seed, np.uint64))
+    if np.isnan(found.root_values).any():
+        raise InputError(f"{judge} gives no values: a judge must search and report them.")
+    return found
+
+
+def _well_visited(found: SearchBatch) -> np.ndarray:
+    """The values, with NaN for the moves that the search hardly looked at."""
+    enough = np.minimum(_FEWEST_VISITS, found.visits.max(axis=1, keepdims=True) // 10)
+    return np.where(found.visits >= enough, found.values, np.nan)
+
+
+def _values_after(
+    judge: SearchAgent, positions: PositionBatch, actions: np.ndarray, seed: int
+) -> np.ndarray:
+    """The mover's expected score after each action, from a search of the position that it makes."""
+    after = positions.play(actions)
+    values = np.where(after.winners < 0, 0.5, after.winners == positions.to_move)
+    if len(going := np.flatnonzero(~after.is_over)):
+        _, firsts, places = np.unique(
+            states_of(after)[going], axis=0, return_index=True, return_inverse=True
+        )
+        values[going] = 1 - _search(judge, after[going[firsts]], seed).root_values[places.ravel()]
+    return values
