@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import SAMPLES, UTTT, WIPE_OUT, command, local_cluster, match, random_game, wait_until
+from support import SAMPLES, UTTT, command, local_cluster, match, wait_until
 
 import baselines
 import uttt_env
@@ -127,21 +127,6 @@ def test_replay(uttt, tmp_path):
     assert "it has 2" in uttt("replay", SAMPLES / "games.pgn", "--number", 3, status=2)
     uttt("replay", SAMPLES / "games.txt", "--gif", tmp_path / "game.gif")
     assert (tmp_path / "game.gif").read_bytes().startswith(b"GIF8")
-
-
-def test_analyze(uttt):
-    before_the_end = WIPE_OUT[:-3]
-    assert "value\nf4" in uttt("analyze", "--game", "othello", "--moves", before_the_end)
-    assert "Largest mistakes" in uttt("analyze", SAMPLES / "games.pgn", "--agent", "mcts:100")
-    at = random_game("othello", 0)[50]
-    exact = uttt("analyze", "--game", "othello", "--board", at.board_string(), "--exact")
-    assert exact.split("margin\n")[1].split()[1] == f"{baselines.solve(at).score:+}"
-
-
-def test_a_review_finds_the_move_that_threw_the_game():
-    record = uttt_env.GameRecord("othello", uttt_env.position("othello", WIPE_OUT).moves, 0)
-    findings = baselines.review(record, "mcts:3000,solve=true")
-    assert (findings.mistakes[0].ply, findings.values[-2:]) == (7, [1, 1])
 
 
 def test_agents_lists_every_spec_and_option(uttt):

@@ -73,7 +73,7 @@ def test_a_search_agent_serves_reviews_heat_maps_data_sets_and_environments(tmp_
         GreedySearch(8),
         uttt_env.GameRecord.from_position(random_game("othello", 0)[-1]),
     )
-    findings = baselines.review(record, agent)
+    findings = baselines.review(record, agent, exact=False)
     assert findings.values[:2] == pytest.approx([0.8, 0.5])
     assert all(mistake.better == Greedy().act(mistake.position) for mistake in findings.mistakes)
     findings.save(tmp_path / "review.json")
