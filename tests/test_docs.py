@@ -1,15 +1,22 @@
-"""Every example in the README and the docs runs. Long ones get a smaller budget."""
+"""Every example in the README and the docs runs, and prints what it should.
+
+Long ones get a smaller budget.
+"""
 
 import doctest
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
+from printed import check_printed
 from support import ROOT, SAMPLES, UTTT, local_cluster, needs, needs_program
+
+import uttt_env
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SMALLER = {"--minutes": "0.001", "--games": "20", "--effort": "0.001", "--epochs": "1"}
@@ -30,6 +37,7 @@ def run_command(line):
     ]
     done = subprocess.run([*UTTT, *words], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode == 0, f"{line}\n{done.stderr}"
+    check_printed(words, done.stdout)
 
 
 def run_page(page, with_torch=True):
@@ -74,7 +82,33 @@ def test_the_docs(page, scratch):
     run_page(page)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "",
+        "mcts:100 v random\nin all  9  0  1\nscore 0.900 (95%: 0.5 to 1.0)",
+        "mcts:100 v random\nin all  18  0  2\nscore 0.100 (95%: 0.0 to 0.3)",
+    ],
+)
+def test_a_match_that_prints_the_wrong_thing_is_noticed(printed):
+    words = ["match", "mcts:100", "random", "--games", "20"]
+    check_printed(words, "mcts:100 v random\nin all  18  0  2\nscore 0.900 (95%: 0.6 to 1.0)")
+    with pytest.raises(AssertionError):
+        check_printed(words, printed)
+
+
+def test_the_api_reference_is_current():
+    needs("sb3_contrib")
+    writer = runpy.run_path(str(ROOT / "docs/write_api.py"))
+    assert writer["PAGE"].read_text("utf-8") == writer["page_text"](), "python docs/write_api.py"
+
+
+def test_the_changelog_begins_with_this_version():
+    versions = re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
+    assert versions[0] == uttt_env.__version__
+
+
+@pytest.mark.parametrize("page", [*PAGES, *ROOT.glob("C*.md")], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page

@@ -212,7 +212,7 @@ class Batch:
         step = Step(np.zeros(count, np.float32), np.zeros(count, bool), np.zeros(count, np.uint8))
         episodes.settle(self.facts, *step)
         # Only an opponent's move can end a game that the learner has not yet seen.
-        if self.opponents and fresh is not None and step.terminated[fresh].any():
+        if self.opponents and fresh is not None and len(fresh) and step.terminated[fresh].any():
             self.facts[fresh, DONE] = 0
             for column in step:
                 column[fresh] = 0

@@ -131,6 +131,8 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         return array
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Play an action in each game. Returns observations, rewards, terminated, truncated and
+        infos. A game that has ended starts again as `autoreset_mode` says."""
         batch, mode = self._batch, self.autoreset_mode
         actions = self._one_for_each("actions", actions, "iu", "integers")
         done = batch.done_rows()
