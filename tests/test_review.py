@@ -70,6 +70,19 @@ def test_the_end_of_a_game_is_judged_exactly_whoever_the_judge_is(game):
     assert baselines.review(record, "mcts:2", exact=False).solved_plies == []
 
 
+def test_a_judge_may_choose_a_move_that_it_never_tried_but_must_give_values():
+    def has_untried_choice(game):
+        found = judge.search_batch(uttt_env.PositionBatch(game[:-1]), [0] * (len(game) - 1))
+        return np.isnan(found.root_values).any()
+
+    judge = uttt_env.make_agent("zero:2")
+    game = next(filter(has_untried_choice, (random_game("uttt", seed) for seed in range(99))))
+    record = GameRecord.from_position(game[-1])
+    assert not np.isnan(baselines.review(record, judge, exact=False).values).any()
+    with pytest.raises(InputError, match="gives no values"):
+        baselines.review(record, "zero:0")
+
+
 def test_a_review_keeps_to_one_side_and_names_it():
     record = named_game("othello")
     both = baselines.review(record, JUDGE)

@@ -86,8 +86,12 @@ def judge_moves(
 def _search(judge: SearchAgent, positions: PositionBatch, seed: int) -> SearchBatch:
     """Every search has the same seed, so a position has one value wherever it is met."""
     found = search_all(judge, positions, np.full(len(positions), seed, np.uint64))
-    if np.isnan(found.root_values).any():
-        raise InputError(f"{judge} gives no values: a judge must search and report them.")
+    # A search may end on a move that it never tried, having just proven that the others lose.
+    if len(untried := np.flatnonzero(np.isnan(found.root_values))):
+        if np.isnan(found.values[untried]).all(axis=1).any():
+            raise InputError(f"{judge} gives no values: a judge must search and report them.")
+        actions = found.actions[untried]
+        found.root_values[untried] = _values_after(judge, positions[untried], actions, seed)
     return found
 
 
