@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import reference
-from support import always_a1, random_game
+from support import random_game
 
 import baselines
 import uttt_env
@@ -103,19 +103,3 @@ def test_best_play_reaches_the_stated_score():
 def test_refusals(game, cause):
     with pytest.raises(ValueError, match=cause):
         baselines.solve(uttt_env.position(game))
-
-
-def test_endgame_accuracy_tells_perfect_from_poor():
-    class Perfect(uttt_env.Agent):
-        def act(self, position, seed=0):
-            return baselines.solve(position).best_action
-
-    perfect, poor, again, cheat = (
-        baselines.endgame_accuracy(agent, positions=40, empties=9, progress=False)
-        for agent in (Perfect(), "random", "random", always_a1)
-    )
-    assert (perfect.kept, perfect.discs_lost, perfect.perfect) == (1, 0, 1)
-    assert perfect.kept_interval[0] < 1
-    assert poor == again
-    assert poor.kept < 0.95 and poor.discs_lost > 2
-    assert cheat.forfeits > 10

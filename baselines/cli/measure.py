@@ -57,13 +57,19 @@ def match(
 def endgames(
     agent: o.Spec,
     positions: Annotated[int, Option(help="How many positions to ask about.")] = 200,
-    empties: Annotated[int, Option(help="Empty squares in each.")] = 12,
+    empties: Annotated[
+        int | None,
+        Option(help="Empty squares in each: by default 12. In UTTT, open cells: by default 20."),
+    ] = None,
     seed: o.Seed = 0,
     json: o.Json = False,
     export: o.Export = None,
+    game: o.GameName = "othello",
 ) -> None:
-    """Test an agent's Othello endgames against the exact solver."""
+    """Test an agent's endgames against the exact solver."""
     with o.reporting(json, export, agent) as results:
         results.append(
-            baselines.endgame_accuracy(agent, positions=positions, empties=empties, seed=seed)
+            baselines.endgame_accuracy(
+                agent, positions=positions, empties=empties, seed=seed, game=game
+            )
         )

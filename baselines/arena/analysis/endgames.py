@@ -1,10 +1,10 @@
-"""How well an agent plays Othello endgames, measured against the exact solver."""
+"""How well an agent plays endgames, measured against the exact solver."""
 
 import dataclasses
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,15 +13,31 @@ from baselines.arena.match import evaluate
 from baselines.arena.reports import report, tables
 from baselines.arena.statistics import score_interval
 from baselines.progress import progress_bar
-from baselines.search.solver import solve
+from baselines.search.solver import open_cells, solve
 from uttt_env.agents.asking import choose, closing_all, for_some_games
 from uttt_env.agents.specs import AgentLike, make_player
-from uttt_env.errors import check_integer, check_seed
+from uttt_env.errors import InputError, check_choice, check_integer, check_seed
 from uttt_env.games.description import find_game
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
+from uttt_env.games.record import GameRecord
 from uttt_env.kernels.random import derive_seeds, sub_seed
 from uttt_env.render.chart import Estimate, IntervalChart
+
+
+class _Empties(NamedTuple):
+    """How many open cells a game's test may have."""
+
+    default: int
+    fewest: int
+    most: int
+
+
+_EMPTIES = {
+    "othello": _Empties(12, 2, 20),
+    "uttt": _Empties(20, 6, 30),
+    "uttt-codingame": _Empties(20, 6, 30),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,79 +46,109 @@ class EndgameAccuracy(report.Report):
 
     agent: str
     positions: int
-    empties: int
+    empties: int  # in UTTT, the most empty cells in open boards
     kept: float  # the share of moves that kept the win, or the draw
     kept_interval: tuple[float, float]
-    perfect: float  # the share of moves that lost no disc
-    discs_lost: float  # for each move, on average
-    discs_lost_interval: tuple[float, float]
-    forfeits: int  # illegal moves; each counts as losing by 64
+    perfect: float  # the share of moves that lost no disc; in UTTT, the same as `kept`
+    discs_lost: float | None  # for each move, on average; None in UTTT
+    discs_lost_interval: tuple[float, float] | None
+    forfeits: int  # illegal moves; each counts as losing, in Othello by 64
+    game: str = "othello"
 
     def _text(self) -> str:
-        (low, high), (fewest, most) = self.kept_interval, self.discs_lost_interval
-        return (
-            f"{self.agent} in {self.positions:,} endgames with {self.empties} empties: keeps the "
-            f"result in {self.kept:.1%} ({low:.1%} to {high:.1%}), and loses {self.discs_lost:.2f} "
-            f"discs a move ({fewest:.2f} to {most:.2f})"
-        ) + (f"; {self.forfeits:,} FORFEITS" if self.forfeits else "")
+        low, high = self.kept_interval
+        text = f"{self._title()}: keeps the result in {self.kept:.1%} ({low:.1%} to {high:.1%})"
+        if self.discs_lost_interval:
+            fewest, most = self.discs_lost_interval
+            text += f", and loses {self.discs_lost:.2f} discs a move ({fewest:.2f} to {most:.2f})"
+        return text + (f"; {self.forfeits:,} FORFEITS" if self.forfeits else "")
 
     def _fields(self) -> dict[str, Any]:
         return {"version": 1, **dataclasses.asdict(self)}
 
     def _csv_rows(self) -> tables.Rows:
-        return report.one_row(dataclasses.asdict(self))
+        fields = dataclasses.asdict(self)
+        return report.one_row({name: value for name, value in fields.items() if value is not None})
 
     def _title(self) -> str:
-        return f"{self.agent} in {self.positions:,} endgames with {self.empties} empties"
+        if self.game == "othello":
+            return f"{self.agent} in {self.positions:,} endgames with {self.empties} empties"
+        return (
+            f"{self.agent} in {self.positions:,} endgames of {self.game} with up to "
+            f"{self.empties} open cells"
+        )
 
     def _tables(self) -> list[tables.Table]:
-        return [
-            [
-                ("measure", "value", "95% interval"),
-                ("result kept", f"{self.kept:.1%}", "{:.1%} to {:.1%}".format(*self.kept_interval)),
-                ("no disc lost", f"{self.perfect:.1%}", ""),
-                (
-                    "discs lost a move",
-                    f"{self.discs_lost:.2f}",
-                    "{:.2f} to {:.2f}".format(*self.discs_lost_interval),
-                ),
-                ("forfeits", self.forfeits, ""),
-            ]
+        rows: tables.Table = [
+            ("measure", "value", "95% interval"),
+            ("result kept", f"{self.kept:.1%}", "{:.1%} to {:.1%}".format(*self.kept_interval)),
         ]
+        if self.discs_lost_interval:
+            interval = "{:.2f} to {:.2f}".format(*self.discs_lost_interval)
+            rows.append(("no disc lost", f"{self.perfect:.1%}", ""))
+            rows.append(("discs lost a move", f"{self.discs_lost:.2f}", interval))
+        return [[*rows, ("forfeits", self.forfeits, "")]]
 
     def _chart(self) -> IntervalChart:
         kept = Estimate(self.kept, *self.kept_interval)
         return IntervalChart("Share of moves that keep the result", [self.agent], [kept])
 
 
-def _solved_positions(empties: int, seed: int) -> Iterator[tuple[Position, dict[int, int]]]:
+def _ending_of(record: GameRecord, empties: int) -> Position | None:
+    """A game's first position with at most so many open cells, in which a piece is placed."""
+    positions = [record.position(0)]
+    for action in record.moves[:-1]:
+        positions.append(positions[-1].play(action))
+    is_placing = np.array(record.moves) != find_game(record.game).pass_action
+    plies = np.flatnonzero(is_placing & (open_cells(PositionBatch(positions)) <= empties))
+    return positions[plies[0]] if len(plies) else None
+
+
+def _solved_positions(
+    game: str, empties: int, seed: int
+) -> Iterator[tuple[Position, dict[int, int]]]:
     """Positions from games of a small MCTS, where the mover can win or draw, and can also err."""
-    player, passing = MctsAgent(50), find_game("othello").pass_action
+    player = MctsAgent(50)
     for batch in itertools.count():
         match = evaluate(
-            player, player, game="othello", games=64, seed=sub_seed(seed, batch), progress=False
+            player, player, game=game, games=64, seed=sub_seed(seed, batch), progress=False
         )
         for record in match.records:
-            placed = [ply for ply, action in enumerate(record.moves) if action != passing]
-            if len(placed) > 60 - empties:
-                position = record.position(placed[60 - empties])
+            if (position := _ending_of(record, empties)) is not None:
                 solution = solve(position)
                 if solution.score >= 0 and min(solution.action_scores.values()) < solution.score:
                     yield position, solution.action_scores
+
+
+def _discs_lost_interval(lost: np.ndarray) -> tuple[float, float]:
+    """Losses are even numbers. This allows for unseen ones of up to 16, or the worst seen."""
+    counts = np.bincount(lost.astype(int) // 2, minlength=9)
+    fewest, most = (2 * (len(counts) - 1) * share for share in score_interval(counts))
+    return fewest, most
 
 
 def endgame_accuracy(
     agent: AgentLike,
     *,
     positions: int = 200,
-    empties: int = 12,
+    empties: int | None = None,
     seed: int = 0,
     progress: bool = True,
+    game: str = "othello",
 ) -> EndgameAccuracy:
-    """Ask an agent for its move in a seeded set of solved Othello positions."""
-    player = make_player(agent, "othello")
+    """Ask an agent for its move in a seeded set of solved positions.
+
+    empties: Othello's empty squares, by default 12; in UTTT, the most empty cells in open boards,
+        by default 20
+    """
+    limits = _EMPTIES[check_choice("game", game, _EMPTIES)]
+    player = make_player(agent, game)
+    if player.needs_empty_board:
+        raise InputError(f"{player} can only play whole games, so it cannot be shown an ending.")
     check_integer("positions", positions, 2, 100_000)
-    source = _solved_positions(check_integer("empties", empties, 2, 20), check_seed(seed))
+    empties = limits.default if empties is None else empties
+    empties = check_integer("empties", empties, limits.fewest, limits.most)
+    source = _solved_positions(game, empties, check_seed(seed))
     solved = []
     with progress_bar("Solving endgames", positions, progress) as update:
         for case in itertools.islice(source, positions):
@@ -117,9 +163,7 @@ def endgame_accuracy(
         [scores.get(action, np.nan) for (_, scores), action in zip(solved, actions, strict=True)]
     )
     kept, lost = int(np.sum(np.sign(got) == np.sign(best))), best - np.nan_to_num(got, nan=-64)
-    # Losses are even numbers. The interval allows for unseen ones of up to 16, or the worst seen.
-    counts = np.bincount(lost.astype(int) // 2, minlength=9)
-    fewest, most = (2 * (len(counts) - 1) * share for share in score_interval(counts))
+    has_discs = game == "othello"
     return EndgameAccuracy(
         agent=str(player),
         positions=positions,
@@ -127,7 +171,8 @@ def endgame_accuracy(
         kept=kept / positions,
         kept_interval=score_interval([positions - kept, kept]),
         perfect=float(np.mean(lost == 0)),
-        discs_lost=float(lost.mean()),
-        discs_lost_interval=(fewest, most),
+        discs_lost=float(lost.mean()) if has_discs else None,
+        discs_lost_interval=_discs_lost_interval(lost) if has_discs else None,
         forfeits=int(np.isnan(got).sum()),
+        game=game,
     )
