@@ -7,7 +7,8 @@ from baselines.arena.ratings.comparison import compare
 from baselines.arena.ratings.comparison_result import Comparison, HeadToHead, Recipe, RecipeStep
 from baselines.arena.ratings.rating import rate
 from baselines.arena.ratings.rating_result import Rating, RungScore
-from baselines.arena.ratings.tournament import Standing, TournamentResult, tournament
+from baselines.arena.ratings.tournament import tournament
+from baselines.arena.ratings.tournament_result import Standing, TournamentResult
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
 from baselines.learn.api import Imitation, make_network, train_imitate, train_ppo, train_zero

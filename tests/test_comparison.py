@@ -61,7 +61,7 @@ def test_curves_one_seed_and_resuming(tmp_path):
     assert curve.curve[0].elo + 300 < curve.curve[1].elo == curve.elo
     assert once.spread is None and once.elo_interval == pytest.approx(once.ratings[0].elo_interval)
     assert "once has one run, so its spread between seeds is unknown" in str(result)
-    assert "<polygon" in result._repr_html_()
+    assert "<polygon" in result._page()
 
     next(tmp_path.glob("match-*")).unlink()
     logs = {path: path.read_bytes() for path in tmp_path.rglob("*.jsonl")}

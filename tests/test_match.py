@@ -186,6 +186,11 @@ def test_exports_keep_names_as_text(tmp_path):
     rows = list(csv.DictReader((tmp_path / "match.csv").read_text().splitlines()))
     assert (len(rows), rows[0]["player_0"]) == (4, "'=<script>x</script>")
     page = (tmp_path / "match.html").read_text()
-    assert "<script" not in page and "&lt;script" in page and "<svg" in page
+    assert (
+        "<script>x" not in page
+        and "x</script>" not in page
+        and "&lt;script" in page
+        and "<svg" in page
+    )
     copy = pickle.loads(pickle.dumps(result))
     assert (copy, copy._repr_html_()) == (result, result._repr_html_())

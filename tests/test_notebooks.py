@@ -27,8 +27,8 @@ def test_things_draw_themselves():
     for thing in (at, *envs, result.records[0], uttt_env.make_agent("mcts:50").search(at)):
         assert "a" in labels(thing._repr_svg_())
     assert (
-        "<svg" in result._repr_html_()
-        and "<svg" in baselines.review(result.records[0], "mcts:9")._repr_html_()
+        "<img" in result._repr_html_()
+        and "<img" in baselines.review(result.records[0], "mcts:9")._repr_html_()
     )
 
 

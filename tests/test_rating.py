@@ -155,7 +155,7 @@ def test_a_rating_resumes_and_does_not_depend_on_the_workers(tmp_path):
 def test_too_few_games_give_a_wide_interval_and_say_so(max_games):
     found = rate("mcts:30", max_games=max_games)
     assert found.games == max_games and np.ptp(found.elo_interval) > 200
-    assert "raise max_games" in str(found) and "<svg" in found._repr_html_()
+    assert "raise max_games" in str(found) and "<img" in found._repr_html_()
 
 
 def test_agents_off_either_end_get_a_bound(monkeypatch):
@@ -168,4 +168,4 @@ def test_agents_off_either_end_get_a_bound(monkeypatch):
     monkeypatch.setattr(rating, "shipped_ladder", lambda _: short)
     best = rate("zero:16")
     assert (best.bound, best.elo_interval) == ("lower", (best.elo, math.inf))
-    assert "at least" in str(best) and "<svg" in best._repr_html_()
+    assert "at least" in str(best) and "<img" in best._repr_html_()

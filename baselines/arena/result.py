@@ -1,6 +1,7 @@
 """The result of a match."""
 
 import dataclasses
+import math
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,11 +12,15 @@ import numpy as np
 from baselines.arena import statistics
 from baselines.arena.ledger import Ledger, points_of
 from baselines.arena.reports import report, tables
-from baselines.arena.reports.report import signed
+from baselines.arena.reports.report import elo_range, likelihood, signed
+from baselines.arena.reports.sections import Section
+from baselines.arena.reports.viewer import Replay, replay_of
 from baselines.arena.statistics import Sprt, elo_of
 from uttt_env.games.description import find_game
 from uttt_env.games.record import GameRecord, record_to_json
 from uttt_env.render.chart import Estimate, Line, LineChart, shortened
+
+_GAMES_IN_VIEWER = 12
 
 
 class Tally(NamedTuple):
@@ -109,62 +114,137 @@ class MatchResult(report.Report):
     def _title(self) -> str:
         return f"{self.first} v {self.second}: {self.game}, {self.games:,} games, seed {self.seed}"
 
+    def _names(self) -> tuple[str, str]:
+        """The sides' names, which differ even if an agent played itself."""
+        if self.first == self.second:
+            return f"the first {self.first}", f"the second {self.second}"
+        return self.first, self.second
+
+    def _verdict(self) -> str:
+        first, second = self._names()
+        sentences = [self._who_is_stronger()]
+        if test := self.sprt:
+            gaps = {"H0": (test.elo0, test.elo1), "H1": (test.elo1, test.elo0)}
+            if test.decision:
+                accepted, rejected = gaps[test.decision]
+                sentences.append(
+                    f"The SPRT accepted a lead for {first} of {accepted:g} Elo, not {rejected:g}, "
+                    "and stopped the match. The other figures do not allow for that stop."
+                )
+            else:
+                sentences.append("The SPRT is undecided.")
+        sentences += [
+            f"{count:,} of the {self.games:,} games were forfeited by {name}."
+            for name, count in zip((first, second), self.forfeits_by_side, strict=True)
+            if count
+        ]
+        return " ".join(sentences)
+
+    def _who_is_stronger(self) -> str:
+        (leader, other), (low, high) = self._names(), self.elo_interval
+        won, lost, chance, elo = self.wins, self.losses, self.los, self.elo
+        if self.score < 0.5:
+            leader, other, won, lost = other, leader, lost, won
+            chance, elo, low, high = 1 - chance, -elo, -high, -low
+        games = f"won {won:,}, drew {self.draws:,} and lost {lost:,}"
+        if low <= 0:
+            return (
+                f"These games do not show whether {leader} or {other} is stronger: {leader} "
+                f"{games}, and is {likelihood(chance)} likely to be the stronger."
+            )
+        lead = f"at least {low:,.0f} Elo (with 95% confidence)"
+        if math.isfinite(elo):
+            lead = f"{elo:,.0f} Elo (95% interval: {elo_range(low, high)})"
+        return (
+            f"{leader} is stronger than {other}, and that is {likelihood(chance)} sure. "
+            f"It {games}: a lead of {lead}."
+        )
+
     def _tallies(self) -> tables.Table:
         seats = zip(find_game(self.game).player_names, self.by_seat, strict=True)
         rows = [
             ("in all", self.wins, self.draws, self.losses),
             *((f"as {name}", *tally) for name, tally in seats),
         ]
-        return [(self.first, "wins", "draws", "losses"), *rows]
+        return [(f"games of {self._names()[0]}", "wins", "draws", "losses"), *rows]
 
-    def _figures(self) -> list[tuple[str, str]]:
-        (low, high), (elo_low, elo_high) = self.score_interval, self.elo_interval
-        figures = [
-            ("score", f"{self.score:.3f} (95%: {low:.3f} to {high:.3f})"),
-            ("Elo", f"{signed(self.elo)} (95%: {signed(elo_low)} to {signed(elo_high)})"),
-            ("superiority", f"{self.los:.1%} likely"),
-            ("distinct games", f"{self.distinct_games:,}"),
-            ("forfeits", f"{self.forfeits:,}"),
-            ("time a move", " v ".join(map(_duration, self.seconds_per_move))),
+    def _figures(self) -> tables.Table:
+        """A column for each side, so that no number is in doubt about whose it is."""
+
+        def column(
+            score: float, interval: Sequence[float], chance: float, side: int
+        ) -> list[object]:
+            elo = elo_of(score)
+            return [
+                self._names()[side],
+                f"{score:.3f}",
+                "{:.3f} to {:.3f}".format(*interval),
+                signed(elo) if math.isfinite(elo) else "off the scale",
+                elo_range(elo_of(interval[0]), elo_of(interval[1]), signed),
+                likelihood(chance),
+                f"{self.forfeits_by_side[side]:,}",
+                _duration(self.seconds_per_move[side]),
+            ]
+
+        measures = [
+            "measure",
+            "score a game",
+            "score, 95% interval",
+            "Elo over the other",
+            "Elo, 95% interval",
+            "likely the stronger",
+            "forfeits",
+            "time a move",
         ]
-        if test := self.sprt:
-            verdicts = {
-                "H0": f"H0 accepted ({test.elo0:g} logistic Elo)",
-                "H1": f"H1 accepted ({test.elo1:g} logistic Elo)",
-            }
-            bounds = f"LLR {test.llr:.2f}, bounds {test.bounds[0]:.2f} and {test.bounds[1]:.2f}"
-            figures.append(("SPRT", f"{verdicts.get(test.decision or '', 'undecided')}; {bounds}"))
-        return figures
+        low, high = self.score_interval
+        first = column(self.score, (low, high), self.los, side=0)
+        second = column(1 - self.score, (1 - high, 1 - low), 1 - self.los, side=1)
+        return list(zip(measures, first, second, strict=True))
 
     def _tables(self) -> list[tables.Table]:
-        return [self._tallies(), [("measure", f"for {self.first}"), *self._figures()]]
+        return [self._tallies(), self._figures()]
 
     def _notes(self) -> list[str]:
-        return [f"WARNING: {note}" for note in self.notes]
+        notes = [f"A win scores 1 and a draw 0.5. Distinct games: {self.distinct_games:,}."]
+        if test := self.sprt:
+            state = f"{test.decision} accepted" if test.decision else "undecided"
+            notes.append(
+                f"SPRT of H0 ({test.elo0:g} logistic Elo) against H1 ({test.elo1:g}): {state}; "
+                f"LLR {test.llr:.2f}, bounds {test.bounds[0]:.2f} and {test.bounds[1]:.2f}."
+            )
+        return notes + [f"WARNING: {note}" for note in self.notes]
 
-    def _text(self) -> str:
-        figures = "\n".join(
-            f"{name:<16}{value}"
-            for name, value in self._figures() + [("WARNING", note) for note in self.notes]
-        )
-        return "\n\n".join([self._title(), tables.text_table(self._tallies()), figures])
+    def _points(self) -> np.ndarray:
+        """The first side's points in each game: 0, 1 or 2."""
+        if isinstance(self.records, Ledger):
+            return self.records.rows["points"][: self.games]
+        return np.array([points_of(record, i % 2) for i, record in enumerate(self.records)])
 
     def _chart(self) -> LineChart:
-        ends = np.unique(np.linspace(0, self.games // 2, 21).round().astype(int))[1:]
-        if isinstance(self.records, Ledger):
-            points = self.records.rows["points"][: self.games]
-        else:
-            points = np.array([points_of(record, i % 2) for i, record in enumerate(self.records)])
-        counts = [np.bincount((points[::2] + points[1::2])[:end], minlength=5) for end in ends]
+        ends = np.unique(np.linspace(0, self.games // 2, 21).round().astype(int))
+        ends, pair_points = ends[ends > 0], self._points().reshape(-1, 2).sum(axis=1)
+        counts = [np.bincount(pair_points[:end], minlength=5) for end in ends]
         scores = [Estimate(statistics.moments(c)[1], *statistics.score_interval(c)) for c in counts]
         scores[-1] = Estimate(self.score, *self.score_interval)  # This one discounts repeats.
-        line = Line("", (2 * ends).tolist(), scores)
+        first, second = (shortened(name, 30) for name in self._names())
         return LineChart(
-            f"Score of {shortened(self.first, 30)} so far, with its 95% interval",
-            "games",
-            [line],
+            f"Score of {first} against {second} so far, with its 95% interval",
+            "games played",
+            [Line("", (2 * ends).tolist(), scores)],
             y_includes=(0, 1),
         )
+
+    def _sample(self, count: int) -> list[GameRecord]:
+        """Up to `count` games: the first win, loss and draw, and others evenly spread."""
+        points = self._points()
+        firsts = np.unique(points, return_index=True)[1]
+        pairs = np.linspace(0, self.games // 2 - 1, max(1, count // 2)).round().astype(int)
+        spread = [game for pair in pairs.tolist() for game in (2 * pair, 2 * pair + 1)]
+        chosen = list(dict.fromkeys([*firsts.tolist(), *spread]))[:count]
+        return [self.records[index] for index in sorted(chosen)]
+
+    def _replays(self) -> list[Replay]:
+        return list(map(replay_of, self._sample(_GAMES_IN_VIEWER)))
 
     def _fields(self) -> dict[str, Any]:
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -197,6 +277,12 @@ class MatchResult(report.Report):
 def match_summary(match: MatchResult) -> dict[str, Any]:
     """A match's fields without its games."""
     return {name: value for name, value in match._fields().items() if name != "records"}
+
+
+def match_section(match: MatchResult, title: str, with_chart: bool) -> Section:
+    """A match as one of many in a report."""
+    chart = [match._chart()] if with_chart else []
+    return Section(title, [match._verdict(), *chart, *match._tables(), *match._notes()])
 
 
 def match_evidence(match: MatchResult) -> np.ndarray:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 PAPER, INK, FAINT, GRID = "#fbfaf6", "#22262b", "#6d747d", "#d3d0c7"
 BLUE, RED, GOLD = "#1f63c6", "#cf3a2f", "#f2b705"
 _OVERSAMPLING = 2
+_PALETTE_SIZE = 64  # colours in a compact PNG
 _SHADE_ALPHA = "33"  # as the last two digits of a colour
 Anchor = Literal["start", "middle", "end"]
 Point = tuple[float, float]
@@ -72,6 +73,10 @@ class Canvas:
 
     def svg(self) -> str:
         """The picture as an SVG document."""
+        return "".join(self.svg_parts())
+
+    def svg_parts(self) -> list[str]:
+        """The opening tag, an element for each shape from the back to the front, and the end."""
         parts = [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{self.width}" height="{self.height}" '
             f'viewBox="0 0 {self.width} {self.height}" font-family="sans-serif" role="img" '
@@ -96,13 +101,13 @@ class Canvas:
                         f'<text x="{x:g}" y="{y + 0.35 * size:g}" font-size="{size:g}" '
                         f'fill="{colour}" text-anchor="{anchor}">{html.escape(words)}</text>'
                     )
-        return "".join([*parts, "</svg>"])
+        return [*parts, "</svg>"]
 
-    def image(self) -> "Image":
-        """The picture as a Pillow image."""
+    def image(self, scale: int = 1) -> "Image":
+        """The picture as a Pillow image, with `scale` pixels to each of its own."""
         from PIL import Image, ImageDraw
 
-        k = _OVERSAMPLING
+        k = scale * _OVERSAMPLING
         image = Image.new("RGB", (self.width * k, self.height * k))
         pen = ImageDraw.Draw(image)
         for shape in self._shapes:
@@ -121,7 +126,7 @@ class Canvas:
                 case "text", x, y, words, size, colour, anchor:
                     side = {"start": "l", "middle": "m", "end": "r"}[anchor]
                     pen.text((x * k, y * k), words, colour, _font(size * k), side + "m")
-        return image.reduce(k)
+        return image.reduce(_OVERSAMPLING)
 
     def rgb(self) -> np.ndarray:
         """The picture as a (height, width, 3) uint8 array."""
@@ -133,11 +138,41 @@ class Canvas:
         self.image().save(buffer, "PNG")
         return buffer.getvalue()
 
+    def compact_png(self, scale: int = 1) -> bytes:
+        """A PNG of few colours, and a third of the size, to be stored in a notebook."""
+        from PIL.Image import Quantize
+
+        buffer = io.BytesIO()
+        self.image(scale).quantize(_PALETTE_SIZE, Quantize.MAXCOVERAGE).save(buffer, "PNG")
+        return buffer.getvalue()
+
     def _repr_svg_(self) -> str:
         return self.svg()
 
+    def _repr_png_(self) -> bytes:
+        return self.compact_png()
+
     def __repr__(self) -> str:
         return f"<picture: {self.label}>"
+
+
+class Pictured:
+    """Something that a notebook draws. It offers a PNG beside the SVG, because JupyterLab shows
+    no SVG from a notebook that is not trusted, as every fresh clone is."""
+
+    __slots__ = ()
+
+    def _picture(self) -> Canvas | None:
+        """None if there is nothing to draw yet."""
+        raise NotImplementedError
+
+    def _repr_svg_(self) -> str | None:
+        picture = self._picture()
+        return None if picture is None else picture.svg()
+
+    def _repr_png_(self) -> bytes | None:
+        picture = self._picture()
+        return None if picture is None else picture.compact_png()
 
 
 def _stroke(colour: str, width: float) -> str:

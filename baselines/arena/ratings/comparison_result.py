@@ -1,12 +1,16 @@
 """The result of comparing recipes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from baselines.arena.ratings.rating_result import WARNING, Rating
 from baselines.arena.reports import report, tables
+from baselines.arena.reports.sections import Section
 from baselines.arena.result import MatchResult, match_summary
 from uttt_env.render.chart import Chart, Estimate, IntervalChart, Line, LineChart
+
+_MEETINGS_IN_VERDICT = 2
 
 
 class RecipeStep(NamedTuple):
@@ -77,15 +81,59 @@ class Comparison(report.Report):
             )
         return [recipes, meetings] if self.head_to_head else [recipes]
 
+    def _best(self) -> Recipe:
+        return max(self.recipes, key=lambda recipe: recipe.elo)
+
+    def _outcomes(self, meetings: Iterable[HeadToHead]) -> list[str]:
+        alone = {recipe.name for recipe in self.recipes if recipe.spread is None}
+        return [_outcome(each, bool({each.first, each.second} & alone)) for each in meetings]
+
+    def _verdict(self) -> str:
+        best = self._best()
+        meetings = [each for each in self.head_to_head if best.name in (each.first, each.second)]
+        rating = (
+            f"{best.name} has {'the highest' if meetings else 'a'} mean rating"
+            f"{':' if meetings else ' of'} {best.elo:,.0f} Elo "
+            f"(95% interval: {report.elo_range(*best.elo_interval)}), where mcts:1000 is 1000."
+        )
+        # Its hardest meetings say the most about whether it is the best.
+        meetings.sort(key=lambda each: each.score if each.first == best.name else 1 - each.score)
+        return " ".join([*self._outcomes(meetings[:_MEETINGS_IN_VERDICT]), rating])
+
     def _notes(self) -> list[str]:
-        alone = [recipe.name for recipe in self.recipes if recipe.spread is None]
-        notes = [
-            _verdict(meeting, bool({meeting.first, meeting.second} & set(alone)))
-            for meeting in self.head_to_head
+        verdict = self._verdict()
+        others = [each for each in self._outcomes(self.head_to_head) if each not in verdict]
+        key = '"First\'s run wins" is the chance that a run of the first is the stronger.'
+        return [key, *others, *self._doubts()] if self.head_to_head else self._doubts()
+
+    def _details(self) -> list[Section]:
+        return [
+            Section(
+                f"The runs of {recipe.name}",
+                [
+                    [
+                        ("agent", "Elo on the ladder", "95% interval", "games"),
+                        *(
+                            (
+                                run.agent,
+                                f"{run.elo:,.0f}",
+                                report.elo_range(*run.elo_interval),
+                                f"{run.games:,}",
+                            )
+                            for run in recipe.ratings
+                        ),
+                    ]
+                ],
+            )
+            for recipe in self.recipes
         ]
-        notes += [
-            f"{name} has one run, so its spread between seeds is unknown, and is in no interval."
-            for name in alone
+
+    def _doubts(self) -> list[str]:
+        notes = [
+            f"{recipe.name} has one run, so its spread between seeds is unknown, and is in no "
+            "interval."
+            for recipe in self.recipes
+            if recipe.spread is None
         ]
         for recipe in self.recipes:
             if len({len(point.ratings) for point in recipe.curve}) > 1:
@@ -118,12 +166,11 @@ class Comparison(report.Report):
             for recipe in self.recipes
             if recipe.curve
         ]
+        title = "Mean Elo (mcts:1000 is 1000), with its 95% interval"
         if lines:
-            return LineChart("Mean Elo, with its 95% interval", "steps", lines, bands=True)
+            return LineChart(title, "steps", lines, bands=True)
         estimates = [Estimate(recipe.elo, *recipe.elo_interval) for recipe in self.recipes]
-        return IntervalChart(
-            "Mean Elo, with its 95% interval", [recipe.name for recipe in self.recipes], estimates
-        )
+        return IntervalChart(title, [recipe.name for recipe in self.recipes], estimates)
 
     def _fields(self) -> dict[str, Any]:
         def with_ratings(entry: Recipe | RecipeStep) -> dict[str, Any]:
@@ -143,7 +190,7 @@ class Comparison(report.Report):
                 | {"matches": [list(map(match_summary, row)) for row in meeting.matches]}
                 for meeting in self.head_to_head
             ],
-            "notes": self._notes(),
+            "notes": self._outcomes(self.head_to_head) + self._doubts(),
         }
 
     def _csv_rows(self) -> tables.Rows:
@@ -155,7 +202,7 @@ class Comparison(report.Report):
                 yield recipe.name, None, len(recipe.ratings), recipe.elo, *recipe.elo_interval
 
 
-def _verdict(meeting: HeadToHead, has_one_run: bool) -> str:
+def _outcome(meeting: HeadToHead, has_one_run: bool) -> str:
     low, high = meeting.score_interval
     if low <= 0.5 <= high:
         return f"These runs do not show whether {meeting.first} or {meeting.second} is better."

@@ -15,7 +15,7 @@ from baselines.arena.ratings.schedule import bound_of
 from baselines.arena.reports import report, tables
 from baselines.arena.statistics import moments, score_interval
 from uttt_env.agents.base import BatchAgent
-from uttt_env.render.chart import Estimate, Line, LineChart
+from uttt_env.render.chart import Estimate, Line, LineChart, shortened
 
 _NOTABLE_GAP = 0.05  # between a score's interval and what the rating's interval expects
 _MANY_REPEATS = 0.1
@@ -52,7 +52,7 @@ class Rating(report.Report):
 
     def _text(self) -> str:
         table = tables.text_table(self._tables()[0])
-        return "\n\n".join(filter(None, [self._sentence(), table, "\n".join(self.notes)]))
+        return "\n\n".join([self._sentence(), table, "\n".join(self._notes())])
 
     def _sentence(self) -> str:
         if self.bound:
@@ -79,14 +79,17 @@ class Rating(report.Report):
         )
 
     def _title(self) -> str:
-        return f"{self.agent} in {self.game}: {self._sentence()}"
+        return f"Rating of {self.agent}: {self.game}, {self.games:,} games"
+
+    def _verdict(self) -> str:
+        return f"On the ladder where mcts:1000 is 1000, {self.agent} has {self._sentence()}."
 
     def _tables(self) -> list[tables.Table]:
         header = (
             f"rung of ladder {self.ladder_version}",
-            "Elo",
+            "rung's Elo",
             "games",
-            "score",
+            "agent's score",
             "95% interval",
             "expected",
         )
@@ -104,7 +107,11 @@ class Rating(report.Report):
         return [[header, *rows]]
 
     def _notes(self) -> list[str]:
-        return self.notes
+        key = (
+            f"The agent is {self.agent}. Elo is on the ladder, where mcts:1000 is 1000, and "
+            'intervals are 95%. "Expected" is the score that its rating predicts.'
+        )
+        return [key, *self.notes]
 
     def _chart(self) -> LineChart:
         elos = [point.rung_elo for point in self.curve] or [self.elo]
@@ -112,8 +119,8 @@ class Rating(report.Report):
         formula = [Estimate(score, score, score) for score in expected_scores(self.elo, across)]
         scores = [Estimate(point.score, *point.score_interval) for point in self.curve]
         return LineChart(
-            title="Score against each rung, with its 95% interval",
-            x_label="the rung's Elo",
+            title=f"Score of {shortened(self.agent, 30)} against each rung, with its 95% interval",
+            x_label="the rung's Elo (mcts:1000 is 1000)",
             lines=[
                 Line(self.agent, elos[: len(scores)], scores),
                 Line(f"expected at {self.elo:,.0f} Elo", across.tolist(), formula),

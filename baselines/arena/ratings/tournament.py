@@ -5,111 +5,24 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from baselines.arena.match import check_games, play_match
 from baselines.arena.openings import OpeningSource
 from baselines.arena.ratings.bradley_terry import Pairing, fit_ratings
-from baselines.arena.reports import report, tables
-from baselines.arena.reports.report import signed
-from baselines.arena.result import MatchResult, match_evidence, match_summary
+from baselines.arena.ratings.tournament_result import Standing, TournamentResult
+from baselines.arena.result import MatchResult, match_evidence
 from baselines.arena.statistics import Z95
 from baselines.progress import announce_compiling
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_integer, check_number, check_seed, shown, unknown
 from uttt_env.kernels.random import sub_seed
-from uttt_env.render.chart import Estimate, IntervalChart
 from uttt_env.threads import Workers
 
 MAX_PLAYERS = 200
-
-
-class Standing(NamedTuple):
-    """One player's line in a tournament's table."""
-
-    name: str
-    elo: float  # relative to the average player, or to the anchors
-    elo_interval: tuple[float, float]  # open-ended for a player who won, or lost, every game
-    score: float
-    games: int
-
-
-@dataclass(frozen=True, repr=False)
-class TournamentResult(report.Report):
-    """Standings from the strongest down, and each match by its two players' names."""
-
-    game: str
-    seed: int
-    standings: list[Standing]
-    matches: dict[tuple[str, str], MatchResult]
-    anchor: dict[str, float] | None = None  # the players whose Elo was given
-
-    def score(self, player: str, opponent: str) -> float | None:
-        """One player's score against another, or None if they did not meet."""
-        if (player, opponent) in self.matches:
-            return self.matches[player, opponent].score
-        return (
-            1 - self.matches[opponent, player].score if (opponent, player) in self.matches else None
-        )
-
-    def _title(self) -> str:
-        games = sum(match.games for match in self.matches.values())
-        return f"Tournament: {self.game}, {games:,} games, seed {self.seed}"
-
-    def _cross_table(self) -> tables.Table:
-        opponents = (f"v {rank}" for rank in range(1, len(self.standings) + 1))
-        rows: tables.Table = [("player", "Elo", "95% interval", "score", *opponents)]
-        for rank, (name, elo, (low, high), score, _) in enumerate(self.standings, 1):
-            scores = (self.score(name, other.name) for other in self.standings)
-            cross = ("-" if each is None else f"{each:.2f}" for each in scores)
-            if not self.anchor:
-                stated = signed(elo), f"{signed(low)} to {signed(high)}"
-            else:
-                stated = (
-                    f"{elo:,.0f}",
-                    "anchor" if name in self.anchor else report.elo_range(low, high),
-                )
-            rows.append((f"{rank} {name}", *stated, f"{score:.3f}", *cross))
-        return rows
-
-    def _tables(self) -> list[tables.Table]:
-        return [self._cross_table()]
-
-    def _notes(self) -> list[str]:
-        return [f"WARNING: {note}" for match in self.matches.values() for note in match.notes]
-
-    def _chart(self) -> IntervalChart:
-        origin = "from the anchors" if self.anchor else "over the average player"
-        return IntervalChart(
-            f"Elo {origin}, with 95% intervals",
-            [standing.name for standing in self.standings],
-            [Estimate(standing.elo, *standing.elo_interval) for standing in self.standings],
-        )
-
-    def _page_body(self) -> str:
-        return "<br>".join(part._repr_html_() for part in (self, *self.matches.values()))
-
-    def _fields(self) -> dict[str, Any]:
-        standings = [standing._asdict() for standing in self.standings]
-        return {
-            "version": 1,
-            "game": self.game,
-            "seed": self.seed,
-            "standings": standings,
-            "matches": list(map(match_summary, self.matches.values())),
-            "anchor": self.anchor,
-        }
-
-    def _csv_rows(self) -> tables.Rows:
-        names = [standing.name for standing in self.standings]
-        yield "player", "elo", "elo_low", "elo_high", "score", "games", *names
-        for name, elo, interval, score, games in self.standings:
-            yield name, elo, *interval, score, games, *(self.score(name, other) for other in names)
 
 
 def tournament(

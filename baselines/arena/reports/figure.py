@@ -1,13 +1,22 @@
 """A chart as a figure for a paper, drawn by matplotlib."""
 
 import math
+import textwrap
 from typing import IO, Any
 
 import numpy as np
 
 from baselines.arena.reports.tables import one_line
 from uttt_env.errors import require
-from uttt_env.render.chart import LINE_COLOURS, Chart, IntervalChart, LineChart
+from uttt_env.render.chart import (
+    LINE_COLOURS,
+    OPEN_END_KEY,
+    OPEN_END_ROOM,
+    Chart,
+    IntervalChart,
+    LineChart,
+    has_open_end,
+)
 
 # A `$` in a name is a dollar sign, and the file keeps its text as text.
 _STYLE = {
@@ -27,10 +36,10 @@ def write_figure(chart: Chart, file: IO[bytes], kind: str) -> None:
     with require_matplotlib().rc_context(_STYLE):
         from matplotlib.figure import Figure
 
-        height = 1.2 + 0.3 * len(chart.labels) if isinstance(chart, IntervalChart) else 3.6
+        height = 1.5 + 0.3 * len(chart.labels) if isinstance(chart, IntervalChart) else 3.6
         figure = Figure(figsize=(6.4, height), layout="constrained")
         axes = figure.subplots()
-        axes.set_title(one_line(chart.title))
+        axes.set_title(textwrap.fill(one_line(chart.title), 56))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.3)
         if isinstance(chart, IntervalChart):
@@ -41,20 +50,26 @@ def write_figure(chart: Chart, file: IO[bytes], kind: str) -> None:
 
 
 def _range(numbers: Any) -> tuple[float, float]:
-    """Limits for an axis, a little wider than the finite numbers."""
-    finite = [number for number in np.ravel(numbers) if math.isfinite(number)] or [0]
-    room = 0.06 * (max(finite) - min(finite) or 1)
-    return min(finite) - room, max(finite) + room
+    """Limits for an axis: a little wider than the finite numbers, and more at an open end."""
+    numbers = np.ravel(numbers)
+    finite = [number for number in numbers if math.isfinite(number)] or [0]
+    span = max(finite) - min(finite) or 1
+    below, above = (OPEN_END_ROOM if end in numbers else 0.06 for end in (-math.inf, math.inf))
+    return min(finite) - below * span, max(finite) + above * span
 
 
 def _draw_intervals(axes: Any, chart: IntervalChart) -> None:
-    left, right = _range(chart.estimates)
+    (left, right), colour = _range(chart.estimates), LINE_COLOURS[0]
     for row, (value, low, high) in enumerate(chart.estimates):
-        axes.plot([max(low, left), min(high, right)], [row, row], color=LINE_COLOURS[0])
-        axes.plot(value, row, "o", color=LINE_COLOURS[0])
+        axes.plot(value, row, "o", color=colour)
         for end, limit, arrow in ((low, left, "<"), (high, right, ">")):
             if math.isinf(end):
-                axes.plot(limit, row, arrow, color=LINE_COLOURS[0], clip_on=False)
+                axes.plot([value, limit], [row, row], "--", color=colour)
+                axes.plot(limit, row, arrow, color=colour, clip_on=False)
+            else:
+                axes.plot([value, end], [row, row], color=colour, marker="|")
+    if has_open_end(chart.estimates):
+        axes.set_xlabel(OPEN_END_KEY)
     axes.set_yticks(range(len(chart.labels)), map(one_line, chart.short_labels()))
     axes.set(xlim=(left, right), ylim=(len(chart.labels) - 0.5, -0.5))
 
@@ -72,7 +87,12 @@ def _draw_lines(axes: Any, chart: LineChart) -> None:
             axes.fill_between(line.xs, lows, highs, color=colour, alpha=0.2, linewidth=0)
         elif has_intervals:
             axes.vlines(line.xs, lows, highs, color=colour)
-    axes.xaxis.get_major_locator().set_params(integer=True)  # They count games, steps or Elo.
+        for x, (_, low, high) in zip(line.xs, line.ys, strict=True):
+            for end, limit, arrow in ((low, bottom, "v"), (high, top, "^")):
+                if math.isinf(end):
+                    axes.plot(x, limit, arrow, color=colour, clip_on=False)
+    # The ticks count games, steps or Elo.
+    axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
     axes.set(xlabel=chart.x_label, ylim=(bottom, top))
     if names := chart.legend():
         # A legend would drop a name that starts with an underscore, unless it is set afterwards.

@@ -1,18 +1,18 @@
 """What every result can do: print itself, draw itself in a notebook, and save itself."""
 
-import html
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from baselines.arena.reports import figure, tables
+from baselines.arena.reports import figure, markup, page, tables
+from baselines.arena.reports.sections import Part, Section, written
 from baselines.arena.reports.tables import Rows, Table
+from baselines.arena.reports.viewer import Replay
 from uttt_env.errors import InputError
 from uttt_env.files import check_output, replacing
-from uttt_env.render.canvas import INK, PAPER
 from uttt_env.render.chart import Chart
 from uttt_env.render.plain_text import printable
 
@@ -64,14 +64,19 @@ def one_row(fields: dict[str, Any]) -> Rows:
 
 
 def signed(elo: float) -> str:
-    return f"{round(elo):+,}" if math.isfinite(elo) else f"{elo:+}"
+    return f"{round(elo):+,}"
 
 
-def elo_range(low: float, high: float) -> str:
+def elo_range(low: float, high: float, write: Callable[[float], str] = "{:,.0f}".format) -> str:
     """An interval of ratings in words, which may be open at either end."""
     if math.isinf(low):
-        return "any" if math.isinf(high) else f"up to {high:,.0f}"
-    return f"{low:,.0f} or more" if math.isinf(high) else f"{low:,.0f} to {high:,.0f}"
+        return "any" if math.isinf(high) else f"{write(high)} or less"
+    return f"{write(low)} or more" if math.isinf(high) else f"{write(low)} to {write(high)}"
+
+
+def likelihood(chance: float) -> str:
+    """A percentage that never rounds to a certainty."""
+    return "over 99.9%" if chance > 0.999 else "under 0.1%" if chance < 0.001 else f"{chance:.1%}"
 
 
 class Report:
@@ -79,6 +84,10 @@ class Report:
 
     def _title(self) -> str:
         raise NotImplementedError
+
+    def _verdict(self) -> str:
+        """The answer in a few plain sentences, which come first. Each line is a paragraph."""
+        return ""
 
     def _tables(self) -> list[Table]:
         raise NotImplementedError
@@ -90,46 +99,65 @@ class Report:
     def _chart(self) -> Chart:
         raise NotImplementedError
 
+    def _sections(self) -> list[Section]:
+        """Further evidence, under the notes. Only HTML shows its charts and boards."""
+        return []
+
+    def _details(self) -> list[Section]:
+        """Sections that only the saved page has, folded away."""
+        return []
+
+    def _replays(self) -> list[Replay]:
+        """Games for the saved page's viewer; see `viewer.replay_of`."""
+        return []
+
     def _fields(self) -> dict[str, Any]:
         raise NotImplementedError
 
     def _csv_rows(self) -> Rows:
         raise NotImplementedError
 
+    def _written(
+        self, write_text: Callable[[str], str], write_table: Callable[[Table], str]
+    ) -> list[str]:
+        """Everything under the title that needs no picture, block by block."""
+        parts: list[Part] = [*self._verdict().splitlines(), *self._tables(), *self._notes()]
+        for section in self._sections():
+            parts += [section.title, *section.parts]
+        return written(parts, write_text, write_table)
+
     def _text(self) -> str:
-        parts = [self._title(), *map(tables.text_table, self._tables()), "\n".join(self._notes())]
-        return "\n\n".join(filter(None, parts))
+        return "\n\n".join([self._title(), *self._written(str, tables.text_table)])
 
     def __repr__(self) -> str:
         return printable(self._text())
 
-    def _repr_html_(self) -> str:
-        """A block with its own colours, readable on a light or a dark page."""
-        notes = (f'<p style="max-width:560px">{html.escape(note)}</p>' for note in self._notes())
-        parts = [*map(tables.html_table, self._tables()), *notes, self._chart().canvas().svg()]
-        style = (
-            f"display:inline-block;padding:12px;background:{PAPER};color:{INK};font:14px sans-serif"
-        )
-        body = "".join(f"<div>{part}</div>" for part in parts)
-        return f'<div style="{style}"><b>{html.escape(self._title())}</b>{body}</div>'
+    def _summary(self) -> list[Part]:
+        """What follows the verdict in HTML."""
+        return [self._chart(), *self._tables(), *self._notes()]
 
-    def _page_body(self) -> str:
-        return self._repr_html_()
+    def _repr_html_(self) -> str:
+        return markup.notebook_block(
+            self._title(), self._verdict(), self._summary(), self._sections()
+        )
 
     def _page(self) -> str:
-        return (
-            f'<!doctype html><html lang="en"><meta charset="utf-8">'
-            f"<title>{html.escape(self._title())}</title>"
-            f'<body style="background:{PAPER}">{self._page_body()}</body></html>'
+        return page.whole_page(
+            title=self._title(),
+            verdict=self._verdict(),
+            summary=self._summary(),
+            sections=self._sections(),
+            replays=self._replays(),
+            details=self._details(),
         )
 
     def _markdown(self) -> str:
-        title, notes = tables.markdown_text(self._title()), map(tables.markdown_text, self._notes())
-        return "\n\n".join([title, *map(tables.markdown_table, self._tables()), *notes])
+        blocks = self._written(tables.markdown_text, tables.markdown_table)
+        return "\n\n".join([tables.markdown_text(self._title()), *blocks])
 
     def _latex(self) -> str:
-        title, notes = tables.latex_text(self._title()), map(tables.latex_text, self._notes())
-        return "\n\n".join([f"% {title}", *map(tables.latex_table, self._tables()), *notes])
+        blocks = self._written(tables.latex_text, tables.latex_table)
+        return "\n\n".join([f"% {tables.latex_text(self._title())}", *blocks])
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain data, as in the JSON export; an infinite number is None."""

@@ -1,4 +1,4 @@
-"""Tables as plain text, HTML, Markdown, LaTeX and CSV. In each, a name stays text."""
+"""Tables as plain text, Markdown, LaTeX and CSV. In each, a name stays text."""
 
 import csv
 import html
@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import IO, TypeAlias
 
-from uttt_env.render.canvas import GRID, INK, PAPER
 from uttt_env.render.plain_text import printable
 
 Rows: TypeAlias = Iterable[Sequence[object]]
@@ -35,16 +34,6 @@ def text_table(rows: Rows) -> str:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     aligned = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in cells)
     return "\n".join("  ".join(row).rstrip() for row in aligned)
-
-
-def html_table(rows: Rows) -> str:
-    def cell(value: object, column: int) -> str:
-        style = f"padding:3px 10px;border-bottom:1px solid {GRID};background:{PAPER};color:{INK}"
-        side = "right" if column else "left"
-        return f'<td style="{style};text-align:{side}">{html.escape(str(value))}</td>'
-
-    lines = (f"<tr>{''.join(cell(value, i) for i, value in enumerate(row))}</tr>" for row in rows)
-    return f'<table style="border-collapse:collapse;margin:8px 0">{"".join(lines)}</table>'
 
 
 def markdown_text(value: object) -> str:

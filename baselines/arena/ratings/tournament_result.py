@@ -1,0 +1,196 @@
+"""The result of a tournament."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from baselines.arena.reports import report, tables
+from baselines.arena.reports.report import elo_range, likelihood, signed
+from baselines.arena.reports.sections import Section
+from baselines.arena.reports.viewer import Replay, replay_of
+from baselines.arena.result import MatchResult, match_section, match_summary
+from uttt_env.render.chart import Estimate, IntervalChart, has_open_end, shortened
+
+# These keep a page small however many play. The pairings of the strongest players come first.
+_PAIRINGS_IN_DETAIL, _PAIRINGS_WITH_CHARTS, _GAMES_IN_VIEWER = 66, 21, 20
+_WARNINGS_SHOWN, _NAMES_IN_A_SENTENCE = 20, 4
+
+
+class Standing(NamedTuple):
+    """One player's line in a tournament's table."""
+
+    name: str
+    elo: float  # relative to the average player, or to the anchors
+    elo_interval: tuple[float, float]  # open-ended for a player who won, or lost, every game
+    score: float
+    games: int
+
+
+def _listed(names: Sequence[str]) -> str:
+    if len(names) > _NAMES_IN_A_SENTENCE:
+        kept = _NAMES_IN_A_SENTENCE - 1
+        names = [*names[:kept], f"{len(names) - kept} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+@dataclass(frozen=True, repr=False)
+class TournamentResult(report.Report):
+    """Standings from the strongest down, and each match by its two players' names."""
+
+    game: str
+    seed: int
+    standings: list[Standing]
+    matches: dict[tuple[str, str], MatchResult]
+    anchor: dict[str, float] | None = None  # the players whose Elo was given
+
+    def score(self, player: str, opponent: str) -> float | None:
+        """One player's score against another, or None if they did not meet."""
+        if (player, opponent) in self.matches:
+            return self.matches[player, opponent].score
+        return (
+            1 - self.matches[opponent, player].score if (opponent, player) in self.matches else None
+        )
+
+    def _title(self) -> str:
+        games = sum(match.games for match in self.matches.values())
+        return f"Tournament: {self.game}, {games:,} games, seed {self.seed}"
+
+    def _verdict(self) -> str:
+        """What its own matches show of the leader; or in a gauntlet, of the one who ran it."""
+        count, leader = len(self.standings), self.standings[0].name
+        is_gauntlet = len(self.matches) < count * (count - 1) // 2
+        player = next(iter(self.matches))[0] if is_gauntlet else leader
+        beaten, level, stronger, chances = [], [], [], {}
+        for other in (standing.name for standing in self.standings if standing.name != player):
+            if match := self.matches.get((player, other)):
+                (low, high), chances[other] = match.score_interval, match.los
+            else:
+                match = self.matches[other, player]
+                high, low = (1 - end for end in match.score_interval)
+                chances[other] = 1 - match.los
+            (beaten if low > 0.5 else stronger if high < 0.5 else level).append(other)
+
+        if len(beaten) == count - 1:
+            closest = min(chances, key=chances.__getitem__)
+            verdict = (
+                f"{player} is the strongest of the {count} players. It beat each of the others, "
+                f"and is {likelihood(chances[closest])} sure to be stronger than {closest}, the "
+                "closest."
+            )
+        else:
+            findings = [
+                f"{words} {_listed(names)}"
+                for words, names in [
+                    ("stronger than", beaten),
+                    ("weaker than", stronger),
+                    ("too close to call against", level),
+                ]
+                if names
+            ]
+            verdict = (
+                f"{leader} has the highest Elo of the {count} players. By its own matches, at 95% "
+                f"confidence, {player} is {'; '.join(findings)}."
+            )
+        if forfeits := sum(match.forfeits for match in self.matches.values()):
+            verdict += f" Forfeits decided {forfeits:,} of the games."
+        return verdict
+
+    def _scale(self) -> str:
+        if not self.anchor:
+            return "Elo over the average player"
+        anchors = [f"{shortened(name, 30)} at {elo:,.0f}" for name, elo in self.anchor.items()]
+        return f"Elo with {_listed(anchors)}"
+
+    def _standings_table(self) -> tables.Table:
+        write = "{:,.0f}".format if self.anchor else signed
+        rows: tables.Table = [("player", self._scale(), "95% interval", "score", "games")]
+        for name, elo, interval, score, games in self.standings:
+            stated = "anchor" if name in (self.anchor or ()) else elo_range(*interval, write)
+            rows.append((name, write(elo), stated, f"{score:.3f}", f"{games:,}"))
+        return rows
+
+    def _cross_table(self) -> tables.Table:
+        names = [standing.name for standing in self.standings]
+        headers = [shortened(name, 24) for name in names]
+        if len(set(headers)) < len(names):
+            headers = names
+        rows: tables.Table = [("score of", *(f"v {header}" for header in headers))]
+        for name in names:
+            scores = (self.score(name, other) for other in names)
+            rows.append((name, *("-" if each is None else f"{each:.2f}" for each in scores)))
+        return rows
+
+    def _tables(self) -> list[tables.Table]:
+        return [self._standings_table(), self._cross_table()]
+
+    def _notes(self) -> list[str]:
+        notes = ["A score is points a game: 1 for a win, and 0.5 for a draw."]
+        if has_open_end(self._chart().estimates):
+            notes.append(
+                "A clean sweep sets no limit on a gap in Elo. The Elo that is stated counts half "
+                "a drawn game more in each match."
+            )
+        warnings = [f"WARNING: {note}" for match in self.matches.values() for note in match.notes]
+        if (unshown := len(warnings) - _WARNINGS_SHOWN) > 0:
+            warnings[_WARNINGS_SHOWN:] = [f"WARNING: {unshown:,} more are in the matches' notes."]
+        return notes + warnings
+
+    def _chart(self) -> IntervalChart:
+        return IntervalChart(
+            f"{self._scale()}, and its 95% interval",
+            [standing.name for standing in self.standings],
+            [Estimate(standing.elo, *standing.elo_interval) for standing in self.standings],
+        )
+
+    def _top_matches(self, count: int) -> list[MatchResult]:
+        """The matches among the strongest, under the names that the tournament gave the players."""
+        ranks = {standing.name: rank for rank, standing in enumerate(self.standings)}
+        pairings = sorted(self.matches, key=lambda pair: sorted(map(ranks.__getitem__, pair))[::-1])
+        return [
+            dataclasses.replace(self.matches[first, second], first=first, second=second)
+            for first, second in pairings[:count]
+        ]
+
+    def _details(self) -> list[Section]:
+        sections = [
+            match_section(
+                match,
+                f"{match.first} v {match.second}: {match.wins:,} won, {match.draws:,} drawn, "
+                f"{match.losses:,} lost",
+                with_chart=place < _PAIRINGS_WITH_CHARTS,
+            )
+            for place, match in enumerate(self._top_matches(_PAIRINGS_IN_DETAIL))
+        ]
+        if others := len(self.matches) - len(sections):
+            where = "Their scores are in the table above, and their details in the JSON export."
+            sections.append(Section(f"{others:,} more pairings", [where]))
+        return sections
+
+    def _replays(self) -> list[Replay]:
+        matches, replays = self._top_matches(_GAMES_IN_VIEWER // 2), []
+        for match in matches:
+            sides = match.first, match.second
+            pairing = " v ".join(shortened(name, 30) for name in sides)
+            for record in match._sample(min(6, _GAMES_IN_VIEWER // len(matches))):
+                players = sides[::-1] if (record.index or 0) % 2 else sides
+                replay = replay_of(dataclasses.replace(record, players=players))
+                replays.append(replay._replace(label=f"{pairing}. {replay.label}"))
+        return replays
+
+    def _fields(self) -> dict[str, Any]:
+        standings = [standing._asdict() for standing in self.standings]
+        return {
+            "version": 1,
+            "game": self.game,
+            "seed": self.seed,
+            "standings": standings,
+            "matches": list(map(match_summary, self.matches.values())),
+            "anchor": self.anchor,
+        }
+
+    def _csv_rows(self) -> tables.Rows:
+        names = [standing.name for standing in self.standings]
+        yield "player", "elo", "elo_low", "elo_high", "score", "games", *names
+        for name, elo, interval, score, games in self.standings:
+            yield name, elo, *interval, score, games, *(self.score(name, other) for other in names)

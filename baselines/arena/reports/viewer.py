@@ -1,0 +1,107 @@
+"""Games as pictures for `viewer.js` to step through, on a saved page and in a notebook.
+
+Python draws every position, so the script knows no rules. One picture differs little from the one
+before, and only the difference is stored.
+"""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from uttt_env.games.description import find_game
+from uttt_env.games.record import GameRecord, has_result, views_of
+from uttt_env.render import board_picture
+from uttt_env.render.canvas import Canvas
+from uttt_env.render.chart import shortened
+from uttt_env.render.plain_text import printable
+
+_LONGEST_NAME, _LONGEST_REASON = 40, 200
+
+
+class Frame(NamedTuple):
+    """What the viewer shows after some moves."""
+
+    pictures: list[Canvas]  # the board, and any others to go beside it
+    comment: str = ""
+    is_mistake: bool = False  # whether the last move was one
+
+
+class Replay(NamedTuple):
+    label: str  # for the list of games
+    players: str
+    frames: list[Frame]  # one before each move, and one after the last
+
+
+def asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def player_names(record: GameRecord) -> list[str]:
+    """Each player with their side, as in `mcts:100 (Black)`; the side alone if there is no name."""
+    sides = find_game(record.game).player_names
+    return [
+        f"{shortened(printable(name), _LONGEST_NAME)} ({side})" if name else side
+        for name, side in zip(record.players, sides, strict=True)
+    ]
+
+
+def _outcome(record: GameRecord) -> str:
+    if record.winner is None:
+        return "drawn" if has_result(record) else "unfinished"
+    how = " by forfeit" if record.ending == "forfeit" else ""
+    return f"{player_names(record)[record.winner]} won{how}"
+
+
+def replay_of(record: GameRecord) -> Replay:
+    """A game's boards, with a comment on each move."""
+    game, names, views = find_game(record.game), player_names(record), views_of(record)
+    comments, first_mover = ["The start."], record.position(0).to_move
+    for ply, action in enumerate(record.moves):
+        mover = names[(first_mover + ply) % 2]
+        if ply < record.opening_plies:
+            comments.append(f"The opening gave {mover} the move {game.action_names[action]}.")
+        elif action == game.pass_action:
+            comments.append(f"{mover} had to pass.")
+        else:
+            comments.append(f"{mover} played {game.action_names[action]}.")
+    reason = f" ({shortened(printable(record.reason), _LONGEST_REASON)})" if record.reason else ""
+    comments[-1] += f" Result: {_outcome(record)}{reason}."
+    number = "" if record.index is None else f"Game {record.index + 1:,}: "
+    return Replay(
+        label=number + _outcome(record),
+        players=" v ".join(names),
+        frames=[
+            Frame([board_picture.draw(view)], comment)
+            for view, comment in zip(views, comments, strict=True)
+        ],
+    )
+
+
+def _splices(before: list[int], after: list[int]) -> list[list[int]]:
+    """The arguments of the calls to JavaScript's `splice` that turn one list into the other."""
+    changes = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    return [
+        [new_start, old_end - old_start, *after[new_start:new_end]]
+        for kind, old_start, old_end, new_start, new_end in changes
+        if kind != "equal"
+    ]
+
+
+def encode(replays: Sequence[Replay]) -> dict[str, Any]:
+    """The data for `mountViewer`. `shapes` has each piece of SVG once; a frame is a list of
+    places in it, stored as the splices that make it from the frame before."""
+    places: dict[str, int] = {}
+    games = []
+    for replay in replays:
+        frames: list[dict[str, Any]] = []
+        before: list[int] = []
+        for pictures, comment, is_mistake in replay.frames:
+            shapes = (shape for picture in pictures for shape in picture.svg_parts())
+            after = [places.setdefault(shape, len(places)) for shape in shapes]
+            frames.append(
+                {"splices": _splices(before, after), "comment": comment, "mistake": is_mistake}
+            )
+            before = after
+        games.append({"label": replay.label, "players": replay.players, "frames": frames})
+    return {"shapes": list(places), "games": games}
