@@ -41,7 +41,7 @@ def match(call):
         call.find("H[01]")
     else:
         assert games == int(call.option("--games", 200))
-    call.find(rf"{(wins + draws / 2) / games:.3f} \(.*{INTERVAL}")
+    call.find(rf"score a game +{(wins + draws / 2) / games:.3f} .*\n.*{INTERVAL}")
 
 
 def rate(call):

@@ -86,13 +86,14 @@ def test_the_docs(page, scratch):
     "printed",
     [
         "",
-        "mcts:100 v random\nin all  9  0  1\nscore 0.900 (95%: 0.5 to 1.0)",
-        "mcts:100 v random\nin all  18  0  2\nscore 0.100 (95%: 0.0 to 0.3)",
+        "mcts:100 v random\nin all  9  0  1\nscore a game  0.900  0.100\ninterval  0.5 to 1.0",
+        "mcts:100 v random\nin all  18  0  2\nscore a game  0.100  0.900\ninterval  0.0 to 0.3",
     ],
 )
 def test_a_match_that_prints_the_wrong_thing_is_noticed(printed):
     words = ["match", "mcts:100", "random", "--games", "20"]
-    check_printed(words, "mcts:100 v random\nin all  18  0  2\nscore 0.900 (95%: 0.6 to 1.0)")
+    right = "mcts:100 v random\nin all  18  0  2\nscore a game  0.900  0.100\ninterval  0.6 to 1.0"
+    check_printed(words, right)
     with pytest.raises(AssertionError):
         check_printed(words, printed)
 
