@@ -1,5 +1,7 @@
 """Baseline agents, the evaluation harness and the trainers for `uttt_env`."""
 
+from baselines.arena.analysis.diagnosis.diagnose import diagnose
+from baselines.arena.analysis.diagnosis.result import Diagnosis
 from baselines.arena.analysis.endgames import EndgameAccuracy, endgame_accuracy
 from baselines.arena.analysis.review import Mistake, Review, review
 from baselines.arena.match import evaluate
@@ -22,6 +24,7 @@ from baselines.search.solver import Solution, solve
 
 __all__ = [
     "Comparison",
+    "Diagnosis",
     "EndgameAccuracy",
     "HeadToHead",
     "Imitation",
@@ -41,6 +44,7 @@ __all__ = [
     "TournamentResult",
     "ZeroSettings",
     "compare",
+    "diagnose",
     "endgame_accuracy",
     "evaluate",
     "load_dataset",

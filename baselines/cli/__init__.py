@@ -33,6 +33,7 @@ _COMMANDS: list[Any] = [
         ratings.compare,
         ratings.ladder,
         measure.endgames,
+        measure.diagnose,
     ),
     *(games.play, games.replay, games.analyze, games.agents, games.engine, train.dataset),
     convert.convert,

@@ -1,12 +1,15 @@
 """The commands that measure one agent against another, or against the solver."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import baselines
+from baselines.arena.analysis.diagnosis.diagnose import DEFAULT_GAMES, DEFAULT_JUDGE
 from baselines.cli import options as o
+from uttt_env.files import check_output
 
 
 def match(
@@ -73,3 +76,51 @@ def endgames(
                 agent, positions=positions, empties=empties, seed=seed, game=game
             )
         )
+
+
+def diagnose(
+    agent: Annotated[
+        str, Argument(help="An agent, such as mcts:1000; or a match log or other file of games.")
+    ],
+    game: Annotated[
+        str | None,
+        Option(help="uttt (the default), uttt-codingame or othello. A file may say it itself."),
+    ] = None,
+    side: Annotated[
+        str | None,
+        Option(help="In a file: 0 or 1 for a match's first or second agent, a name, or a colour."),
+    ] = None,
+    games: Annotated[int, Option(help="How many games to judge: an even number.")] = DEFAULT_GAMES,
+    judge: Annotated[str, Option(help="The searching agent that judges.")] = DEFAULT_JUDGE,
+    opponent: Annotated[
+        list[str] | None,
+        Option(help="Also play this agent, such as the one it was trained on. May be repeated."),
+    ] = None,
+    positions: Annotated[
+        Path | None, Option(help="Write the positions of its mistakes here, to train from.")
+    ] = None,
+    seed: o.Seed = 0,
+    workers: o.Workers = None,
+    json: o.Json = False,
+    export: o.Export = None,
+) -> None:
+    """Say where an agent goes wrong, with the evidence."""
+    specs = [agent, judge, *(opponent or ())]
+    if positions:
+        check_output(positions, [path for spec in specs for path in o.paths_in(spec)])
+    with o.reporting(json, export, positions, *specs) as results:
+        found = baselines.diagnose(
+            agent,
+            game=game,
+            side=int(side) if side in ("0", "1") else side,
+            games=games,
+            judge=judge,
+            opponents=opponent or [],
+            seed=seed,
+            workers=workers,
+        )
+        results.append(found)
+    if positions and found.mistakes:
+        found.save_positions(positions)
+    elif positions:
+        warnings.warn(f"It made no large mistake, so {positions} was not written.", stacklevel=1)

@@ -55,7 +55,7 @@ def placement(workers: int | None, scheduler: str | None) -> Iterator[dict[str, 
             yield {"workers": threads if workers is None else workers, "executor": executor}
 
 
-def _paths_in(spec: str) -> Iterator[str]:
+def paths_in(spec: str) -> Iterator[str]:
     """Each stretch of a spec that could name a file: weights, a model, code or an engine's book."""
     starts = [0, *(mark.end() for mark in _SPEC_PUNCTUATION.finditer(spec))]
     ends = [*(mark.start() for mark in _SPEC_PUNCTUATION.finditer(spec)), len(spec)]
@@ -75,7 +75,7 @@ def reporting(
     """
     inputs: list[Path | str | None] = []
     for used in in_use if exports else ():
-        inputs += _paths_in(used) if isinstance(used, str) else [used]
+        inputs += paths_in(used) if isinstance(used, str) else [used]
     paths = [check_output(check_export_path(path), inputs) for path in exports or ()]
     results: list[Report] = []
     with contextlib.redirect_stdout(sys.stderr):  # A policy's own printing must not spoil the JSON.

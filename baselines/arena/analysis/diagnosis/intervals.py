@@ -1,0 +1,115 @@
+"""Intervals for figures that are summed over moves.
+
+The moves of a game are not independent, and nor are the two games that share an opening. So the
+unit here is the pair of games: each figure is a ratio of two sums over pairs, and its variance
+comes from leaving out one pair at a time (the jackknife).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from uttt_env.render.chart import Estimate
+
+_TAIL = 0.025
+_UNSEEN_LOSS = 0.5  # the size of a mistake that the games may have happened to lack
+
+
+class Ratio(NamedTuple):
+    """Two sums for each pair of games."""
+
+    tops: np.ndarray
+    bottoms: np.ndarray
+
+    @classmethod
+    def of(cls, pairs: np.ndarray, tops: np.ndarray, bottoms: np.ndarray) -> "Ratio":
+        """From numbers for each move. `pairs` numbers each move's pair of games, from 0."""
+        return cls(np.bincount(pairs, tops), np.bincount(pairs, bottoms))
+
+    @property
+    def value(self) -> float:
+        return float(self.tops.sum() / self.bottoms.sum())
+
+    @property
+    def pairs(self) -> int:
+        """How many pairs of games have a say."""
+        return int(np.count_nonzero(self.bottoms))
+
+    def without_each_pair(self) -> np.ndarray:
+        return (self.tops.sum() - self.tops) / (self.bottoms.sum() - self.bottoms)
+
+
+def _margin(left_out: np.ndarray, pairs: int, tail: float = _TAIL) -> float:
+    """Half the width of Student's interval, from the jackknife's estimates."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(pairs - 1, 1 - tail) * math.sqrt((len(left_out) - 1) * left_out.var()))
+
+
+def _variance(ratio: Ratio) -> float:
+    """The ratio's variance, widened as Student's interval is for few pairs."""
+    from scipy.special import ndtri
+
+    return (_margin(ratio.without_each_pair(), ratio.pairs) / float(ndtri(1 - _TAIL))) ** 2
+
+
+def mean_loss(ratio: Ratio) -> Estimate:
+    """Losses over moves, with the gamma interval of Fay and Feuer (1997).
+
+    A few large mistakes make up most of a sum of losses, so the interval leans upwards, and it
+    stays open when none was seen.
+    """
+    from scipy.special import gammaincinv
+
+    if ratio.pairs < 2:
+        return Estimate(ratio.value, 0.0, 1.0)
+
+    def quantile(mean: float, variance: float, share: float) -> float:
+        return float(gammaincinv(mean**2 / variance, share) * variance / mean)
+
+    mean, unseen = ratio.value, _UNSEEN_LOSS / float(ratio.bottoms.sum())
+    variance = _variance(ratio)
+    low = quantile(mean, variance, _TAIL) if mean and variance else 0.0
+    return Estimate(mean, low, min(1.0, quantile(mean + unseen, variance + unseen**2, 1 - _TAIL)))
+
+
+def rate(ratio: Ratio) -> Estimate:
+    """Times over chances, with the interval of Korn and Graubard (1998).
+
+    That is Clopper and Pearson's, for as many independent chances as would give this variance.
+    """
+    from scipy.special import betaincinv
+
+    if ratio.pairs < 2:
+        return Estimate(ratio.value if ratio.pairs else math.nan, 0.0, 1.0)
+    share, chances = ratio.value, float(ratio.bottoms.sum())
+    if share in (0, 1):  # Nothing shows how alike a pair's chances are, so they count as one.
+        chances = ratio.pairs
+    elif variance := _variance(ratio):
+        chances = min(chances, share * (1 - share) / variance)
+    times, others = share * chances, (1 - share) * chances
+    return Estimate(
+        share,
+        float(betaincinv(times, others + 1, _TAIL)) if times else 0.0,
+        float(betaincinv(times + 1, others, 1 - _TAIL)) if others else 1.0,
+    )
+
+
+def plain_ratio(ratio: Ratio) -> Estimate:
+    """A ratio of two sums that both vary, with Student's interval."""
+    if ratio.pairs < 2:
+        return Estimate(ratio.value if ratio.pairs else math.nan, 0.0, math.inf)
+    margin = _margin(ratio.without_each_pair(), ratio.pairs)
+    return Estimate(ratio.value, max(0.0, ratio.value - margin), ratio.value + margin)
+
+
+def least_excess(first: Ratio, second: Ratio, comparisons: int = 1) -> float:
+    """How much larger the first ratio surely is than the second, in the same pairs of games.
+
+    The chance that any of so many `comparisons` overstates its excess is about 2.5%.
+    """
+    if (pairs := min(first.pairs, second.pairs)) < 2:
+        return -math.inf
+    differences = first.without_each_pair() - second.without_each_pair()
+    return first.value - second.value - _margin(differences, pairs, _TAIL / comparisons)

@@ -1,0 +1,90 @@
+"""A player's moves in many games, each beside the best move and a random one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from baselines.arena.analysis.diagnosis.games import SeatedGame
+from baselines.arena.analysis.judging import judge_moves
+from baselines.progress import Update
+from baselines.search.agent import SearchAgent
+from uttt_env.agents.scores import sample_rows
+from uttt_env.games.position_batch import PositionBatch
+from uttt_env.kernels.random import derive_seeds
+from uttt_env.threads import Workers
+
+COSTLY = 0.1  # A loss of this much is well clear of a judge's noise.
+_MOVES_A_JOB = 256
+
+
+class Decisions(NamedTuple):
+    """The turns at which the player had a choice. Each array has a row for each."""
+
+    positions: PositionBatch
+    played: np.ndarray
+    plies: np.ndarray  # the move's index in its record
+    pairs: np.ndarray  # the number of its pair of games, from 0
+
+
+class Valuations(NamedTuple):
+    """What the judge makes of each decision. Values are the mover's expected score."""
+
+    better: np.ndarray  # the best move, which may be the one played
+    best_values: np.ndarray
+    losses: np.ndarray
+    random_losses: np.ndarray  # of a uniformly random move: the mean if solved, else one draw
+    is_solved: np.ndarray
+
+
+def decisions_in(games: Sequence[SeatedGame]) -> Decisions | None:
+    """None if the player never had a choice. The moves of an opening were not its own."""
+    positions, rows = [], []
+    for record, seat, pair in games:
+        at = record.position(0)
+        for ply, action in enumerate(record.position().moves):
+            if ply >= record.opening_plies and at.to_move == seat and at.action_mask().sum() > 1:
+                positions.append(at)
+                rows.append((action, ply, pair))
+            at = at.play(action)
+    if not positions:
+        return None
+    played, plies, pairs = np.array(rows).T
+    pairs = np.unique(pairs, return_inverse=True)[1]
+    return Decisions(PositionBatch(positions), played, plies, pairs)
+
+
+def in_jobs(count: int) -> list[slice]:
+    return [slice(start, start + _MOVES_A_JOB) for start in range(0, count, _MOVES_A_JOB)]
+
+
+def value_decisions(
+    decisions: Decisions, judge: SearchAgent, pool: Workers, seed: int, update: Update
+) -> Valuations:
+    """`update` hears the share of the work that is done."""
+    count = len(decisions.played)
+    seeds = derive_seeds(np.uint64(seed), np.arange(count))
+    at_random = sample_rows(decisions.positions.action_masks(), seeds)
+
+    def value(rows: slice) -> tuple[int, Valuations]:
+        played, drawn = decisions.played[rows], at_random[rows]
+        judged = judge_moves(
+            judge, decisions.positions[rows], np.column_stack([played, drawn]), seed
+        )
+        found = judged.searches
+        best_values = found.values[np.arange(len(found)), found.actions].astype(float)
+        mean_losses = best_values - np.nanmean(found.values, axis=1)
+        return rows.start, Valuations(
+            better=found.actions,
+            best_values=best_values,
+            losses=judged.losses(played),
+            random_losses=np.where(judged.is_solved, mean_losses, judged.losses(drawn)),
+            is_solved=judged.is_solved,
+        )
+
+    jobs, parts = in_jobs(count), {}
+    for start, part in pool.run(value, jobs):
+        parts[start] = part
+        update(len(parts) / len(jobs), "")
+    columns = zip(*(parts[start] for start in sorted(parts)), strict=True)
+    return Valuations(*map(np.concatenate, columns))

@@ -1,0 +1,207 @@
+"""A diagnosis, as sentences, tables, boards and files."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from baselines.arena.analysis.diagnosis import losses
+from baselines.arena.analysis.diagnosis.losses import Loss
+from baselines.arena.analysis.diagnosis.mirrors import Mirrors
+from baselines.arena.analysis.diagnosis.moves import COSTLY
+from baselines.arena.analysis.diagnosis.sentences import with_interval
+from baselines.arena.analysis.diagnosis.slips import Rate
+from baselines.arena.analysis.diagnosis.styles import StyleScore
+from baselines.arena.analysis.judging import QUICKLY_SOLVED
+from baselines.arena.analysis.review import Mistake, mistake_fields, mistake_rows
+from baselines.arena.ratings.rating_result import Rating
+from baselines.arena.reports import report, tables
+from baselines.arena.reports.sections import Board, Section
+from uttt_env.errors import InputError, check_integer
+from uttt_env.games.description import find_game
+from uttt_env.games.game_files import write_positions
+from uttt_env.games.position import view_of
+from uttt_env.render import board_picture
+from uttt_env.render.chart import Estimate, IntervalChart
+
+_BOARDS_SHOWN = 6
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis(report.Report):
+    """Where an agent goes wrong. Intervals are 95%, and allow for moves of one game being alike."""
+
+    agent: str
+    game: str
+    judge: str
+    seed: int
+    games: int  # how many different games were judged
+    summary: list[str]  # the answer, in a few sentences
+    faults: list[str]  # the names of what was found, such as "endgame" or "mirror images"
+    losses: dict[str, Loss]  # for "all moves", and by phase, seat and half of the board
+    slips: dict[str, Rate]
+    mirrors: Mirrors | None  # This and the next two need the agent itself, not only its games.
+    rating: Rating | None
+    styles: list[StyleScore]
+    mistakes: list[Mistake]  # from the largest down to a loss of 0.1, each position once
+    notes: list[str]  # what was left out, and why
+
+    def save_positions(self, path: str | os.PathLike[str], count: int | None = None) -> None:
+        """Write the positions of its `count` largest mistakes, by default of all in `mistakes`.
+
+        An environment's `position` and a match's `openings` read the file.
+        """
+        chosen = self.mistakes[: None if count is None else check_integer("count", count, 1, 2**31)]
+        if not chosen:
+            raise InputError(f"There is no position to save: no move lost {COSTLY} or more.")
+        write_positions(path, (mistake.position for mistake in chosen))
+
+    def _title(self) -> str:
+        return f"Diagnosis of {self.agent} in {self.game}: {self.games:,} games, by {self.judge}"
+
+    def _verdict(self) -> str:
+        return "\n".join(map(tables.one_line, self.summary))
+
+    def _loss_table(self, heading: str, names: Sequence[str]) -> tables.Table:
+        rows = [
+            (
+                name,
+                f"{loss.moves:,}",
+                with_interval(loss.loss, loss.loss_interval, ".3f"),
+                f"{loss.random_loss:.3f}",
+                with_interval(loss.share, loss.share_interval, ".0%"),
+            )
+            for name, loss in self.losses.items()
+            if name in names
+        ]
+        return [(heading, "moves", "score lost a move", "by random", "share of random's"), *rows]
+
+    def _tables(self) -> list[tables.Table]:
+        names = losses.ALL_MOVES, *losses.PHASES, *losses.SEATS
+        return [self._loss_table("phase or seat", names)] if self.losses else []
+
+    def _notes(self) -> list[str]:
+        length = losses.PHASE_LENGTH
+        return [
+            f"Brackets hold 95% intervals. The opening is the first {length} pieces placed, and "
+            f"the middlegame the next {length}. Forced moves are left out.",
+            *self.notes,
+        ]
+
+    def _chart(self) -> IntervalChart:
+        names = losses.ALL_MOVES, *losses.PHASES, *losses.SEATS, *losses.HALVES, *self.faults
+        shown = {n: loss for n, loss in self.losses.items() if n in names and loss.random_loss}
+        estimates = [Estimate(loss.share, *loss.share_interval) for loss in shown.values()]
+        return IntervalChart(
+            "Score lost, from 0 (the judge's moves) to 1 (random moves)",
+            [*shown, "(random moves)"],
+            [*estimates, Estimate(1, 1, 1)],
+        )
+
+    def _sections(self) -> list[Section]:
+        sections = [
+            self._halves_section(),
+            self._slips_section(),
+            self._mirrors_section(),
+            self._styles_section(),
+            self._mistakes_section(),
+        ]
+        return [section for section in sections if section]
+
+    def _halves_section(self) -> Section | None:
+        if not self.losses:
+            return None
+        table = self._loss_table("place of the best move", (*losses.HALVES, *losses.REPLIES))
+        return Section("Halves of the board", [table])
+
+    def _slips_section(self) -> Section | None:
+        if not self.slips:
+            return None
+        rows = [
+            (name, f"{times:,}", f"{chances:,}", with_interval(rate, interval, ".1%"))
+            for name, (times, chances, rate, interval) in self.slips.items()
+        ]
+        meaning = "A chance is a position where one move makes the slip, and another avoids it."
+        if self.game in QUICKLY_SOLVED:
+            meaning += f" Positions are solved from {QUICKLY_SOLVED[self.game]} open cells on."
+        return Section("Slips", [[("slip", "times", "chances", "rate"), *rows], meaning])
+
+    def _mirrors_section(self) -> Section | None:
+        if not (found := self.mirrors):
+            return None
+
+        def row(name: str, *rates: Rate) -> Sequence[str]:
+            return name, *(with_interval(r.rate, r.rate_interval, ".0%") for r in rates)
+
+        table: tables.Table = [
+            ("asked again", "another move", f"worth {COSTLY} more or less"),
+            row("in a turned or mirrored image", found.mirrored, found.mirrored_costly),
+            row("in the same position", found.reseeded, found.reseeded_costly),
+        ]
+        meaning = f"It was asked about {found.mirrored.chances:,} positions, with new seeds."
+        return Section("Mirror images", [table, meaning])
+
+    def _styles_section(self) -> Section | None:
+        if not self.styles:
+            return None
+        rows = [
+            (
+                f"{each.opponent} ({each.style})" if each.style != each.opponent else each.style,
+                f"{each.opponent_elo:,.0f}",
+                with_interval(each.score, each.score_interval, ".2f"),
+                with_interval(each.expected, each.expected_interval, ".2f"),
+            )
+            for each in self.styles
+        ]
+        meaning = (
+            f"It played {self.styles[0].games:,} games against each. As in a rating, pairs of two "
+            "draws are left out."
+        )
+        table: tables.Table = [("opponent", "Elo", "score", "its rating predicts"), *rows]
+        return Section("Other styles of play", [table, meaning])
+
+    def _mistakes_section(self) -> Section | None:
+        if not self.mistakes:
+            return None
+        boards = list(map(_board, self.mistakes[:_BOARDS_SHOWN]))
+        count = (
+            f"It lost {COSTLY} or more in {len(self.mistakes):,} positions. These cost the most."
+        )
+        return Section("Its worst positions", [count, *boards])
+
+    def _text(self) -> str:
+        """A terminal has no pictures, so the worst position is drawn in characters."""
+        if not self.mistakes:
+            return super()._text()
+        return f"{super()._text()}\n\nThe first of them:\n\n{self.mistakes[0].position}"
+
+    def _fields(self) -> dict[str, Any]:
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {
+            "version": 1,
+            **_named(fields),
+            "rating": self.rating and self.rating.to_dict(),
+            "mistakes": list(map(mistake_fields, self.mistakes)),
+        }
+
+    def _csv_rows(self) -> tables.Rows:
+        return mistake_rows(self.mistakes)
+
+
+def _named(value: Any) -> Any:
+    """Plain data, in which each named tuple keeps its names."""
+    if isinstance(value, dict) or hasattr(value, "_asdict"):
+        fields = value if isinstance(value, dict) else value._asdict()
+        return {name: _named(item) for name, item in fields.items()}
+    return list(map(_named, value)) if isinstance(value, list) else value
+
+
+def _board(mistake: Mistake) -> Board:
+    ply, at, played, better, loss = mistake
+    heat = {played: (1.0, ["played"]), better: (0.3, ["better"])}
+    caption = (
+        f"Move {ply + 1}, as {find_game(at.game).player_names[at.to_move]}: it played "
+        f"{at.action_name(played)}, and {at.action_name(better)} was {loss:.2f} better."
+    )
+    return Board(board_picture.draw(view_of(at), heat), caption)

@@ -1,0 +1,273 @@
+"""`diagnose`: it names planted faults, invents none, and counts what plain loops count."""
+
+import dataclasses
+import html
+import json
+
+import gymnasium
+import numpy as np
+import pytest
+from planted_faults import Faulty
+from support import IDS, SAMPLES, always_a1, first_legal, match
+from test_cli import uttt  # noqa: F401  (a fixture)
+
+import baselines
+import uttt_env
+from baselines.arena.analysis.diagnosis import intervals, styles
+from baselines.arena.analysis.diagnosis.intervals import Ratio
+from baselines.arena.ratings.ladder import shipped_ladder
+from uttt_env import IllegalMoveWarning, InputError
+
+QUICK_JUDGE = "zero:16"
+NAMED = uttt_env.GameRecord("uttt", [40], players=("Ada", "Bo"), index=0)
+
+
+def diagnose(subject, judge=QUICK_JUDGE, **options):
+    return baselines.diagnose(subject, judge=judge, progress=False, **options)
+
+
+def weak_spots(found):
+    return [name for name in found.faults if name in found.losses]
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    path = tmp_path_factory.mktemp("diagnosis") / "match.jsonl"
+    match("random", "mcts:10", games=20, out=path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def of_log(log):
+    return diagnose(log)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "fault"),
+    [
+        ("uttt", "opening"),
+        ("uttt", "second seat"),
+        ("uttt", "left half"),
+        ("uttt-codingame", "middlegame"),
+        ("othello", "endgame"),
+        ("othello", "first seat"),
+        ("othello", "bottom half"),
+        ("othello", "replies to the left half"),
+    ],
+)
+def test_a_planted_fault_is_named_and_no_other(game, fault):
+    found = diagnose(match(Faulty(fault), "zero:0", game=game, games=80), judge="zero:64")
+    assert weak_spots(found) == [fault]
+    assert fault in found.summary[1] and "no better than chance" in found.summary[1]
+
+
+@pytest.mark.slow
+def test_random_play_is_bad_everywhere_alike_and_scores_as_rated():
+    found = diagnose("random", games=60)
+    assert weak_spots(found) == [] and not {"mirror images", "styles"} & set(found.faults)
+    low, high = found.losses["all moves"].share_interval
+    assert low < 1 < high
+    assert found.losses["endgame"].loss > 2 * found.losses["opening"].loss
+    assert {"allows a win in one", "throws away a solved win"} <= set(found.faults)
+
+
+class Symmetric(uttt_env.Agent):
+    """Plays as `first_legal` does in one chosen image of each position."""
+
+    def act(self, position, seed=0):
+        number = min(range(8), key=lambda k: position.transformed(k).board_string())
+        action = position.transformed(number).legal_actions()[0]
+        return uttt_env.Symmetry(position.game, number).inverse().action(action)
+
+
+@pytest.mark.slow
+def test_mirror_images_tell_a_lopsided_policy_from_its_symmetric_twin():
+    lopsided = diagnose(first_legal, game="othello", games=30)
+    assert "mirror images" in lopsided.faults
+    assert lopsided.mirrors.mirrored.rate > 0.5 and lopsided.mirrors.reseeded.times == 0
+    twin = diagnose(Symmetric(), game="othello", games=4).mirrors
+    assert twin.mirrored.times == 0 and twin.mirrored.chances > 20
+
+
+class Specialist(uttt_env.BatchAgent):
+    """Plays well only while the opponent has played as `first_legal` would, since the opening."""
+
+    def act_batch(self, positions, seeds):
+        def is_familiar(at):
+            plies = range(len(at.moves) - 1, 5, -2)[:3]
+            before = [uttt_env.position("othello", at.moves[:ply]) for ply in plies]
+            return all(at.moves[len(b.moves)] == b.legal_actions()[0] for b in before)
+
+        well, badly = (
+            uttt_env.make_agent(spec).act_batch(positions, seeds) for spec in ("zero:0", "random")
+        )
+        return np.where(list(map(is_familiar, positions)), well, badly)
+
+
+@pytest.mark.slow
+def test_a_policy_that_knows_only_its_training_opponent_is_shown_up():
+    found = diagnose(Specialist(), game="othello", games=30, opponents=[first_legal])
+    assert "styles" in found.faults and "against first_legal (not 0." in " ".join(found.summary)
+    assert [score.opponent for score in found.styles if score.is_surprising] == ["first_legal"]
+    assert len({score.style for score in found.styles}) == 6
+    for score in found.styles:
+        lead = found.rating.elo - score.opponent_elo
+        assert score.expected == pytest.approx(1 / (1 + 10 ** (-lead / 400)))
+
+
+def test_the_weak_players_were_rated_on_the_shipped_ladder(game):
+    assert shipped_ladder(game).ladder_version == styles.LADDER_VERSION
+
+
+def own_turns(log, name):
+    for record in uttt_env.read_games(log):
+        for ply in range(record.opening_plies, len(record.moves)):
+            at = record.position(ply)
+            if record.players[at.to_move] == name and len(at.legal_actions()) > 1:
+                yield at, record.moves[ply]
+
+
+def test_moves_and_slips_are_counted_as_a_plain_loop_counts_them(log, of_log):
+    turns, missed, thrown, allowed = list(own_turns(log, "random")), [], [], 0
+    for at, played in turns:
+        wins = [a for a in at.legal_actions() if at.play(a).winner == at.to_move]
+        if 0 < len(wins) < len(at.legal_actions()):
+            missed.append(played not in wins)
+        if ((at.cells() < 0) & (at.boards() < 0).repeat(3, 0).repeat(3, 1)).sum() <= 22:
+            scores = baselines.solve(at).action_scores
+            if max(scores.values()) == 1 > min(scores.values()):
+                thrown.append(scores[played] < 1)
+        after = at.play(played)
+        allowed += any(after.play(a).winner == after.to_move for a in after.legal_actions())
+    assert of_log.losses["all moves"].moves == len(turns)
+    assert of_log.losses["opening"].moves == sum(len(at.moves) < 20 for at, _ in turns)
+    assert of_log.losses["second seat"].moves == sum(at.to_move for at, _ in turns)
+    assert of_log.slips["misses a win in one"][:2] == (sum(missed), len(missed))
+    assert of_log.slips["throws away a solved win"][:2] == (sum(thrown), len(thrown))
+    assert 0 < of_log.slips["allows a win in one"].times <= allowed
+    assert any(missed) and any(thrown)
+
+
+def test_a_log_its_match_and_its_records_give_one_diagnosis_on_any_workers(log, of_log):
+    result = match("random", "mcts:10", games=20)
+    assert diagnose(result, workers=1).to_dict() == of_log.to_dict()
+    assert diagnose(list(result.records), side="random").to_dict() == of_log.to_dict()
+    assert (of_log.agent, of_log.mirrors, of_log.rating) == ("random", None, None)
+    assert "need the agent itself" in str(of_log)
+
+
+def test_sides_and_samples(log):
+    second = diagnose(str(log), side=1, games=4)
+    assert (second.agent, second.games) == ("mcts:10", 4)
+    assert "a sample of its 20" in str(second) and "So few games" in second.summary[-1]
+    white = diagnose(SAMPLES / "games.pgn", side="white")
+    assert "second seat" in white.losses and "first seat" not in white.losses
+
+
+def test_repeated_games_count_once():
+    found = diagnose(match(first_legal, first_legal, games=50, opening_plies=0))
+    assert found.games == 2 and "48 did" in str(found)
+    assert found.losses["all moves"].loss_interval == (0, 1)
+
+
+def test_forfeits_come_first():
+    with pytest.warns(IllegalMoveWarning):
+        found = diagnose(match(always_a1, "random", game="othello", games=4))
+    assert found.faults == ["forfeits"] and "FORFEITS 4 of 4 games (illegal move a1)" in str(found)
+    assert "<img" in found._repr_html_()
+
+
+def test_the_worst_positions_are_a_file_to_train_from(of_log, tmp_path):
+    path, worst = tmp_path / "worst.txt", of_log.mistakes[:5]
+    assert [m.loss for m in worst] == sorted((m.loss for m in of_log.mistakes), reverse=True)[:5]
+    of_log.save_positions(path, 5)
+    positions = [mistake.position for mistake in worst]
+    assert list(uttt_env.read_positions(path)) == positions
+    assert match("random", "random", games=2, openings=path).records[0].position(0) == positions[0]
+    of_log.save_positions(path, 1)
+    env = gymnasium.make(IDS["uttt"], position=path, seat=positions[0].to_move)
+    env.reset(seed=0)
+    assert env.unwrapped.position == positions[0]
+
+
+def test_every_form_starts_with_the_sentences_and_keeps_a_name_as_text(log, tmp_path):
+    name = "<script>alert(1)</script>"
+    records = [
+        uttt_env.GameRecord.from_position(record.position(), players=(name, "other"))
+        for record in list(uttt_env.read_games(log))[:6]
+    ]
+    found = diagnose(records, side=name)
+    for suffix in ("html", "json", "csv", "md"):
+        found.save(tmp_path / f"report.{suffix}")
+    for page in ((tmp_path / "report.html").read_text("utf-8"), found._repr_html_()):
+        assert name not in page and html.escape(name) in page
+        assert page.index(html.escape(found.summary[0])) < page.index("<table")
+        assert page.count(" better.") == 6
+    assert str(found).split("\n\n")[1] == found.summary[0]
+    stored = json.loads((tmp_path / "report.json").read_text())
+    assert stored == found.to_dict()
+    assert stored["losses"]["opening"]["loss"] == found.losses["opening"].loss
+    sample = json.loads((SAMPLES / "diagnosis-v1.json").read_text())
+    assert stored["version"] == sample["version"] and set(sample) <= set(stored)
+    for table in ("losses", "slips"):
+        assert set(next(iter(sample[table].values()))) <= set(next(iter(stored[table].values())))
+
+
+@pytest.mark.parametrize(
+    ("subject", "options", "cause"),
+    [
+        ("mtcs:10", {}, "Did you mean 'mcts'"),
+        ("absent.jsonl", {}, "No such file"),
+        ("random", {"side": 0}, "side is for a match"),
+        ("random", {"games": 7}, "must be even"),
+        ("random", {"judge": "random"}, "does not search"),
+        ("random", {"opponents": "mcts:10"}, "a list of agents"),
+        ([], {}, "no games"),
+        (["random"], {}, "Expected a GameRecord"),
+        (uttt_env.GameRecord("uttt", []), {}, "use review"),
+        ([uttt_env.GameRecord("uttt", [])], {"side": "X"}, "no move of its own"),
+        ([NAMED, dataclasses.replace(NAMED, index=1)], {}, "not the games of one match"),
+        (SAMPLES / "games.txt", {}, "not the games of one match"),
+        (SAMPLES / "games.pgn", {"side": "Blakc"}, "Did you mean 'Black'"),
+        (SAMPLES / "games.pgn", {"side": "Black", "game": "uttt"}, "uttt"),
+        (SAMPLES / "match-v1.jsonl", {"opponents": ["random"]}, "Only an agent"),
+    ],
+)
+def test_refusals(subject, options, cause):
+    with pytest.raises((InputError, FileNotFoundError), match=cause):
+        diagnose(subject, **options)
+
+
+def test_the_command(uttt, log, tmp_path):  # noqa: F811
+    options, positions = ("--judge", QUICK_JUDGE, "--games", 4), tmp_path / "worst.txt"
+    printed = uttt("diagnose", log, "--side", 1, *options, "--positions", positions, "--json")
+    found = diagnose(log, side=1, games=4)
+    assert json.loads(printed) == found.to_dict()
+    assert list(uttt_env.read_positions(positions)) == [m.position for m in found.mistakes]
+    assert "would overwrite" in uttt("diagnose", log, "--positions", log, status=2)
+
+
+def test_intervals_cover_the_truth_when_the_moves_of_a_pair_of_games_are_alike():
+    """Most pairs have no slip, and a few have many. Intervals over moves would be far too short."""
+    generator, pairs, trials = np.random.default_rng(0), np.repeat(np.arange(50), 20), 400
+    everywhere, covered, false_alarms = np.ones(len(pairs)), np.zeros(3), 0
+    for _ in range(trials):
+        slipped = generator.random(len(pairs)) < generator.beta(0.5, 4.5, 50)[pairs]
+        lost, stakes = slipped * generator.random(len(pairs)), generator.random(len(pairs))
+        estimates = [
+            (intervals.rate(Ratio.of(pairs, slipped, everywhere)), 0.1),
+            (intervals.mean_loss(Ratio.of(pairs, lost, everywhere)), 0.05),
+            (intervals.plain_ratio(Ratio.of(pairs, lost, stakes)), 0.1),
+        ]
+        covered += [low <= truth <= high for (_, low, high), truth in estimates]
+        halves = (Ratio.of(pairs, lost * (pairs % 2 == k), pairs % 2 == k) for k in (0, 1))
+        false_alarms += intervals.least_excess(*halves) > 0
+    assert (covered / trials > 0.91).all() and (covered / trials < 0.99).all()
+    assert false_alarms / trials < 0.04
+
+
+def test_an_interval_stays_open_when_nothing_was_seen():
+    nothing = Ratio(np.zeros(50), np.full(50, 20))
+    assert intervals.rate(nothing) == pytest.approx((0, 0, 1 - 0.025 ** (1 / 50)))
+    assert intervals.mean_loss(nothing).high > 0.001
