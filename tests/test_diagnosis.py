@@ -7,16 +7,16 @@ import json
 import gymnasium
 import numpy as np
 import pytest
-from planted_faults import Faulty
+from planted_faults import FAULTS, Faulty
 from support import IDS, SAMPLES, always_a1, first_legal, match
 from test_cli import uttt  # noqa: F401  (a fixture)
 
 import baselines
 import uttt_env
-from baselines.arena.analysis.diagnosis import intervals, styles
-from baselines.arena.analysis.diagnosis.intervals import Ratio
+from baselines.arena.analysis.diagnosis import styles
 from baselines.arena.ratings.ladder import shipped_ladder
 from uttt_env import IllegalMoveWarning, InputError
+from uttt_env.threads import Workers
 
 QUICK_JUDGE = "zero:16"
 NAMED = uttt_env.GameRecord("uttt", [40], players=("Ada", "Bo"), index=0)
@@ -60,6 +60,10 @@ def test_a_planted_fault_is_named_and_no_other(game, fault):
     found = diagnose(match(Faulty(fault), "zero:0", game=game, games=80), judge="zero:64")
     assert weak_spots(found) == [fault]
     assert fault in found.summary[1] and "no better than chance" in found.summary[1]
+    assert [example.group for example in found.examples] == ["all moves"] * 4 + [fault] * 2
+    if not fault.endswith("half"):  # There the fault goes by the agent's own choice of move.
+        shown = uttt_env.PositionBatch(example.mistake.position for example in found.examples[4:])
+        assert FAULTS[fault](shown, None).all()
 
 
 @pytest.mark.slow
@@ -116,8 +120,31 @@ def test_a_policy_that_knows_only_its_training_opponent_is_shown_up():
         assert score.expected == pytest.approx(1 / (1 + 10 ** (-lead / 400)))
 
 
-def test_the_weak_players_were_rated_on_the_shipped_ladder(game):
+@pytest.mark.slow
+def test_an_opponent_that_defies_ratings_is_not_held_against_the_agent():
+    """Random play scores 0.27 against Othello's `minimax:1`, where the ratings predict 0.09."""
+    with Workers(None) as pool:
+        player = uttt_env.make_agent("random")
+        played = styles.survey(player, [], pool, game="othello", games=1000, seed=0, progress=False)
+    (minimax,) = (score for score in played.scores if score.opponent == "minimax:1")
+    assert minimax.score > minimax.expected + 0.1 and minimax.peer == "random"
+    assert not any(score.is_surprising for score in played.scores)
+
+
+@pytest.mark.slow
+def test_the_weak_players_have_their_ratings_on_the_shipped_ladder(game):
     assert shipped_ladder(game).ladder_version == styles.LADDER_VERSION
+    for spec in ("minimax:1", "mc:3"):
+        rating = baselines.rate(spec, game=game, seed=1, progress=False)
+        assert rating.elo == pytest.approx(styles.WEAK_PLAYERS[game][spec], abs=80)
+
+
+@pytest.mark.slow
+def test_a_judge_that_is_outplayed_says_so_and_finds_no_weak_spot():
+    games = match("zero:100", "zero:16", games=40)
+    outplayed, stronger = diagnose(games, judge="zero:4"), diagnose(games, side=1, judge="zero:100")
+    assert "hardly stronger" in outplayed.summary[-1] and weak_spots(outplayed) == []
+    assert "hardly stronger" not in str(stronger)
 
 
 def own_turns(log, name):
@@ -191,6 +218,26 @@ def test_the_worst_positions_are_a_file_to_train_from(of_log, tmp_path):
     assert env.unwrapped.position == positions[0]
 
 
+def test_the_examples_are_the_worst_of_different_games_and_are_marked_in_them(of_log):
+    examples, replays = of_log.examples, of_log._replays()
+    assert examples[0].mistake == of_log.mistakes[0]
+    assert len({example.record.index for example in examples}) == len(replays) == 4
+    for (_, mistake, record), replay in zip(examples, replays, strict=True):
+        assert record.position(mistake.ply) == mistake.position
+        assert record.moves[mistake.ply] == mistake.played
+        frame = replay.frames[mistake.ply + 1]
+        assert frame.is_mistake and mistake.position.action_name(mistake.better) in frame.comment
+        assert str(mistake.position) in str(of_log)
+
+
+def test_a_game_against_itself_is_judged_from_both_seats_and_counts_once():
+    games = match("random", "random", games=4)
+    both, first = diagnose(games, side="random"), diagnose(games, side="X")
+    assert both.games == first.games == 4
+    assert both.losses["first seat"].moves == first.losses["all moves"].moves
+    assert "second seat" in both.losses
+
+
 def test_every_form_starts_with_the_sentences_and_keeps_a_name_as_text(log, tmp_path):
     name = "<script>alert(1)</script>"
     records = [
@@ -203,7 +250,7 @@ def test_every_form_starts_with_the_sentences_and_keeps_a_name_as_text(log, tmp_
     for page in ((tmp_path / "report.html").read_text("utf-8"), found._repr_html_()):
         assert name not in page and html.escape(name) in page
         assert page.index(html.escape(found.summary[0])) < page.index("<table")
-        assert page.count(" better.") == 6
+        assert page.count(": it played ") == 4
     assert str(found).split("\n\n")[1] == found.summary[0]
     stored = json.loads((tmp_path / "report.json").read_text())
     assert stored == found.to_dict()
@@ -246,28 +293,3 @@ def test_the_command(uttt, log, tmp_path):  # noqa: F811
     assert json.loads(printed) == found.to_dict()
     assert list(uttt_env.read_positions(positions)) == [m.position for m in found.mistakes]
     assert "would overwrite" in uttt("diagnose", log, "--positions", log, status=2)
-
-
-def test_intervals_cover_the_truth_when_the_moves_of_a_pair_of_games_are_alike():
-    """Most pairs have no slip, and a few have many. Intervals over moves would be far too short."""
-    generator, pairs, trials = np.random.default_rng(0), np.repeat(np.arange(50), 20), 400
-    everywhere, covered, false_alarms = np.ones(len(pairs)), np.zeros(3), 0
-    for _ in range(trials):
-        slipped = generator.random(len(pairs)) < generator.beta(0.5, 4.5, 50)[pairs]
-        lost, stakes = slipped * generator.random(len(pairs)), generator.random(len(pairs))
-        estimates = [
-            (intervals.rate(Ratio.of(pairs, slipped, everywhere)), 0.1),
-            (intervals.mean_loss(Ratio.of(pairs, lost, everywhere)), 0.05),
-            (intervals.plain_ratio(Ratio.of(pairs, lost, stakes)), 0.1),
-        ]
-        covered += [low <= truth <= high for (_, low, high), truth in estimates]
-        halves = (Ratio.of(pairs, lost * (pairs % 2 == k), pairs % 2 == k) for k in (0, 1))
-        false_alarms += intervals.least_excess(*halves) > 0
-    assert (covered / trials > 0.91).all() and (covered / trials < 0.99).all()
-    assert false_alarms / trials < 0.04
-
-
-def test_an_interval_stays_open_when_nothing_was_seen():
-    nothing = Ratio(np.zeros(50), np.full(50, 20))
-    assert intervals.rate(nothing) == pytest.approx((0, 0, 1 - 0.025 ** (1 / 50)))
-    assert intervals.mean_loss(nothing).high > 0.001

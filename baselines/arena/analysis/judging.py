@@ -25,6 +25,7 @@ class Judgements(NamedTuple):
 
     searches: SearchBatch  # Each action is the best of the moves that were compared.
     is_solved: np.ndarray  # (B,) bool: whether the values are exact
+    first_choices: np.ndarray  # (B,): the judge's own moves, before any was compared with them
 
     def losses(self, actions: np.ndarray) -> np.ndarray:
         """(B,): the expected score that a compared move gives up; NaN for NO_ACTION."""
@@ -80,7 +81,7 @@ def judge_moves(
     searches = SearchBatch(
         positions, best, visits=visits, values=values, priors=priors, root_values=root_values
     )
-    return Judgements(searches, is_solved)
+    return Judgements(searches, is_solved, found.actions)
 
 
 def _search(judge: SearchAgent, positions: PositionBatch, seed: int) -> SearchBatch:

@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from baselines.arena.analysis.diagnosis import losses, sentences, slips
-from baselines.arena.analysis.diagnosis.games import RecordedSide, SeatedGame, without_repeats
-from baselines.arena.analysis.diagnosis.mirrors import MIRROR_IMAGES, compare_mirrors
+from baselines.arena.analysis.diagnosis.games import (
+    RecordedSide,
+    SeatedGame,
+    count_games,
+    without_repeats,
+)
+from baselines.arena.analysis.diagnosis.mirrors import MIRROR_IMAGES, Mirrors, compare_mirrors
+from baselines.arena.analysis.diagnosis.mistakes import Example, choose_examples, largest_mistakes
 from baselines.arena.analysis.diagnosis.moves import (
-    COSTLY,
-    Decisions,
-    Valuations,
     decisions_in,
+    outplays_the_judge,
     value_decisions,
 )
 from baselines.arena.analysis.diagnosis.result import Diagnosis
@@ -22,14 +24,13 @@ from baselines.arena.analysis.diagnosis.styles import STYLES, Survey, survey
 from baselines.arena.analysis.review import Mistake
 from baselines.arena.match import check_games
 from baselines.arena.result import MatchResult
-from baselines.progress import announce_compiling, progress_bar
+from baselines.progress import Update, announce_compiling, progress_bar
 from baselines.search.agent import SearchAgent, make_searcher
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import AgentLike, make_player, registered_agents
 from uttt_env.errors import InputError, check_integer, check_seed, shown
 from uttt_env.games.description import find_game
-from uttt_env.games.position import Position
 from uttt_env.games.record import GameRecord
 from uttt_env.threads import Workers
 
@@ -103,7 +104,7 @@ def diagnose(
             raise InputError("Only an agent can play opponents: these games are over.")
         recorded = RecordedSide(source, game, 0 if side is None else side, games, seed)
         notes = ["Mirror images and other styles of play need the agent itself, not its games."]
-        if recorded.available > games:
+        if recorded.available > count_games(recorded.games):
             notes.append(f"These games are a sample of its {recorded.available:,}.")
         searcher = make_searcher(judge, recorded.games[0].record.game)
         with closing_all([searcher]), Workers(workers) as pool:
@@ -117,85 +118,113 @@ def diagnose(
     given = [make_player(opponent, game) for opponent in opponents]
     with closing_all([player, searcher, *given]), Workers(workers) as pool:
         played = survey(player, given, pool, game=game, games=games, seed=seed, progress=progress)
-        subject = _Subject(str(player), played.games, [], player, played)
-        if player.max_games is not None or player.needs_empty_board:
-            note = "It follows whole games, so it was not asked about mirror images."
-            subject = subject._replace(player=None, notes=[note])
+        notes = [f"The judged games are against {sentences.listed(played.judged_opponents)}."]
+        can_be_asked = player.max_games is None and not player.needs_empty_board
+        if not can_be_asked:
+            notes.append("It follows whole games, so it was not asked about mirror images.")
+        subject = _Subject(
+            str(player), played.games, notes, player if can_be_asked else None, played
+        )
         return _examine(subject, searcher, pool, seed, progress)
+
+
+class _Evidence(NamedTuple):
+    """What the judge makes of a player's moves."""
+
+    losses: dict[str, losses.Loss]
+    slips: dict[str, slips.Rate]
+    mirrors: Mirrors | None
+    mistakes: list[Mistake]
+    examples: list[Example]
+    findings: dict[str, str]  # a sentence for each fault
+    outplays_the_judge: bool
+
+
+def _weigh(
+    player: BatchAgent | None,
+    games: list[SeatedGame],
+    judge: SearchAgent,
+    pool: Workers,
+    seed: int,
+    update: Update,
+) -> _Evidence:
+    if not (decisions := decisions_in(games)):
+        return _Evidence({}, {}, None, [], [], {}, False)
+    valuations = value_decisions(decisions, judge, pool, seed, update)
+    mirrors = None if player is None else compare_mirrors(player, decisions, judge, pool, seed)
+    groups = losses.groups_of(decisions, valuations)
+    by_group = {name: losses.loss_of(decisions.pairs, valuations, groups[name]) for name in groups}
+    weak = losses.weak_spots(decisions.pairs, valuations, groups)
+    rates, habits = slips.count_slips(decisions, valuations)
+    mistakes = largest_mistakes(decisions, valuations)
+
+    findings = {
+        name: sentences.weak_spot(
+            name, by_group[name], weak.share_elsewhere, decisions.positions.game
+        )
+        for name in weak.names
+    }
+    if habits:
+        findings |= dict.fromkeys(habits, sentences.habits({name: rates[name] for name in habits}))
+    if mirrors and mirrors.is_fault:
+        findings[MIRROR_IMAGES] = sentences.lopsided(mirrors)
+    return _Evidence(
+        losses=by_group,
+        slips=rates,
+        mirrors=mirrors,
+        mistakes=list(mistakes.values()),
+        examples=choose_examples(mistakes, decisions, games, {n: groups[n] for n in weak.names}),
+        findings=findings,
+        outplays_the_judge=outplays_the_judge(valuations),
+    )
 
 
 def _examine(
     subject: _Subject, judge: SearchAgent, pool: Workers, seed: int, progress: bool
 ) -> Diagnosis:
-    games, played = without_repeats(subject.games), subject.survey
-    game, notes = games[0].record.game, list(subject.notes)
-    if repeats := len(subject.games) - len(games):
+    games, played, notes = without_repeats(subject.games), subject.survey, list(subject.notes)
+    count = count_games(games)
+    if repeats := count_games(subject.games) - count:
         notes.append(f"Games that repeat another move for move are left out: {repeats:,} did.")
-    findings = _forfeits(subject)
-    by_group, rates, mirrors, mistakes = {}, {}, None, []
-
-    if decisions := decisions_in(games):
-        with progress_bar(f"Judging the moves of {subject.name}", 1, progress) as update:
-            valuations = value_decisions(decisions, judge, pool, seed, update)
-            if subject.player:
-                mirrors = compare_mirrors(subject.player, decisions, judge, pool, seed)
-        groups = losses.groups_of(decisions, valuations)
-        by_group = {n: losses.loss_of(decisions.pairs, valuations, g) for n, g in groups.items()}
-        weak = losses.weak_spots(decisions.pairs, valuations, groups)
-        for name in weak.names:
-            findings[name] = sentences.weak_spot(name, by_group[name], weak.share_elsewhere, game)
-        rates, mistakes = slips.count_slips(decisions, valuations), _mistakes(decisions, valuations)
-        if habits := slips.habits(rates):
-            findings |= dict.fromkeys(habits, sentences.habits({n: rates[n] for n in habits}))
-    elif not findings:
+    with progress_bar(f"Judging the moves of {subject.name}", 1, progress) as update:
+        evidence = _weigh(subject.player, games, judge, pool, seed, update)
+    findings = _forfeits(subject) | evidence.findings
+    if not evidence.losses and not findings:
         raise InputError(f"{subject.name} has no move of its own choice in these games.")
-
-    if mirrors and mirrors.is_fault:
-        findings[MIRROR_IMAGES] = sentences.lopsided(mirrors)
     if played and (surprises := [score for score in played.scores if score.is_surprising]):
         findings[STYLES] = sentences.surprises(surprises)
 
     rating = played.rating if played else None
-    overview = [sentences.strength(rating, by_group.get(losses.ALL_MOVES))]
-    overview.append(sentences.costliest_phase(by_group))
-    summary = [" ".join(filter(None, overview)), *dict.fromkeys(findings.values())]
-    if by_group and not by_group.keys() & findings:
-        summary.append(sentences.no_weak_spot(by_group[losses.ALL_MOVES], bool(findings)))
-    if by_group and len(games) < _FEW_GAMES:
-        summary.append(f"So few games ({len(games)}) can hide a fault.")
+    summary = [sentences.overview(rating, evidence.losses), *dict.fromkeys(findings.values())]
+    if evidence.losses and not evidence.losses.keys() & findings:
+        summary.append(sentences.no_weak_spot(evidence.losses[losses.ALL_MOVES], bool(findings)))
+    if evidence.losses and count < _FEW_GAMES:
+        summary.append(f"So few games ({count}) can hide a fault.")
+    if evidence.outplays_the_judge:
+        summary.append(sentences.WEAK_JUDGE)
     return Diagnosis(
         agent=subject.name,
-        game=game,
+        game=games[0].record.game,
         judge=str(judge),
         seed=seed,
-        games=len(games),
+        games=count,
         summary=summary,
         faults=list(findings),
-        losses=by_group,
-        slips=rates,
-        mirrors=mirrors,
+        losses=evidence.losses,
+        slips=evidence.slips,
+        mirrors=evidence.mirrors,
         rating=rating,
         styles=played.scores if played else [],
-        mistakes=mistakes,
+        mistakes=evidence.mistakes,
+        examples=evidence.examples,
         notes=notes,
     )
 
 
 def _forfeits(subject: _Subject) -> dict[str, str]:
     reasons = [game.record.reason for game in subject.games if game.is_forfeited]
-    count, games = len(reasons), len(subject.games)
+    count, games = len(reasons), count_games(subject.games)
     if subject.survey:
         count, games = subject.survey.forfeits, subject.survey.played
     example = reasons[0] if reasons else ""
     return {FORFEITS: sentences.forfeits(count, games, example)} if count else {}
-
-
-def _mistakes(decisions: Decisions, valuations: Valuations) -> list[Mistake]:
-    """From the largest down. Of equal ones the later comes first: it is the easier to follow."""
-    found: dict[Position, Mistake] = {}
-    for row in np.lexsort([-decisions.plies, -valuations.losses]).tolist():
-        if (loss := float(valuations.losses[row])) < COSTLY:
-            break
-        at, moves = decisions.positions[row], (decisions.played[row], valuations.better[row])
-        found.setdefault(at, Mistake(int(decisions.plies[row]), at, *map(int, moves), loss))
-    return list(found.values())

@@ -26,6 +26,11 @@ class SeatedGame(NamedTuple):
         return self.record.ending == "forfeit" and self.record.winner != self.seat
 
 
+def count_games(games: Iterable[SeatedGame]) -> int:
+    """A player's game against itself is listed for both seats, but is one game."""
+    return len({id(game.record) for game in games})
+
+
 def without_repeats(games: Iterable[SeatedGame]) -> list[SeatedGame]:
     """A game that repeats another move for move says nothing new."""
     different: dict[object, SeatedGame] = {}
@@ -74,8 +79,9 @@ class RecordedSide:
                 raise InputError(f"Expected games of {self._game}, but one is of {record.game}.")
             self._game = record.game
             self._names.update(record.players)
-            for seat in self._seats(record):
-                self.available += 1
+            seats = self._seats(record)
+            self.available += bool(seats)
+            for seat in seats:
                 yield SeatedGame(
                     record, seat, (place if record.index is None else record.index) // 2
                 )

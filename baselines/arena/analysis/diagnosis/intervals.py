@@ -12,6 +12,9 @@ import numpy as np
 
 from uttt_env.render.chart import Estimate
 
+# The chance of a false finding of one kind, however many comparisons that kind takes. There are
+# four kinds: weak spots, slips, mirror images and styles.
+FALSE_ALARM = 0.01
 _TAIL = 0.025
 _UNSEEN_LOSS = 0.5  # the size of a mistake that the games may have happened to lack
 
@@ -29,7 +32,7 @@ class Ratio(NamedTuple):
 
     @property
     def value(self) -> float:
-        return float(self.tops.sum() / self.bottoms.sum())
+        return float(self.tops.sum() / self.bottoms.sum()) if self.pairs else math.nan
 
     @property
     def pairs(self) -> int:
@@ -47,15 +50,15 @@ def _margin(left_out: np.ndarray, pairs: int, tail: float = _TAIL) -> float:
     return float(stdtrit(pairs - 1, 1 - tail) * math.sqrt((len(left_out) - 1) * left_out.var()))
 
 
-def _variance(ratio: Ratio) -> float:
+def _variance(ratio: Ratio, tail: float = _TAIL) -> float:
     """The ratio's variance, widened as Student's interval is for few pairs."""
     from scipy.special import ndtri
 
-    return (_margin(ratio.without_each_pair(), ratio.pairs) / float(ndtri(1 - _TAIL))) ** 2
+    return (_margin(ratio.without_each_pair(), ratio.pairs, tail) / float(ndtri(1 - tail))) ** 2
 
 
-def mean_loss(ratio: Ratio) -> Estimate:
-    """Losses over moves, with the gamma interval of Fay and Feuer (1997).
+def mean_loss(ratio: Ratio, most: float = 1.0) -> Estimate:
+    """Losses over moves or over stakes, with the gamma interval of Fay and Feuer (1997).
 
     A few large mistakes make up most of a sum of losses, so the interval leans upwards, and it
     stays open when none was seen.
@@ -63,7 +66,7 @@ def mean_loss(ratio: Ratio) -> Estimate:
     from scipy.special import gammaincinv
 
     if ratio.pairs < 2:
-        return Estimate(ratio.value, 0.0, 1.0)
+        return Estimate(ratio.value, 0.0, most)
 
     def quantile(mean: float, variance: float, share: float) -> float:
         return float(gammaincinv(mean**2 / variance, share) * variance / mean)
@@ -71,10 +74,10 @@ def mean_loss(ratio: Ratio) -> Estimate:
     mean, unseen = ratio.value, _UNSEEN_LOSS / float(ratio.bottoms.sum())
     variance = _variance(ratio)
     low = quantile(mean, variance, _TAIL) if mean and variance else 0.0
-    return Estimate(mean, low, min(1.0, quantile(mean + unseen, variance + unseen**2, 1 - _TAIL)))
+    return Estimate(mean, low, min(most, quantile(mean + unseen, variance + unseen**2, 1 - _TAIL)))
 
 
-def rate(ratio: Ratio) -> Estimate:
+def rate(ratio: Ratio, tail: float = _TAIL) -> Estimate:
     """Times over chances, with the interval of Korn and Graubard (1998).
 
     That is Clopper and Pearson's, for as many independent chances as would give this variance.
@@ -82,34 +85,35 @@ def rate(ratio: Ratio) -> Estimate:
     from scipy.special import betaincinv
 
     if ratio.pairs < 2:
-        return Estimate(ratio.value if ratio.pairs else math.nan, 0.0, 1.0)
+        return Estimate(ratio.value, 0.0, 1.0)
     share, chances = ratio.value, float(ratio.bottoms.sum())
     if share in (0, 1):  # Nothing shows how alike a pair's chances are, so they count as one.
         chances = ratio.pairs
-    elif variance := _variance(ratio):
+    elif variance := _variance(ratio, tail):
         chances = min(chances, share * (1 - share) / variance)
     times, others = share * chances, (1 - share) * chances
     return Estimate(
         share,
-        float(betaincinv(times, others + 1, _TAIL)) if times else 0.0,
-        float(betaincinv(times + 1, others, 1 - _TAIL)) if others else 1.0,
+        float(betaincinv(times, others + 1, tail)) if times else 0.0,
+        float(betaincinv(times + 1, others, 1 - tail)) if others else 1.0,
     )
-
-
-def plain_ratio(ratio: Ratio) -> Estimate:
-    """A ratio of two sums that both vary, with Student's interval."""
-    if ratio.pairs < 2:
-        return Estimate(ratio.value if ratio.pairs else math.nan, 0.0, math.inf)
-    margin = _margin(ratio.without_each_pair(), ratio.pairs)
-    return Estimate(ratio.value, max(0.0, ratio.value - margin), ratio.value + margin)
 
 
 def least_excess(first: Ratio, second: Ratio, comparisons: int = 1) -> float:
     """How much larger the first ratio surely is than the second, in the same pairs of games.
 
-    The chance that any of so many `comparisons` overstates its excess is about 2.5%.
+    The chance that any of so many `comparisons` overstates its excess is `FALSE_ALARM`.
     """
     if (pairs := min(first.pairs, second.pairs)) < 2:
         return -math.inf
     differences = first.without_each_pair() - second.without_each_pair()
-    return first.value - second.value - _margin(differences, pairs, _TAIL / comparisons)
+    return first.value - second.value - _margin(differences, pairs, FALSE_ALARM / comparisons)
+
+
+def least_lead(first: Estimate, second: Estimate, comparisons: int) -> float:
+    """The same for two independent estimates, from their 95% intervals."""
+    from scipy.special import ndtri
+
+    widening = float(ndtri(1 - FALSE_ALARM / comparisons) / ndtri(1 - _TAIL))
+    margin = math.hypot(first.value - first.low, second.high - second.value)
+    return first.value - second.value - widening * margin

@@ -4,6 +4,7 @@ A late move has more at stake than an early one, so every player loses more ther
 are therefore compared by the share that they lose of what random moves would, in those positions.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +70,7 @@ def _share(pairs: np.ndarray, valuations: Valuations, members: np.ndarray) -> Ra
 
 def loss_of(pairs: np.ndarray, valuations: Valuations, members: np.ndarray) -> Loss:
     loss = intervals.mean_loss(Ratio.of(pairs, valuations.losses * members, members))
-    share = intervals.plain_ratio(_share(pairs, valuations, members))
+    share = intervals.mean_loss(_share(pairs, valuations, members), most=math.inf)
     return Loss(
         moves=int(members.sum()),
         loss=loss.value,
@@ -87,11 +88,17 @@ def weak_spots(
 
     One fault shows in several groups: games that are lost early from one seat make the opening look
     bad too. So the moves of the plainest group are set aside before the next is looked for.
+
+    A group is held to its net losses, or else the judge's errors would make the phases that it
+    searches look worse than those that are solved.
     """
     remaining, names = groups[ALL_MOVES], []
 
     def excess(name: str) -> float:
-        inside = _share(pairs, valuations, remaining & groups[name])
+        members = remaining & groups[name]
+        inside = Ratio.of(
+            pairs, valuations.net_losses * members, valuations.random_losses * members
+        )
         outside = _share(pairs, valuations, remaining & ~groups[name])
         if min(inside.pairs, outside.pairs) < _FEWEST_PAIRS:
             return -np.inf
@@ -100,4 +107,4 @@ def weak_spots(
     while excess(worst := max(groups, key=excess)) > _NOTABLE_EXCESS:
         names.append(worst)
         remaining = remaining & ~groups[worst]
-    return WeakSpots(names, intervals.plain_ratio(_share(pairs, valuations, remaining)).value)
+    return WeakSpots(names, _share(pairs, valuations, remaining).value)

@@ -24,7 +24,8 @@ class Decisions(NamedTuple):
     positions: PositionBatch
     played: np.ndarray
     plies: np.ndarray  # the move's index in its record
-    pairs: np.ndarray  # the number of its pair of games, from 0
+    games: np.ndarray  # the number of its game, from 0
+    pairs: np.ndarray  # and of its pair of games
 
 
 class Valuations(NamedTuple):
@@ -33,6 +34,9 @@ class Valuations(NamedTuple):
     better: np.ndarray  # the best move, which may be the one played
     best_values: np.ndarray
     losses: np.ndarray
+    # The same, but below zero where the move played proved better than the judge's own. The errors
+    # of a judge only ever add to `losses`, while here they cancel out.
+    net_losses: np.ndarray
     random_losses: np.ndarray  # of a uniformly random move: the mean if solved, else one draw
     is_solved: np.ndarray
 
@@ -40,18 +44,18 @@ class Valuations(NamedTuple):
 def decisions_in(games: Sequence[SeatedGame]) -> Decisions | None:
     """None if the player never had a choice. The moves of an opening were not its own."""
     positions, rows = [], []
-    for record, seat, pair in games:
+    for number, (record, seat, pair) in enumerate(games):
         at = record.position(0)
         for ply, action in enumerate(record.position().moves):
             if ply >= record.opening_plies and at.to_move == seat and at.action_mask().sum() > 1:
                 positions.append(at)
-                rows.append((action, ply, pair))
+                rows.append((action, ply, number, pair))
             at = at.play(action)
     if not positions:
         return None
-    played, plies, pairs = np.array(rows).T
+    played, plies, numbers, pairs = np.array(rows).T
     pairs = np.unique(pairs, return_inverse=True)[1]
-    return Decisions(PositionBatch(positions), played, plies, pairs)
+    return Decisions(PositionBatch(positions), played, plies, numbers, pairs)
 
 
 def in_jobs(count: int) -> list[slice]:
@@ -74,10 +78,13 @@ def value_decisions(
         found = judged.searches
         best_values = found.values[np.arange(len(found)), found.actions].astype(float)
         mean_losses = best_values - np.nanmean(found.values, axis=1)
+        losses = judged.losses(played)
+        judges_losses = np.where(judged.is_solved, 0, judged.losses(judged.first_choices))
         return rows.start, Valuations(
             better=found.actions,
             best_values=best_values,
-            losses=judged.losses(played),
+            losses=losses,
+            net_losses=losses - judges_losses,
             random_losses=np.where(judged.is_solved, mean_losses, judged.losses(drawn)),
             is_solved=judged.is_solved,
         )
@@ -88,3 +95,9 @@ def value_decisions(
         update(len(parts) / len(jobs), "")
     columns = zip(*(parts[start] for start in sorted(parts)), strict=True)
     return Valuations(*map(np.concatenate, columns))
+
+
+def outplays_the_judge(valuations: Valuations) -> bool:
+    """Whether the player's moves beat the judge's own by half as much as they fell short."""
+    net = valuations.net_losses[~valuations.is_solved]
+    return bool(len(net) and -net[net < 0].sum() >= net[net > 0].sum() / 2)

@@ -2,13 +2,14 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from baselines.arena.analysis.diagnosis import losses
+from baselines.arena.analysis.diagnosis import losses, sentences
 from baselines.arena.analysis.diagnosis.losses import Loss
 from baselines.arena.analysis.diagnosis.mirrors import Mirrors
+from baselines.arena.analysis.diagnosis.mistakes import Example
 from baselines.arena.analysis.diagnosis.moves import COSTLY
 from baselines.arena.analysis.diagnosis.sentences import with_interval
 from baselines.arena.analysis.diagnosis.slips import Rate
@@ -17,15 +18,14 @@ from baselines.arena.analysis.judging import QUICKLY_SOLVED
 from baselines.arena.analysis.review import Mistake, mistake_fields, mistake_rows
 from baselines.arena.ratings.rating_result import Rating
 from baselines.arena.reports import report, tables
-from baselines.arena.reports.sections import Board, Section
+from baselines.arena.reports.sections import Board, Part, Section, written
+from baselines.arena.reports.viewer import Replay, replay_of
 from uttt_env.errors import InputError, check_integer
 from uttt_env.games.description import find_game
 from uttt_env.games.game_files import write_positions
 from uttt_env.games.position import view_of
 from uttt_env.render import board_picture
 from uttt_env.render.chart import Estimate, IntervalChart
-
-_BOARDS_SHOWN = 6
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +45,7 @@ class Diagnosis(report.Report):
     rating: Rating | None
     styles: list[StyleScore]
     mistakes: list[Mistake]  # from the largest down to a loss of 0.1, each position once
+    examples: list[Example]  # the few of them that are drawn, each with its game
     notes: list[str]  # what was left out, and why
 
     def save_positions(self, path: str | os.PathLike[str], count: int | None = None) -> None:
@@ -58,7 +59,7 @@ class Diagnosis(report.Report):
         write_positions(path, (mistake.position for mistake in chosen))
 
     def _title(self) -> str:
-        return f"Diagnosis of {self.agent} in {self.game}: {self.games:,} games, by {self.judge}"
+        return f"Diagnosis of {self.agent} in {self.game}: {self.games:,} games, judge {self.judge}"
 
     def _verdict(self) -> str:
         return "\n".join(map(tables.one_line, self.summary))
@@ -94,26 +95,29 @@ class Diagnosis(report.Report):
         shown = {n: loss for n, loss in self.losses.items() if n in names and loss.random_loss}
         estimates = [Estimate(loss.share, *loss.share_interval) for loss in shown.values()]
         return IntervalChart(
-            "Score lost, from 0 (the judge's moves) to 1 (random moves)",
-            [*shown, "(random moves)"],
-            [*estimates, Estimate(1, 1, 1)],
+            "Score lost, as a share of what random moves would lose",
+            ["(the best moves)", *shown, "(random moves)"],
+            [Estimate(0, 0, 0), *estimates, Estimate(1, 1, 1)],
         )
 
     def _sections(self) -> list[Section]:
+        return [*self._table_sections(), *self._board_sections(_picture)]
+
+    def _table_sections(self) -> list[Section]:
         sections = [
             self._halves_section(),
             self._slips_section(),
             self._mirrors_section(),
             self._styles_section(),
-            self._mistakes_section(),
         ]
         return [section for section in sections if section]
 
     def _halves_section(self) -> Section | None:
         if not self.losses:
             return None
-        table = self._loss_table("place of the best move", (*losses.HALVES, *losses.REPLIES))
-        return Section("Halves of the board", [table])
+        table = self._loss_table("half", (*losses.HALVES, *losses.REPLIES))
+        meaning = "A half is where the best move lies, or for replies, where the last move lay."
+        return Section("Halves of the board", [table, meaning])
 
     def _slips_section(self) -> Section | None:
         if not self.slips:
@@ -159,30 +163,59 @@ class Diagnosis(report.Report):
             "draws are left out."
         )
         table: tables.Table = [("opponent", "Elo", "score", "its rating predicts"), *rows]
-        return Section("Other styles of play", [table, meaning])
+        peers = [sentences.peer_result(each) for each in self.styles if each.peer]
+        return Section("Other styles of play", [table, " ".join([meaning, *peers])])
 
-    def _mistakes_section(self) -> Section | None:
-        if not self.mistakes:
-            return None
-        boards = list(map(_board, self.mistakes[:_BOARDS_SHOWN]))
-        count = (
-            f"It lost {COSTLY} or more in {len(self.mistakes):,} positions. These cost the most."
-        )
-        return Section("Its worst positions", [count, *boards])
+    def _board_sections(self, draw: Callable[[Mistake], Part]) -> list[Section]:
+        sections = []
+        for group in dict.fromkeys(example.group for example in self.examples):
+            boards = [draw(each.mistake) for each in self.examples if each.group == group]
+            if group == losses.ALL_MOVES:
+                count = f"It lost {COSTLY} or more in {len(self.mistakes):,} of its positions."
+                sections.append(Section("Its worst positions", [count, *boards]))
+            else:
+                sections.append(Section(f"More, {sentences.where(group, self.game)}", boards))
+        return sections
 
     def _text(self) -> str:
-        """A terminal has no pictures, so the worst position is drawn in characters."""
-        if not self.mistakes:
-            return super()._text()
-        return f"{super()._text()}\n\nThe first of them:\n\n{self.mistakes[0].position}"
+        """A terminal has no pictures, so the boards are drawn in characters."""
+        parts: list[Part] = [*self._verdict().splitlines(), *self._tables(), *self._notes()]
+        for section in (*self._table_sections(), *self._board_sections(_characters)):
+            parts += [section.title, *section.parts]
+        return "\n\n".join([self._title(), *written(parts, str, tables.text_table)])
+
+    def _replays(self) -> list[Replay]:
+        """The games of the examples, with the large mistakes marked."""
+        known = {(mistake.position, mistake.played): mistake for mistake in self.mistakes}
+        replays = []
+        for number, (_, example, record) in enumerate(self.examples, 1):
+            _, players, frames = replay_of(record)
+            for ply in range(record.opening_plies, len(record.moves)):
+                if mistake := known.get((record.position(ply), record.moves[ply])):
+                    better = mistake.position.action_name(mistake.better)
+                    comment = f"{frames[ply + 1].comment} {better} was {mistake.loss:.2f} better."
+                    frames[ply + 1] = frames[ply + 1]._replace(comment=comment, is_mistake=True)
+            label = f"Example {number}: see move {example.ply + 1}"
+            replays.append(Replay(label, players, frames))
+        return replays
 
     def _fields(self) -> dict[str, Any]:
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        names = {field.name for field in dataclasses.fields(self)} - {"mistakes", "examples"}
+        fields = {name: value for name, value in vars(self).items() if name in names}
         return {
             "version": 1,
             **_named(fields),
             "rating": self.rating and self.rating.to_dict(),
             "mistakes": list(map(mistake_fields, self.mistakes)),
+            "examples": [
+                {
+                    "group": group,
+                    **mistake_fields(mistake),
+                    "moves": record.moves,
+                    "board": record.board,
+                }
+                for group, mistake, record in self.examples
+            ],
         }
 
     def _csv_rows(self) -> tables.Rows:
@@ -197,11 +230,18 @@ def _named(value: Any) -> Any:
     return list(map(_named, value)) if isinstance(value, list) else value
 
 
-def _board(mistake: Mistake) -> Board:
+def _caption(mistake: Mistake) -> str:
     ply, at, played, better, loss = mistake
-    heat = {played: (1.0, ["played"]), better: (0.3, ["better"])}
-    caption = (
+    return (
         f"Move {ply + 1}, as {find_game(at.game).player_names[at.to_move]}: it played "
         f"{at.action_name(played)}, and {at.action_name(better)} was {loss:.2f} better."
     )
-    return Board(board_picture.draw(view_of(at), heat), caption)
+
+
+def _picture(mistake: Mistake) -> Board:
+    heat = {mistake.played: (1.0, ["played"]), mistake.better: (0.3, ["better"])}
+    return Board(board_picture.draw(view_of(mistake.position), heat), _caption(mistake))
+
+
+def _characters(mistake: Mistake) -> str:
+    return f"{_caption(mistake)}\n\n{mistake.position}"

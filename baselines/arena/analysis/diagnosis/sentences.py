@@ -12,7 +12,12 @@ from baselines.arena.ratings.rating_result import Rating
 from baselines.arena.reports.report import elo_range
 from uttt_env.games.description import find_game
 
-_ABOUT_RANDOM = 0.75  # A share of a random move's loss from here up is hardly better than chance.
+WEAK_JUDGE = (
+    "The judge is hardly stronger than it, so much of this loss may be the judge's own error. "
+    "A stronger judge would say more."
+)
+# A share of a random move's loss is like chance from the first on, if it may be the second.
+_ABOUT_RANDOM, _NEARLY_RANDOM = 0.75, 0.9
 _SLIPS = {
     slips.COSTLY_MISSED_WINS: "misses a win in one and pays for it in {}",
     slips.ALLOWED_WINS: "allows a win in one in {}",
@@ -38,31 +43,31 @@ def with_interval(value: float, interval: tuple[float, float], form: str) -> str
     return f"{value:{form}} ({limits})"
 
 
-def strength(rating: Rating | None, overall: Loss | None) -> str:
+def overview(rating: Rating | None, by_group: dict[str, Loss]) -> str:
     parts = []
     if rating and rating.bound:
         parts.append(f"is rated {elo_range(*rating.elo_interval)} Elo")
     elif rating:
         parts.append(f"is rated {rating.elo:,.0f} Elo ({elo_range(*rating.elo_interval)})")
-    if overall:
+    if overall := by_group.get(losses.ALL_MOVES):
         parts.append(
             f"loses {with_interval(overall.loss, overall.loss_interval, '.3f')} of expected score "
             f"a move, where random moves would lose {overall.random_loss:.3f}"
         )
-    return f"It {', and '.join(parts)}." if parts else "It made no move of its own choice."
-
-
-def costliest_phase(by_group: dict[str, Loss]) -> str:
+    text = f"It {', and '.join(parts)}." if parts else "It made no move of its own choice."
     totals = {n: by_group[n].loss * by_group[n].moves for n in losses.PHASES if n in by_group}
-    if len(totals) < 2 or not any(totals.values()):
-        return ""
-    phase = max(totals, key=totals.__getitem__)
-    return (
-        f"In these games, {totals[phase] / sum(totals.values()):.0%} of that went in the {phase}."
-    )
+    if len(totals) > 1 and any(totals.values()):
+        phase = max(totals, key=totals.__getitem__)
+        share = totals[phase] / sum(totals.values())
+        text += f" In these games, {share:.0%} of that was lost in the {phase}."
+    return text
 
 
-def _where(group: str, game: str) -> str:
+def _is_like_chance(loss: Loss) -> bool:
+    return loss.share >= _ABOUT_RANDOM and loss.share_interval[1] >= _NEARLY_RANDOM
+
+
+def where(group: str, game: str) -> str:
     if group in losses.SEATS:
         return f"in the {group}, as {find_game(game).player_names[losses.SEATS.index(group)]}"
     if group in losses.HALVES:
@@ -73,34 +78,29 @@ def _where(group: str, game: str) -> str:
 def weak_spot(group: str, loss: Loss, share_elsewhere: float, game: str) -> str:
     if share_elsewhere >= _ABOUT_RANDOM:
         how = "is weak throughout, and worst"
-    elif loss.share >= _ABOUT_RANDOM:
+    elif _is_like_chance(loss):
         how = "plays little or no better than chance"
     else:
         how = "is weak"
     return (
-        f"It {how} {_where(group, game)}: there it loses "
+        f"It {how} {where(group, game)}: there it loses "
         f"{with_interval(loss.share, loss.share_interval, '.0%')} of what random moves would, "
         f"against {percent(share_elsewhere)} elsewhere."
     )
 
 
 def no_weak_spot(overall: Loss, has_other_faults: bool) -> str:
-    if overall.share_interval[0] >= _ABOUT_RANDOM:
+    if _is_like_chance(overall) and overall.share_interval[0] >= _ABOUT_RANDOM:
         return "It plays little or no better than chance, and no part of the game stands out."
     return f"No {'phase, seat or half of the board' if has_other_faults else 'fault'} stands out."
 
 
 def habits(rates: dict[str, Rate]) -> str:
-    return (
-        "It "
-        + listed(
-            [
-                _SLIPS[name].format(f"{slip.times:,} of {slip.chances:,} chances")
-                for name, slip in rates.items()
-            ]
-        )
-        + "."
-    )
+    phrases = [
+        _SLIPS[name].format(f"{slip.times:,} of {slip.chances:,} chances")
+        for name, slip in rates.items()
+    ]
+    return f"It {listed(phrases)}."
 
 
 def lopsided(mirrors: Mirrors) -> str:
@@ -112,7 +112,15 @@ def lopsided(mirrors: Mirrors) -> str:
 
 def surprises(scores: Sequence[StyleScore]) -> str:
     results = [f"{s.score:.2f} against {s.opponent} (not {s.expected:.2f})" for s in scores]
-    return f"Its results depend on the opponent more than its rating predicts: {listed(results)}."
+    return f"Its rating does not predict its results: it scores {listed(results)}."
+
+
+def peer_result(score: StyleScore) -> str:
+    result = (
+        f"{score.peer}, the ladder's nearest player to it, scores {score.peer_score:.2f} against "
+        f"{score.opponent}"
+    )
+    return result + ("." if score.is_surprising else ", so the gap may lie with that opponent.")
 
 
 def forfeits(count: int, games: int, example: str) -> str:

@@ -12,6 +12,8 @@ from uttt_env.games.position_batch import PositionBatch
 MISSED_WINS, COSTLY_MISSED_WINS = "misses a win in one", "misses a win in one, at a cost"
 ALLOWED_WINS = "allows a win in one"
 THROWN_WINS, THROWN_DRAWS = "throws away a solved win", "throws away a solved draw"
+# To win a little later is no fault.
+_FAULTS = COSTLY_MISSED_WINS, ALLOWED_WINS, THROWN_WINS, THROWN_DRAWS
 _NOTABLE_RATE = 0.02
 
 
@@ -22,6 +24,11 @@ class Rate(NamedTuple):
     chances: int
     rate: float  # NaN if there was no chance
     rate_interval: tuple[float, float]
+
+
+class Slips(NamedTuple):
+    rates: dict[str, Rate]
+    habits: list[str]  # the slips that are surely more than rare
 
 
 def rate_of(pairs: np.ndarray, happened: np.ndarray, could: np.ndarray) -> Rate:
@@ -47,7 +54,7 @@ def _fatal_moves(positions: PositionBatch) -> np.ndarray:
     return fatal
 
 
-def count_slips(decisions: Decisions, valuations: Valuations) -> dict[str, Rate]:
+def count_slips(decisions: Decisions, valuations: Valuations) -> Slips:
     """A chance is a position in which one move makes the slip, and another avoids it."""
     positions, pairs, losses = decisions.positions, decisions.pairs, valuations.losses
     played, legal = (np.arange(len(positions)), decisions.played), positions.action_masks()
@@ -61,19 +68,19 @@ def count_slips(decisions: Decisions, valuations: Valuations) -> dict[str, Rate]
         fatal.any(axis=1) & (legal & ~fatal).any(axis=1) & (valuations.best_values >= COSTLY)
     )
     can_throw = valuations.is_solved & (valuations.random_losses > 0)
-    return {
-        MISSED_WINS: rate_of(pairs, ~wins[played], can_miss),
-        COSTLY_MISSED_WINS: rate_of(pairs, losses >= COSTLY, can_miss),
-        ALLOWED_WINS: rate_of(pairs, fatal[played], can_allow),
-        THROWN_WINS: rate_of(pairs, losses > 0, can_throw & (valuations.best_values == 1)),
-        THROWN_DRAWS: rate_of(pairs, losses > 0, can_throw & (valuations.best_values == 0.5)),
+    happened_and_could = {
+        MISSED_WINS: (~wins[played], can_miss),
+        COSTLY_MISSED_WINS: (losses >= COSTLY, can_miss),
+        ALLOWED_WINS: (fatal[played], can_allow),
+        THROWN_WINS: (losses > 0, can_throw & (valuations.best_values == 1)),
+        THROWN_DRAWS: (losses > 0, can_throw & (valuations.best_values == 0.5)),
     }
 
+    def is_habit(happened: np.ndarray, could: np.ndarray) -> bool:
+        ratio = Ratio.of(pairs, happened & could, could)
+        return intervals.rate(ratio, intervals.FALSE_ALARM / len(_FAULTS)).low > _NOTABLE_RATE
 
-def habits(slips: dict[str, Rate]) -> list[str]:
-    """The slips that are surely more than rare. To win a little later is no fault."""
-    return [
-        name
-        for name, slip in slips.items()
-        if name != MISSED_WINS and slip.rate_interval[0] > _NOTABLE_RATE
-    ]
+    return Slips(
+        rates={name: rate_of(pairs, *both) for name, both in happened_and_could.items()},
+        habits=[name for name in _FAULTS if is_habit(*happened_and_could[name])],
+    )

@@ -1,18 +1,25 @@
-"""An agent's scores against players of several styles, beside what its rating predicts."""
+"""An agent's scores against players of several styles, beside what its rating predicts.
 
+Some opponents defy ratings themselves: Othello's minimax does nearly as well against strong MCTS as
+against weak. So where a score is far from its prediction, the ladder's nearest rung plays the same
+match. The score is a surprise only if it is far from that peer's too.
+"""
+
+import itertools
 import math
 import typing
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from baselines.arena.analysis.diagnosis.games import SeatedGame
+from baselines.arena.analysis.diagnosis.intervals import least_lead
 from baselines.arena.ledger import Ledger, seat_of_first
 from baselines.arena.match import play_match
 from baselines.arena.ratings.ladder import shipped_ladder
 from baselines.arena.ratings.rating import place
 from baselines.arena.ratings.rating_result import Rating
 from baselines.arena.result import MatchResult
-from baselines.arena.statistics import moments, score_interval, score_of
+from baselines.arena.statistics import elo_of, moments, score_interval, score_of
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import make_player
 from uttt_env.kernels.random import sub_seed
@@ -39,7 +46,7 @@ _PRECISION = 60  # Elo
 _RATING_GAMES = 8  # at most, for each game that is judged
 _LONGEST_MOVE_SECONDS = 0.0032  # of an opponent, by its own rough figure
 _EVEN_MATCH = 300  # Elo
-_NOTABLE_GAP = 0.05  # between the intervals of a score and of its prediction
+_NOTABLE_GAP = 0.05  # between a score and its prediction
 
 
 class StyleScore(NamedTuple):
@@ -53,11 +60,9 @@ class StyleScore(NamedTuple):
     score_interval: tuple[float, float]
     expected: float  # what the two ratings predict
     expected_interval: tuple[float, float]
-
-    @property
-    def is_surprising(self) -> bool:
-        (low, high), (least, most) = self.score_interval, self.expected_interval
-        return max(low - most, least - high) > _NOTABLE_GAP
+    peer: str | None = None  # the rung that played the same match, if the two are far apart
+    peer_score: float | None = None
+    is_surprising: bool = False  # whether the score is far from the peer's too
 
 
 class _Opponent(NamedTuple):
@@ -70,7 +75,8 @@ class Survey(NamedTuple):
     rating: Rating
     scores: list[StyleScore]
     games: list[SeatedGame]  # from the most even matches, where the moves decide the most
-    played: int  # all the games against the styles
+    judged_opponents: list[str]  # those of `games`
+    played: int  # all its games, with those of the rating
     forfeits: int  # how many of those the agent forfeited
 
 
@@ -94,22 +100,39 @@ def _nearest_of_each_style(game: str, elo: float) -> list[_Opponent]:
     return opponents
 
 
-def _style_score(match: MatchResult, opponent: _Opponent, own: Estimate) -> StyleScore:
+def _score(match: MatchResult) -> Estimate:
     counted = typing.cast(Ledger, match.records).evidence_apart_from_draws(match.games)[0]
-    theirs = opponent.elo
+    if not counted.any():
+        return Estimate(0.5, 0.0, 1.0)
+    return Estimate(moments(counted)[1], *score_interval(counted))
+
+
+def _prediction(own: Estimate, theirs: Estimate) -> Estimate:
+    """The score that two ratings predict."""
     lead = own.value - theirs.value
     least = lead - math.hypot(own.value - own.low, theirs.high - theirs.value)
     most = lead + math.hypot(own.high - own.value, theirs.value - theirs.low)
-    return StyleScore(
-        opponent=str(opponent.agent),
-        style=opponent.style,
-        opponent_elo=float(theirs.value),
-        games=match.games,
-        score=moments(counted)[1] if counted.any() else 0.5,
-        score_interval=score_interval(counted) if counted.any() else (0.0, 1.0),
-        expected=score_of(lead),
-        expected_interval=(score_of(least), score_of(most)),
+    return Estimate(*map(score_of, (lead, least, most)))
+
+
+def _prediction_by_peer(own: Estimate, peer_elo: float, peer_score: Estimate) -> Estimate:
+    """A peer's score, moved by the small difference of the two ratings."""
+    value, low, high = (score_of(elo_of(score) + own.value - peer_elo) for score in peer_score)
+    least, most = (score_of(elo_of(value) + end - own.value) for end in (own.low, own.high))
+    if math.isnan(least + most):  # The rating is only a bound, and the score is 0 or 1.
+        return Estimate(value, 0.0, 1.0)
+    return Estimate(
+        value,
+        value - math.hypot(value - low, value - least),
+        value + math.hypot(high - value, most - value),
     )
+
+
+def _departure(score: Estimate, expected: Estimate, opponents: int) -> int:
+    """+1 if a score is surely well above its prediction, -1 if well below, and else 0."""
+    is_above = least_lead(score, expected, 2 * opponents) > _NOTABLE_GAP
+    is_below = least_lead(expected, score, 2 * opponents) > _NOTABLE_GAP
+    return is_above - is_below
 
 
 def survey(
@@ -136,33 +159,59 @@ def survey(
         )
         return rating, Estimate(rating.elo, *rating.elo_interval)
 
-    rating, own = rate(player)
-    names = set(map(str, given))
-    opponents = [o for o in _nearest_of_each_style(game, own.value) if str(o.agent) not in names]
-    opponents += [_Opponent(agent, "your choice", rate(agent)[1]) for agent in given]
-    matches = [
-        play_match(
-            (player, opponent.agent),
+    def play(agent: BatchAgent, number: int) -> MatchResult:
+        return play_match(
+            (agent, opponents[number].agent),
             pool,
             game=game,
             games=games,
             seed=sub_seed(seed, 2**32 + number),  # A rating's streams are the lowest.
             progress=progress,
         )
-        for number, opponent in enumerate(opponents)
-    ]
+
+    def compare(number: int) -> StyleScore:
+        agent, style, theirs = opponents[number]
+        score, expected = _score(matches[number]), _prediction(own, theirs)
+        found = StyleScore(
+            opponent=str(agent),
+            style=style,
+            opponent_elo=float(theirs.value),
+            games=games,
+            score=score.value,
+            score_interval=(score.low, score.high),
+            expected=expected.value,
+            expected_interval=(expected.low, expected.high),
+        )
+        if not (direction := _departure(score, expected, len(opponents))):
+            return found
+        rungs = shipped_ladder(game).rungs
+        peer = min(rungs, key=lambda name: abs(rungs[name].value - own.value))
+        peer_score = _score(play(make_player(peer, game), number))
+        by_peer = _prediction_by_peer(own, rungs[peer].value, peer_score)
+        return found._replace(
+            peer=peer,
+            peer_score=peer_score.value,
+            is_surprising=_departure(score, by_peer, len(opponents)) == direction,
+        )
+
+    rating, own = rate(player)
+    names = set(map(str, given))
+    opponents = [o for o in _nearest_of_each_style(game, own.value) if str(o.agent) not in names]
+    opponents += [_Opponent(agent, "your choice", rate(agent)[1]) for agent in given]
+    matches = [play(player, number) for number in range(len(opponents))]
 
     gaps = [abs(opponent.elo.value - own.value) for opponent in opponents]
-    even = [m for m, gap in zip(matches, gaps, strict=True) if gap <= max(_EVEN_MATCH, min(gaps))]
+    even = [number for number, gap in enumerate(gaps) if gap <= max(_EVEN_MATCH, min(gaps))]
+    even = even[: games // 2]
     return Survey(
         rating=rating,
-        scores=[_style_score(*both, own) for both in zip(matches, opponents, strict=True)],
+        scores=list(map(compare, range(len(opponents)))),
         games=[
-            SeatedGame(
-                even[index // 2 % len(even)].records[index], seat_of_first(index), index // 2
-            )
-            for index in range(games)
+            SeatedGame(match.records[index], seat_of_first(index), pair)
+            for pair, match in zip(range(games // 2), itertools.cycle(matches[n] for n in even))
+            for index in (2 * pair, 2 * pair + 1)
         ],
-        played=sum(match.games for match in matches),
-        forfeits=sum(match.forfeits_by_side[0] for match in matches),
+        judged_opponents=[str(opponents[number].agent) for number in even],
+        played=rating.games + sum(match.games for match in matches),
+        forfeits=rating.forfeits + sum(match.forfeits_by_side[0] for match in matches),
     )
