@@ -187,7 +187,8 @@ def test_a_log_its_match_and_its_records_give_one_diagnosis_on_any_workers(log, 
 def test_sides_and_samples(log):
     second = diagnose(str(log), side=1, games=4)
     assert (second.agent, second.games) == ("mcts:10", 4)
-    assert "a sample of its 20" in str(second) and "So few games" in second.summary[-1]
+    assert "a sample of its 20" in str(second) and "cannot show a weak" in second.summary[-1]
+    assert "stands out" not in str(second)
     white = diagnose(SAMPLES / "games.pgn", side="white")
     assert "second seat" in white.losses and "first seat" not in white.losses
 
@@ -201,7 +202,8 @@ def test_repeated_games_count_once():
 def test_forfeits_come_first():
     with pytest.warns(IllegalMoveWarning):
         found = diagnose(match(always_a1, "random", game="othello", games=4))
-    assert found.faults == ["forfeits"] and "FORFEITS 4 of 4 games (illegal move a1)" in str(found)
+    assert found.faults == ["forfeits"]
+    assert found.summary[0] == "It FORFEITS 4 of 4 games (illegal move a1)."
     assert "<img" in found._repr_html_()
 
 
@@ -266,6 +268,7 @@ def test_every_form_starts_with_the_sentences_and_keeps_a_name_as_text(log, tmp_
     [
         ("mtcs:10", {}, "Did you mean 'mcts'"),
         ("absent.jsonl", {}, "No such file"),
+        ("runs/model.zip", {}, "Give it as a spec"),
         ("random", {"side": 0}, "side is for a match"),
         ("random", {"games": 7}, "must be even"),
         ("random", {"judge": "random"}, "does not search"),

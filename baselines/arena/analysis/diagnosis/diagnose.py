@@ -23,6 +23,7 @@ from baselines.arena.analysis.diagnosis.result import Diagnosis
 from baselines.arena.analysis.diagnosis.styles import STYLES, Survey, survey
 from baselines.arena.analysis.review import Mistake
 from baselines.arena.match import check_games
+from baselines.arena.ratings.rating_result import Rating
 from baselines.arena.result import MatchResult
 from baselines.progress import Update, announce_compiling, progress_bar
 from baselines.search.agent import SearchAgent, make_searcher
@@ -38,6 +39,7 @@ DEFAULT_JUDGE = "zero:300"
 DEFAULT_GAMES, MAX_GAMES = 100, 20_000
 FORFEITS = "forfeits"
 _FEW_GAMES = 40
+_MODEL_SUFFIXES = ".zip", ".onnx", ".pt", ".pt2", ".safetensors"
 
 
 class _Subject(NamedTuple):
@@ -55,6 +57,11 @@ def _is_file(subject: object) -> bool:
     if not isinstance(subject, str):
         return isinstance(subject, os.PathLike)
     name = re.split("[:,]", subject.strip())[0].strip().lower()
+    if name.endswith(_MODEL_SUFFIXES):
+        raise InputError(
+            f"{shown(subject)} looks like a model. Give it as a spec, which starts with sb3:, "
+            "torch:, onnx: or zero:weights=."
+        )
     is_like_a_path = bool(re.search(r"[./\\]", name)) or os.path.isfile(subject)
     return name not in registered_agents() and is_like_a_path
 
@@ -195,20 +202,13 @@ def _examine(
         findings[STYLES] = sentences.surprises(surprises)
 
     rating = played.rating if played else None
-    summary = [sentences.overview(rating, evidence.losses), *dict.fromkeys(findings.values())]
-    if evidence.losses and not evidence.losses.keys() & findings:
-        summary.append(sentences.no_weak_spot(evidence.losses[losses.ALL_MOVES], bool(findings)))
-    if evidence.losses and count < _FEW_GAMES:
-        summary.append(f"So few games ({count}) can hide a fault.")
-    if evidence.outplays_the_judge:
-        summary.append(sentences.WEAK_JUDGE)
     return Diagnosis(
         agent=subject.name,
         game=games[0].record.game,
         judge=str(judge),
         seed=seed,
         games=count,
-        summary=summary,
+        summary=_summary(rating, evidence, findings, count),
         faults=list(findings),
         losses=evidence.losses,
         slips=evidence.slips,
@@ -219,6 +219,28 @@ def _examine(
         examples=evidence.examples,
         notes=notes,
     )
+
+
+def _summary(
+    rating: Rating | None, evidence: _Evidence, findings: dict[str, str], games: int
+) -> list[str]:
+    summary = list(dict.fromkeys(findings.values()))
+    # Forfeits come even before the overview, since they make its figures mean little.
+    summary.insert(int(FORFEITS in findings), sentences.overview(rating, evidence.losses))
+    if not evidence.losses:
+        return summary
+    has_weak_spot = bool(evidence.losses.keys() & findings)
+    if games < 2 * losses.FEWEST_PAIRS and not has_weak_spot:
+        summary.append(f"So few games ({games}) cannot show a weak phase, seat or half.")
+    else:
+        if not has_weak_spot:
+            overall = evidence.losses[losses.ALL_MOVES]
+            summary.append(sentences.no_weak_spot(overall, has_other_faults=bool(findings)))
+        if games < _FEW_GAMES:
+            summary.append(f"So few games ({games}) can hide a fault.")
+    if evidence.outplays_the_judge:
+        summary.append(sentences.WEAK_JUDGE)
+    return summary
 
 
 def _forfeits(subject: _Subject) -> dict[str, str]:

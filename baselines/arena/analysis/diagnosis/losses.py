@@ -22,7 +22,7 @@ HALVES = tuple(f"{side} half" for side in _SIDES)  # where the best move lies
 REPLIES = tuple(f"replies to the {side} half" for side in _SIDES)  # where the last move lay
 PHASE_LENGTH = 20  # pieces placed
 _NOTABLE_EXCESS = 0.1  # in the share of a random move's loss
-_FEWEST_PAIRS = 8  # on each side of a comparison
+FEWEST_PAIRS = 8  # on each side of a comparison
 
 
 class Loss(NamedTuple):
@@ -100,7 +100,7 @@ def weak_spots(
             pairs, valuations.net_losses * members, valuations.random_losses * members
         )
         outside = _share(pairs, valuations, remaining & ~groups[name])
-        if min(inside.pairs, outside.pairs) < _FEWEST_PAIRS:
+        if min(inside.pairs, outside.pairs) < FEWEST_PAIRS:
             return -np.inf
         return intervals.least_excess(inside, outside, comparisons=len(groups) - 1)
 

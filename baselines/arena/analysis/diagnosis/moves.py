@@ -16,6 +16,7 @@ from uttt_env.threads import Workers
 
 COSTLY = 0.1  # A loss of this much is well clear of a judge's noise.
 _MOVES_A_JOB = 256
+_ENOUGH_MOVES = 100  # to tell a player from its judge
 
 
 class Decisions(NamedTuple):
@@ -100,4 +101,4 @@ def value_decisions(
 def outplays_the_judge(valuations: Valuations) -> bool:
     """Whether the player's moves beat the judge's own by half as much as they fell short."""
     net = valuations.net_losses[~valuations.is_solved]
-    return bool(len(net) and -net[net < 0].sum() >= net[net > 0].sum() / 2)
+    return bool(len(net) >= _ENOUGH_MOVES and -net[net < 0].sum() >= net[net > 0].sum() / 2)

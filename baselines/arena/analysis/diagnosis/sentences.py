@@ -46,7 +46,8 @@ def with_interval(value: float, interval: tuple[float, float], form: str) -> str
 def overview(rating: Rating | None, by_group: dict[str, Loss]) -> str:
     parts = []
     if rating and rating.bound:
-        parts.append(f"is rated {elo_range(*rating.elo_interval)} Elo")
+        limit = "at least" if rating.bound == "lower" else "at most"
+        parts.append(f"is rated {limit} {rating.elo:,.0f} Elo")
     elif rating:
         parts.append(f"is rated {rating.elo:,.0f} Elo ({elo_range(*rating.elo_interval)})")
     if overall := by_group.get(losses.ALL_MOVES):
