@@ -5,8 +5,16 @@ import importlib
 import os
 
 SPEED = ["search", "positions", "environments", "harness", "own_agent", "tools"]
-LONG = ["yardstick", "reproduction", "learned", "ratings", "own_network", "leagues", "soak"]
-LONG += ["diagnosis"]
+LONG = [
+    "yardstick",
+    "reproduction",
+    "learned",
+    "ratings",
+    "own_network",
+    "leagues",
+    "diagnosis",
+    "soak",
+]
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {SPEED + LONG}, or one measure as part.name")

@@ -1,27 +1,34 @@
 """Is a diagnosis quick, does it name planted faults and no others, and are its intervals honest?"""
 
+import itertools
+import runpy
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 import baselines
 from benchmarks.common import GAMES, Row, at_least, at_most, judged, match
 from benchmarks.ratings import square_table
-from tests.planted_faults import FAULTS, Faulty
+from uttt_env.threads import core_count
 
-COVERAGE_SEEDS = 40
+COVERAGE_SEEDS, FALSE_FINDING_SEEDS = 40, 10
+QUICK_JUDGE = "zero:8"
+# The tests are not a package.
+_PLANTED = runpy.run_path(str(Path(__file__).parents[1] / "tests/planted_faults.py"))
+FAULTS, Faulty, Careless = _PLANTED["FAULTS"], _PLANTED["Faulty"], _PLANTED["Careless"]
 
 
 def speed() -> Iterator[Row]:
-    """CPU seconds, over all threads. On 2 idle cores the wall clock shows fewer."""
+    """By the wall clock, on all cores."""
     for game in GAMES:
         baselines.diagnose("mcts:10", game=game, games=2, progress=False)  # This compiles.
         for name, agent in {"a square table": square_table, "`zero:0`": "zero:0"}.items():
-            began = time.process_time()
+            began, cpu_began = time.perf_counter(), time.process_time()
             baselines.diagnose(agent, game=game, progress=False)
-            spent = time.process_time() - began
-            result = f"{spent:.1f} CPU seconds"
+            spent, cpu = time.perf_counter() - began, time.process_time() - cpu_began
+            result = f"{spent:.1f} s on {core_count()} cores, {cpu:.1f} CPU seconds"
             yield judged(f"{game}: diagnosing {name}", result, spent, at_most(30, " s"))
 
 
@@ -43,13 +50,26 @@ def expert() -> Iterator[Row]:
         yield judged(f"{game}: faults found in `expert:200`", result, len(faults), at_most(0))
 
 
+def false_findings() -> Iterator[Row]:
+    """These players are as weak in one place as in another. Their slips are real."""
+    for game in GAMES:
+        alarms = []
+        for agent, seed in itertools.product(("random", Careless()), range(FALSE_FINDING_SEEDS)):
+            found = baselines.diagnose(
+                agent, game=game, judge=QUICK_JUDGE, seed=seed, progress=False
+            )
+            alarms.append(bool(set(found.faults) - found.slips.keys()))
+        share, measure = 100 * np.mean(alarms), f"{game}: false findings in evenly weak players"
+        yield judged(measure, f"{share:.0f}% of {len(alarms)} diagnoses", share, at_most(5, "%"))
+
+
 def coverage() -> Iterator[Row]:
     """The truth for each interval is the mean over the other seeds. The judge is a quick one."""
     for game in GAMES:
         estimates = []
         for seed in range(COVERAGE_SEEDS):
             result = match("mcts:30", "mcts:30", game=game, games=40, seed=seed)
-            found = baselines.diagnose(result, judge="zero:8", seed=seed, progress=False)
+            found = baselines.diagnose(result, judge=QUICK_JUDGE, seed=seed, progress=False)
             estimates.append(
                 [(loss.loss, *loss.loss_interval) for loss in found.losses.values()]
                 + [(loss.share, *loss.share_interval) for loss in found.losses.values()]
@@ -64,4 +84,4 @@ def coverage() -> Iterator[Row]:
         yield judged(f"{game}: coverage of 95% intervals", text, share, at_least(92, "%"))
 
 
-MEASURES = [speed, planted_faults, expert, coverage]
+MEASURES = [speed, planted_faults, expert, false_findings, coverage]

@@ -43,4 +43,17 @@ class Faulty(uttt_env.BatchAgent):
     def act_batch(self, positions, seeds):
         moves = self.sound.act_batch(positions, seeds)
         at_random = uttt_env.make_agent("random").act_batch(positions, seeds)
-        return np.where(FAULTS[self.fault](positions, moves), at_random, moves)
+        return np.where(self.is_at_fault(positions, moves, seeds), at_random, moves)
+
+    def is_at_fault(self, positions, moves, seeds):
+        return FAULTS[self.fault](positions, moves)
+
+
+class Careless(Faulty):
+    """A good player that makes half of its moves at random, wherever they fall."""
+
+    def __init__(self):
+        super().__init__(fault=None)
+
+    def is_at_fault(self, positions, moves, seeds):
+        return seeds // 2**20 % 2 == 1
