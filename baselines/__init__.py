@@ -1,5 +1,6 @@
 """Baseline agents, the evaluation harness and the trainers for `uttt_env`."""
 
+from baselines import notebook as notebook
 from baselines.arena.analysis.diagnosis.diagnose import diagnose
 from baselines.arena.analysis.diagnosis.result import Diagnosis
 from baselines.arena.analysis.endgames import EndgameAccuracy, endgame_accuracy

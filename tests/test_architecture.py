@@ -19,8 +19,9 @@ LAYERS = [
     ["baselines.arena"],
     ["baselines.sb3", "baselines.play"],
     ["baselines.learn"],
+    ["baselines.notebook"],
     ["baselines"],
-    ["baselines.notebook", "baselines.cli"],
+    ["baselines.cli"],
 ]
 
 

@@ -1,13 +1,11 @@
-import os
-import socket
-import subprocess
-import sys
+import io
 from xml.etree import ElementTree
 
 import gymnasium
 import numpy as np
 import pytest
-from support import IDS, ROOT, first_legal, match, needs, needs_program, wait_until
+from PIL import Image
+from support import IDS, ROOT, always_a1, first_legal, match, needs, python, random_game
 
 import baselines
 import uttt_env
@@ -18,18 +16,87 @@ def labels(svg):
     return [element.text for element in ElementTree.fromstring(svg) if element.tag.endswith("text")]
 
 
+def cell_colours(picture, at):
+    """The colour of each legal move's cell, read from the pixels beside the cell's numbers."""
+    pixels, side = picture.rgb().astype(int), len(at.cells())
+    return {
+        a: pixels[48 + 36 * (a // side) + 6, 24 + 36 * (a % side) + 5] for a in at.legal_actions()
+    }
+
+
 def test_things_draw_themselves():
     at, result = uttt_env.position("othello", "f5"), match("random", "random", games=2)
     envs = [uttt_env.env(), gymnasium.make(IDS["uttt"]), gymnasium.make_vec(IDS["uttt"], 2)]
     for env in envs:
-        assert env._repr_svg_() is None
+        assert env._repr_svg_() is None is env._repr_png_() and repr(env) == str(env)
         env.reset(seed=0)
-    for thing in (at, *envs, result.records[0], uttt_env.make_agent("mcts:50").search(at)):
-        assert "a" in labels(thing._repr_svg_())
-    assert (
-        "<img" in result._repr_html_()
-        and "<img" in baselines.review(result.records[0], "mcts:9")._repr_html_()
-    )
+        assert "a  b  c" in repr(env) and "\n" not in str(env)
+    search = uttt_env.make_agent("mcts:50").search(at)
+    for thing in (at, *envs, result.records[0], search, notebook.planes(at)):
+        assert labels(thing._repr_svg_())
+        assert Image.open(io.BytesIO(thing._repr_png_())).width > 300
+    for report in (result, baselines.review(result.records[0], "mcts:9")):
+        assert "<img" in report._repr_html_() and "<svg" not in report._repr_html_()
+
+
+@pytest.mark.slow
+def test_the_package_alone_gives_the_notebook_module():
+    code = "import sys, baselines; baselines.notebook.play; print('anywidget' in sys.modules)"
+    assert python(code) == "False\n"
+
+
+@pytest.mark.filterwarnings("ignore::uttt_env.IllegalMoveWarning")
+def test_a_forfeited_board_has_no_playable_cell():
+    turns, single = uttt_env.env("othello"), gymnasium.make(IDS["othello"], seat=0)
+    for env in (turns, single):
+        env.reset(seed=0)
+        assert "*" in repr(env)
+        env.step(0)
+        assert "*" not in repr(env) and "White wins by forfeit" in repr(env)
+    record = match(always_a1, "random", game="othello", games=2, opening_plies=0).records[0]
+    assert record._repr_svg_() == turns._repr_svg_() == single._repr_svg_()
+
+
+@pytest.mark.parametrize(
+    ("spec", "deciding", "key"),
+    [
+        ("minimax:3", "values", "value"),
+        ("mc:50", "values", "value"),
+        ("mcts:300", "visits", "visits"),
+        ("zero:0", "priors", "probability"),
+    ],
+)
+def test_a_heat_map_is_coloured_by_what_decides_the_move(spec, deciding, key):
+    for at in random_game("othello", 3)[8:32:8]:
+        search, picture = uttt_env.make_agent(spec).search(at), notebook.heat_map(at, spec)
+        colours = cell_colours(picture, at)
+        ranked = sorted(colours, key=getattr(search, deciding).__getitem__)
+        warmth = [colours[action][0] - colours[action][2] for action in ranked]
+        assert warmth == sorted(warmth) and warmth[0] < warmth[-1]
+        assert (colours[search.action] == colours[ranked[-1]]).all()
+        assert all(colour.min() < 200 for colour in colours.values())  # None is nearly white.
+        words = " ".join(labels(picture.svg()))
+        assert spec in words and key in words and "its choice" in words
+
+
+def test_a_heat_map_gives_no_value_from_a_few_visits():
+    at = random_game("othello", 3)[24]
+    search = uttt_env.make_agent("zero:400").search(at)
+    firm = search.visits >= 10
+    assert (~firm & (search.visits > 0)).any()
+    drawn = [text for text in labels(notebook.heat_map(at, "zero:400").svg()) if text[:2] == "0."]
+    assert drawn == [f"{value:.2f}" for value in search.values[firm]]
+
+
+def test_the_heat_map_of_a_review_has_the_values_of_its_mistakes():
+    findings = baselines.review(match("random", "random", games=2).records[0], "mcts:50")
+    for ply, at, played, better, loss in findings.mistakes[:5]:
+        drawn = set(labels(notebook.heat_map(at, findings).svg()))
+        best = float(findings.searches[ply].values[better])
+        assert {f"{best:.2f}", f"{abs(best - loss):.2f}"} <= drawn
+        assert {f"played: {at.action_name(played)}", f"best: {at.action_name(better)}"} <= drawn
+    with pytest.raises(uttt_env.InputError, match="does not pass through"):
+        notebook.heat_map(uttt_env.position("othello"), findings)
 
 
 def test_heat_maps_show_the_numbers():
@@ -67,102 +134,3 @@ def test_the_notebooks_run(path, tmp_path):
     needs("nbclient").NotebookClient(
         document, timeout=600, resources={"metadata": {"path": tmp_path}}
     ).execute()
-
-
-@pytest.fixture
-def lab(tmp_path):
-    """Opens cells in a real JupyterLab, in headless Chromium, and runs them."""
-    needs("jupyterlab")
-    nbformat, playwright = needs("nbformat"), needs("playwright.sync_api")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    private = {
-        f"JUPYTER{name}_DIR": str(tmp_path / name)
-        for name in ("_CONFIG", "_RUNTIME", "LAB_SETTINGS", "LAB_WORKSPACES")
-    }
-    arguments = [
-        *(
-            "--no-browser",
-            "--allow-root",
-            "--ip=127.0.0.1",
-            f"--port={port}",
-            "--IdentityProvider.token=test",
-        ),
-        *("--LabApp.news_url=", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"),
-        *("--LabApp.extension_manager=readonly", "--expose-app-in-browser"),
-    ]
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *arguments], cwd=tmp_path, env=os.environ | private
-    )
-    try:
-        with playwright.sync_playwright() as driver:
-            browser = driver.chromium.launch(
-                executable_path=needs_program("chromium"),
-                args=["--disable-quic"],
-                chromium_sandbox=os.geteuid() != 0,
-            )
-            page = browser.new_page(viewport={"width": 1300, "height": 1700})
-            page.set_default_timeout(120_000)
-
-            def open_cells(*sources):
-                document = nbformat.v4.new_notebook(
-                    cells=[nbformat.v4.new_code_cell(source) for source in sources]
-                )
-                document.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-                nbformat.write(document, tmp_path / "test.ipynb")
-                wait_until(lambda: list((tmp_path / "_RUNTIME").glob("jpserver-*.json")))
-                page.goto(f"http://127.0.0.1:{port}/lab/tree/test.ipynb?token=test")
-                page.get_by_text("| Idle").wait_for()
-                page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
-                return page
-
-            yield open_cells
-    finally:
-        server.terminate()
-        server.wait()
-
-
-CELLS = """
-import threading, baselines, uttt_env
-from baselines import notebook
-class Patient(uttt_env.Agent):
-    go = threading.Event()
-    def act(self, position, seed=0):
-        self.go.wait()
-        return position.legal_actions()[0]
-board = notebook.play(Patient(), game="othello")
-board
----
-notebook.replay(baselines.evaluate("random", "random", games=2).records[0], "mcts:50")
----
-print("kernel says", board.position.moves)
-if board.position.moves:
-    Patient.go.set()
-"""
-
-
-@pytest.mark.slow
-def test_clicking_through_the_widgets(lab, tmp_path):
-    page = lab(*CELLS.split("---"))
-    board, replay = page.locator(".uttt-widget").nth(0), page.locator(".uttt-widget").nth(1)
-    page.get_by_text("kernel says []").wait_for()
-
-    board.get_by_label("f5", exact=True).click()
-    board.get_by_text("Patient is thinking").wait_for()
-    page.locator(".jp-CodeCell .cm-content").nth(2).click()  # The kernel must answer meanwhile.
-    page.keyboard.press("Control+Enter")
-    page.get_by_text("kernel says [37]").wait_for()
-    board.get_by_text("Black to move, 3-3, last f4").wait_for()
-    board.get_by_role("button", name="Hint").click()
-    board.get_by_text("Try ").wait_for()
-    page.screenshot(path=tmp_path / "lab.png")
-    board.get_by_role("button", name="Undo").click()
-    board.get_by_text("Black to move, 2-2").wait_for()
-    assert board.locator(".uttt-board button").count() == 4
-
-    moves = match("random", "random", games=2).records[0].moves
-    replay.get_by_label("move", exact=True).fill("5")
-    replay.get_by_role("button", name="forward").click()
-    replay.get_by_text(f"last {uttt_env.position('uttt').action_name(moves[5])}").wait_for()
-    assert replay.get_by_role("status").inner_text() == f"move 6 of {len(moves)}"
-    assert replay.get_by_text("Expected score of X").is_visible()

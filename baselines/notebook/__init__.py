@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from baselines.arena.analysis.review import DEFAULT_JUDGE, review
+from baselines.arena.analysis.review import DEFAULT_JUDGE, HasRecord, Review, record_of, review
+from baselines.arena.reports.reviewed_game import reviewed_replay
+from baselines.arena.reports.viewer import replay_of
 from baselines.notebook.pictures import heat_map, planes
 from baselines.play.human_game import HumanGame
 from uttt_env.agents.specs import AgentLike
-from uttt_env.errors import InputError, require, shown
+from uttt_env.errors import InputError, require
 from uttt_env.games.record import GameRecord
 
 __all__ = ["heat_map", "planes", "play", "replay"]
@@ -15,18 +17,42 @@ __all__ = ["heat_map", "planes", "play", "replay"]
 def play(
     opponent: AgentLike = "mcts:1000", *, game: str = "uttt", seat: int = 0, seed: int | None = None
 ) -> Any:
-    """A board to play an agent on, with undo and a hint. It has a `position` and a `record`."""
+    """A board to play an agent on, with undo, a hint and a review.
+
+    It has a `position`, a `record` of your latest game, and `records` of all that were finished.
+    """
     require("anywidget", "notebook")
-    from baselines.notebook.widgets import PlayWidget
+    from baselines.notebook.play_widget import PlayWidget
 
     return PlayWidget(HumanGame(opponent, game, seat, seed))
 
 
-def replay(record: GameRecord, judge: AgentLike | None = DEFAULT_JUDGE) -> Any:
-    """A game with a slider, beside a graph of the judge's evaluation. Its `ply` is the slider."""
-    require("anywidget", "notebook")
-    from baselines.notebook.widgets import ReplayWidget
+def replay(
+    record: GameRecord | HasRecord,
+    judge: AgentLike | None = DEFAULT_JUDGE,
+    *,
+    side: int | str | None = None,
+) -> Any:
+    """A game to step through, beside a judge's view of each move. Its `ply` is the slider.
 
-    if not isinstance(record, GameRecord):
-        raise InputError(f"Expected a GameRecord, not {shown(record)}.")
-    return ReplayWidget(record, None if judge is None else review(record, judge))
+    record: a `GameRecord`, a board from `play`, or a `Review`, which is shown as it is
+    judge: None shows the boards alone
+    side: keep to one player's mistakes: a seat (0 or 1), a player's name, or a colour
+    """
+    require("anywidget", "notebook")
+    from baselines.notebook.replay_widget import ReplayWidget
+
+    game = record_of(record)
+    if judge is None:
+        if side is not None:
+            raise InputError(
+                "side keeps to one player's mistakes, and finding those needs a judge."
+            )
+        return ReplayWidget(game, replay_of(game))
+    if isinstance(record, Review) and judge is DEFAULT_JUDGE:
+        if side is not None:
+            raise InputError("A Review is shown as it is: give side to review().")
+        findings = record
+    else:
+        findings = review(game, judge, side=side)
+    return ReplayWidget(findings.record, reviewed_replay(findings))

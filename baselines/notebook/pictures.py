@@ -1,12 +1,15 @@
 """Pictures of what an agent sees and thinks. They need no extra."""
 
+import dataclasses
 import warnings
 from typing import Any
 
 import numpy as np
 
+from baselines.arena.analysis.review import Review
+from baselines.arena.reports.reviewed_game import judged_position
 from baselines.search.agent import SearchAgent
-from baselines.search.results import draw_search
+from baselines.search.results import SearchResult, draw_search, goes_by_values, heat_title
 from uttt_env.agents import scores as scoring
 from uttt_env.agents.base import as_array
 from uttt_env.agents.policy import PolicyAgent
@@ -15,8 +18,11 @@ from uttt_env.errors import InputError, shown
 from uttt_env.games.description import GAMES, find_game
 from uttt_env.games.position import Position, check_playable, view_of
 from uttt_env.games.position_batch import PositionBatch
-from uttt_env.render import board_picture
+from uttt_env.render import board_picture, heat_picture
 from uttt_env.render.canvas import Canvas
+from uttt_env.render.heat_picture import Outline, Shading, by_shares
+
+_FEWEST_VISITS = 10  # for a value that is worth showing
 
 
 def _shares_of_numbers(numbers: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -41,24 +47,54 @@ def _shares_of_numbers(numbers: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return scoring.legal_shares(rows, masks, guess.kind)[0]
 
 
-def heat_map(position: Position, source: Any, *, seed: int = 0) -> Canvas:
-    """Where an agent wants to play: a search's visits and values, or a policy's probabilities.
+def _without_thin_values(search: SearchResult) -> SearchResult:
+    """A tree search's value for a move that it hardly visited is only noise."""
+    if goes_by_values(search):
+        return search
+    enough = min(_FEWEST_VISITS, search.visits.max() // 10)
+    is_firm = search.visits >= enough
+    is_firm[search.action] = True
+    return dataclasses.replace(search, values=np.where(is_firm, search.values, np.nan))
 
-    `source` is an agent in any form, or an array with a number for each action. Those are counts,
-    probabilities or logits. The picture has `.svg()`, `.rgb()` and `.png()`.
+
+def _from_review(position: Position, review: Review) -> Canvas:
+    for ply, search in review.searches.items():
+        if search.position == position:
+            return judged_position(review, ply)
+    raise InputError(f"The reviewed game does not pass through {position!r}.")
+
+
+def heat_map(position: Position, source: Any, *, seed: int = 0) -> Canvas:
+    """Where an agent wants to play, coloured by what decides its move: a tree search's visits, the
+    values of minimax or Monte Carlo, or a policy's probabilities.
+
+    `source` is an agent in any form; a `Review` of a game with this position; or an array with a
+    number for each action, which are counts, probabilities or logits. The picture has `.svg()`,
+    `.rgb()` and `.png()`.
     """
     mask, view = check_playable(position).action_mask() == 1, view_of(position)
+    if isinstance(source, Review):
+        return _from_review(position, source)
     if isinstance(source, np.ndarray | list | tuple) or hasattr(source, "detach"):
-        return board_picture.draw_shares(view, _shares_of_numbers(as_array(source), mask))
+        shares = _shares_of_numbers(as_array(source), mask)
+        highest = Outline(int(shares.argmax()), "the highest")
+        title = heat_title(position, "the given numbers")
+        return heat_picture.draw(view, title, by_shares(shares, "share of the whole"), [highest])
+
     agent = make_player(source, position.game)
     if isinstance(agent, SearchAgent):
-        return draw_search(agent.search(position, seed))
-    if isinstance(agent, PolicyAgent):
-        shares = agent.policy_shares(PositionBatch([position]))
-        if shares is not None:
-            return board_picture.draw_shares(view, shares[0])
-    action = agent.act(position, seed)  # It only names a move.
-    return board_picture.draw(view, {action: (1, ["plays"])} if action in view.playable else {})
+        return draw_search(_without_thin_values(agent.search(position, seed)), str(agent))
+    action = agent.act(position, seed)
+    policy = (
+        agent.policy_shares(PositionBatch([position])) if isinstance(agent, PolicyAgent) else None
+    )
+    if policy is None:  # It only names a move.
+        strengths = np.where(np.arange(len(mask)) == action, 1, np.nan)
+        shading = Shading(strengths, {action: ["plays"]}, "the move played")
+    else:
+        shading = by_shares(policy[0], "the policy's probability")
+    title = heat_title(position, str(agent))
+    return heat_picture.draw(view, title, shading, [Outline(action, "its choice")])
 
 
 def planes(observation: Position | np.ndarray | dict[str, np.ndarray]) -> Canvas:

@@ -8,6 +8,7 @@ from uttt_env.games.description import find_game
 from uttt_env.games.position import Position, position
 from uttt_env.games.record import GameRecord
 from uttt_env.kernels.random import sub_seed
+from uttt_env.render.plain_text import printable
 
 _ADVISER = "zero:1000"
 
@@ -17,10 +18,16 @@ class HumanGame:
         self.opponent, self.seat = make_player(opponent, game), check_integer("seat", seat, 0, 1)
         self._seed = secrets.randbits(64) if seed is None else check_seed(seed)
         self.position = position(game)
+        self.finished: list[GameRecord] = []  # the games that `play` has brought to their end
 
     @property
     def is_my_turn(self) -> bool:
         return not self.position.is_over and self.position.to_move == self.seat
+
+    def play(self, action: int) -> None:
+        self.position = self.position.play(action)
+        if self.position.is_over:
+            self.finished.append(self.record())
 
     def reply(self, at: Position) -> int:
         return self.opponent.act(at, seed=sub_seed(self._seed, len(at.moves)))
@@ -39,11 +46,35 @@ class HumanGame:
             raise InputError("There is no move of yours to undo.")
         self.position = position(game.name, moves[: mine[-1]])
 
+    def sides(self) -> str:
+        names = find_game(self.position.game).player_names
+        return (
+            f"You are {names[self.seat]}, and {printable(self.opponent)} is {names[1 - self.seat]}."
+        )
+
+    def news(self) -> str:
+        """What the opponent has just done, and what happens next."""
+        at, opponent = self.position, printable(self.opponent)
+        if at.is_over:
+            return self.verdict()
+        if not self.is_my_turn:
+            return f"{opponent} is thinking…"
+        passing = [find_game(at.game).pass_action]
+        if at.moves[-1:] == passing:
+            done = f"{opponent} had no move, and had to pass. "
+        else:
+            done = f"{opponent} played {at.action_name(at.moves[-1])}. " if at.moves else ""
+        must_pass = at.legal_actions() == passing
+        return done + ("You have no move, and must pass." if must_pass else "Your move.")
+
     def verdict(self) -> str:
         if self.position.winner is None:
             return "A draw."
         return "You win." if self.position.winner == self.seat else f"{self.opponent} wins."
 
     def record(self) -> GameRecord:
+        """The game on the board; but until the person moves in a new one, the last to finish."""
+        if self.finished and len(self.position.moves) <= self.seat:
+            return self.finished[-1]
         names = "you", str(self.opponent)
         return GameRecord.from_position(self.position, players=names[::-1] if self.seat else names)

@@ -9,16 +9,18 @@ from numpy.typing import ArrayLike
 
 from uttt_env.agents.base import as_array
 from uttt_env.errors import InputError, shown
+from uttt_env.games.description import find_game
 from uttt_env.games.position import Position, view_of
 from uttt_env.games.position_batch import PositionBatch, join_batches
-from uttt_env.render import board_picture
-from uttt_env.render.canvas import Canvas
+from uttt_env.render import heat_picture
+from uttt_env.render.canvas import Canvas, Pictured
+from uttt_env.render.heat_picture import Outline, Shading, by_shares, by_values
 
 _ROUNDING = 1e-3  # how far a value may lie outside 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
-class SearchResult:
+class SearchResult(Pictured):
     """What a search saw. Each array has one entry for each action."""
 
     position: Position
@@ -26,6 +28,7 @@ class SearchResult:
     visits: np.ndarray  # simulations or playouts; for minimax, positions judged
     values: np.ndarray  # the mover's expected score from 0 to 1; NaN if illegal or not examined
     priors: np.ndarray  # a network's policy, flattened if it searches; zeros for other agents
+    policy: np.ndarray | None = None  # the training target; see `SearchBatch`
 
     @property
     def value(self) -> float:
@@ -49,19 +52,56 @@ class SearchResult:
         return "\n".join(["move      visits  value", *rows])
 
     def svg(self) -> str:
-        """A heat map of the visits, labelled with each move's share of them and its value."""
-        return draw_search(self).svg()
+        """A heat map, coloured by what decided the move: visits, values or a policy."""
+        return self._picture().svg()
 
-    def _repr_svg_(self) -> str:
-        return self.svg()
+    def _picture(self) -> Canvas:
+        return draw_search(self)
 
 
-def draw_search(search: SearchResult) -> Canvas:
+def goes_by_values(search: SearchResult) -> bool:
+    """Whether the search simply plays the move of the highest value, as minimax and flat Monte
+    Carlo do, and a tree that has proven a win. Their visits say nothing of their choice."""
+    is_best = best_valued(search.values[None])[0]
+    if np.count_nonzero(~np.isnan(search.values)) < 2 or not is_best[search.action]:
+        return False
+    is_aim = search.policy is None or np.array_equal(search.policy > 0, is_best)
+    return is_aim or not any(_leads(search, shares) for shares, _ in _weights(search))
+
+
+def _weights(search: SearchResult) -> list[tuple[np.ndarray, str]]:
+    """The shares that may have decided the move, with their meanings, from the plainest on."""
+    found = [
+        (search.visits, "share of the visits"),
+        (None if search.visits.any() else search.priors, "the network's probability"),
+        (search.policy, "the search's policy"),
+    ]
+    return [(each / each.sum(), name) for each, name in found if each is not None and each.any()]
+
+
+def _leads(search: SearchResult, shares: np.ndarray) -> bool:
+    return shares[search.position.legal_actions()].min() < shares[search.action] == shares.max()
+
+
+def _shading(search: SearchResult) -> Shading:
+    """Colour by the numbers that put the chosen move first."""
+    if goes_by_values(search):
+        return by_values(search.values, "its value for the mover")
     played = np.arange(len(search.visits)) == search.action
-    effort = next(weights for weights in (search.visits, search.priors, played) if weights.any())
+    weights = _weights(search) or [(played.astype(float), "the move played")]
+    shares, meaning = next((each for each in weights if _leads(search, each[0])), weights[0])
+    return by_shares(shares, meaning, search.values)
+
+
+def draw_search(search: SearchResult, agent: str = "a search") -> Canvas:
     worth = "" if np.isnan(search.value) else f" ({search.value:.2f})"
     view = view_of(search.position, f"Plays {search.position.action_name(search.action)}{worth}")
-    return board_picture.draw_shares(view, effort / effort.sum(), search.values)
+    title = heat_title(search.position, agent)
+    return heat_picture.draw(view, title, _shading(search), [Outline(search.action, "its choice")])
+
+
+def heat_title(at: Position, agent: str) -> str:
+    return f"{find_game(at.game).player_names[at.to_move]}'s moves, by {agent}"
 
 
 class SearchBatch:
@@ -151,6 +191,7 @@ class SearchBatch:
             visits=self.visits[row],
             values=self.values[row],
             priors=self.priors[row],
+            policy=self.policies[row],
         )
 
     def __iter__(self) -> Iterator[SearchResult]:

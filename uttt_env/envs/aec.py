@@ -12,15 +12,14 @@ from uttt_env.envs.spaces import FORMATS, Actions, binary_box
 from uttt_env.errors import InputError, unknown
 from uttt_env.games import notation
 from uttt_env.games.description import find_game, winner_of
-from uttt_env.games.position import Position, origin_of, view_of, words_of
+from uttt_env.games.position import Position, forfeit_view, origin_of, view_of, words_of
 from uttt_env.kernels import states as kernels
-from uttt_env.render import board_picture
 from uttt_env.render.view import View
 
 _AGENTS = ("player_0", "player_1")
 
 
-class BoardGameAEC(AECEnv):
+class BoardGameAEC(common.ShowsItsBoard, AECEnv):
     """Two agents, `player_0` and `player_1`, who take turns. Rewards come at the end."""
 
     def __init__(
@@ -162,7 +161,7 @@ class BoardGameAEC(AECEnv):
         self._was_dead_step(None)
 
     def _view(self) -> View:
-        return view_of(self.position, self._forfeiter and f"{self._forfeiter} forfeits")
+        return forfeit_view(self.position) if self._forfeiter else view_of(self.position)
 
     def render(self) -> str | np.ndarray | None:
         return self._screen.render(self._view())
@@ -170,8 +169,8 @@ class BoardGameAEC(AECEnv):
     def close(self) -> None:
         """There is nothing to release: no mode opens a window."""
 
-    def _repr_svg_(self) -> str | None:
-        return board_picture.draw(self._view()).svg() if "_words" in vars(self) else None
+    def _current_view(self) -> View | None:
+        return self._view() if "_words" in vars(self) else None
 
 
 def env(

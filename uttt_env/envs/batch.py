@@ -15,7 +15,7 @@ from uttt_env.envs.starts import StartSource, read_starts
 from uttt_env.errors import IllegalMoveError, IllegalMoveWarning, InputError, check_integer, shown
 from uttt_env.games import notation
 from uttt_env.games.description import SYMMETRY_COUNT, find_game
-from uttt_env.games.position import Position, after_moves, view_of, words_of
+from uttt_env.games.position import Position, after_moves, forfeit_view, view_of, words_of
 from uttt_env.games.position_batch import BatchArrays, PositionBatch, arrays_of, batch_from_arrays
 from uttt_env.games.record import GameRecord
 from uttt_env.kernels import episodes
@@ -299,6 +299,4 @@ class Batch:
 
     def view(self, row: int) -> View:
         position = self.position(row)
-        return view_of(
-            position, f"Player {position.to_move} forfeits" if self.facts[row, FORFEIT] else None
-        )
+        return forfeit_view(position) if self.facts[row, FORFEIT] else view_of(position)

@@ -11,6 +11,7 @@ from uttt_env.errors import IllegalMoveWarning, check_choice
 from uttt_env.games.description import Game
 from uttt_env.games.position import Position, check_playable
 from uttt_env.render import board_picture, text
+from uttt_env.render.canvas import Canvas, Pictured
 from uttt_env.render.view import View
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
@@ -46,6 +47,22 @@ def notebook_shell() -> Any:
     """The IPython shell, if this is a notebook's kernel."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     return shell if hasattr(shell, "kernel") else None
+
+
+class ShowsItsBoard(Pictured):
+    """An environment that is its board at a prompt and in a notebook. `str` stays its name."""
+
+    def _current_view(self) -> View | None:
+        """None before the first reset."""
+        raise NotImplementedError
+
+    def _picture(self) -> Canvas | None:
+        view = self._current_view()
+        return None if view is None else board_picture.draw(view)
+
+    def __repr__(self) -> str:
+        view = self._current_view()
+        return str(self) if view is None else f"{self}\n{text.draw(view)}"
 
 
 class Screen:

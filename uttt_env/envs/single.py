@@ -14,12 +14,12 @@ from uttt_env.errors import check_integer
 from uttt_env.games import notation
 from uttt_env.games.position import Position
 from uttt_env.games.record import GameRecord
-from uttt_env.render import board_picture
+from uttt_env.render.view import View
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
 
-class BoardGameEnv(PoolControls, gymnasium.Env[Any, Any]):
+class BoardGameEnv(PoolControls, common.ShowsItsBoard, gymnasium.Env[Any, Any]):
     """A game against an opponent. A step is the learner's move and the opponent's reply."""
 
     metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}  # noqa: RUF012
@@ -104,5 +104,5 @@ class BoardGameEnv(PoolControls, gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self._batch.close()
 
-    def _repr_svg_(self) -> str | None:
-        return board_picture.draw(self._batch.view(0)).svg() if self._batch.started else None
+    def _current_view(self) -> View | None:
+        return self._batch.view(0) if self._batch.started else None

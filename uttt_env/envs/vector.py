@@ -17,7 +17,7 @@ from uttt_env.envs.sub_environments import SubEnvironments
 from uttt_env.errors import InputError, check_choice, check_integer, check_seed
 from uttt_env.games.position import Position
 from uttt_env.games.record import GameRecord
-from uttt_env.render import board_picture
+from uttt_env.render.view import View
 
 Seeds: TypeAlias = int | Sequence[int | None] | None
 _MODES = {mode.value.lower(): mode for mode in AutoresetMode}
@@ -53,7 +53,7 @@ def _in_rows(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     return spread
 
 
-class NativeVectorEnv(VectorEnv[Any, Any, Any]):
+class NativeVectorEnv(common.ShowsItsBoard, VectorEnv[Any, Any, Any]):
     """What playing against opponents and self-play have in common."""
 
     metadata = {  # noqa: RUF012
@@ -242,8 +242,11 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
     def close_extras(self, **options: Any) -> None:
         self._batch.close()
 
-    def _repr_svg_(self) -> str | None:
-        return board_picture.draw(self._batch.view(0)).svg() if self._batch.started else None
+    def __str__(self) -> str:
+        return VectorEnv.__repr__(self)
+
+    def _current_view(self) -> View | None:
+        return self._batch.view(0) if self._batch.started else None
 
 
 class OpponentVectorEnv(PoolControls, NativeVectorEnv):

@@ -1,5 +1,6 @@
 """Immutable positions: the checked face of the compiled rules."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,11 +12,12 @@ from uttt_env.games.description import Board, Game, find_game, winner_of
 from uttt_env.games.symmetry import check_symmetry
 from uttt_env.kernels import states as kernels
 from uttt_env.render import board_picture, text
+from uttt_env.render.canvas import Canvas, Pictured
 from uttt_env.render.view import View
 from uttt_env.threads import share
 
 
-class Position:
+class Position(Pictured):
     """A position in a game. Make one with `uttt_env.position`.
 
     Positions are immutable and hashable. Two are equal if their game and board string are, however
@@ -157,14 +159,14 @@ class Position:
 
     def svg(self) -> str:
         """A drawing as an SVG document."""
-        return board_picture.draw(view_of(self)).svg()
+        return self._picture().svg()
 
     def rgb(self) -> np.ndarray:
         """A drawing as a (height, width, 3) uint8 array."""
-        return board_picture.draw(view_of(self)).rgb()
+        return self._picture().rgb()
 
-    def _repr_svg_(self) -> str:
-        return self.svg()
+    def _picture(self) -> Canvas:
+        return board_picture.draw(view_of(self))
 
     def __str__(self) -> str:
         return text.draw(view_of(self))
@@ -258,3 +260,14 @@ def view_of(at: Position, caption: str | None = None) -> View:
         last=None if last == game.pass_action else last,
         caption=", ".join(filter(None, (caption or state, game.tally(words), last_note))),
     )
+
+
+def stopped_view(at: Position, caption: str) -> View:
+    """A game that ended here before the board decided it, so that no cell is playable."""
+    return dataclasses.replace(view_of(at, caption), playable=[])
+
+
+def forfeit_view(at: Position) -> View:
+    """A game that the player to move has forfeited."""
+    names = at._game.player_names
+    return stopped_view(at, f"{names[1 - at.to_move]} wins by forfeit")

@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from uttt_env.errors import InputError, check_choice, check_integer, check_number, shown
 from uttt_env.games.description import find_game
-from uttt_env.games.position import Position, origin_string, position, view_of
+from uttt_env.games.position import Position, origin_string, position, stopped_view, view_of
 from uttt_env.render import animation, board_picture
+from uttt_env.render.canvas import Canvas, Pictured
 from uttt_env.render.view import View
 
 Ending = Literal["finished", "forfeit", "unfinished"]
@@ -17,7 +18,7 @@ AGREED_DRAW = "agreed draw"  # the reason of a game that stops early and is stat
 
 
 @dataclass(frozen=True)
-class GameRecord:
+class GameRecord(Pictured):
     """One game, from a match or a file.
 
     Given neither a `winner` nor an `ending`, it takes both from its moves. A game is `unfinished`
@@ -78,8 +79,8 @@ class GameRecord:
         """Write the game as an animated GIF, with this long for each move."""
         animation.save_gif(Path(path), views_of(self), check_number("seconds", seconds, 0.02, 60))
 
-    def _repr_svg_(self) -> str:
-        return board_picture.draw(final_view(self)).svg()
+    def _picture(self) -> Canvas:
+        return board_picture.draw(final_view(self))
 
 
 def has_result(record: GameRecord) -> bool:
@@ -89,15 +90,13 @@ def has_result(record: GameRecord) -> bool:
 
 
 def final_view(record: GameRecord) -> View:
+    end = record.position()
     if record.ending == "finished":
-        caption = None
-    elif record.ending == "forfeit":
-        caption = f"Player {record.winner} wins by forfeit"
-    elif record.winner is not None:
-        caption = f"{find_game(record.game).player_names[record.winner]} wins early"
-    else:
-        caption = "Agreed draw" if has_result(record) else "Unfinished"
-    return view_of(record.position(), caption)
+        return view_of(end)
+    if record.winner is not None:
+        how = "by forfeit" if record.ending == "forfeit" else "early"
+        return stopped_view(end, f"{find_game(record.game).player_names[record.winner]} wins {how}")
+    return stopped_view(end, "Agreed draw") if has_result(record) else view_of(end, "Unfinished")
 
 
 def views_of(record: GameRecord) -> list[View]:

@@ -1,4 +1,4 @@
-"""Pictures of boards: a position, a heat map over it, and an observation's planes."""
+"""Pictures of boards: a position with any cells coloured, and an observation's planes."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,9 +8,14 @@ from uttt_env.render.canvas import BLUE, FAINT, GOLD, GRID, INK, PAPER, RED, Can
 from uttt_env.render.view import View
 
 CELL, MARGIN = 36, 24
-_FELT, _FELT_LINE, _PLAYABLE, _HOT = "#2f8a57", "#1d5a38", "#dff2d8", "#f07d12"
+_FELT, _FELT_LINE, _PLAYABLE = "#2f8a57", "#1d5a38", "#dff2d8"
+_COLD, _HOT = "#a9c4f0", "#ff7f24"  # Neither is like a disc, an empty cell or the last move.
 _MARK_COLOURS = (BLUE, RED, FAINT)
 Heat = Mapping[int, tuple[float, Sequence[str]]]  # for a cell: a strength from 0 to 1, and labels
+
+
+def heat_colour(strength: float) -> str:
+    return blend(_COLD, _HOT, strength)
 
 
 def draw(view: View, heat: Heat | None = None) -> Canvas:
@@ -31,7 +36,7 @@ def draw(view: View, heat: Heat | None = None) -> Canvas:
         tint(view.last, GOLD if discs else blend(GOLD, PAPER, 0.5))
     for cell in view.playable:
         if cell in heat:
-            tint(cell, blend(PAPER, _HOT, heat[cell][0]))
+            tint(cell, heat_colour(heat[cell][0]))
         elif discs:
             canvas.circle(*centre(cell), 4, _PLAYABLE)
         else:
@@ -50,15 +55,6 @@ def draw(view: View, heat: Heat | None = None) -> Canvas:
     caption_size = min(13, 1.75 * canvas.width / max(1, len(view.caption)))
     canvas.text(canvas.width / 2, MARGIN + size + 14, view.caption, caption_size)
     return canvas
-
-
-def draw_shares(view: View, shares: np.ndarray, values: np.ndarray | None = None) -> Canvas:
-    """A heat map of each playable cell's share, labelled with it and with any value."""
-    heat = {}
-    for cell in view.playable:
-        known = [] if values is None or np.isnan(values[cell]) else [f"{values[cell]:.2f}"]
-        heat[cell] = shares[cell] / shares.max(), [f"{shares[cell]:.0%}", *known]
-    return draw(view, heat)
 
 
 def cell_box(view: View, cell: int) -> tuple[int, int, int] | None:

@@ -71,6 +71,15 @@ class Canvas:
         """Text centred on the height `y`."""
         self._shapes.append(("text", x, y, words, size, colour, anchor))
 
+    def paste(self, other: "Canvas", left: float, top: float) -> None:
+        """Draw another picture on this one."""
+        for shape in other._shapes:
+            match shape:
+                case ("line" | "shade") as kind, points, *rest:
+                    self._shapes.append((kind, [(x + left, y + top) for x, y in points], *rest))
+                case kind, x, y, *rest:
+                    self._shapes.append((kind, x + left, y + top, *rest))
+
     def svg(self) -> str:
         """The picture as an SVG document."""
         return "".join(self.svg_parts())
@@ -140,10 +149,16 @@ class Canvas:
 
     def compact_png(self, scale: int = 1) -> bytes:
         """A PNG of few colours, and a third of the size, to be stored in a notebook."""
-        from PIL.Image import Quantize
+        from PIL import Image
 
-        buffer = io.BytesIO()
-        self.image(scale).quantize(_PALETTE_SIZE, Quantize.MAXCOVERAGE).save(buffer, "PNG")
+        # Half of the palette keeps the large areas exact, and the rest is for smooth edges.
+        image, half = self.image(scale), _PALETTE_SIZE // 2
+        counts = sorted(image.getcolors(image.width * image.height) or [], reverse=True)
+        commonest = np.ravel([colour for _, colour in counts[:half]]).tolist()
+        spread = image.quantize(half, Image.Quantize.MAXCOVERAGE).getpalette() or []
+        palette, buffer = Image.new("P", (1, 1)), io.BytesIO()
+        palette.putpalette(commonest + spread[: 3 * half])
+        image.quantize(palette=palette, dither=Image.Dither.NONE).save(buffer, "PNG")
         return buffer.getvalue()
 
     def _repr_svg_(self) -> str:

@@ -59,7 +59,7 @@ def _part(part: Part) -> str:
     if isinstance(part, Board):
         style = f"display:inline-block;vertical-align:top;max-width:{part.picture.width}px"
         picture = image(part.picture, part.picture.compact_png())
-        caption = _paragraph(part.caption, "padding:0 12px")
+        caption = part.caption and _paragraph(part.caption, "padding:0 12px")
         return f'<div style="{style}">{picture}{caption}</div>'
     chart = part.canvas()
     return f"<div>{image(chart, chart.compact_png(_CHART_SCALE))}</div>"

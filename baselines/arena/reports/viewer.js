@@ -15,8 +15,8 @@ const VIEWER = `
     <button class="uttt-jump" title="Shift and left arrow">Previous mistake</button>
     <button class="uttt-jump" title="Shift and right arrow">Next mistake</button>
   </div>
-  <div class="uttt-pictures"></div>
-  <p class="uttt-comment" aria-live="polite"></p>`;
+  <p class="uttt-comment" aria-live="polite"></p>
+  <div class="uttt-pictures"></div>`;
 
 function picturesOf(game, shapes) {
   const places = [];

@@ -4,8 +4,9 @@ Python draws every position, so the script knows no rules. One picture differs l
 before, and only the difference is stored.
 """
 
+import dataclasses
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,8 +54,9 @@ def _outcome(record: GameRecord) -> str:
     return f"{player_names(record)[record.winner]} won{how}"
 
 
-def replay_of(record: GameRecord) -> Replay:
-    """A game's boards, with a comment on each move."""
+def replay_of(record: GameRecord, judgement: Callable[[int], str] | None = None) -> Replay:
+    """A game's boards, with a comment on each move. `judgement` adds to that of a given ply."""
+    record = dataclasses.replace(record, moves=record.position().moves)  # with any forced passes
     game, names, views = find_game(record.game), player_names(record), views_of(record)
     comments, first_mover = ["The start."], record.position(0).to_move
     for ply, action in enumerate(record.moves):
@@ -64,7 +66,8 @@ def replay_of(record: GameRecord) -> Replay:
         elif action == game.pass_action:
             comments.append(f"{mover} had to pass.")
         else:
-            comments.append(f"{mover} played {game.action_names[action]}.")
+            judged = judgement(ply) if judgement else ""
+            comments.append(f"{mover} played {game.action_names[action]}. {judged}".rstrip())
     reason = f" ({shortened(printable(record.reason), _LONGEST_REASON)})" if record.reason else ""
     comments[-1] += f" Result: {_outcome(record)}{reason}."
     number = "" if record.index is None else f"Game {record.index + 1:,}: "
