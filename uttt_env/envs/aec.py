@@ -161,7 +161,8 @@ class BoardGameAEC(common.ShowsItsBoard, AECEnv):
         self._was_dead_step(None)
 
     def _view(self) -> View:
-        return forfeit_view(self.position) if self._forfeiter else view_of(self.position)
+        at = self.position
+        return forfeit_view(at) if self._forfeiter else view_of(at)
 
     def render(self) -> str | np.ndarray | None:
         return self._screen.render(self._view())
