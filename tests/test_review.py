@@ -1,6 +1,7 @@
 """Reviews of single games, from Python and from the command."""
 
 import json
+import shutil
 import types
 
 import numpy as np
@@ -137,4 +138,12 @@ def test_replay_names_each_mover_and_judges_one_side(uttt):  # noqa: F811
     assert ["score" in line for line in lines] == [ply % 2 == 0 for ply in range(len(record.moves))]
     assert "Exact score" in lines[-1] + lines[-2]
     ply, at, _, better, loss = baselines.review(record, JUDGE, side=0).mistakes[0]
-    assert lines[ply].endswith(f"it loses {loss:.2f} against {at.action_name(better)}.")
+    assert f"it loses {loss:.2f} against {at.action_name(better)} (" in lines[ply]
+
+
+def test_a_saved_review_steps_through_its_game(uttt, tmp_path):  # noqa: F811
+    page, games = tmp_path / "review.html", shutil.copy(SAMPLES / "games.csv", tmp_path)
+    uttt("analyze", "--moves", "e5 d4 a1", "--agent", JUDGE, "--export", page)
+    assert f"Before move 3, by {JUDGE}" in page.read_text("utf-8")
+    assert "would overwrite" in uttt("analyze", games, "--export", games, status=2)
+    assert "--export is for" in uttt("analyze", "--export", page, status=2)

@@ -18,6 +18,8 @@ import uttt_env
 from baselines.arena.analysis.judging import is_quickly_solved, judge_moves
 from baselines.arena.analysis.players import player_label
 from baselines.arena.analysis.review import DEFAULT_JUDGE
+from baselines.arena.reports.report import check_export_path
+from baselines.arena.reports.reviewed_game import judgement
 from baselines.cli import options as o
 from baselines.engines.serve import serve_codingame, serve_gtp
 from baselines.play.human_game import HumanGame
@@ -39,7 +41,6 @@ Side = Annotated[
     str | None, Option(help="Judge only this player: a name, a colour, or a seat (0 or 1).")
 ]
 _RESULTS = {1: "win", 0: "draw", -1: "loss"}
-_SMALLEST_LOSS_SHOWN = 0.005
 
 
 def _show(view: View) -> None:
@@ -105,14 +106,7 @@ def _move_line(record: GameRecord, ply: int, findings: baselines.Review | None) 
     at = record.position(ply)
     name = at.action_name(record.moves[ply])
     line = f"Move {ply + 1}: {player_label(record, at.to_move)} plays {name}."
-    if findings is None or findings.side not in (None, at.to_move) or ply < record.opening_plies:
-        return line
-    search = findings.searches[ply]
-    value = float(search.values[record.moves[ply]])
-    line += f" {'Exact' if ply in findings.solved_plies else 'Expected'} score {value:.2f}"
-    if (loss := search.value - value) < _SMALLEST_LOSS_SHOWN:
-        return f"{line}."
-    return f"{line}: it loses {loss:.2f} against {at.action_name(search.action)}."
+    return f"{line} {judgement(findings, ply)}".rstrip() if findings else line
 
 
 def replay(
@@ -198,20 +192,26 @@ def analyze(
     exact: Annotated[bool, Option("--exact", help="Solve the position instead.")] = False,
     seed: o.Seed = 0,
     side: Side = None,
+    export: o.Export = None,
 ) -> None:
     """Show each move's value in a position, or the largest mistakes of a game."""
     if file and (moves or board):
         raise InputError("Give a file, or --moves and --board, not both.")
     record = _nth_game(file, game, number) if file else None
     position = record.position() if record else uttt_env.position(game or "uttt", moves, board)
-    if position.moves and not record and (position.is_over or side is not None):
+    if position.moves and not record and (position.is_over or side is not None or export):
         record = GameRecord.from_position(position)
     if record and record.moves and not exact:
+        inputs = [file, *o.paths_in(agent)]
+        paths = [check_output(check_export_path(path), inputs) for path in export or ()]
         findings = baselines.review(record, agent, seed=seed, side=side)
+        for path in paths:
+            findings.save(path)
         _show(final_view(record))
         print(printable(f"\n{findings}"))
-    elif side is not None:
-        raise InputError("--side is for the moves of a game, not for --exact or a lone position.")
+    elif side is not None or export:
+        option = "--export" if export else "--side"
+        raise InputError(f"{option} is for a game's moves, not for --exact or a lone position.")
     elif exact:
         _print_solution(position)
     else:

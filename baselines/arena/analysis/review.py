@@ -10,6 +10,8 @@ import numpy as np
 from baselines.arena.analysis.judging import judge_moves
 from baselines.arena.analysis.players import find_seat, player_label
 from baselines.arena.reports import report, tables
+from baselines.arena.reports.reviewed_game import reviewed_replay
+from baselines.arena.reports.viewer import Replay
 from baselines.search.agent import make_searcher
 from baselines.search.results import SearchResult
 from uttt_env.agents.base import NO_ACTION
@@ -101,6 +103,9 @@ class Review(report.Report):
         scores = [1 - value if seat else value for value in self.values]
         line = Line("", range(len(scores)), [Estimate(score, score, score) for score in scores])
         return LineChart(f"Expected score of {player}", "moves played", [line], (0, 1))
+
+    def _replays(self) -> list[Replay]:
+        return [reviewed_replay(self)]
 
     def _fields(self) -> dict[str, Any]:
         record = {"game": self.record.game, "players": self.record.players}

@@ -37,7 +37,8 @@ def judged_position(review: "Review", ply: int) -> Canvas:
     return heat_picture.draw(view_of(search.position), title, shading, outlines)
 
 
-def _judgement(review: "Review", ply: int) -> str:
+def judgement(review: "Review", ply: int) -> str:
+    """What a review says of a move; nothing if it is the other side's, or the opening's."""
     search, played = review.searches[ply], review.record.moves[ply]
     is_theirs = review.side in (None, search.position.to_move)
     if not is_theirs or ply < review.record.opening_plies:
@@ -52,7 +53,7 @@ def _judgement(review: "Review", ply: int) -> str:
 
 def reviewed_replay(review: "Review") -> Replay:
     """The frame after a move has the heat map from before it. The first has that of the start."""
-    plain = replay_of(review.record, lambda ply: _judgement(review, ply))
+    plain = replay_of(review.record, lambda ply: judgement(review, ply))
     if not review.searches:
         return plain
     chart = review._chart()

@@ -239,7 +239,7 @@ def _caption(mistake: Mistake) -> str:
 
 
 def _picture(mistake: Mistake) -> Board:
-    heat = {mistake.played: (1.0, ["played"]), mistake.better: (0.3, ["better"])}
+    heat = {mistake.played: (0.0, ["played"]), mistake.better: (1.0, ["better"])}
     return Board(board_picture.draw(view_of(mistake.position), heat), _caption(mistake))
 
 
