@@ -68,8 +68,8 @@ class RecordedSide:
             names = [name for name, _ in self._names.most_common(_NAMES_LISTED) if name]
             raise unknown("side", side, [*names, *find_game(str(self._game)).player_names])
         self.games = sorted(sample, key=lambda seated: seated.pair)
-        names = {seated.record.players[seated.seat] for seated in sample}
-        self.name = (len(names) == 1 and names.pop()) or str(side)
+        name, *others = {seated.record.players[seated.seat] for seated in sample}
+        self.name = name if name and not others else str(side)
 
     def _seated(self, records: Iterable[GameRecord]) -> Iterator[SeatedGame]:
         for place, record in enumerate(records):
