@@ -118,6 +118,13 @@ def test_heat_maps_show_the_numbers():
         notebook.heat_map(at, [1, 2])
 
 
+def test_a_stored_picture_keeps_its_colours():
+    picture = notebook.heat_map(random_game("othello", 3)[24], "mc:5")
+    stored = np.array(Image.open(io.BytesIO(picture._repr_png_())).convert("RGB"), int)
+    errors = abs(stored - picture.rgb()).max(axis=2)
+    assert np.mean(errors == 0) > 0.85 and errors.max() < 64
+
+
 def test_planes():
     at = uttt_env.position("uttt", "e5")
     assert notebook.planes(at).svg() == notebook.planes(at.observation()).svg()

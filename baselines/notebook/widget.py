@@ -67,7 +67,7 @@ class WidgetWithStill(anywidget.AnyWidget):
             update_display(self._still_output(), raw=True, display_id=self.widget_id)
 
     def _ipython_display_(self) -> None:
-        data, metadata = self._repr_mimebundle_()
+        data, metadata = self._repr_mimebundle_() or ({}, {})
         display({**data, "text/plain": ""}, metadata=metadata, raw=True)
         with self._guard:
             display(self._still_output(), raw=True, display_id=self.widget_id)

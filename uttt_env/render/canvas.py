@@ -153,12 +153,17 @@ class Canvas:
 
         # Half of the palette keeps the large areas exact, and the rest is for smooth edges.
         image, half = self.image(scale), _PALETTE_SIZE // 2
-        counts = sorted(image.getcolors(image.width * image.height) or [], reverse=True)
-        commonest = np.ravel([colour for _, colour in counts[:half]]).tolist()
+        pixels = np.array(image.convert("RGBA")).view(np.uint32)[..., 0]
+        packed, places, counts = np.unique(pixels, return_inverse=True, return_counts=True)
+        colours = packed.view(np.uint8).reshape(-1, 4)[:, :3].astype(int)
         spread = image.quantize(half, Image.Quantize.MAXCOVERAGE).getpalette() or []
-        palette, buffer = Image.new("P", (1, 1)), io.BytesIO()
-        palette.putpalette(commonest + spread[: 3 * half])
-        image.quantize(palette=palette, dither=Image.Dither.NONE).save(buffer, "PNG")
+        palette = np.vstack(
+            [colours[np.argsort(-counts)[:half]], np.reshape(spread, (-1, 3))[:half]]
+        )
+        nearest = np.square(colours[:, None] - palette).sum(axis=2).argmin(axis=1).astype(np.uint8)
+        compact, buffer = Image.fromarray(nearest[places].reshape(pixels.shape)), io.BytesIO()
+        compact.putpalette(palette.ravel().tolist())
+        compact.save(buffer, "PNG")
         return buffer.getvalue()
 
     def _repr_svg_(self) -> str:

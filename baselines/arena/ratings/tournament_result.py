@@ -61,7 +61,10 @@ class TournamentResult(report.Report):
         count, leader = len(self.standings), self.standings[0].name
         is_gauntlet = len(self.matches) < count * (count - 1) // 2
         player = next(iter(self.matches))[0] if is_gauntlet else leader
-        beaten, level, stronger, chances = [], [], [], {}
+        beaten: list[str] = []
+        level: list[str] = []
+        stronger: list[str] = []
+        chances = {}
         for other in (standing.name for standing in self.standings if standing.name != player):
             if match := self.matches.get((player, other)):
                 (low, high), chances[other] = match.score_interval, match.los

@@ -1,0 +1,264 @@
+"""Notebooks in a real JupyterLab, and saved reports, in headless Chromium.
+
+Each test leaves screenshots in its `tmp_path`.
+"""
+
+import base64
+import html
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, match, needs, needs_program, wait_until
+
+import baselines
+import uttt_env
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with needs("playwright.sync_api").sync_playwright() as driver:
+        yield driver.chromium.launch(
+            executable_path=needs_program("chromium"),
+            args=["--disable-quic"],
+            chromium_sandbox=os.geteuid() != 0,
+        )
+
+
+class Lab:
+    """One JupyterLab, and a page that shows it."""
+
+    def __init__(self, page, folder):
+        self.page, self.folder = page, folder
+
+    def do(self, command, **arguments):
+        script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args); }"
+        self.page.evaluate(script, [command, arguments])
+
+    def wait_until_ready(self):
+        self.page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
+        self.page.locator("#jupyterlab-splash").wait_for(state="detached")
+
+    def open(self, name, cells, with_kernel):
+        nbformat = needs("nbformat")
+        document = nbformat.v4.new_notebook(cells=cells)
+        document.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+        nbformat.write(document, self.folder / name)
+        # Closing a notebook would ask whether to save it.
+        self.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach(tab => tab.dispose())")
+        preference = {"shouldStart": with_kernel, "canStart": with_kernel}
+        self.do("docmanager:open", path=name, kernelPreference=preference)
+
+
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    needs("jupyterlab")
+    folder = tmp_path_factory.mktemp("lab")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    private = {
+        f"JUPYTER{name}_DIR": str(folder / name)
+        for name in ("_CONFIG", "_DATA", "_RUNTIME", "LAB_SETTINGS", "LAB_WORKSPACES")
+    }
+    # Every cell is drawn, and not only those in view.
+    settings = folder / "LAB_SETTINGS/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(json.dumps({"windowingMode": "none"}))
+    arguments = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
+        *("--LabApp.news_url=", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"),
+        *("--LabApp.extension_manager=readonly", "--expose-app-in-browser"),
+        "--IdentityProvider.token=test",
+    ]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *arguments], cwd=folder, env=os.environ | private
+    )
+    try:
+        page = browser.new_page(viewport={"width": 1500, "height": 2000})
+        page.set_default_timeout(120_000)
+        page.on("dialog", lambda dialog: dialog.accept())
+        wait_until(lambda: list((folder / "_RUNTIME").glob("jpserver-*.json")))
+        page.goto(f"http://127.0.0.1:{port}/lab?token=test")
+        opened = Lab(page, folder)
+        opened.wait_until_ready()
+        yield opened
+        page.close()
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def test_every_picture_shows_in_notebooks_that_are_not_trusted(lab, tmp_path):
+    paths = sorted((ROOT / "notebooks").glob("*.ipynb"))
+    cells = [cell for path in paths for cell in needs("nbformat").read(path, 4).cells]
+    cells = [cell for cell in cells if any("data" in each for each in cell.get("outputs", []))]
+    stored = [output.get("data", {}) for cell in cells for output in cell.outputs]
+    expected = sum(
+        len(re.findall("<img|<svg", data["text/html"]))
+        if "text/html" in data
+        else any(kind.startswith("image/") for kind in data)
+        for data in stored
+    )
+    for number, cell in enumerate(cells):
+        cell.source, cell.id = "", str(number)
+    lab.open("fresh.ipynb", cells, with_kernel=False)
+
+    lab.page.locator(".jp-OutputArea-output").nth(len(stored) - 1).wait_for(state="attached")
+    lab.page.wait_for_function(
+        """count => [...document.querySelectorAll(".jp-OutputArea img")]
+            .filter(each => each.naturalWidth > 100 && each.checkVisibility()).length == count""",
+        arg=expected,
+    )
+    lab.page.screenshot(path=tmp_path / "untrusted.png")
+    assert expected > 15 and lab.page.locator(".jp-CodeCell .jp-mod-trusted").count() == 0
+    text = " ".join(lab.page.locator(".jp-OutputArea-output").all_inner_texts())
+    assert not re.search(r"<picture|at 0x|model not found|Loading widget|display:", text)
+
+
+CELLS = """
+import threading, baselines, uttt_env
+class Patient(uttt_env.Agent):
+    go = threading.Event()
+    def act(self, position, seed=0):
+        self.go.wait()
+        return position.legal_actions()[0]
+board = baselines.notebook.play(Patient(), game="othello")
+board
+---
+record = baselines.evaluate("random", "random", games=2, progress=False).records[0]
+baselines.notebook.replay(record, "mcts:50")
+---
+print("kernel says", board.position.moves)
+if board.position.moves:
+    Patient.go.set()
+"""
+
+
+def play_by_mouse_and_keys(page, board):
+    board.get_by_text("You are Black, and Patient is White.").wait_for()
+    board.get_by_label("f5", exact=True).dblclick()
+    board.get_by_text("Patient is thinking").wait_for()
+    page.locator(".jp-CodeCell .cm-content").nth(2).click()  # The kernel must answer meanwhile.
+    page.keyboard.press("Control+Enter")
+    page.get_by_text("kernel says [37]").wait_for()
+    board.get_by_text("Patient played f4. Your move.").wait_for()
+    board.get_by_role("button", name="Hint").click()
+    board.get_by_text("Try ").wait_for()
+    board.get_by_role("button", name="Undo").click()
+    board.get_by_text("Black to move, 2-2").wait_for()
+    assert board.locator(".uttt-board button").count() == 4
+
+    board.get_by_label("c4", exact=True).focus()
+    page.keyboard.press("ArrowUp")
+    page.keyboard.press("Enter")
+    board.get_by_text("Patient played c3.").wait_for()
+    assert board.locator(".uttt-board button:focus").get_attribute("aria-label") == "c4"
+    page.keyboard.press("Enter")
+    board.get_by_text("Patient played e3.").wait_for()
+    return uttt_env.position("othello", "d3 c3 c4 e3")
+
+
+def step_through(page, replay):
+    """Returns the replay's comment at the mistake where it is left."""
+    record = match("random", "random", games=2).records[0]
+    mistakes = baselines.review(record, "mcts:50").mistakes
+    marked = sorted(mistake.ply + 1 for mistake in mistakes if mistake.loss >= 0.1)
+    status = replay.get_by_role("status")
+    replay.get_by_label("move", exact=True).fill("5")
+    replay.get_by_role("button", name="forward").click()
+    page.keyboard.press("ArrowRight")
+    assert status.inner_text() == f"move 7 of {len(record.moves)}"
+    assert replay.locator("svg").first.get_by_text(str(record.position(7)).split("\n")[-1]).count()
+    assert replay.get_by_label("mistake at move").count() == len(marked)
+    page.keyboard.press("Home")
+    replay.get_by_role("button", name="Next mistake").click()
+    page.keyboard.press("Shift+ArrowRight")
+    assert status.inner_text().startswith(f"move {marked[1]} of")
+    return replay.locator(".uttt-comment").inner_text()
+
+
+def test_widgets_play_and_leave_still_pictures_after_a_restart(lab, tmp_path):
+    page, nbformat = lab.page, needs("nbformat")
+    lab.open("live.ipynb", list(map(nbformat.v4.new_code_cell, CELLS.split("---"))), True)
+    page.get_by_text("| Idle").wait_for()
+    lab.do("notebook:run-all-cells")
+    board, replay = page.locator(".uttt-widget").nth(0), page.locator(".uttt-widget").nth(1)
+    stills = page.locator(".uttt-still")
+
+    end = play_by_mouse_and_keys(page, board)
+    comment = step_through(page, replay)
+    stills.nth(1).get_by_text(comment).wait_for(state="attached")
+    assert stills.count() == 2 and page.locator(".uttt-still:visible").count() == 0
+    page.screenshot(path=tmp_path / "playing.png")
+    board.get_by_role("button", name="Review").click()
+    board.get_by_text("you (Black) v Patient (White)").wait_for()
+    page.screenshot(path=tmp_path / "reviewing.png")
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    for widget in (board, replay):
+        widget.get_by_text("The kernel has stopped").wait_for()
+    assert "Your move" not in board.inner_text() and not board.locator(".uttt-board button").count()
+    page.screenshot(path=tmp_path / "stopped.png")
+
+    page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    page.reload()
+    lab.wait_until_ready()
+    page.get_by_text("model not found").nth(1).wait_for(state="attached")
+    assert "model not found" not in page.locator(".jp-Notebook").inner_text()
+    picture = stills.first.locator("img")
+    assert picture.is_visible() and stills.nth(1).get_by_text(comment).is_visible()
+    assert base64.b64decode(picture.get_attribute("src").split(",")[1]) == end._repr_png_()
+    page.screenshot(path=tmp_path / "reloaded.png")
+
+
+SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll("svg text")]
+    .filter(text => text.checkVisibility() && text.getBoundingClientRect().width)
+    .map(text => text.getAttribute("font-size") * text.getScreenCTM().a))"""
+
+
+@pytest.mark.parametrize("kind", ["match", "tournament"])
+def test_a_report_fits_a_phone_and_steps_through_its_games(browser, tmp_path, kind):
+    name = "</script><img src=x onerror=alert(1)>" + "long" * 20
+    players = [uttt_env.make_agent(lambda _, masks: masks.argmax(axis=1), name=name), "mcts:100"]
+    if kind == "match":
+        result = match(*players, games=8)
+    else:
+        result = baselines.tournament([*players, "random", "mc:1"], games=8, progress=False)
+    result.save(tmp_path / "report.html")
+
+    page, events = browser.new_page(viewport={"width": 390, "height": 800}, is_mobile=True), []
+    for event in ("request", "pageerror", "dialog"):
+        page.on(event, lambda happening: events.append(happening))
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator(".verdict").first.inner_text().startswith("mcts:100 is ")
+    assert page.locator(".chart:visible").first.bounding_box()["y"] < 600
+    assert page.locator("details[open]").count() == 0
+    for summary in page.locator("summary").all():
+        summary.click()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate(SMALLEST_TEXT) >= 10.5
+
+    page.get_by_label("game", exact=True).select_option(index=1)
+    page.get_by_role("button", name="forward").click()
+    page.keyboard.press("ArrowRight")
+    assert page.get_by_role("status").inner_text().startswith("move 2 of")
+    if kind == "match":
+        drawn = page.locator(".uttt-pictures svg").get_attribute("aria-label")
+        assert html.escape(drawn) in result.records[1].position(2).svg()
+
+    brightness = {}
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        page.screenshot(path=tmp_path / f"{scheme}.png", full_page=True)
+        colours = page.evaluate("""[getComputedStyle(document.body).backgroundColor,
+            getComputedStyle(document.querySelector(".chart text")).fill]""")
+        brightness[scheme] = [int(re.search(r"\d+", colour)[0]) > 128 for colour in colours]
+    assert brightness == {"light": [True, False], "dark": [False, True]}
+    assert len(events) == 1  # the request for the page itself
+    page.close()
