@@ -22,6 +22,7 @@ SEARCHERS = [
     "minimax:2",
     "hybrid:0.5",
     "zero:100",
+    "expert:100",
 ]
 PINNED = json.loads((SAMPLES / "pinned_games.json").read_text())
 
@@ -266,6 +267,7 @@ def test_a_finished_game_has_no_move(spec):
         ("act('minimax:2')", "act('minimax:25')"),
         ("play('mcts:9')", "play('mcts:9000000')"),
         ("act('puct:9', model=net)", "act('puct:2000000', model=net)"),
+        ("act('expert:time=2ms,threads=2')", "act('expert:9000000,threads=2')"),
         ("start.perft(2)", "start.perft(25)"),
         ("solve(50)", "[solve(32) for _ in range(99)]"),
         ("solve_uttt(50)", "[solve_uttt(29) for _ in range(9999)]"),

@@ -3,12 +3,12 @@
 import os
 
 from baselines.network.kernel import IntegerNetwork
-from baselines.network.weights import Weights, load_weights, shipped_weights
+from baselines.network.weights import ChosenWeights, Weights
 from baselines.search.selection import Puct
 from baselines.search.tree import Settings
 from baselines.search.tree_agent import TreeAgent
 from uttt_env.agents.specs import write_spec
-from uttt_env.errors import InputError, check_number
+from uttt_env.errors import check_number
 from uttt_env.games.description import Game, find_game
 
 DEFAULT_C = 0.6
@@ -46,32 +46,21 @@ class ZeroAgent(TreeAgent):
             fewest_simulations=0,
         )
         self.seconds_per_move *= 1 if time else 3  # A leaf costs about three playouts.
-        if weights is None or isinstance(weights, Weights):
-            self._source, self._weights = weights and weights.digest, weights
-        else:
-            self._source, self._weights = os.fspath(weights), load_weights(weights)
+        self._weights = ChosenWeights(weights, player="zero")
 
     def __str__(self) -> str:
         c = None if self.rule.c == DEFAULT_C else self.rule.c
-        return write_spec("zero", **self.budget.spec_values(), c=c, weights=self._source)
+        return write_spec("zero", **self.budget.spec_values(), c=c, weights=self._weights.source)
 
     def fingerprint(self) -> str:
-        return self._weights.digest if self._weights else ""
-
-    def _weights_for(self, game: Game) -> Weights:
-        weights = self._weights or shipped_weights(game)
-        if weights.game is not game:
-            raise InputError(
-                f"{self._source} was trained for {weights.game.name}, not {game.name}."
-            )
-        return weights
+        return self._weights.fingerprint()
 
     def check_game(self, game: str) -> None:
-        self._weights_for(find_game(game))
+        self._weights.for_game(find_game(game))
 
     def evaluator(self, game: Game) -> IntegerNetwork:
         searches = self.budget.simulations > 0
-        return self._weights_for(game).evaluator(
+        return self._weights.for_game(game).evaluator(
             prior_exponent=self.prior_exponent if searches else 1.0,
             prove=searches,
             explore=self.explores,

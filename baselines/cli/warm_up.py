@@ -70,6 +70,11 @@ def _search_around_a_model(game: str, spec: str) -> None:
     _play(game, uttt_env.make_agent(spec, model=_even_network, scores="logits"))
 
 
+def _expert(game: str) -> None:
+    """Before a timed search it compiles all that it may need."""
+    uttt_env.make_agent("expert:time=1ms,threads=2").act(uttt_env.position(game))
+
+
 def _solver(game: str) -> None:
     moves = uttt_env.position(game).playout().moves
     baselines.solve(uttt_env.position(game, moves[:-_PLIES_LEFT_TO_SOLVE]))
@@ -89,6 +94,6 @@ def parts_of(game: str) -> Iterator[tuple[str, Callable[[], None]]]:
     yield "policies", functools.partial(_policies, game)
     for spec in _SEARCHES_AROUND_A_MODEL:
         yield spec.partition(":")[0], functools.partial(_search_around_a_model, game, spec)
-    if game == "othello":
-        yield "solver", functools.partial(_solver, game)
+    yield "expert", functools.partial(_expert, game)
+    yield "solver", functools.partial(_solver, game)
     yield "training", functools.partial(_training, game)

@@ -131,8 +131,32 @@ def load_weights(path: str | os.PathLike[str]) -> Weights:
 
 
 @functools.cache
-def shipped_weights(game: Game) -> Weights:
-    path = _SHIPPED / f"{game.name}.safetensors"
-    if not path.exists():
-        raise InputError(f"No network is shipped for {game.name}: pass weights=PATH.")
-    return load_weights(path)
+def shipped_weights(game: Game, player: str = "zero") -> Weights:
+    """A built-in player's network. One that has none of its own for a game uses `zero`'s."""
+    for path in (
+        _SHIPPED / f"{game.name}-{player}.safetensors",
+        _SHIPPED / f"{game.name}.safetensors",
+    ):
+        if path.exists():
+            return load_weights(path)
+    raise InputError(f"No network is shipped for {game.name}: pass weights=PATH.")
+
+
+class ChosenWeights:
+    """What a player's `weights=` option asks for: a file, loaded weights, or the shipped ones."""
+
+    def __init__(self, weights: str | os.PathLike[str] | Weights | None, player: str) -> None:
+        self._player = player
+        if weights is None or isinstance(weights, Weights):
+            self.source, self._weights = weights and weights.digest, weights
+        else:
+            self.source, self._weights = os.fspath(weights), load_weights(weights)
+
+    def fingerprint(self) -> str:
+        return self._weights.digest if self._weights else ""
+
+    def for_game(self, game: Game) -> Weights:
+        weights = self._weights or shipped_weights(game, self._player)
+        if weights.game is not game:
+            raise InputError(f"{self.source} was trained for {weights.game.name}, not {game.name}.")
+        return weights

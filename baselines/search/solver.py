@@ -3,7 +3,7 @@
 import functools
 import math
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from uttt_env.threads import raise_if_cancelled, share
 
 _LARGEST_TABLE = 12_000_000  # rows of 32 bytes
 _NODES_BETWEEN_CLOCKS = 4096  # about half a millisecond
-_SECONDS_A_NODE = 2e-7
+SECONDS_A_NODE = 2e-7
 
 
 class Endings(NamedTuple):
@@ -31,7 +31,8 @@ class Endings(NamedTuple):
     cheap_cells: int  # With this many open cells, finding who wins takes about 1,000 nodes,
     growth: float  # and each further one takes this many times more.
 
-    def usual_nodes(self, cells: int) -> float:
+    def usual_nodes(self, cells: Any) -> Any:
+        """What it takes to find who wins, for a number of open cells or an array of them."""
         return 1000 * self.growth ** (cells - self.cheap_cells)
 
 
@@ -133,7 +134,7 @@ def exact_results(positions: PositionBatch) -> np.ndarray:
             for action, child in children_of(game, states[row : row + 1]).items():
                 results[row, action] = (1 - prover.result(child)) / 2
 
-    share(work, len(positions), nodes * _SECONDS_A_NODE)
+    share(work, len(positions), nodes * SECONDS_A_NODE)
     return results
 
 
@@ -162,7 +163,7 @@ class Solution:
         self.position, batch = position, PositionBatch([check_playable(position)])
         self._game, self._state = game_of(batch), states_of(batch)
         self._nodes = 16 * endings_of(self._game).usual_nodes(_most_open_cells(batch))
-        share(self._solve, 1, self._nodes * _SECONDS_A_NODE)
+        share(self._solve, 1, self._nodes * SECONDS_A_NODE)
 
     def _solve(self, rows: slice, stop: np.ndarray) -> None:
         prover = Prover(self._game, self._nodes, stop)
@@ -180,7 +181,7 @@ class Solution:
             for action, child in sorted(children_of(self._game, self._state).items()):
                 scores[action] = -prover.score(child, guess=-self.score)
 
-        share(work, 1, 4 * self._nodes * _SECONDS_A_NODE)
+        share(work, 1, 4 * self._nodes * SECONDS_A_NODE)
         return scores
 
     def __repr__(self) -> str:

@@ -43,13 +43,14 @@ NODE = np.dtype(
         ("move", np.uint8),
         ("children", np.uint8),
         ("proof", np.uint8),
+        ("attempts", np.uint8),  # how often the exact solver has tried it
     ],
     align=True,
 )
 SCAN = 16  # Children are compared this many at a time, which reads past the last one.
 _SCAN_LANES = np.arange(SCAN, dtype=np.int32)
 TRY_FIRST = np.float32(1e4)  # a value above any value plus bonus
-_HOPELESS = np.float32(-1e6)  # the value of a proven loss
+HOPELESS = np.float32(-1e6)  # the value of a proven loss
 _NOT_A_CHILD = np.float32(-1e9)
 
 
@@ -67,6 +68,9 @@ class Tree(NamedTuple):
     used: Array  # (1,) uint64: the number of nodes taken
     paths: Array  # (slots, plies + 1) uint32: the nodes from a root to each slot's leaf
     depths: Array  # (slots,) uint64: where in its path each leaf is
+
+
+POOL = ("nodes", "values", "weights", "estimates")  # the fields of a Tree with a row a node
 
 
 class Leaves(NamedTuple):
@@ -95,8 +99,7 @@ class Findings(NamedTuple):
 def _new_pool(capacity: int) -> dict[str, np.ndarray]:
     """Untouched pages cost no memory, so a generous capacity is free."""
     try:
-        names = "values", "weights", "estimates"
-        numbers = {name: np.empty(capacity + SCAN, np.float32) for name in names}
+        numbers = {name: np.empty(capacity + SCAN, np.float32) for name in POOL[1:]}
         return {"nodes": np.empty(capacity, NODE), **numbers}
     except MemoryError:
         raise InputError("There is not enough memory for this many simulations.") from None
@@ -174,7 +177,8 @@ def expand(
     tree.nodes[index].first, tree.nodes[index].children = first, count
     for child in range(first, first + count):
         node = tree.nodes[child]
-        node.total, node.visits, node.prior, node.children, node.proof = 0.0, 0, 0.0, 0, UNPROVEN
+        node.total, node.visits, node.prior = 0.0, 0, 0.0
+        node.children, node.proof, node.attempts = 0, UNPROVEN, 0
         tree.values[child], tree.weights[child] = value, weight
         stream = advance(stream)
         other = tree.nodes[first + below(stream, child - first + ONE)]
@@ -264,7 +268,7 @@ def back_up(
                 node.proof = _proof_from_children(tree, node)
             proven = node.proof != UNPROVEN
             if node.proof == LOSS:
-                tree.values[index] = _HOPELESS
+                tree.values[index] = HOPELESS
             elif node.proof == DRAW:
                 tree.values[index] = settings.draw
         reward, other = other, reward

@@ -13,6 +13,7 @@ from uttt_env.kernels.jit import Bits, Index, inline
 
 u64: Any = np.uint64  # Mixing uint64 with a signed integer silently gives int64 or float64.
 i64: Any = np.int64
+f32: Any = np.float32
 f64: Any = np.float64
 ZERO, ONE, ALL = u64(0), u64(1), u64(2**64 - 1)
 _WORD = ir.IntType(64)

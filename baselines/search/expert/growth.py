@@ -1,0 +1,200 @@
+"""The simulations of `expert`. They differ from those of `zero` in two ways.
+
+A node that has had many visits is handed to the exact solver, with an allowance of solver nodes in
+proportion to those visits. So the solver works hardest on the lines that matter most, and its share
+of the time is about the same at any budget.
+
+A node's value is worked out afresh from those of its children, and is not the mean of all that
+passed through it. So a move that has been refuted stops counting against its parent.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from baselines.search import alpha_beta
+from baselines.search.fused_search import evaluate
+from baselines.search.selection import Puct
+from baselines.search.tree import (
+    DRAW,
+    HOPELESS,
+    LOSS,
+    UNPROVEN,
+    WIN,
+    Findings,
+    Leaves,
+    Tree,
+    certainty,
+    choose_child,
+)
+from uttt_env.kernels.bits import ONE, ZERO, f32, i64, is_raised, u64
+from uttt_env.kernels.game import action_of, is_over, load, mover, play, result, store
+from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, inline
+from uttt_env.kernels.random import derive
+
+SOLVER_NODES_A_VISIT = 50
+_RETRY_GROWTH = 3.0  # After a failure, the solver waits for an allowance this many times larger.
+_REFRESH_ALWAYS, _REFRESH_EVERY = 32, 4  # Past so many visits, one more barely moves a value.
+_DOUBT = 0.3  # The final choice takes this, over the root of its visits, off a move's value.
+
+
+class Grower(NamedTuple):
+    """All that one thread needs to grow a tree. Several may share its pool of nodes."""
+
+    tree: Tree
+    rule: Puct
+    evaluator: Any
+    leaves: Leaves
+    solver: alpha_beta.Memory
+    usual_nodes: Array  # (cells + 1,) float64: what it takes to solve so many open cells
+    nodes_left: Array  # (1,) int64: how many more the solver may take, over all its attempts
+
+
+@inline
+def settle(tree: Tree, index: Bits, proof: Index) -> None:
+    tree.nodes[index].proof = proof
+    tree.values[index] = HOPELESS if proof == LOSS else f32(proof - LOSS) / f32(2)
+
+
+@inline
+def _solve(state: State, solver: alpha_beta.Memory, expects_win: bool, stop: Array) -> Index:
+    """The proof for a node, or UNPROVEN if the solver runs out of nodes."""
+    lower, upper, beta = -1, 1, i64(expects_win)
+    while lower < upper:
+        alpha_beta.begin(solver, state, beta)
+        bound = alpha_beta.carry_on(state, solver, stop)
+        if bound == alpha_beta.UNFINISHED:
+            return UNPROVEN
+        lower, upper = (np.sign(bound), upper) if bound >= beta else (lower, np.sign(bound))
+        beta = 1 - beta
+    return DRAW - lower
+
+
+@inline
+def is_settled(grower: Grower, index: Bits, state: State, stop: Array) -> bool:
+    """Whether a node is proven, after an attempt by the solver if one is due.
+
+    The root is never solved, since its result alone would not say which move to play.
+    """
+    tree, node = grower.tree, grower.tree.nodes[index]
+    if node.proof != UNPROVEN:
+        return True
+    if is_over(state):
+        settle(tree, index, DRAW - result(state))
+        return True
+    allowance = min(SOLVER_NODES_A_VISIT * (i64(node.visits) + 1), grower.nodes_left[0])
+    needed = grower.usual_nodes[alpha_beta.open_cells(state)]
+    if allowance < needed or index == ZERO or allowance < needed * _RETRY_GROWTH**node.attempts:
+        return False
+    grower.solver.nodes_left[0] = allowance
+    proof = _solve(state, grower.solver, tree.values[index] < 0.5, stop)
+    grower.nodes_left[0] -= allowance - grower.solver.nodes_left[0]
+    node.attempts += 1
+    if proof != UNPROVEN:
+        settle(tree, index, proof)
+    return proof != UNPROVEN
+
+
+@inline
+def refresh(tree: Tree, index: Bits) -> None:
+    """Work out a node's proof, or else its value: the mean of the network's estimate and of the
+    children's values, weighted by their visits. Moves that are proven to lose are left out."""
+    node, best, is_open = tree.nodes[index], LOSS, False
+    total, weights = tree.estimates[index], f32(1)
+    for child in range(u64(node.first), u64(node.first) + u64(node.children)):
+        proof = i64(tree.nodes[child].proof)
+        best, is_open = max(best, proof), is_open or proof == UNPROVEN
+        weight = f32(tree.nodes[child].visits) * f32(proof != LOSS)
+        total, weights = total + weight * tree.values[child], weights + weight
+    if best == WIN or not is_open:
+        settle(tree, index, 2 * DRAW - best)
+    else:
+        assured = f32(0.5) * f32(best == DRAW)
+        tree.values[index] = f32(1) - max(total / weights, assured)
+
+
+@inline
+def set_visits(tree: Tree, index: Bits, visits: Index) -> None:
+    node = tree.nodes[index]
+    node.visits, tree.weights[index] = visits, node.prior / (f32(visits) + f32(1))
+
+
+@inline
+def _judge(grower: Grower, index: Bits, state: State, depth: Bits, seed: Bits) -> None:
+    """Have the network value a leaf and give it children."""
+    tree, leaves = grower.tree, grower.leaves
+    store(state, leaves.states, 0)
+    tree.depths[0], leaves.streams[0] = depth, seed
+    evaluate(grower.evaluator, grower.rule, state, tree, leaves, ONE)
+    tree.estimates[index] = f32(0.5) + (f32(0.5) - f32(mover(state))) * leaves.outcomes[0]
+    tree.values[index] = f32(1) - tree.estimates[index]
+    if tree.nodes[index].proof != UNPROVEN:  # The evaluator has seen a move that wins.
+        settle(tree, index, i64(tree.nodes[index].proof))
+
+
+@inline
+def _simulate(grower: Grower, top: Bits, state: State, seed: Bits, stop: Array) -> None:
+    tree, index, depth = grower.tree, top, ZERO
+    tree.paths[0, 0] = top
+    while not is_settled(grower, index, state, stop):
+        visits = u64(tree.nodes[index].visits)
+        if visits == ZERO:
+            _judge(grower, index, state, depth, seed)
+            break
+        index = choose_child(grower.rule, tree, index, visits)
+        state, depth = play(state, u64(tree.nodes[index].move)), depth + ONE
+        tree.paths[0, depth] = index
+    set_visits(tree, index, tree.nodes[index].visits + 1)
+    for ply in range(i64(depth) - 1, -1, -1):
+        has_proven_child = tree.nodes[index].proof != UNPROVEN
+        index = u64(tree.paths[0, ply])
+        visits = tree.nodes[index].visits + 1
+        set_visits(tree, index, visits)
+        if has_proven_child or visits < _REFRESH_ALWAYS or visits % _REFRESH_EVERY == 0:
+            refresh(tree, index)
+
+
+@game_kernel
+def grow(
+    grower: Grower, tops: Array, states: Array, quotas: Array, seeds: Array, stop: Array
+) -> None:
+    """Run `quotas[i]` simulations below node `tops[i]`, whose position is `states[i]`.
+
+    They end early if that node is proven. The pool must have room for them all.
+    """
+    for task in range(len(tops)):
+        top, state = tops[task], load(GAME, states, task)
+        node, seed = grower.tree.nodes[top], seeds[0] ^ top
+        for _ in range(quotas[task]):
+            if node.proof != UNPROVEN or is_raised(stop):
+                break
+            _simulate(grower, top, state, derive(seed, node.visits), stop)
+
+
+@game_kernel
+def report(tree: Tree, findings: Findings, row: int) -> None:
+    """Choose a proven win, else the move whose value is best after allowing for doubt."""
+    root, best = tree.nodes[0], (-2, 0.0, 0.0)
+    for child in range(u64(root.first), u64(root.first) + u64(root.children)):
+        node = tree.nodes[child]
+        action, assured = action_of(GAME, u64(node.move)), -1.0
+        findings.visits[row, action], findings.priors[row, action] = node.visits, node.prior
+        if node.proof != UNPROVEN:
+            findings.values[row, action] = assured = (node.proof - LOSS) / 2
+        elif node.visits > 0:
+            findings.values[row, action] = tree.values[child]
+            assured = tree.values[child] - _DOUBT / math.sqrt(node.visits)
+        rank = (certainty(node), assured, node.visits + float(node.prior))
+        if rank > best:
+            best, findings.actions[row] = rank, action
+
+
+@game_kernel
+def settle_move(tree: Tree, action: int, proof: int) -> None:
+    """Record the exact result of one of the root's moves."""
+    root = tree.nodes[0]
+    for child in range(u64(root.first), u64(root.first) + u64(root.children)):
+        if action_of(GAME, u64(tree.nodes[child].move)) == action:
+            settle(tree, child, proof)
+    refresh(tree, ZERO)
