@@ -9,6 +9,7 @@ LONG = [
     "yardstick",
     "reproduction",
     "learned",
+    "expert",
     "ratings",
     "own_network",
     "leagues",

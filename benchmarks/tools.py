@@ -1,4 +1,4 @@
-"""The solver and the file reader, on the public data in UTTT_REFERENCE_DATA."""
+"""The solver and the file reader. Othello's rows need the data in UTTT_REFERENCE_DATA."""
 
 import itertools
 import os
@@ -9,9 +9,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import baselines
 import uttt_env
-from benchmarks.common import Row, at_most, best_times, judged, memory_growth
+from baselines.search.solver import open_cells
+from benchmarks.common import SEED, Row, at_most, best_times, judged, match, memory_growth
 
 DATA = Path(os.environ.get("UTTT_REFERENCE_DATA", "."), "othello")
 
@@ -29,6 +32,24 @@ def solver() -> Iterator[Row]:
         max(times),
         at_most(10, " s"),
     )
+
+
+def uttt_solver() -> Iterator[Row]:
+    """The positions come from games of `mcts:1000` with itself."""
+    for game in ("uttt", "uttt-codingame"):
+        records = match("mcts:1000", "mcts:1000", game=game, games=200, seed=SEED).records
+        games = [uttt_env.PositionBatch(map(r.position, range(len(r.moves)))) for r in records]
+        for cells, limit in [(25, 20), (32, 1000)]:
+            endings = [
+                positions[int(row)]
+                for positions in games
+                for row in np.flatnonzero(open_cells(positions) == cells)
+            ][:40]
+            times = best_times(*(partial(baselines.solve, ending) for ending in endings), repeats=2)
+            median, worst = 1000 * statistics.median(times), 1000 * max(times)
+            label = f"{game}: solving {cells} open cells, the median of {len(times)} positions"
+            result = f"{median:.3g} ms (the slowest takes {worst:.3g} ms)"
+            yield judged(label, result, median, at_most(limit, " ms"))
 
 
 def reader() -> Iterator[Row]:
@@ -50,4 +71,4 @@ def reader() -> Iterator[Row]:
     yield judged("The memory for that", f"{megabytes:.1f} MB", megabytes, at_most(5, " MB"))
 
 
-MEASURES = [solver, reader] if DATA.is_dir() else []
+MEASURES = [uttt_solver, *([solver, reader] if DATA.is_dir() else [])]

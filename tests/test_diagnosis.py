@@ -67,6 +67,14 @@ def test_a_planted_fault_is_named_and_no_other(game, fault):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("game", ["uttt", "othello"])
+def test_no_planted_fault_is_found_in_the_expert(game):
+    found = diagnose(match("expert:64", "zero:64", game=game, games=60), judge="expert:128")
+    assert weak_spots(found) == [] and "stands out" in str(found)
+    assert found.losses["all moves"].share < 0.15
+
+
+@pytest.mark.slow
 def test_random_play_is_bad_everywhere_alike_and_scores_as_rated():
     found = diagnose("random", games=60)
     assert weak_spots(found) == [] and not {"mirror images", "styles"} & set(found.faults)

@@ -33,7 +33,7 @@ from uttt_env.kernels.game import action_of, is_over, load, mover, play, result,
 from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, inline
 from uttt_env.kernels.random import derive
 
-SOLVER_NODES_A_VISIT = 50
+SOLVER_NODES_A_VISIT = 100
 _RETRY_GROWTH = 3.0  # After a failure, the solver waits for an allowance this many times larger.
 _REFRESH_ALWAYS, _REFRESH_EVERY = 32, 4  # Past so many visits, one more barely moves a value.
 _DOUBT = 0.3  # The final choice takes this, over the root of its visits, off a move's value.

@@ -35,7 +35,7 @@ from uttt_env.games.description import find_game
 from uttt_env.games.record import GameRecord
 from uttt_env.threads import Workers
 
-DEFAULT_JUDGE = "zero:300"
+DEFAULT_JUDGE = "expert:500"
 DEFAULT_GAMES, MAX_GAMES = 100, 20_000
 FORFEITS = "forfeits"
 _FEW_GAMES = 40
