@@ -3,12 +3,12 @@
 import numpy as np
 
 from baselines.search.agent import KernelSearchAgent, choose_among_best
+from baselines.search.fused_search import SLOTS
 from baselines.search.playouts import new_playouts, score_moves
 from baselines.search.tree import Findings, new_leaves
 from uttt_env.agents.specs import write_spec
 from uttt_env.errors import check_integer
 from uttt_env.games.description import Game
-from uttt_env.kernels.lanes import LANES
 
 MAX_PLAYOUTS = 100_000_000
 
@@ -19,7 +19,7 @@ class MonteCarloAgent(KernelSearchAgent):
     playouts: how many for each move
     """
 
-    width = LANES  # how many playouts run side by side
+    width = SLOTS  # how many playouts run side by side
 
     def __init__(self, playouts: int = 100) -> None:
         self._playouts = check_integer("playouts", playouts, 1, MAX_PLAYOUTS)
@@ -38,7 +38,7 @@ class MonteCarloAgent(KernelSearchAgent):
             repeats=self._playouts,
             width=self.width,
             playouts=new_playouts(),
-            leaves=new_leaves(game, LANES),
+            leaves=new_leaves(game, SLOTS),
             scores=scores,
             stop=stop,
         )

@@ -1,6 +1,6 @@
 """The tree search as one compiled loop, for evaluators that are compiled too: `mcts` and `zero`.
 
-Up to `LANES` trees grow in step, so that their leaves are judged together.
+Up to `SLOTS` trees grow in step, so that their leaves are judged together.
 """
 
 from typing import Any
@@ -11,14 +11,19 @@ from baselines.search.tree import (
     Settings,
     Tree,
     back_up,
+    is_inner,
     plant,
     report,
     select_leaf,
+    start_walk,
+    step_down,
 )
-from uttt_env.kernels.bits import ZERO, is_raised, u64
+from uttt_env.kernels.bits import ONE, ZERO, is_raised, lowest_bit, u64
 from uttt_env.kernels.game import action_count, load
-from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, generic
+from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, generic, inline
 from uttt_env.kernels.random import derive
+
+SLOTS = 16
 
 
 @generic
@@ -29,6 +34,22 @@ def evaluate(
 
     The evaluator is a NamedTuple, whose class picks the function.
     """
+
+
+@inline
+def _walk_in_turns(
+    rule: Any, settings: Settings, tree: Tree, like: State, leaves: Leaves, walking: Bits
+) -> None:
+    """Take the slots whose bits are set down through the inner nodes, a level at a time.
+
+    Each step of one walk waits on the step before. Steps of different walks overlap in the CPU.
+    """
+    while walking:
+        waiting, walking = walking, ZERO
+        while waiting:
+            slot = lowest_bit(waiting)
+            waiting &= waiting - ONE
+            walking |= step_down(rule, settings, tree, like, leaves, slot) << slot
 
 
 @game_kernel
@@ -58,13 +79,16 @@ def search(
         for simulation in range(begin, end):
             if is_raised(stop) or tree.used[0] + count * action_count(GAME) > len(tree.nodes):
                 return base
-            live = ZERO
+            walking = live = ZERO
             for root in range(count):
                 row = u64(base) + root
                 leaves.streams[root] = derive(seeds[row], simulation)
-                state = load(GAME, states, row)
-                is_open = select_leaf(rule, settings, tree, root, state, leaves, slot=root)
-                live |= u64(is_open) << root
+                start_walk(tree, root, load(GAME, states, row), leaves, slot=root)
+                walking |= is_inner(tree.nodes[root]) << root
+            if count > ONE:
+                _walk_in_turns(rule, settings, tree, GAME, leaves, walking)
+            for root in range(count):
+                live |= u64(select_leaf(rule, settings, tree, GAME, leaves, slot=root)) << root
             evaluate(evaluator, rule, GAME, tree, leaves, live)
             for root in range(count):
                 back_up(rule, settings, tree, GAME, leaves, slot=root)

@@ -26,6 +26,7 @@ from baselines.search.tree import (
     plant,
     report,
     select_leaf,
+    start_walk,
 )
 from uttt_env.games.description import Game
 from uttt_env.kernels.bits import ONE, ZERO, i64, u64
@@ -135,7 +136,8 @@ def _look_ahead(
         is_new = False
         if slot == end_slot or _is_done(tree, root, simulations):
             break
-        is_open = select_leaf(rule, _GUESSING, tree, root, state, leaves, slot)
+        start_walk(tree, root, state, leaves, slot)
+        is_open = select_leaf(rule, _GUESSING, tree, state, leaves, slot)
         node = tree.nodes[_leaf_of(tree, slot)]
         is_new = is_open and node.visits == 0 and node.children == 0
         if is_new:
@@ -165,7 +167,8 @@ def select_leaves(
     for root in range(u64(len(states))):
         state = load(GAME, states, root)
         while not _is_done(tree, root, simulations):
-            if select_leaf(rule, _SETTINGS, tree, root, state, leaves, slot):
+            start_walk(tree, root, state, leaves, slot)
+            if select_leaf(rule, _SETTINGS, tree, GAME, leaves, slot):
                 leaf = _leaf_of(tree, slot)
                 if tree.nodes[leaf].children == 0:
                     _request(GAME, leaves, requests, slot, is_guess=False)

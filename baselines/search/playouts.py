@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from baselines.search.fused_search import evaluate
+from baselines.search.fused_search import SLOTS, evaluate
 from baselines.search.tree import Leaves, Tree
 from uttt_env.kernels.bits import ONE, ZERO, is_raised, lowest_bit, nth_bit, popcount, u64
 from uttt_env.kernels.game import (
@@ -24,25 +24,30 @@ from uttt_env.kernels.game import (
     store,
 )
 from uttt_env.kernels.jit import GAME, INLINE_OPTIONS, Array, Bits, State, game_kernel, inline
-from uttt_env.kernels.lanes import LANES, lane_of, load_lanes, true_lanes
+from uttt_env.kernels.lanes import (
+    deposit_lanes,
+    has_wide_vectors,
+    lane_of,
+    load_lanes,
+    popcount_lanes,
+    select,
+    true_lanes,
+)
 from uttt_env.kernels.random import advance, below, derive
 from uttt_env.kernels.vectors import load_vector, store_vector
-
-# Fewer playouts than this are quicker one after another than in mostly empty lanes.
-_FEWEST_IN_LANES = 3
 
 
 class Playouts(NamedTuple):
     """The evaluator of plain MCTS: one random playout for each leaf. This is its working memory."""
 
-    scratch: Array  # (3, LANES) uint64, with the rows below
+    scratch: Array  # (4, SLOTS) uint64, with the rows below
 
 
-_LEGAL_LOW, _LEGAL_HIGH, _CHOSEN = range(3)  # each lane's set of legal moves, and its choice
+_LEGAL_LOW, _LEGAL_HIGH, _STREAM, _CHOSEN = range(4)  # what each lane draws from, and its choice
 
 
 def new_playouts() -> Playouts:
-    return Playouts(np.zeros((3, LANES), np.uint64))
+    return Playouts(np.zeros((4, SLOTS), np.uint64))
 
 
 @inline
@@ -64,41 +69,86 @@ _few = inline(_one_by_one)
 
 
 @inline
-def _draw_moves(scratch: Array, leaves: Leaves, live: Bits, has_high: bool) -> None:
+def _draw_lane_by_lane(scratch: Array, low: Bits, high: Bits, streams: Bits, live: Bits) -> None:
     """With no move in a high word, as nearly always in Othello, the draw is much shorter."""
+    store_vector(scratch, _LEGAL_LOW * SLOTS, low)
+    store_vector(scratch, _LEGAL_HIGH * SLOTS, high)
+    store_vector(scratch, _STREAM * SLOTS, streams)
+    has_high = true_lanes(high != ZERO) & live != ZERO
     while live:
         lane = lowest_bit(live)
         live &= live - ONE
-        leaves.streams[lane] = stream = advance(leaves.streams[lane])
-        low, high = scratch[_LEGAL_LOW, lane], scratch[_LEGAL_HIGH, lane]
+        moves = scratch[_LEGAL_LOW, lane], scratch[_LEGAL_HIGH, lane]
+        stream = scratch[_STREAM, lane]
         if has_high:
-            scratch[_CHOSEN, lane] = random_move((low, high), stream)
+            scratch[_CHOSEN, lane] = random_move(moves, stream)
         else:
-            scratch[_CHOSEN, lane] = nth_bit(low, below(stream, popcount(low)))
+            scratch[_CHOSEN, lane] = nth_bit(moves[0], below(stream, popcount(moves[0])))
 
 
-def _side_by_side(playouts: Playouts, like: State, leaves: Leaves, live: Bits) -> None:
-    if popcount(live) < _FEWEST_IN_LANES:
-        _few(playouts, like, leaves, live)
-        return
-    wide, scratch = load_lanes(like, leaves.states), playouts.scratch
-    low, high = legal_moves(wide)
-    while popcount(live) >= _FEWEST_IN_LANES:
-        store_vector(scratch, _LEGAL_LOW * LANES, low)
-        store_vector(scratch, _LEGAL_HIGH * LANES, high)
-        _draw_moves(scratch, leaves, live, true_lanes(high != ZERO) & live != ZERO)
-        # Finished lanes play rubbish, which nothing reads.
-        wide = play(wide, load_vector(scratch, _CHOSEN * LANES, LANES))
+@inline
+def _draw_in_vectors(low: Bits, high: Bits, streams: Bits) -> Bits:
+    """`random_move` in every lane. One that has no legal move gets some move of the game."""
+    in_low = popcount_lanes(low)
+    n = (streams >> u64(32)) * (in_low + popcount_lanes(high) & u64(255)) >> u64(32)  # `below`
+    is_low = n < in_low
+    bit = deposit_lanes(ONE << (select(is_low, n, n - in_low) & u64(63)), select(is_low, low, high))
+    return popcount_lanes(bit - ONE) & u64(63) | select(is_low, ZERO, u64(64))
+
+
+def _player_of_lanes(count: int, draws_in_vectors: bool) -> Any:
+    """A helper that plays out the live ones of `count` slots, from slot `first` on."""
+    fewest = count // 4 + 1  # Fewer are quicker one after another than in mostly empty lanes.
+
+    @inline
+    def play_lanes(scratch: Array, like: State, leaves: Leaves, live: Bits, first: Bits) -> None:
+        live = live >> first & (ONE << u64(count)) - ONE
+        if popcount(live) < fewest:
+            _few(scratch, like, leaves, live << first)
+            return
+        wide = load_lanes(like, leaves.states, first, count)
+        streams = load_vector(leaves.streams, first, count)
         low, high = legal_moves(wide)
-        ended = true_lanes(low | high == ZERO) & live
-        live ^= ended
-        while ended:
-            lane = lowest_bit(ended)
-            ended &= ended - ONE
-            leaves.outcomes[lane] = result_for(lane_of(wide, lane), 0)
-    while live:
-        _finish(lane_of(wide, lowest_bit(live)), leaves, lowest_bit(live))
-        live &= live - ONE
+        while popcount(live) >= fewest:
+            streams = advance(streams)
+            if draws_in_vectors:
+                moves = _draw_in_vectors(low, high, streams)
+            else:
+                _draw_lane_by_lane(scratch, low, high, streams, live)
+                moves = load_vector(scratch, _CHOSEN * SLOTS, count)
+            wide = play(wide, moves)  # Finished lanes play rubbish, which nothing reads.
+            low, high = legal_moves(wide)
+            ended = true_lanes(low | high == ZERO) & live
+            live ^= ended
+            while ended:
+                lane = lowest_bit(ended)
+                ended &= ended - ONE
+                leaves.outcomes[first + lane] = result_for(lane_of(wide, lane), 0)
+        store_vector(leaves.streams, first, streams)
+        while live:
+            _finish(lane_of(wide, lowest_bit(live)), leaves, first + lowest_bit(live))
+            live &= live - ONE
+
+    return play_lanes
+
+
+_HALF = SLOTS // 2
+_narrow_half = _player_of_lanes(_HALF, draws_in_vectors=False)
+_wide_half = _player_of_lanes(_HALF, draws_in_vectors=True)
+_wide_whole = _player_of_lanes(SLOTS, draws_in_vectors=True)
+
+
+def _in_narrow_vectors(playouts: Playouts, like: State, leaves: Leaves, live: Bits) -> None:
+    """The states of all the slots would not fit in the registers."""
+    for first in range(ZERO, u64(SLOTS), u64(_HALF)):
+        _narrow_half(playouts.scratch, like, leaves, live, first)
+
+
+def _in_wide_vectors(playouts: Playouts, like: State, leaves: Leaves, live: Bits) -> None:
+    if live >> u64(_HALF):
+        _wide_whole(playouts.scratch, like, leaves, live, ZERO)
+    else:
+        _wide_half(playouts.scratch, like, leaves, live, ZERO)
 
 
 def play_out(playouts: Playouts, like: State, leaves: Leaves, live: Bits) -> None:
@@ -112,7 +162,9 @@ def play_out(playouts: Playouts, like: State, leaves: Leaves, live: Bits) -> Non
 
 @overload(play_out, strict=False, jit_options=INLINE_OPTIONS)
 def _choose_play_out(playouts: Any, like: Any, leaves: Any, live: Any) -> Any:
-    return _side_by_side if like.instance_class in PLAYS_IN_LANES else _one_by_one
+    if like.instance_class not in PLAYS_IN_LANES:
+        return _one_by_one
+    return _in_wide_vectors if has_wide_vectors() else _in_narrow_vectors
 
 
 @evaluate.register(Playouts)
@@ -135,7 +187,7 @@ def score_moves(
 ) -> None:
     """Set `scores[row, action]` to the mover's mean score over `repeats` playouts after each move.
 
-    It runs `width` playouts at a time, at most `LANES`.
+    It runs `width` playouts at a time, at most `SLOTS`.
     """
     for row in range(len(states)):
         state = load(GAME, states, row)

@@ -206,13 +206,40 @@ def _highest_scoring_child(rule: Any, tree: Tree, index: Bits, visits: Bits) -> 
 
 
 @inline
-def select_leaf(
-    rule: Any, settings: Settings, tree: Tree, root: Bits, state: State, leaves: Leaves, slot: Bits
-) -> bool:
-    """Walk from a root, whose position is `state`, to a leaf. Return whether it must be judged."""
-    index, depth = root, ZERO
+def start_walk(tree: Tree, root: Bits, state: State, leaves: Leaves, slot: Bits) -> None:
+    """Put a slot at a root, whose position is `state`."""
+    tree.paths[slot, 0], tree.depths[slot] = root, ZERO
+    store(state, leaves.states, slot)
+
+
+@inline
+def is_inner(node: Any) -> Bits:
+    """1 if a simulation goes on to one of the node's children without any more work, else 0."""
+    return u64(node.proof == UNPROVEN) & u64(node.children != 0) & u64(node.visits != 0)
+
+
+@inline
+def step_down(
+    rule: Any, settings: Settings, tree: Tree, like: State, leaves: Leaves, slot: Bits
+) -> Bits:
+    """Move a slot from an inner node to a child. Return `is_inner` of that child."""
+    depth = tree.depths[slot]
+    index = u64(tree.paths[slot, depth])
+    index = choose_child(rule, tree, index, u64(tree.nodes[index].visits - settings.expand_after))
     node = tree.nodes[index]
-    tree.paths[slot, 0] = root
+    store(play(load(like, leaves.states, slot), u64(node.move)), leaves.states, slot)
+    tree.paths[slot, depth + ONE], tree.depths[slot] = index, depth + ONE
+    return is_inner(node)
+
+
+@inline
+def select_leaf(
+    rule: Any, settings: Settings, tree: Tree, like: State, leaves: Leaves, slot: Bits
+) -> bool:
+    """Walk on from a slot's node to a leaf. Return whether that must be judged."""
+    state, depth = load(like, leaves.states, slot), tree.depths[slot]
+    index = u64(tree.paths[slot, depth])
+    node = tree.nodes[index]
     while node.proof == UNPROVEN and not is_over(state):
         if node.children == 0 or node.visits == 0:
             if node.visits < settings.expand_after or settings.expand_after == 0:

@@ -9,9 +9,9 @@ import numpy as np
 
 from baselines.search import fused_search, tree
 from baselines.search.agent import KernelSearchAgent, rows_of
+from baselines.search.fused_search import SLOTS
 from uttt_env.errors import InputError, check_integer, check_seconds
 from uttt_env.games.description import Game
-from uttt_env.kernels.lanes import LANES
 
 MAX_NODES = 400_000_000  # of 32 bytes; a search touches about half of its allowance
 _NODES_SIDE_BY_SIDE = 8_000_000  # Larger trees grow with fewer others beside them.
@@ -50,7 +50,7 @@ def visit_targets(findings: tree.Findings, has_proofs: bool) -> np.ndarray:
 class TreeAgent(KernelSearchAgent):
     """The fused search, with a selection rule and a budget. Define `evaluator`."""
 
-    width = LANES  # how many trees grow side by side
+    width = SLOTS  # how many trees grow side by side
     nodes_per_simulation = 8  # room to start with
     root_simulations = 0  # spent on the root itself, outside the budget
 
@@ -89,7 +89,7 @@ class TreeAgent(KernelSearchAgent):
             evaluator=self.evaluator(game),
             rule=self.rule,
             settings=self.settings,
-            leaves=tree.new_leaves(game, LANES),
+            leaves=tree.new_leaves(game, SLOTS),
             stop=stop,
         )
 
@@ -103,7 +103,7 @@ class TreeAgent(KernelSearchAgent):
             self._search_counted(game, search, len(states), stop)
             return
         # Compile before the clock starts.
-        search(slice(0), tree=tree.new_tree(game, 1, LANES), width=1, begin=0, end=0)
+        search(slice(0), tree=tree.new_tree(game, 1, SLOTS), width=1, begin=0, end=0)
         for row in range(len(states)):
             one_row = functools.partial(search, slice(row, row + 1), width=1)
             self._search_timed(game, one_row, self.budget.seconds, stop)
@@ -116,7 +116,7 @@ class TreeAgent(KernelSearchAgent):
         width = max(1, min(self.width, count, _NODES_SIDE_BY_SIDE // nodes))
         done = 0
         while done < count and not stop[0]:
-            pool = tree.new_tree(game, width * nodes, LANES)
+            pool = tree.new_tree(game, width * nodes, SLOTS)
             done += search(slice(done, None), tree=pool, width=width, begin=0, end=end)
             nodes *= 2  # The pool was too small for the next group. Search that one again.
 
@@ -125,7 +125,7 @@ class TreeAgent(KernelSearchAgent):
     ) -> None:
         started, done, step = time.perf_counter(), 0, 32
         expected = int(seconds * 2e6 * self.nodes_per_simulation)
-        pool = tree.new_tree(game, min(expected, MAX_NODES // 4), LANES)
+        pool = tree.new_tree(game, min(expected, MAX_NODES // 4), SLOTS)
         while step > 0 and done < self.budget.most_simulations and not stop[0]:
             pool = tree.with_room(pool, (step + 1) * game.action_count)
             search(tree=pool, begin=done, end=done + step)

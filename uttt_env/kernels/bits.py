@@ -63,10 +63,15 @@ def is_raised(typing: Any, flag: Any) -> Any:
     return types.boolean(flag), emit
 
 
+def emit_deposit(builder: Any, value: Any, mask: Any) -> Any:
+    """Emit `pdep`."""
+    return call_llvm(builder, "llvm.x86.bmi.pdep.64", _WORD, [value, mask])
+
+
 @intrinsic
 def _deposit(typing: Any, value: Any, mask: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return call_llvm(builder, "llvm.x86.bmi.pdep.64", _WORD, args)
+        return emit_deposit(builder, *args)
 
     return types.uint64(types.uint64, types.uint64), emit
 

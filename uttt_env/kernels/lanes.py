@@ -1,7 +1,7 @@
 """Operations that take one word, or a vector with one game's word in each lane.
 
 A game whose `play` has no branches, and uses only these and the integer operators, compiles from
-the same source for one state and for `LANES` states side by side.
+the same source for one state and for several states side by side.
 """
 
 from typing import Any
@@ -11,9 +11,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from uttt_env.kernels.bits import call_llvm, cpu_has, emit_deposit, has_fast_pdep
 from uttt_env.kernels.vectors import LANE_INDEX, Vector, address, broadcast, shuffle
 
-LANES = 8
 _WORD = ir.IntType(64)
 
 
@@ -130,19 +130,48 @@ def restack_or(typing: Any, stacked: Any) -> Any:
     return stacked(stacked), emit
 
 
+def has_wide_vectors() -> bool:
+    """Whether the CPU has AVX-512's 32 registers, and counts the bits of a vector in one step."""
+    return cpu_has("avx512vpopcntdq") and has_fast_pdep()
+
+
 @intrinsic
-def load_lanes(typing: Any, like: Any, states: Any) -> Any:
-    """The first `LANES` rows of `states` as one state, of the same game as `like`."""
-    width = len(like)
-    wide = types.NamedUniTuple(Vector(types.uint64, LANES), width, like.instance_class)
+def popcount_lanes(typing: Any, wide: Any) -> Any:
+    """`popcount`, in each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.VectorType(_WORD, LANES * width)
-        rows = builder.load(address(context, builder, states, args[1], _WORD(0), kind), align=8)
+        return call_llvm(builder, f"llvm.ctpop.v{wide.count}i64", args[0].type, args)
+
+    return wide(wide), emit
+
+
+@intrinsic
+def deposit_lanes(typing: Any, values: Any, masks: Any) -> Any:
+    """In each lane, the value's low bits moved to the mask's set bits. It needs `has_fast_pdep`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(*(_lanes_of(builder, arg) for arg in args), strict=True)
+        words = [emit_deposit(builder, value, mask) for value, mask in pairs]
+        return _from_lanes(builder, words)
+
+    return values(values, masks), emit
+
+
+@intrinsic(prefer_literal=True)
+def load_lanes(typing: Any, like: Any, states: Any, first: Any, count: Any) -> Any:
+    """`count` rows of `states`, a constant number, as one state of the same game as `like`."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    width, lanes = len(like), count.literal_value
+    wide = types.NamedUniTuple(Vector(types.uint64, lanes), width, like.instance_class)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, start = ir.VectorType(_WORD, lanes * width), builder.mul(args[2], _WORD(width))
+        rows = builder.load(address(context, builder, states, args[1], start, kind), align=8)
         fields = [shuffle(builder, rows, rows, range(k, kind.count, width)) for k in range(width)]
         return context.make_tuple(builder, wide, fields)
 
-    return wide(like, states), emit
+    return wide(like, states, types.uint64, count), emit
 
 
 @intrinsic
