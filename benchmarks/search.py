@@ -10,6 +10,7 @@ import baselines
 import uttt_env
 from baselines.agents.mcts import MctsAgent
 from baselines.agents.monte_carlo import MonteCarloAgent
+from baselines.search.fused_search import SLOTS
 from benchmarks import peers
 from benchmarks.common import (
     GAMES,
@@ -128,7 +129,9 @@ def lanes() -> Iterator[Row]:
             *(playouts / t for t in times),
             target,
         )
-        together, apart = best_times(partial(_in_a_match, game, 8), partial(_in_a_match, game, 1))
+        together, apart = best_times(
+            partial(_in_a_match, game, SLOTS), partial(_in_a_match, game, 1)
+        )
         yield Row(
             f"{game}: the same, in a match of `mcts:1000` with itself", f"{apart / together:.2f}x"
         )

@@ -95,4 +95,4 @@ def _quick_size(seconds: float) -> float:
 def _shared_evenly(games: int, limit: float, workers: int) -> int:
     rounds = max(1, math.ceil(games / (limit * workers)))
     size = max(1, math.ceil(games / (rounds * workers)))
-    return size if size < 8 or rounds == 1 else round(size / 8) * 8  # Playouts run 8 at a time.
+    return size if size < 8 or rounds == 1 else round(size / 8) * 8  # Playouts run in eights.

@@ -16,7 +16,7 @@ import numpy as np
 from baselines.network.features import input_bits, is_cornered, move_kind
 from baselines.search import tree
 from baselines.search.fused_search import evaluate
-from uttt_env.kernels.bits import ONE, ZERO, lowest_bit, popcount, u64
+from uttt_env.kernels.bits import ONE, ZERO, lowest_bit, u64
 from uttt_env.kernels.game import (
     action_of,
     is_over,
@@ -29,18 +29,22 @@ from uttt_env.kernels.game import (
     result,
 )
 from uttt_env.kernels.jit import GAME, Array, Bits, Index, Real, State, game_kernel, inline
+from uttt_env.kernels.lanes import popcount_lanes
 from uttt_env.kernels.random import derive
 from uttt_env.kernels.vectors import (
     clip,
     load_vector,
     multiply_add,
     multiply_high,
+    reduce_min,
     reduce_sum,
     store_vector,
 )
 
 VIEWS = 8
 BLOCK = 128  # hidden units summed at once, in registers
+SCAN = 32  # remembered positions that are compared with a new one at once
+_SCAN_LANES = np.arange(SCAN, dtype=np.uint64)
 HIDDEN_LIMIT, WEIGHT_LIMIT = 4, 8
 LEAK = 0.125  # the second layer's slope below zero; with none, most of its units die in training
 INPUT_SCALE, OUTPUT_SCALE = 512, 1024  # the integers for 1.0; so sums must stay within ±64
@@ -60,7 +64,7 @@ class IntegerNetwork(NamedTuple):
     second: Array  # (second, hidden) int16
     second_bias: Array  # (second,) float32
     value: Array  # (second + 1,) float32: weights, then the bias
-    seen: Array  # (slots, words) uint64: the inputs of the last few positions, at most 256
+    seen: Array  # (words, slots) uint64: the inputs of the last few positions, at most 256
     sums: Array  # (slots, VIEWS, hidden) int16: the bias, plus the rows of those inputs
     oldest: Array  # (1,) uint64: the slot to fill next
     changes: Array  # (bits,) uint64, scratch: the bits that came on, then those that went off
@@ -82,12 +86,14 @@ def _list_changes(net: IntegerNetwork, word: Bits, place: Index, count: Bits) ->
 @inline
 def _nearest(net: IntegerNetwork, words: Any) -> Bits:
     """The remembered position that differs in the fewest inputs."""
-    best = ~ZERO
-    for slot in range(u64(len(net.seen))):
-        distance = ZERO
-        for place in range(len(words)):
-            distance += popcount(words[place] ^ net.seen[slot, place])
-        best = min(best, distance << u64(8) | slot)
+    best, slots = ~ZERO, u64(net.seen.shape[1])
+    for start in range(ZERO, slots, u64(SCAN)):
+        distances = popcount_lanes(load_vector(net.seen, start, SCAN) ^ words[0])
+        for place in range(1, len(words)):
+            seen = load_vector(net.seen, u64(place) * slots + start, SCAN)
+            distances += popcount_lanes(seen ^ words[place])
+        numbers = load_vector(_SCAN_LANES, 0, SCAN) + start
+        best = min(best, reduce_min(distances << u64(8) | numbers))
     return best & u64(255)
 
 
@@ -96,13 +102,13 @@ def _fill_hidden(net: IntegerNetwork, words: Any) -> None:
     """Update the sums of the nearest remembered position, and keep them in place of the oldest."""
     width, added = u64(net.hidden.shape[1]), ZERO
     near, slot = _nearest(net, words), net.oldest[0]
-    net.oldest[0] = (slot + ONE) % u64(len(net.seen))
+    net.oldest[0] = (slot + ONE) % u64(net.seen.shape[1])
     for place in range(len(words)):
-        added = _list_changes(net, words[place] & ~net.seen[near, place], place, added)
+        added = _list_changes(net, words[place] & ~net.seen[place, near], place, added)
     changed = added
     for place in range(len(words)):
-        changed = _list_changes(net, net.seen[near, place] & ~words[place], place, changed)
-        net.seen[slot, place] = words[place]
+        changed = _list_changes(net, net.seen[place, near] & ~words[place], place, changed)
+        net.seen[place, slot] = words[place]
     for start in range(ZERO, width, u64(BLOCK)):
         for view in range(u64(VIEWS)):
             total = load_vector(net.sums, (near * u64(VIEWS) + view) * width + start, BLOCK)

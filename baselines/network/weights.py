@@ -17,11 +17,11 @@ from baselines.network.inputs import encoder_for
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
 from uttt_env.games.description import Game, find_game
+from uttt_env.kernels.lanes import has_wide_vectors
 
 FORMAT, VERSION = "uttt-env weights", 1
 SECOND = 32  # units in the value head's own layer
 MAX_HIDDEN = 2048
-_REMEMBERED = 32  # positions whose first layer is kept, to update from
 _MAX_BYTES = 64 * 2**20
 _SHIPPED = Path(__file__).with_name("shipped")
 
@@ -72,11 +72,14 @@ class Weights:
     def evaluator(self, prior_exponent: float, prove: bool, explore: bool) -> kernel.IntegerNetwork:
         """The network for the searches of one thread."""
         bits = len(self._quantised["first_rows"])
-        sums = _aligned_int16((_REMEMBERED, kernel.VIEWS, self.hidden))
+        # Each slot keeps a position's first layer, to update from. They must fit the L2 cache,
+        # which is larger in CPUs with wide vectors.
+        slots = kernel.SCAN * (2 if has_wide_vectors() else 1)
+        sums = _aligned_int16((slots, kernel.VIEWS, self.hidden))
         sums[:] = self._quantised["first"][-1]
         return kernel.IntegerNetwork(
             **self._quantised,
-            seen=np.zeros((_REMEMBERED, math.ceil(bits / 64)), np.uint64),
+            seen=np.zeros((math.ceil(bits / 64), slots), np.uint64),
             sums=sums,
             oldest=np.zeros(1, np.uint64),
             changes=np.empty(bits, np.uint64),

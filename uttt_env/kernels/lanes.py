@@ -4,6 +4,7 @@ A game whose `play` has no branches, and uses only these and the integer operato
 the same source for one state and for several states side by side.
 """
 
+import functools
 from typing import Any
 
 from llvmlite import ir
@@ -130,6 +131,7 @@ def restack_or(typing: Any, stacked: Any) -> Any:
     return stacked(stacked), emit
 
 
+@functools.cache
 def has_wide_vectors() -> bool:
     """Whether the CPU has AVX-512's 32 registers, and counts the bits of a vector in one step."""
     return cpu_has("avx512vpopcntdq") and has_fast_pdep()

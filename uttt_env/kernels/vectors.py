@@ -183,15 +183,18 @@ def _reducer(combine: Any) -> Any:
     return reduce
 
 
-reduce_sum, reduce_max = _reducer(_add), _reducer(_larger)
+reduce_sum, reduce_max, reduce_min = _reducer(_add), _reducer(_larger), _reducer(_smaller)
 
 
 @intrinsic
 def multiply_add(typing: Any, left: Any, right: Any) -> Any:
-    """The products of two int16 vectors, summed down to 8 int32 lanes: most of a dot product."""
-    words, sums = Vector(types.int16, left.count), ir.VectorType(LANE_INDEX, 8)
+    """The products of two int16 vectors, summed to a few int32 lanes: most of a dot product."""
+    lanes = 16 if cpu_has("avx512bw") and left.count % 32 == 0 else 8
+    words, sums = Vector(types.int16, left.count), ir.VectorType(LANE_INDEX, lanes)
 
     def sum_pairs(builder: Any, parts: list[Any]) -> Any:
+        if lanes == 16:
+            return call_llvm(builder, "llvm.x86.avx512.pmaddw.d.512", sums, parts)
         if cpu_has("avx2"):
             return call_llvm(builder, "llvm.x86.avx2.pmadd.wd", sums, parts)
         products = builder.mul(*(builder.sext(p, ir.VectorType(LANE_INDEX, 16)) for p in parts))
@@ -199,12 +202,12 @@ def multiply_add(typing: Any, left: Any, right: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         total = sums(None)
-        for start in range(0, words.count, 16):
-            parts = [shuffle(builder, arg, arg, range(start, start + 16)) for arg in args]
+        for start in range(0, words.count, 2 * lanes):
+            parts = [shuffle(builder, arg, arg, range(start, start + 2 * lanes)) for arg in args]
             total = builder.add(total, sum_pairs(builder, parts))
         return total
 
-    return Vector(types.int32, 8)(words, words), emit
+    return Vector(types.int32, lanes)(words, words), emit
 
 
 @intrinsic
