@@ -55,6 +55,12 @@ def _ask(prompt: str) -> str:
         return "quit"
 
 
+def _does(at: uttt_env.Position, action: int) -> str:
+    return (
+        "passes" if action == find_game(at.game).pass_action else f"plays {at.action_name(action)}"
+    )
+
+
 def play(
     opponent: o.Spec = "mcts:1000",
     game: o.GameName = "uttt",
@@ -70,7 +76,7 @@ def play(
     while not (at := human_game.position).is_over:
         if not human_game.is_my_turn:
             human_game.position = at.play(action := human_game.reply(at))
-            print(f"{name} plays {at.action_name(action)}.")
+            print(f"{name} {_does(at, action)}.")
             continue
         _show(view_of(at))
         while human_game.position is at:
@@ -104,8 +110,7 @@ def _nth_game(file: Path, game: str | None, number: int) -> GameRecord:
 def _move_line(record: GameRecord, ply: int, findings: baselines.Review | None) -> str:
     """Who played a move, and what a review makes of it."""
     at = record.position(ply)
-    name = at.action_name(record.moves[ply])
-    line = f"Move {ply + 1}: {player_label(record, at.to_move)} plays {name}."
+    line = f"Move {ply + 1}: {player_label(record, at.to_move)} {_does(at, record.moves[ply])}."
     return f"{line} {judgement(findings, ply)}".rstrip() if findings else line
 
 
