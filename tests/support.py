@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import baselines
@@ -84,3 +85,10 @@ def wait_until(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "waited too long"
         time.sleep(0.02)
+
+
+def random_steps(envs, count):
+    rng = np.random.default_rng(0)
+    for _ in range(count):
+        masks = np.array(envs.unwrapped.call("action_masks"))
+        yield envs.step((rng.random(masks.shape) * masks).argmax(axis=1))
