@@ -38,7 +38,7 @@ def planted_faults() -> Iterator[Row]:
         for fault in FAULTS:
             found = baselines.diagnose(Faulty(fault), game=game, progress=False)
             named += fault in found.faults
-            others += len(found.losses.keys() & found.faults - {fault})
+            others += len(found.losses.keys() & set(found.faults) - {fault})
         result = f"{named} of {len(FAULTS)}, and {others} other phases, seats or halves"
         yield judged(f"{game}: planted faults named", result, named, at_least(len(FAULTS)))
 
