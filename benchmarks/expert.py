@@ -30,7 +30,7 @@ def uttt() -> Iterator[Row]:
 
 
 def othello() -> Iterator[Row]:
-    yield _against_zero("othello", 100, 0.70)
+    yield _against_zero("othello", 200, 0.70)
 
 
 def threads() -> Iterator[Row]:
