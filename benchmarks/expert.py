@@ -37,8 +37,8 @@ def threads() -> Iterator[Row]:
     """One game is played at a time, so that the second core is free for the second thread."""
     for game in GAMES:
         result = match(
-            "expert:time=10ms,threads=2",
-            "expert:time=10ms",
+            "expert:time=50ms,threads=2",
+            "expert:time=50ms",
             game=game,
             games=4000,
             seed=SEED,
@@ -48,7 +48,7 @@ def threads() -> Iterator[Row]:
         )
         assert result.sprt is not None
         yield Row(
-            f"{game}: `expert` on 2 threads v 1, 10 ms a move each",
+            f"{game}: `expert` on 2 threads v 1, 50 ms a move each",
             f"{score_text(result)}; the SPRT of 0 and 40 Elo accepts {result.sprt.decision}",
             "better, by SPRT",
             result.sprt.decision == "H1",
