@@ -131,3 +131,11 @@ def test_it_judges_a_review(game):
 def test_bad_options_are_refused(spec):
     with pytest.raises(uttt_env.InputError):
         make_agent(spec)
+
+
+def test_threads_share_out_the_visits_much_as_one_thread_does():
+    """If every share ran to its end, refuted or not, 7% of the visits would go elsewhere."""
+    games = [position("othello").playout(seed) for seed in range(60)]
+    positions = PositionBatch(position("othello", game.moves[:20]) for game in games)
+    alone, shared = (search(f"expert:2000,threads={n}", positions).visits for n in (1, 2))
+    assert np.abs(alone - shared).sum() / 2 / alone.sum() < 0.055

@@ -13,6 +13,7 @@ from uttt_env.games.description import Game
 from uttt_env.threads import Workers, raise_if_cancelled
 
 _ROOT = np.zeros(1, np.uint64)
+_NO_FACTOR, _NO_RIVAL = np.zeros(1, np.float32), np.full(1, -np.inf, np.float32)
 _LONGEST_RUN = 4096  # simulations on one thread, between looks at the room in the pool
 _SHORTEST_RUN = 192  # Fewer take less time than it does to hand them to another thread.
 _ROUNDS_IN_A_TREE = 6  # A round adds at most one part in this many, as it is dealt out blind.
@@ -112,13 +113,13 @@ class Crew:
             self._share_pool()
         self.tree.used[0] = self._ends[thread] = int(used[0]) + stretch
 
-    def _run(self, thread: int, tops: np.ndarray, states: np.ndarray, quotas: np.ndarray) -> None:
+    def _run(self, thread: int, tasks: growth.Tasks) -> None:
         grower = self._growers[thread]
-        growth.grow[self.game.rules](grower, tops, states, quotas, self._seed, self._stop)
+        growth.grow[self.game.rules](grower, tasks, self._seed, self._stop)
 
     def _run_alone(self, quota: int) -> int:
         self._reserve(0, quota)
-        self._run(0, _ROOT, self._state, np.array([quota]))
+        self._run(0, growth.Tasks(_ROOT, self._state, np.array([quota]), _NO_FACTOR, _NO_RIVAL))
         return quota
 
     def _run_round(self, shares: rounds.Shares, quota: int) -> int:
@@ -130,11 +131,10 @@ class Crew:
 
         def work(thread: int) -> None:
             own = np.flatnonzero(shares.threads[:count] == thread)
-            self._run(thread, shares.nodes[own], shares.states[own], shares.quotas[own])
+            self._run(thread, rounds.tasks_of(shares, own))
 
         jobs = [self._helpers.submit(work, thread) for thread in range(1, len(self._growers))]
         work(0)
         for job in jobs:
             self._helpers.next_done([job]).result()
-        rounds.gather(self.tree, shares, count)
-        return quota
+        return int(rounds.gather(self.tree, shares, count))

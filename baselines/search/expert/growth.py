@@ -30,7 +30,7 @@ from baselines.search.tree import (
 )
 from uttt_env.kernels.bits import ONE, ZERO, f32, i64, is_raised, u64
 from uttt_env.kernels.game import action_of, is_over, load, mover, play, result, store
-from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, inline
+from uttt_env.kernels.jit import GAME, Array, Bits, Index, Real, State, game_kernel, inline
 from uttt_env.kernels.random import derive
 
 SOLVER_NODES_A_VISIT = 100
@@ -49,6 +49,22 @@ class Grower(NamedTuple):
     solver: alpha_beta.Memory
     usual_nodes: Array  # (cells + 1,) float64: what it takes to solve so many open cells
     nodes_left: Array  # (1,) int64: how many more the solver may take, over all its attempts
+
+
+class Tasks(NamedTuple):
+    """Subtrees to grow, a row for each."""
+
+    nodes: Array  # (tasks,) uint64
+    states: Array  # (tasks, words) uint64: their positions
+    quotas: Array  # (tasks,) int64: the most simulations
+    factors: Array  # (tasks,) float32: the exploration factor of the node's parent
+    rivals: Array  # (tasks,) float32: the best score among the node's siblings
+
+
+@inline
+def score_of(tree: Tree, index: Bits, factor: Real) -> Real:
+    """What the selection rule compares."""
+    return tree.values[index] + tree.weights[index] * factor
 
 
 @inline
@@ -156,20 +172,21 @@ def _simulate(grower: Grower, top: Bits, state: State, seed: Bits, stop: Array) 
 
 
 @game_kernel
-def grow(
-    grower: Grower, tops: Array, states: Array, quotas: Array, seeds: Array, stop: Array
-) -> None:
-    """Run `quotas[i]` simulations below node `tops[i]`, whose position is `states[i]`.
+def grow(grower: Grower, tasks: Tasks, seeds: Array, stop: Array) -> None:
+    """Run each task's simulations. The pool must have room for them all.
 
-    They end early if that node is proven. The pool must have room for them all.
+    They end early if the task's node is proven, or if its score falls below its rival's.
     """
-    for task in range(len(tops)):
-        top, state = tops[task], load(GAME, states, task)
-        node, seed = grower.tree.nodes[top], seeds[0] ^ top
-        for _ in range(quotas[task]):
+    tree = grower.tree
+    for task in range(len(tasks.nodes)):
+        top, state = tasks.nodes[task], load(GAME, tasks.states, task)
+        node, seed = tree.nodes[top], seeds[0] ^ top
+        for _ in range(tasks.quotas[task]):
             if node.proof != UNPROVEN or is_raised(stop):
                 break
             _simulate(grower, top, state, derive(seed, node.visits), stop)
+            if score_of(tree, top, tasks.factors[task]) < tasks.rivals[task]:
+                break
 
 
 @game_kernel

@@ -3,21 +3,25 @@
 The search goes in rounds. Each round's simulations are dealt out from the root, as the selection
 rule would send them if no value changed, until every share is small. The shares lie in subtrees
 that do not overlap, so each thread grows some of them alone. Then the nodes above are refreshed.
+
+Values do change, and a refuted move that went on to get its whole share would waste it and drag its
+parent's value down. So a share ends as soon as the rule would clearly prefer one of its siblings.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from baselines.search.expert.growth import Grower, is_settled, refresh, set_visits
-from baselines.search.tree import UNPROVEN, Tree, choose_child
+from baselines.search.expert.growth import Grower, Tasks, is_settled, refresh, score_of, set_visits
+from baselines.search.tree import UNPROVEN, Tree, choose_child, exploration_factor
 from uttt_env.games.description import Game
-from uttt_env.kernels.bits import ZERO, i64, u64
+from uttt_env.kernels.bits import ZERO, f32, i64, u64
 from uttt_env.kernels.game import load, play, store
-from uttt_env.kernels.jit import GAME, Array, Index, State, game_kernel, inline, kernel
+from uttt_env.kernels.jit import GAME, Array, Bits, Index, Real, State, game_kernel, inline, kernel
 
 _MOST_SHARES = 8192
 _STEPS_IN_A_DEAL = 64
+_TOLERANCE = 0.03  # A share goes on while it is this close to its rival, which keeps threads busy.
 NOBODY = -1
 
 
@@ -27,6 +31,10 @@ class Shares(NamedTuple):
     nodes: Array  # (shares,) uint64
     states: Array  # (shares, words) uint64
     quotas: Array  # (shares,) int64: the simulations that go through the node
+    factors: Array  # (shares,) float32, as in `Tasks`
+    rivals: Array  # (shares,) float32, as in `Tasks`
+    parents: Array  # (shares,) int64: the share that it was dealt from
+    unused: Array  # (shares,) int64: how many of its quota its children did not run
     visits: Array  # (shares,) int64: the node's visits before the round
     threads: Array  # (shares,) int64: who runs them; NOBODY if they were dealt on, or need not run
     loads: Array  # (threads,) int64: the simulations that each thread has been given
@@ -37,10 +45,27 @@ def new_shares(game: Game, threads: int) -> Shares:
         nodes=np.zeros(_MOST_SHARES, np.uint64),
         states=np.zeros((_MOST_SHARES, len(game.rules.blank)), np.uint64),
         quotas=np.zeros(_MOST_SHARES, np.int64),
+        factors=np.zeros(_MOST_SHARES, np.float32),
+        rivals=np.full(_MOST_SHARES, -np.inf, np.float32),
+        parents=np.zeros(_MOST_SHARES, np.int64),
+        unused=np.zeros(_MOST_SHARES, np.int64),
         visits=np.zeros(_MOST_SHARES, np.int64),
         threads=np.zeros(_MOST_SHARES, np.int64),
         loads=np.zeros(threads, np.int64),
     )
+
+
+def tasks_of(shares: Shares, rows: np.ndarray) -> Tasks:
+    return Tasks(*(getattr(shares, name)[rows] for name in Tasks._fields))
+
+
+@inline
+def _best_sibling_score(tree: Tree, parent: Bits, index: Bits, factor: Real) -> Real:
+    first, best = u64(tree.nodes[parent].first), f32(-np.inf)
+    for sibling in range(first, first + u64(tree.nodes[parent].children)):
+        if sibling != index:
+            best = max(best, score_of(tree, sibling, factor))
+    return best
 
 
 @inline
@@ -64,6 +89,11 @@ def _deal_to_children(
         dealt += step
         # The child's bonus falls as if it had had these visits.
         tree.weights[child] = node.prior / (shares.visits[place] + shares.quotas[place] + 1)
+    factor = exploration_factor(grower.rule, u64(shares.visits[share] + quota))
+    for place in range(start, count):
+        shares.parents[place], shares.factors[place] = share, factor
+        shares.rivals[place] = _best_sibling_score(tree, index, shares.nodes[place], factor)
+        shares.rivals[place] -= _TOLERANCE
     return count
 
 
@@ -94,10 +124,10 @@ def deal(grower: Grower, states: Array, quota: int, shares: Shares, stop: Array)
     while share < count:
         index, is_large = shares.nodes[share], shares.quotas[share] > quota // (3 * threads)
         node, has_room = tree.nodes[index], count + _STEPS_IN_A_DEAL <= len(shares.nodes)
-        shares.threads[share] = NOBODY
+        shares.threads[share], shares.unused[share] = NOBODY, 0
         if node.proof != UNPROVEN:
             pass
-        elif not (is_large and has_room and node.visits > shares.quotas[share] // 4):
+        elif not (is_large and has_room and node.visits >= shares.quotas[share]):
             shares.threads[share] = threads  # It waits for `_assign`.
         elif not is_settled(grower, index, load(GAME, shares.states, share), stop):
             count = _deal_to_children(GAME, grower, shares, share, count)
@@ -107,10 +137,20 @@ def deal(grower: Grower, states: Array, quota: int, shares: Shares, stop: Array)
 
 
 @kernel
-def gather(tree: Tree, shares: Shares, count: int) -> None:
-    """Count a round's visits, and refresh the nodes that no thread had, from the deepest up."""
+def gather(tree: Tree, shares: Shares, count: int) -> Index:
+    """Count a round's visits, and refresh the nodes that no thread had, from the deepest up.
+
+    Returns the number of simulations that ran.
+    """
     for share in range(count - 1, -1, -1):
         index = shares.nodes[share]
-        set_visits(tree, index, i64(shares.visits[share] + shares.quotas[share]))
-        if shares.threads[share] == NOBODY and tree.nodes[index].proof == UNPROVEN:
-            refresh(tree, index)
+        if shares.threads[share] == NOBODY:
+            set_visits(
+                tree, index, i64(shares.visits[share] + shares.quotas[share] - shares.unused[share])
+            )
+            if tree.nodes[index].proof == UNPROVEN:
+                refresh(tree, index)
+        if share > 0:
+            ran = i64(tree.nodes[index].visits) - shares.visits[share]
+            shares.unused[shares.parents[share]] += shares.quotas[share] - ran
+    return i64(tree.nodes[0].visits) - shares.visits[0]
