@@ -101,10 +101,12 @@ def _player_of_lanes(count: int, draws_in_vectors: bool) -> Any:
     fewest = count // 4 + 1  # Fewer are quicker one after another than in mostly empty lanes.
 
     @inline
-    def play_lanes(scratch: Array, like: State, leaves: Leaves, live: Bits, first: Bits) -> None:
+    def play_lanes(
+        playouts: Playouts, like: State, leaves: Leaves, live: Bits, first: Bits
+    ) -> None:
         live = live >> first & (ONE << u64(count)) - ONE
         if popcount(live) < fewest:
-            _few(scratch, like, leaves, live << first)
+            _few(playouts, like, leaves, live << first)
             return
         wide = load_lanes(like, leaves.states, first, count)
         streams = load_vector(leaves.streams, first, count)
@@ -114,8 +116,8 @@ def _player_of_lanes(count: int, draws_in_vectors: bool) -> Any:
             if draws_in_vectors:
                 moves = _draw_in_vectors(low, high, streams)
             else:
-                _draw_lane_by_lane(scratch, low, high, streams, live)
-                moves = load_vector(scratch, _CHOSEN * SLOTS, count)
+                _draw_lane_by_lane(playouts.scratch, low, high, streams, live)
+                moves = load_vector(playouts.scratch, _CHOSEN * SLOTS, count)
             wide = play(wide, moves)  # Finished lanes play rubbish, which nothing reads.
             low, high = legal_moves(wide)
             ended = true_lanes(low | high == ZERO) & live
@@ -141,14 +143,14 @@ _wide_whole = _player_of_lanes(SLOTS, draws_in_vectors=True)
 def _in_narrow_vectors(playouts: Playouts, like: State, leaves: Leaves, live: Bits) -> None:
     """The states of all the slots would not fit in the registers."""
     for first in range(ZERO, u64(SLOTS), u64(_HALF)):
-        _narrow_half(playouts.scratch, like, leaves, live, first)
+        _narrow_half(playouts, like, leaves, live, first)
 
 
 def _in_wide_vectors(playouts: Playouts, like: State, leaves: Leaves, live: Bits) -> None:
     if live >> u64(_HALF):
-        _wide_whole(playouts.scratch, like, leaves, live, ZERO)
+        _wide_whole(playouts, like, leaves, live, ZERO)
     else:
-        _wide_half(playouts.scratch, like, leaves, live, ZERO)
+        _wide_half(playouts, like, leaves, live, ZERO)
 
 
 def play_out(playouts: Playouts, like: State, leaves: Leaves, live: Bits) -> None:
