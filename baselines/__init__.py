@@ -1,17 +1,11 @@
 """Baseline agents, the evaluation harness and the trainers for `uttt_env`."""
 
 from baselines import notebook as notebook
-from baselines.arena.analysis.diagnosis.diagnose import diagnose
-from baselines.arena.analysis.diagnosis.result import Diagnosis
-from baselines.arena.analysis.endgames import EndgameAccuracy, endgame_accuracy
-from baselines.arena.analysis.review import Mistake, Review, review
+from baselines.analysis.diagnosis.diagnose import diagnose
+from baselines.analysis.diagnosis.result import Diagnosis
+from baselines.analysis.endgames import EndgameAccuracy, endgame_accuracy
+from baselines.analysis.review import Mistake, Review, review
 from baselines.arena.match import evaluate
-from baselines.arena.ratings.comparison import compare
-from baselines.arena.ratings.comparison_result import Comparison, HeadToHead, Recipe, RecipeStep
-from baselines.arena.ratings.rating import rate
-from baselines.arena.ratings.rating_result import Rating, RungScore
-from baselines.arena.ratings.tournament import tournament
-from baselines.arena.ratings.tournament_result import Standing, TournamentResult
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
 from baselines.learn.api import Imitation, make_network, train_imitate, train_ppo, train_zero
@@ -19,6 +13,12 @@ from baselines.learn.dataset import load_dataset, make_dataset, self_play
 from baselines.learn.league_settings import train_league
 from baselines.learn.settings import ZeroSettings
 from baselines.models.snapshot import snapshot
+from baselines.ratings.comparison import compare
+from baselines.ratings.comparison_result import Comparison, HeadToHead, Recipe, RecipeStep
+from baselines.ratings.rating import rate
+from baselines.ratings.rating_result import Rating, RungScore
+from baselines.ratings.tournament import tournament
+from baselines.ratings.tournament_result import Standing, TournamentResult
 from baselines.search.agent import SearchAgent
 from baselines.search.results import SearchBatch, SearchResult
 from baselines.search.solver import Solution, solve

@@ -13,8 +13,8 @@ from test_cli import uttt  # noqa: F401  (a fixture)
 
 import baselines
 import uttt_env
-from baselines.arena.analysis.diagnosis import styles
-from baselines.arena.ratings.ladder import shipped_ladder
+from baselines.analysis.diagnosis import styles
+from baselines.ratings.ladder import shipped_ladder
 from uttt_env import IllegalMoveWarning, InputError
 from uttt_env.threads import Workers
 

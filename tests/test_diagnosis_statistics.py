@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from baselines.arena.analysis.diagnosis import intervals, losses
-from baselines.arena.analysis.diagnosis.intervals import Ratio
-from baselines.arena.analysis.diagnosis.moves import Valuations
+from baselines.analysis.diagnosis import intervals, losses
+from baselines.analysis.diagnosis.intervals import Ratio
+from baselines.analysis.diagnosis.moves import Valuations
 from uttt_env.render.chart import Estimate
 
 PAIRS = np.repeat(np.arange(50), 20)  # of 1,000 moves

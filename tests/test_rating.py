@@ -8,10 +8,10 @@ from support import always_a1, first_legal, match
 
 import baselines
 import uttt_env
-from baselines.arena.ratings import rating, schedule
-from baselines.arena.ratings.calibration import count_drawn_pairs
-from baselines.arena.ratings.estimate import Results, estimate_rating
-from baselines.arena.ratings.ladder import Ladder, shipped_ladder
+from baselines.ratings import rating, schedule
+from baselines.ratings.calibration import count_drawn_pairs
+from baselines.ratings.estimate import Results, estimate_rating
+from baselines.ratings.ladder import Ladder, shipped_ladder
 from uttt_env.kernels.random import sub_seed
 
 ELOS = np.array([-170.0, 130, 370, 590, 800, 1000, 1400, 1750, 2050, 2300, 2550, 2750, 2950])

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from baselines.arena import statistics
-from baselines.arena.ratings.bradley_terry import Pairing, fit_ratings
+from baselines.ratings.bradley_terry import Pairing, fit_ratings
 
 
 def test_published_figures(reference_data):

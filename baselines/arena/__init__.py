@@ -1,1 +1,1 @@
-"""The evaluation harness: matches, statistics, ratings and reports."""
+"""Matches, their logs and their statistics."""

@@ -11,11 +11,11 @@ import numpy as np
 
 from baselines.arena import statistics
 from baselines.arena.ledger import Ledger, points_of
-from baselines.arena.reports import report, tables
-from baselines.arena.reports.report import elo_range, likelihood, signed
-from baselines.arena.reports.sections import Section
-from baselines.arena.reports.viewer import Replay, replay_of
 from baselines.arena.statistics import Sprt, elo_of
+from baselines.reports import report, tables
+from baselines.reports.report import elo_range, likelihood, signed
+from baselines.reports.sections import Section
+from baselines.reports.viewer import Replay, replay_of
 from uttt_env.games.description import find_game
 from uttt_env.games.record import GameRecord, record_to_json
 from uttt_env.render.chart import Estimate, Line, LineChart, shortened

@@ -15,14 +15,14 @@ from typer import Argument, Option
 
 import baselines
 import uttt_env
-from baselines.arena.analysis.judging import is_quickly_solved, judge_moves
-from baselines.arena.analysis.players import player_label
-from baselines.arena.analysis.review import DEFAULT_JUDGE
-from baselines.arena.reports.report import check_export_path
-from baselines.arena.reports.reviewed_game import judgement
+from baselines.analysis.judging import is_quickly_solved, judge_moves
+from baselines.analysis.players import player_label
+from baselines.analysis.review import DEFAULT_JUDGE
+from baselines.analysis.reviewed_game import judgement
 from baselines.cli import options as o
 from baselines.engines.serve import serve_codingame, serve_gtp
 from baselines.play.human_game import HumanGame
+from baselines.reports.report import check_export_path
 from baselines.search.agent import make_searcher
 from uttt_env.agents.base import NO_ACTION
 from uttt_env.agents.specs import load_factory, make_player, parameters_of, registered_agents

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import baselines
-from baselines.arena.analysis.diagnosis.diagnose import DEFAULT_GAMES, DEFAULT_JUDGE
+from baselines.analysis.diagnosis.diagnose import DEFAULT_GAMES, DEFAULT_JUDGE
 from baselines.cli import options as o
 from uttt_env.files import check_output
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from baselines.arena.cluster import dask_executor
-from baselines.arena.reports.report import Report, check_export_path, write_json
+from baselines.reports.report import Report, check_export_path, write_json
 from uttt_env.files import check_output
 from uttt_env.render.plain_text import printable
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import baselines
-from baselines.arena.ratings.calibration import calibrate
-from baselines.arena.ratings.ladder import read_ladder, shipped_ladder
 from baselines.cli import options as o
+from baselines.ratings.calibration import calibrate
+from baselines.ratings.ladder import read_ladder, shipped_ladder
 from uttt_env.errors import InputError, shown
 
 Precision = Annotated[float, Option(help="Rate until the interval is within ± this Elo.")]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from baselines.arena.ratings.rating import rate
-from baselines.arena.ratings.rating_result import Rating
 from baselines.learn.dataset import read_examples
 from baselines.learn.settings import MODULE_DEFAULTS, ZeroSettings, check_minutes
+from baselines.ratings.rating import rate
+from baselines.ratings.rating_result import Rating
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_choice, check_integer, check_seed, require
 from uttt_env.games.description import find_game

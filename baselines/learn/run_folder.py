@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines.arena.reports.tables import write_csv
+from baselines.reports.tables import write_csv
 from uttt_env.errors import InputError, MissingExtraError, require
 from uttt_env.files import (
     check_file,

@@ -13,8 +13,6 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines.arena.ratings.ladder import shipped_ladder
-from baselines.arena.ratings.rating import place
 from baselines.learn import self_play
 from baselines.learn.examples import join
 from baselines.learn.learner import CHECKPOINT, Learner, Losses
@@ -25,6 +23,8 @@ from baselines.learn.settings import ZeroSettings
 from baselines.learn.students import Student
 from baselines.learn.torch_threads import torch_threads
 from baselines.progress import progress_bar
+from baselines.ratings.ladder import shipped_ladder
+from baselines.ratings.rating import place
 from uttt_env.errors import InputError
 from uttt_env.threads import Workers, core_count
 

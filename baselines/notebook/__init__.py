@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from baselines.arena.analysis.review import DEFAULT_JUDGE, HasRecord, Review, record_of, review
-from baselines.arena.reports.reviewed_game import reviewed_replay
-from baselines.arena.reports.viewer import replay_of
+from baselines.analysis.review import DEFAULT_JUDGE, HasRecord, Review, record_of, review
+from baselines.analysis.reviewed_game import reviewed_replay
 from baselines.notebook.pictures import heat_map, planes
 from baselines.play.human_game import HumanGame
+from baselines.reports.viewer import replay_of
 from uttt_env.agents.specs import AgentLike
 from uttt_env.errors import InputError, require
 from uttt_env.games.record import GameRecord

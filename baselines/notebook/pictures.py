@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from baselines.arena.analysis.review import Review
-from baselines.arena.reports.reviewed_game import judged_position
+from baselines.analysis.review import Review
+from baselines.analysis.reviewed_game import judged_position
 from baselines.search.agent import SearchAgent
 from baselines.search.results import SearchResult, draw_search, goes_by_values, heat_title
 from uttt_env.agents import scores as scoring

@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 
 import traitlets
 
-from baselines.arena.analysis.review import review
-from baselines.arena.reports.reviewed_game import reviewed_replay
-from baselines.arena.reports.viewer import encode
+from baselines.analysis.review import review
+from baselines.analysis.reviewed_game import reviewed_replay
 from baselines.notebook.widget import WidgetWithStill, script
 from baselines.play.human_game import HumanGame
+from baselines.reports.viewer import encode
 from uttt_env.errors import InputError
 from uttt_env.games.position import Position, view_of
 from uttt_env.games.record import GameRecord

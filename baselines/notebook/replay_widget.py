@@ -5,8 +5,8 @@ from typing import Any
 
 import traitlets
 
-from baselines.arena.reports.viewer import Replay, encode
 from baselines.notebook.widget import WidgetWithStill, script
+from baselines.reports.viewer import Replay, encode
 from uttt_env.games.record import GameRecord
 from uttt_env.render.canvas import Canvas
 

@@ -14,8 +14,8 @@ import anywidget
 import traitlets
 from IPython.display import display, update_display
 
-from baselines.arena.reports import markup, viewer
-from baselines.arena.reports.sections import Board
+from baselines.reports import markup, viewer
+from baselines.reports.sections import Board
 from uttt_env.render.canvas import Canvas
 
 # Where a widget's kernel has gone, JupyterLab writes a bare line of text: "model not found".

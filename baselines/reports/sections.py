@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from baselines.arena.reports.tables import Table
+from baselines.reports.tables import Table
 from uttt_env.render.canvas import Canvas
 from uttt_env.render.chart import Chart
 

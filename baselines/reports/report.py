@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from baselines.arena.reports import figure, markup, page, tables
-from baselines.arena.reports.sections import Part, Section, written
-from baselines.arena.reports.tables import Rows, Table
-from baselines.arena.reports.viewer import Replay
+from baselines.reports import figure, markup, page, tables
+from baselines.reports.sections import Part, Section, written
+from baselines.reports.tables import Rows, Table
+from baselines.reports.viewer import Replay
 from uttt_env.errors import InputError
 from uttt_env.files import check_output, replacing
 from uttt_env.render.chart import Chart

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.arena.analysis.diagnosis.games import SeatedGame
-from baselines.arena.analysis.diagnosis.losses import ALL_MOVES
-from baselines.arena.analysis.diagnosis.moves import COSTLY, Decisions, Valuations
-from baselines.arena.analysis.review import Mistake
+from baselines.analysis.diagnosis.games import SeatedGame
+from baselines.analysis.diagnosis.losses import ALL_MOVES
+from baselines.analysis.diagnosis.moves import COSTLY, Decisions, Valuations
+from baselines.analysis.review import Mistake
 from uttt_env.games.position import Position
 from uttt_env.games.record import GameRecord
 

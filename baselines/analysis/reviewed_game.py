@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from baselines.arena.reports.viewer import Frame, Replay, replay_of
+from baselines.reports.viewer import Frame, Replay, replay_of
 from uttt_env.games.position import view_of
 from uttt_env.render import heat_picture
 from uttt_env.render.canvas import Canvas
 from uttt_env.render.heat_picture import Outline, by_values
 
 if TYPE_CHECKING:
-    from baselines.arena.analysis.review import Review
+    from baselines.analysis.review import Review
 
 MARKED_LOSS = 0.1  # A smaller loss may be no more than the judge's noise.
 _SMALLEST_LOSS_SHOWN = 0.005

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from baselines.arena.ratings.rating_result import WARNING, Rating
-from baselines.arena.reports import report, tables
-from baselines.arena.reports.sections import Section
 from baselines.arena.result import MatchResult, match_summary
+from baselines.ratings.rating_result import WARNING, Rating
+from baselines.reports import report, tables
+from baselines.reports.sections import Section
 from uttt_env.render.chart import Chart, Estimate, IntervalChart, Line, LineChart
 
 _MEETINGS_IN_VERDICT = 2

@@ -6,20 +6,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from baselines.arena.analysis.diagnosis import losses, sentences
-from baselines.arena.analysis.diagnosis.losses import Loss
-from baselines.arena.analysis.diagnosis.mirrors import Mirrors
-from baselines.arena.analysis.diagnosis.mistakes import Example
-from baselines.arena.analysis.diagnosis.moves import COSTLY
-from baselines.arena.analysis.diagnosis.sentences import with_interval
-from baselines.arena.analysis.diagnosis.slips import Rate
-from baselines.arena.analysis.diagnosis.styles import StyleScore
-from baselines.arena.analysis.judging import QUICKLY_SOLVED
-from baselines.arena.analysis.review import Mistake, mistake_fields, mistake_rows
-from baselines.arena.ratings.rating_result import Rating
-from baselines.arena.reports import report, tables
-from baselines.arena.reports.sections import Board, Part, Section, written
-from baselines.arena.reports.viewer import Replay, replay_of
+from baselines.analysis.diagnosis import losses, sentences
+from baselines.analysis.diagnosis.losses import Loss
+from baselines.analysis.diagnosis.mirrors import Mirrors
+from baselines.analysis.diagnosis.mistakes import Example
+from baselines.analysis.diagnosis.moves import COSTLY
+from baselines.analysis.diagnosis.sentences import with_interval
+from baselines.analysis.diagnosis.slips import Rate
+from baselines.analysis.diagnosis.styles import StyleScore
+from baselines.analysis.judging import QUICKLY_SOLVED
+from baselines.analysis.review import Mistake, mistake_fields, mistake_rows
+from baselines.ratings.rating_result import Rating
+from baselines.reports import report, tables
+from baselines.reports.sections import Board, Part, Section, written
+from baselines.reports.viewer import Replay, replay_of
 from uttt_env.errors import InputError, check_integer
 from uttt_env.games.description import find_game
 from uttt_env.games.game_files import write_positions

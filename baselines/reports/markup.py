@@ -8,8 +8,8 @@ import base64
 import html
 from collections.abc import Sequence
 
-from baselines.arena.reports.sections import Board, Part, Section
-from baselines.arena.reports.tables import Table
+from baselines.reports.sections import Board, Part, Section
+from baselines.reports.tables import Table
 from uttt_env.render.canvas import FAINT, GRID, INK, PAPER, Canvas
 from uttt_env.render.chart import shortened
 from uttt_env.render.plain_text import printable

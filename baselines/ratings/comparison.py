@@ -11,13 +11,13 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from baselines.arena.match import check_games, play_match
-from baselines.arena.ratings.comparison_result import Comparison, HeadToHead, Recipe, RecipeStep
-from baselines.arena.ratings.ladder import shipped_ladder
-from baselines.arena.ratings.rating import check_precision, place
-from baselines.arena.ratings.rating_result import Rating
 from baselines.arena.result import MatchResult, match_evidence
 from baselines.arena.statistics import score_interval
 from baselines.progress import progress_bar
+from baselines.ratings.comparison_result import Comparison, HeadToHead, Recipe, RecipeStep
+from baselines.ratings.ladder import shipped_ladder
+from baselines.ratings.rating import check_precision, place
+from baselines.ratings.rating_result import Rating
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import AgentLike, make_player

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.arena.analysis.diagnosis.games import SeatedGame
-from baselines.arena.analysis.judging import judge_moves
+from baselines.analysis.diagnosis.games import SeatedGame
+from baselines.analysis.judging import judge_moves
 from baselines.progress import Update
 from baselines.search.agent import SearchAgent
 from uttt_env.agents.scores import sample_rows

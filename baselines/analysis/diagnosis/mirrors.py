@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.arena.analysis.diagnosis import intervals
-from baselines.arena.analysis.diagnosis.intervals import Ratio
-from baselines.arena.analysis.diagnosis.moves import COSTLY, Decisions, in_jobs
-from baselines.arena.analysis.diagnosis.slips import Rate, rate_of
-from baselines.arena.analysis.judging import judge_moves
+from baselines.analysis.diagnosis import intervals
+from baselines.analysis.diagnosis.intervals import Ratio
+from baselines.analysis.diagnosis.moves import COSTLY, Decisions, in_jobs
+from baselines.analysis.diagnosis.slips import Rate, rate_of
+from baselines.analysis.judging import judge_moves
 from baselines.search.agent import SearchAgent
 from uttt_env.agents.asking import choose
 from uttt_env.agents.base import NO_ACTION, BatchAgent

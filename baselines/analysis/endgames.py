@@ -10,9 +10,9 @@ import numpy as np
 
 from baselines.agents.mcts import MctsAgent
 from baselines.arena.match import evaluate
-from baselines.arena.reports import report, tables
 from baselines.arena.statistics import score_interval
 from baselines.progress import progress_bar
+from baselines.reports import report, tables
 from baselines.search.solver import open_cells, solve
 from uttt_env.agents.asking import choose, closing_all, for_some_games
 from uttt_env.agents.specs import AgentLike, make_player

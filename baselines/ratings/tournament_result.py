@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from baselines.arena.reports import report, tables
-from baselines.arena.reports.report import elo_range, likelihood, signed
-from baselines.arena.reports.sections import Section
-from baselines.arena.reports.viewer import Replay, replay_of
 from baselines.arena.result import MatchResult, match_section, match_summary
+from baselines.reports import report, tables
+from baselines.reports.report import elo_range, likelihood, signed
+from baselines.reports.sections import Section
+from baselines.reports.viewer import Replay, replay_of
 from uttt_env.render.chart import Estimate, IntervalChart, has_open_end, shortened
 
 # These keep a page small however many play. The pairings of the strongest players come first.

@@ -4,11 +4,11 @@ import itertools
 import json
 from collections.abc import Sequence
 
-from baselines.arena.reports import viewer
-from baselines.arena.reports.markup import LONGEST_CELL, escaped
-from baselines.arena.reports.sections import Board, Part, Section
-from baselines.arena.reports.tables import Table
-from baselines.arena.reports.viewer import Replay, asset
+from baselines.reports import viewer
+from baselines.reports.markup import LONGEST_CELL, escaped
+from baselines.reports.sections import Board, Part, Section
+from baselines.reports.tables import Table
+from baselines.reports.viewer import Replay, asset
 from uttt_env.render.canvas import FAINT, GRID, INK, PAPER, blend
 from uttt_env.render.chart import LINE_COLOURS
 

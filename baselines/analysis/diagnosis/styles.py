@@ -11,15 +11,15 @@ import typing
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from baselines.arena.analysis.diagnosis.games import SeatedGame
-from baselines.arena.analysis.diagnosis.intervals import least_lead
+from baselines.analysis.diagnosis.games import SeatedGame
+from baselines.analysis.diagnosis.intervals import least_lead
 from baselines.arena.ledger import Ledger, seat_of_first
 from baselines.arena.match import play_match
-from baselines.arena.ratings.ladder import shipped_ladder
-from baselines.arena.ratings.rating import place
-from baselines.arena.ratings.rating_result import Rating
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import elo_of, moments, score_interval, score_of
+from baselines.ratings.ladder import shipped_ladder
+from baselines.ratings.rating import place
+from baselines.ratings.rating_result import Rating
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import make_player
 from uttt_env.kernels.random import sub_seed

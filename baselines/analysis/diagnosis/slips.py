@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.arena.analysis.diagnosis import intervals
-from baselines.arena.analysis.diagnosis.intervals import Ratio
-from baselines.arena.analysis.diagnosis.moves import COSTLY, Decisions, Valuations, in_jobs
+from baselines.analysis.diagnosis import intervals
+from baselines.analysis.diagnosis.intervals import Ratio
+from baselines.analysis.diagnosis.moves import COSTLY, Decisions, Valuations, in_jobs
 from uttt_env.games.position_batch import PositionBatch
 
 MISSED_WINS, COSTLY_MISSED_WINS = "misses a win in one", "misses a win in one, at a cost"

@@ -11,11 +11,11 @@ import numpy as np
 
 from baselines.arena.match import check_games, play_match
 from baselines.arena.openings import OpeningSource
-from baselines.arena.ratings.bradley_terry import Pairing, fit_ratings
-from baselines.arena.ratings.tournament_result import Standing, TournamentResult
 from baselines.arena.result import MatchResult, match_evidence
 from baselines.arena.statistics import Z95
 from baselines.progress import announce_compiling
+from baselines.ratings.bradley_terry import Pairing, fit_ratings
+from baselines.ratings.tournament_result import Standing, TournamentResult
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_integer, check_number, check_seed, shown, unknown

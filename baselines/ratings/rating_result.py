@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from baselines.arena.ledger import Ledger
-from baselines.arena.ratings.estimate import RatingEstimate, Results, expected_scores
-from baselines.arena.ratings.ladder import Ladder, shipped_ladder
-from baselines.arena.ratings.schedule import bound_of
-from baselines.arena.reports import report, tables
 from baselines.arena.statistics import moments, score_interval
+from baselines.ratings.estimate import RatingEstimate, Results, expected_scores
+from baselines.ratings.ladder import Ladder, shipped_ladder
+from baselines.ratings.schedule import bound_of
+from baselines.reports import report, tables
 from uttt_env.agents.base import BatchAgent
 from uttt_env.render.chart import Estimate, Line, LineChart, shortened
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from baselines.arena.analysis.judging import judge_moves
-from baselines.arena.analysis.players import find_seat, player_label
-from baselines.arena.reports import report, tables
-from baselines.arena.reports.reviewed_game import reviewed_replay
-from baselines.arena.reports.viewer import Replay
+from baselines.analysis.judging import judge_moves
+from baselines.analysis.players import find_seat, player_label
+from baselines.analysis.reviewed_game import reviewed_replay
+from baselines.reports import report, tables
+from baselines.reports.viewer import Replay
 from baselines.search.agent import make_searcher
 from baselines.search.results import SearchResult
 from uttt_env.agents.base import NO_ACTION

@@ -12,12 +12,12 @@ import numpy as np
 from baselines.arena.jobs import Job, job_size, play_job, regroup, seconds_per_game
 from baselines.arena.ledger import Ledger
 from baselines.arena.match import check_games
-from baselines.arena.ratings import schedule
-from baselines.arena.ratings.estimate import RatingEstimate, Results
-from baselines.arena.ratings.ladder import Ladder, shipped_ladder
-from baselines.arena.ratings.rating_result import Rating, describe_rating
 from baselines.arena.series import Series
 from baselines.progress import announce_compiling, progress_bar
+from baselines.ratings import schedule
+from baselines.ratings.estimate import RatingEstimate, Results
+from baselines.ratings.ladder import Ladder, shipped_ladder
+from baselines.ratings.rating_result import Rating, describe_rating
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import AgentLike, make_player

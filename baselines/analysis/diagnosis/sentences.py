@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from baselines.arena.analysis.diagnosis import losses, slips
-from baselines.arena.analysis.diagnosis.losses import Loss
-from baselines.arena.analysis.diagnosis.mirrors import Mirrors
-from baselines.arena.analysis.diagnosis.slips import Rate
-from baselines.arena.analysis.diagnosis.styles import StyleScore
-from baselines.arena.ratings.rating_result import Rating
-from baselines.arena.reports.report import elo_range
+from baselines.analysis.diagnosis import losses, slips
+from baselines.analysis.diagnosis.losses import Loss
+from baselines.analysis.diagnosis.mirrors import Mirrors
+from baselines.analysis.diagnosis.slips import Rate
+from baselines.analysis.diagnosis.styles import StyleScore
+from baselines.ratings.rating_result import Rating
+from baselines.reports.report import elo_range
 from uttt_env.games.description import find_game
 
 WEAK_JUDGE = (

@@ -5,27 +5,27 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from baselines.arena.analysis.diagnosis import losses, sentences, slips
-from baselines.arena.analysis.diagnosis.games import (
+from baselines.analysis.diagnosis import losses, sentences, slips
+from baselines.analysis.diagnosis.games import (
     RecordedSide,
     SeatedGame,
     count_games,
     without_repeats,
 )
-from baselines.arena.analysis.diagnosis.mirrors import MIRROR_IMAGES, Mirrors, compare_mirrors
-from baselines.arena.analysis.diagnosis.mistakes import Example, choose_examples, largest_mistakes
-from baselines.arena.analysis.diagnosis.moves import (
+from baselines.analysis.diagnosis.mirrors import MIRROR_IMAGES, Mirrors, compare_mirrors
+from baselines.analysis.diagnosis.mistakes import Example, choose_examples, largest_mistakes
+from baselines.analysis.diagnosis.moves import (
     decisions_in,
     outplays_the_judge,
     value_decisions,
 )
-from baselines.arena.analysis.diagnosis.result import Diagnosis
-from baselines.arena.analysis.diagnosis.styles import STYLES, Survey, survey
-from baselines.arena.analysis.review import Mistake
+from baselines.analysis.diagnosis.result import Diagnosis
+from baselines.analysis.diagnosis.styles import STYLES, Survey, survey
+from baselines.analysis.review import Mistake
 from baselines.arena.match import check_games
-from baselines.arena.ratings.rating_result import Rating
 from baselines.arena.result import MatchResult
 from baselines.progress import Update, announce_compiling, progress_bar
+from baselines.ratings.rating_result import Rating
 from baselines.search.agent import SearchAgent, make_searcher
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.arena.ratings.bradley_terry import Pairing, fit_ratings
-from baselines.arena.ratings.estimate import Results, estimate_rating
-from baselines.arena.reports import report, tables
 from baselines.arena.statistics import Z95
+from baselines.ratings.bradley_terry import Pairing, fit_ratings
+from baselines.ratings.estimate import Results, estimate_rating
+from baselines.reports import report, tables
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
 from uttt_env.games.description import find_game

@@ -6,7 +6,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from baselines.arena.reports.tables import one_line
+from baselines.reports.tables import one_line
 from uttt_env.errors import require
 from uttt_env.render.chart import (
     LINE_COLOURS,

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from baselines.arena.match import evaluate
-from baselines.arena.ratings.ladder import Ladder, LadderMatch, shipped_ladder
+from baselines.ratings.ladder import Ladder, LadderMatch, shipped_ladder
 from uttt_env.agents.specs import make_player
 from uttt_env.errors import InputError, check_number
 from uttt_env.games.record import GameRecord

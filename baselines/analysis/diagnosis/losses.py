@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.arena.analysis.diagnosis import intervals
-from baselines.arena.analysis.diagnosis.intervals import Ratio
-from baselines.arena.analysis.diagnosis.moves import Decisions, Valuations
+from baselines.analysis.diagnosis import intervals
+from baselines.analysis.diagnosis.intervals import Ratio
+from baselines.analysis.diagnosis.moves import Decisions, Valuations
 from uttt_env.games.position_batch import arrays_of, game_of
 
 ALL_MOVES = "all moves"

@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from baselines.arena.ratings.estimate import (
+from baselines.arena.statistics import Z95
+from baselines.ratings.estimate import (
     RatingEstimate,
     Results,
     estimate_rating,
@@ -13,7 +14,6 @@ from baselines.arena.ratings.estimate import (
     rung_weights,
     surpluses,
 )
-from baselines.arena.statistics import Z95
 
 Bound = Literal["lower", "upper"] | None
 _FIRST_RUNG = 3  # a cheap one
