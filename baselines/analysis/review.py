@@ -2,125 +2,27 @@
 
 import contextlib
 import dataclasses
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from baselines.analysis.judging import judge_moves
-from baselines.analysis.players import find_seat, player_label
-from baselines.analysis.reviewed_game import reviewed_replay
-from baselines.reports import report, tables
-from baselines.reports.viewer import Replay
+from baselines.analysis.mistake import Mistake
+from baselines.analysis.players import find_seat
+from baselines.analysis.reviewed_game import Review
 from baselines.search.agent import make_searcher
-from baselines.search.results import SearchResult
 from uttt_env.agents.base import NO_ACTION
 from uttt_env.agents.specs import AgentLike
 from uttt_env.errors import InputError, check_flag, check_seed, shown
-from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
-from uttt_env.games.record import GameRecord, record_to_json
-from uttt_env.render.chart import Estimate, Line, LineChart, shortened
+from uttt_env.games.record import GameRecord
 
 DEFAULT_JUDGE = "zero:2000"
-_MISTAKES_SHOWN = 5
 
 
 class HasRecord(Protocol):
     @property
     def record(self) -> GameRecord: ...
-
-
-class Mistake(NamedTuple):
-    """A move that the judge would not have played, and what it cost."""
-
-    ply: int  # the move's index in the record
-    position: Position  # before the move
-    played: int
-    better: int
-    loss: float  # the expected score after the better move, less that after the one played
-
-
-def mistake_fields(mistake: Mistake) -> dict[str, Any]:
-    at = mistake.position
-    return {**mistake._asdict(), "position": at.board_string(), "player": at.to_move}
-
-
-def mistake_rows(mistakes: list[Mistake]) -> tables.Rows:
-    yield "ply", "player", "played", "better", "loss", "position"
-    for ply, at, played, better, loss in mistakes:
-        names = at.action_name(played), at.action_name(better)
-        yield ply, at.to_move, *names, loss, at.board_string()
-
-
-@dataclass(frozen=True, repr=False)
-class Review(report.Report):
-    """What a judge makes of a game."""
-
-    record: GameRecord
-    judge: str
-    values: list[float]  # player 0's expected score before each move, and after the last
-    mistakes: list[Mistake]  # from the largest down; the opening is left out
-    side: int | None = None  # the seat that `mistakes` keeps to, if any
-    # For each ply that is not the end of the game, the judge's view before that move. A mistake's
-    # loss is the difference between the values there of the better move and the one played.
-    searches: dict[int, SearchResult] = dataclasses.field(default_factory=dict, compare=False)
-    solved_plies: list[int] = dataclasses.field(default_factory=list)  # Their values are exact.
-
-    def _title(self) -> str:
-        whose = "" if self.side is None else f" of {player_label(self.record, self.side)}"
-        return f"Largest mistakes{whose}, by {self.judge}"
-
-    def _tables(self) -> list[tables.Table]:
-        rows: tables.Table = [("move", "player", "played", "better", "score lost")]
-        for ply, at, played, better, loss in self.mistakes[:_MISTAKES_SHOWN]:
-            rows.append(
-                (
-                    ply + 1,
-                    player_label(self.record, at.to_move),
-                    self._valued_move(ply, at, played),
-                    self._valued_move(ply, at, better),
-                    f"{loss:.2f}",
-                )
-            )
-        return [rows] if self.mistakes else []
-
-    def _valued_move(self, ply: int, at: Position, action: int) -> str:
-        value = f" ({self.searches[ply].values[action]:.2f})" if ply in self.searches else ""
-        return at.action_name(action) + value
-
-    def _notes(self) -> list[str]:
-        notes = [] if self.mistakes else ["It finds no mistake."]
-        if any(self.record.players):
-            notes.append(f"{player_label(self.record, 0)} v {player_label(self.record, 1)}.")
-        if self.solved_plies:
-            notes.append(f"From move {self.solved_plies[0] + 1} on, the values are exact.")
-        return notes
-
-    def _chart(self) -> LineChart:
-        seat = self.side or 0
-        player = shortened(player_label(self.record, seat), 32)
-        scores = [1 - value if seat else value for value in self.values]
-        line = Line("", range(len(scores)), [Estimate(score, score, score) for score in scores])
-        return LineChart(f"Expected score of {player}", "moves played", [line], (0, 1))
-
-    def _replays(self) -> list[Replay]:
-        return [reviewed_replay(self)]
-
-    def _fields(self) -> dict[str, Any]:
-        record = {"game": self.record.game, "players": self.record.players}
-        return {
-            "version": 1,
-            "record": record | record_to_json(self.record),
-            "judge": self.judge,
-            "values": self.values,
-            "mistakes": list(map(mistake_fields, self.mistakes)),
-            "side": self.side,
-            "solved_plies": self.solved_plies,
-        }
-
-    def _csv_rows(self) -> tables.Rows:
-        return mistake_rows(self.mistakes)
 
 
 def record_of(game: GameRecord | HasRecord) -> GameRecord:

@@ -1,26 +1,102 @@
-"""A reviewed game for the viewer: each board beside the judge's heat map and the game's course.
+"""A reviewed game: its table of mistakes, and each board beside the judge's heat map.
 
 A move's loss and its heat map are read from the same values, so they agree.
 """
 
-from typing import TYPE_CHECKING
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from baselines.analysis.mistake import Mistake, mistake_fields, mistake_rows
+from baselines.analysis.players import player_label
+from baselines.reports import report, tables
 from baselines.reports.viewer import Frame, Replay, replay_of
-from uttt_env.games.position import view_of
+from baselines.search.results import SearchResult
+from uttt_env.games.position import Position, view_of
+from uttt_env.games.record import GameRecord, record_to_json
 from uttt_env.render import heat_picture
 from uttt_env.render.canvas import Canvas
+from uttt_env.render.chart import Estimate, Line, LineChart, shortened
 from uttt_env.render.heat_picture import Outline, by_values
-
-if TYPE_CHECKING:
-    from baselines.analysis.review import Review
 
 MARKED_LOSS = 0.1  # A smaller loss may be no more than the judge's noise.
 _SMALLEST_LOSS_SHOWN = 0.005
+_MISTAKES_SHOWN = 5
 
 
-def judged_position(review: "Review", ply: int) -> Canvas:
+@dataclass(frozen=True, repr=False)
+class Review(report.Report):
+    """What a judge makes of a game."""
+
+    record: GameRecord
+    judge: str
+    values: list[float]  # player 0's expected score before each move, and after the last
+    mistakes: list[Mistake]  # from the largest down; the opening is left out
+    side: int | None = None  # the seat that `mistakes` keeps to, if any
+    # For each ply that is not the end of the game, the judge's view before that move. A mistake's
+    # loss is the difference between the values there of the better move and the one played.
+    searches: dict[int, SearchResult] = dataclasses.field(default_factory=dict, compare=False)
+    solved_plies: list[int] = dataclasses.field(default_factory=list)  # Their values are exact.
+
+    def _title(self) -> str:
+        whose = "" if self.side is None else f" of {player_label(self.record, self.side)}"
+        return f"Largest mistakes{whose}, by {self.judge}"
+
+    def _tables(self) -> list[tables.Table]:
+        rows: tables.Table = [("move", "player", "played", "better", "score lost")]
+        for ply, at, played, better, loss in self.mistakes[:_MISTAKES_SHOWN]:
+            rows.append(
+                (
+                    ply + 1,
+                    player_label(self.record, at.to_move),
+                    self._valued_move(ply, at, played),
+                    self._valued_move(ply, at, better),
+                    f"{loss:.2f}",
+                )
+            )
+        return [rows] if self.mistakes else []
+
+    def _valued_move(self, ply: int, at: Position, action: int) -> str:
+        value = f" ({self.searches[ply].values[action]:.2f})" if ply in self.searches else ""
+        return at.action_name(action) + value
+
+    def _notes(self) -> list[str]:
+        notes = [] if self.mistakes else ["It finds no mistake."]
+        if any(self.record.players):
+            notes.append(f"{player_label(self.record, 0)} v {player_label(self.record, 1)}.")
+        if self.solved_plies:
+            notes.append(f"From move {self.solved_plies[0] + 1} on, the values are exact.")
+        return notes
+
+    def _chart(self) -> LineChart:
+        seat = self.side or 0
+        player = shortened(player_label(self.record, seat), 32)
+        scores = [1 - value if seat else value for value in self.values]
+        line = Line("", range(len(scores)), [Estimate(score, score, score) for score in scores])
+        return LineChart(f"Expected score of {player}", "moves played", [line], (0, 1))
+
+    def _replays(self) -> list[Replay]:
+        return [reviewed_replay(self)]
+
+    def _fields(self) -> dict[str, Any]:
+        record = {"game": self.record.game, "players": self.record.players}
+        return {
+            "version": 1,
+            "record": record | record_to_json(self.record),
+            "judge": self.judge,
+            "values": self.values,
+            "mistakes": list(map(mistake_fields, self.mistakes)),
+            "side": self.side,
+            "solved_plies": self.solved_plies,
+        }
+
+    def _csv_rows(self) -> tables.Rows:
+        return mistake_rows(self.mistakes)
+
+
+def judged_position(review: Review, ply: int) -> Canvas:
     """The judge's values before a move, with its choice and the move that was played marked."""
     search, moves = review.searches[ply], review.record.moves
     name = search.position.action_name
@@ -37,11 +113,11 @@ def judged_position(review: "Review", ply: int) -> Canvas:
     return heat_picture.draw(view_of(search.position), title, shading, outlines)
 
 
-def judgement(review: "Review", ply: int) -> str:
-    """What a review says of a move; nothing if it is the other side's, or the opening's."""
+def judgement(review: Review, ply: int) -> str:
+    """What a review says of a move; nothing if it is the other player's, or the opening's."""
     search, played = review.searches[ply], review.record.moves[ply]
-    is_theirs = review.side in (None, search.position.to_move)
-    if not is_theirs or ply < review.record.opening_plies:
+    is_reviewed = review.side in (None, search.position.to_move)
+    if not is_reviewed or ply < review.record.opening_plies:
         return ""
     value = float(search.values[played])
     score = f"{'Exact' if ply in review.solved_plies else 'Expected'} score {value:.2f}"
@@ -51,7 +127,7 @@ def judgement(review: "Review", ply: int) -> str:
     return f"{score}: it loses {loss:.2f} against {better}."
 
 
-def reviewed_replay(review: "Review") -> Replay:
+def reviewed_replay(review: Review) -> Replay:
     """The frame after a move has the heat map from before it. The first has that of the start."""
     plain = replay_of(review.record, lambda ply: judgement(review, ply))
     if not review.searches:

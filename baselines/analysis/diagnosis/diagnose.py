@@ -21,7 +21,7 @@ from baselines.analysis.diagnosis.moves import (
 )
 from baselines.analysis.diagnosis.result import Diagnosis
 from baselines.analysis.diagnosis.styles import STYLES, Survey, survey
-from baselines.analysis.review import Mistake
+from baselines.analysis.mistake import Mistake
 from baselines.arena.match import check_games
 from baselines.arena.result import MatchResult
 from baselines.progress import Update, announce_compiling, progress_bar

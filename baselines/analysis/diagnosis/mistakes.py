@@ -9,7 +9,7 @@ import numpy as np
 from baselines.analysis.diagnosis.games import SeatedGame
 from baselines.analysis.diagnosis.losses import ALL_MOVES
 from baselines.analysis.diagnosis.moves import COSTLY, Decisions, Valuations
-from baselines.analysis.review import Mistake
+from baselines.analysis.mistake import Mistake
 from uttt_env.games.position import Position
 from uttt_env.games.record import GameRecord
 

@@ -15,7 +15,7 @@ from baselines.analysis.diagnosis.sentences import with_interval
 from baselines.analysis.diagnosis.slips import Rate
 from baselines.analysis.diagnosis.styles import StyleScore
 from baselines.analysis.judging import QUICKLY_SOLVED
-from baselines.analysis.review import Mistake, mistake_fields, mistake_rows
+from baselines.analysis.mistake import Mistake, mistake_fields, mistake_rows
 from baselines.ratings.rating_result import Rating
 from baselines.reports import report, tables
 from baselines.reports.sections import Board, Part, Section, written
