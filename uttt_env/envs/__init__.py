@@ -4,25 +4,27 @@ import gymnasium
 import pettingzoo
 
 from uttt_env.envs.conversion import register_conversions
+from uttt_env.games.description import Game, for_every_game
 
-GYMNASIUM_IDS = {
-    "uttt": "uttt_env/UTTT-v0",
-    "uttt-codingame": "uttt_env/UTTTCodinGame-v0",
-    "othello": "uttt_env/Othello-v0",
-}
+GYMNASIUM_IDS: dict[str, str] = {}  # by the game's name
 
-register_conversions()
-for _game, _id in GYMNASIUM_IDS.items():
+
+def _register(game: Game) -> None:
+    GYMNASIUM_IDS[game.name] = game.gymnasium_id
     pettingzoo.register(
-        "aec", f"uttt_env/{_game}-v0", "uttt_env.envs.aec:BoardGameAEC", kwargs={"game": _game}
+        "aec", game.pettingzoo_id, "uttt_env.envs.aec:BoardGameAEC", kwargs={"game": game.name}
     )
     # The environments check their own input. With no stock wrappers around them, methods such as
     # `action_masks` are on the object that `gymnasium.make` returns.
     gymnasium.register(
-        _id,
+        game.gymnasium_id,
         entry_point="uttt_env.envs.single:BoardGameEnv",
         vector_entry_point="uttt_env.envs.vector:OpponentVectorEnv",
-        kwargs={"game": _game},
+        kwargs={"game": game.name},
         order_enforce=False,
         disable_env_checker=True,
     )
+
+
+register_conversions()
+for_every_game(_register)

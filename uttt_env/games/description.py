@@ -25,6 +25,22 @@ class Board(NamedTuple):
     focus: int | None = None  # a cell that marks where play is confined; symmetries move it too
 
 
+class FileHabits(NamedTuple):
+    """How other programs' files hold a game. The defaults suit a game that only we write."""
+
+    # A file that names no game is tried as each game that has a rank, the lowest first. A new
+    # game must have none, or files that users already keep could change their meaning.
+    guess_rank: int | None = None
+    board_clue: str | None = None  # a regex for a line's start that shows it to be such a board
+    board_suffix: str | None = None  # the ending of files that hold only such boards
+    board_pattern: str | None = None  # a regex for a board string; by default it runs to a `;`
+    board_terminator: str = ""  # what follows each board in a file of positions
+    has_row_col_moves: bool = True  # whether numbers may be `row col` pairs, unannounced
+    row_col_twin: str | None = None  # a game with the same moves, which such pairs may also be
+    pgn_aliases: tuple[str, ...] = ()  # other names for the game in the tag `Variant`
+    pgn_variants: tuple[str, ...] = ()  # values of that tag that leave the rules as they are
+
+
 class Game(abc.ABC):
     """A game on a square board. States are rows of a (count, words) uint64 array."""
 
@@ -37,9 +53,12 @@ class Game(abc.ABC):
     plane_names: tuple[str, ...]
     pass_action: int | None = None
     opening_plies = 4  # enough random plies for thousands of different openings
+    habits = FileHabits()
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.pettingzoo_id = f"uttt_env/{name}-v0"
+        self.gymnasium_id = f"uttt_env/{''.join(map(str.capitalize, name.split('-')))}-v0"
         self.action_count = self.rules.action_count
         self.observation_shape = (self.side, self.side, self.rules.plane_count)
         # In a packed state, the words follow a length and the legal actions, at a multiple of 8.
@@ -172,10 +191,26 @@ class Game(abc.ABC):
 
 
 GAMES: dict[str, Game] = {}
+_listeners: list[Callable[[Game], None]] = []
 
 
 def register_game(game: Game) -> None:
     GAMES[game.name] = game
+    for listener in _listeners:
+        listener(game)
+
+
+def for_every_game(listener: Callable[[Game], None]) -> None:
+    """Call a function with each game that is registered, now or later."""
+    _listeners.append(listener)
+    for game in GAMES.values():
+        listener(game)
+
+
+def guessed_games() -> list[Game]:
+    """The games that a file may hold without naming them, the likeliest first."""
+    ranked = (game for game in GAMES.values() if game.habits.guess_rank is not None)
+    return sorted(ranked, key=lambda game: game.habits.guess_rank or 0)
 
 
 def find_game(name: str) -> Game:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from uttt_env.errors import InputError, shown
 from uttt_env.files import check_file, check_replaceable, replacing, write_atomically
-from uttt_env.games.description import find_game
+from uttt_env.games.description import find_game, guessed_games
 from uttt_env.games.formats import csv_games, ggf, move_list, pgn, recognition
 from uttt_env.games.position import Position
 from uttt_env.games.record import GameRecord, check_record, has_result
@@ -127,8 +127,10 @@ def write_positions(path: str | os.PathLike[str], positions: Iterable[Position])
     for position in positions:
         if not isinstance(position, Position):
             raise InputError(f"Expected a Position, not {shown(position)}.")
-        lines.append(position.board_string() + (";\n" if position.game == "othello" else "\n"))
+        terminator = find_game(position.game).habits.board_terminator
+        lines.append(f"{position.board_string()}{terminator}\n")
         games.add(position.game)
     # Other programs read these formats, so only the game that they cannot imply gets a comment.
-    comment = [] if games in ({"othello"}, {"uttt"}) else move_list.game_comment(games)
+    is_implied = len(games) == 1 and find_game(min(games)) in guessed_games()
+    comment = [] if is_implied else move_list.game_comment(games)
     write_atomically(file, "".join([*comment, *lines]))

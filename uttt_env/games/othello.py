@@ -3,11 +3,21 @@
 import numpy as np
 
 from uttt_env.errors import NotationError, shown
-from uttt_env.games.description import EMPTY, Board, Game
+from uttt_env.games.description import EMPTY, Board, FileHabits, Game
 from uttt_env.kernels import othello
 
 _OWNERS = {"X": 0, "*": 0, "O": 1, "-": EMPTY, ".": EMPTY}
 _CENTRE = [27, 28, 35, 36]
+_HABITS = FileHabits(
+    guess_rank=0,
+    board_clue=r'[\s"]*+(?:\s*+[-.*XOxo]){30}',
+    board_suffix=".obf",
+    board_pattern=r"(?:\s*+[-.*XOxo]){65}",
+    board_terminator=";",
+    has_row_col_moves=False,
+    pgn_aliases=("reversi",),
+    pgn_variants=("xot", "standard", "normal", "from position"),
+)
 
 
 class Othello(Game):
@@ -19,6 +29,11 @@ class Othello(Game):
     plane_names = ("my discs", "their discs", "playable")
     pass_action = othello.PASS
     opening_plies = 6
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        if self.side == 8:  # Other programs' files mean this size.
+            self.habits = _HABITS
 
     def start_board(self) -> Board:
         owners = np.full(64, EMPTY, np.int8)

@@ -5,13 +5,20 @@ import re
 import numpy as np
 
 from uttt_env.errors import NotationError, shown
-from uttt_env.games.description import DRAWN_BLOCK, EMPTY, Board, Game
+from uttt_env.games.description import DRAWN_BLOCK, EMPTY, Board, FileHabits, Game
 from uttt_env.kernels import readouts, uttt
 
 # The action of each [board, cell].
 _ACTIONS = np.arange(81).reshape(3, 3, 3, 3).transpose(0, 2, 1, 3).reshape(9, 9)
 _BOARD_CENTRES = _ACTIONS[:, 4].tolist()
 _DIGIT_CHARACTERS = bytes.maketrans(bytes(range(10)), b"0123456789")
+_CODINGAME_HABITS = FileHabits(board_pattern=r"(?:\s*+[0-9]){93}(?![0-9])")
+_HABITS = _CODINGAME_HABITS._replace(
+    guess_rank=1,
+    # Action numbers between spaces are digits too, but cannot go on for so long below 3.
+    board_clue=r'[\s"]*+(?:\s*+[012]){40}|"?[0-9]{40}|(?i:evaluatedState)\{[^}]*+\}',
+    row_col_twin="uttt-codingame",
+)
 
 
 def _has_line(marks: np.ndarray) -> np.ndarray:
@@ -33,6 +40,8 @@ class Uttt(Game):
     def __init__(self, name: str, majority_wins: bool) -> None:
         super().__init__(name)
         self.majority_wins = majority_wins
+        self.gymnasium_id = "uttt_env/UTTTCodinGame-v0" if majority_wins else "uttt_env/UTTT-v0"
+        self.habits = _CODINGAME_HABITS if majority_wins else _HABITS
 
     def start_board(self) -> Board:
         return Board(np.full(81, EMPTY, np.int8), 0)

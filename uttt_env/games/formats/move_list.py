@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 
 from uttt_env.errors import InputError
-from uttt_env.games.description import find_game
+from uttt_env.games.description import find_game, guessed_games
 from uttt_env.games.formats import move_text, positions
 from uttt_env.games.formats.move_text import Dialect, Moves, read_moves
 from uttt_env.games.formats.replay import read_as
@@ -26,19 +26,23 @@ def _read(dialect: Dialect, line: str, has_board: bool, index: int) -> GameRecor
 
 def entries(file: TextFile, game: str | None) -> Iterator[Entry]:
     sample = [line.text for line in itertools.islice(file.content_lines(), move_text.SAMPLE_GAMES)]
-    is_obf = file.path.suffix.lower() == ".obf"
-    board_game = next(filter(None, map(positions.game_of, sample)), "othello" if is_obf else None)
-    dialect = move_text.choose_dialect(
-        file,
-        [Moves(text) for text in sample if not is_obf and not positions.game_of(text)],
-        move_text.named_game(file) or game or board_game,
-    )
+    suffix = file.path.suffix.lower()
+    by_suffix = next((g.name for g in guessed_games() if g.habits.board_suffix == suffix), None)
+    by_boards = next(filter(None, map(positions.game_of, sample)), by_suffix)
+    name = move_text.named_game(file) or game or by_boards
+    known = find_game(name) if name else None
+
+    def has_board(text: str) -> bool:
+        return by_suffix is not None or positions.starts_with_board(text, known)
+
+    moves = [Moves(text) for text in sample if not has_board(text)]
+    dialect = move_text.choose_dialect(file, moves, name)
     for index, line in enumerate(file.content_lines()):
         if line.is_too_long:
             yield bad_entry(line.place, TOO_LONG)
         else:
-            has_board = is_obf or positions.game_of(line.text) is not None
-            yield Entry(line.place, functools.partial(_read, dialect, line.text, has_board, index))
+            read = functools.partial(_read, dialect, line.text, has_board(line.text), index)
+            yield Entry(line.place, read)
 
 
 def game_comment(games: set[str]) -> list[str]:

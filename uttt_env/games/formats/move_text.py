@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from uttt_env.errors import InputError, NotationError, unknown
 from uttt_env.games import notation
-from uttt_env.games.description import GAMES, Game, find_game
+from uttt_env.games.description import GAMES, Game, find_game, guessed_games
 from uttt_env.games.formats.replay import replayed, succeeds
 from uttt_env.games.formats.results import parse_result, split_result, with_result
 from uttt_env.games.formats.source import TextFile
@@ -17,7 +17,6 @@ from uttt_env.games.record import GameRecord
 GAME_COMMENT = "# game: "
 ACTIONS, PAIRS = "actions", "row col"  # the ways to write moves as numbers
 SAMPLE_GAMES = 20  # how many of a file's games decide how it is read
-_GUESSED_GAMES = ("othello", "uttt")
 _NUMBERS = re.compile(r"[\d\s,;'\"\[\]()]*+")
 _NO_LAST_MOVE = re.compile(r"\A[\s\[(]*+-1[\s,]++-1(?!\d)")  # CodinGame tells the first player so.
 
@@ -87,15 +86,16 @@ def read_moves(dialect: Dialect, moves: Moves, **fields: Any) -> GameRecord:
         actions = notation.parse_moves(game, text)
     record = replayed(game, actions, moves.board, **fields)
     if dialect.is_game_guessed and dialect.numbers == PAIRS and record.ending == "finished":
-        _check_same_winner_on_codingame(record)
+        _check_same_winner_in_twin(game, record)
     return with_result(record, parse_result(result))
 
 
-def _check_same_winner_on_codingame(record: GameRecord) -> None:
-    if replayed(find_game("uttt-codingame"), record.moves).winner != record.winner:
+def _check_same_winner_in_twin(game: Game, record: GameRecord) -> None:
+    twin = game.habits.row_col_twin
+    if twin and replayed(find_game(twin), record.moves).winner != record.winner:
         raise InputError(
-            "This is a draw in uttt, and a win in uttt-codingame. Start the file with "
-            f"'{GAME_COMMENT}uttt' or '{GAME_COMMENT}uttt-codingame'."
+            f"This is a draw in {game.name}, and a win in {twin}. Start the file with "
+            f"'{GAME_COMMENT}{game.name}' or '{GAME_COMMENT}{twin}'."
         )
 
 
@@ -105,26 +105,27 @@ def choose_dialect(file: TextFile, sample: Sequence[Moves], game: str | None) ->
     numeric = [moves for moves in sample if numbers_in(moves.text)]
     named = [moves for moves in sample if notation.count_move_names(moves.text)]
     if len(numeric) <= len(named):  # A lone number among names is a count or a year.
-        return Dialect(find_game(game or _guess_game(sample)), numbers)
+        return Dialect(find_game(game) if game else _guess_game(sample), numbers)
 
     dialects = [
-        Dialect(find_game(name), way)
-        for name in ([game] if game else _GUESSED_GAMES)
+        Dialect(each, way)
+        for each in ([find_game(game)] if game else guessed_games())
         for way in ([numbers] if numbers else (ACTIONS, PAIRS))
-        if numbers or (name, way) != ("othello", PAIRS)
+        if numbers or way == ACTIONS or each.habits.has_row_col_moves
     ]
     fits = {each: sum(succeeds(read_moves, each, moves) for moves in numeric) for each in dialects}
     best = [each for each in dialects if fits[each] == max(fits.values())]
     if not any(fits.values()):  # Whatever gets furthest gives the most useful error.
         likeliest = max(dialects, key=lambda each: _legal_numbers(each, numeric[0]))
-        in_pairs = _legal_numbers(Dialect(find_game("uttt"), PAIRS), numeric[0])
+        paired = (Dialect(each, PAIRS) for each in guessed_games() if each.habits.has_row_col_moves)
+        in_pairs = max(_legal_numbers(each, numeric[0]) for each in paired)
         is_in_pairs = not numbers and in_pairs > max(2, _legal_numbers(likeliest, numeric[0]))
         return likeliest._replace(numbers=PAIRS) if is_in_pairs else likeliest
     if len(best) > 1:
         raise _ambiguous(file, best)
     if not numbers:
         _check_not_a_move_a_line(file, best[0], numeric)
-    return best[0]._replace(is_game_guessed=not game and best[0].game.name == "uttt")
+    return best[0]._replace(is_game_guessed=not game)
 
 
 def _legal_numbers(dialect: Dialect, moves: Moves) -> int:
@@ -159,11 +160,11 @@ def _check_not_a_move_a_line(file: TextFile, dialect: Dialect, sample: Sequence[
         )
 
 
-def _guess_game(sample: Sequence[Moves]) -> str:
-    """Whichever of Othello and UTTT the named moves go on legally for longer in."""
+def _guess_game(sample: Sequence[Moves]) -> Game:
+    """The game in which the named moves go on legally for longest."""
 
-    def legal_moves(name: str) -> int:
-        count, dialect = 0, Dialect(find_game(name))
+    def legal_moves(game: Game) -> int:
+        count, dialect = 0, Dialect(game)
         for moves in sample:
             names = re.findall("[a-z][0-9]", moves.text.lower())[:10]
             with contextlib.suppress(InputError):
@@ -172,4 +173,4 @@ def _guess_game(sample: Sequence[Moves]) -> str:
                     count += 1
         return count
 
-    return max(_GUESSED_GAMES, key=legal_moves)
+    return max(guessed_games(), key=legal_moves)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from uttt_env.errors import InputError, NotationError, shown
 from uttt_env.games import notation
-from uttt_env.games.description import Game, find_game
+from uttt_env.games.description import GAMES, Game, find_game, guessed_games
 from uttt_env.games.formats import results
 from uttt_env.games.formats.replay import read_as, replayed
 from uttt_env.games.formats.source import TOO_LONG, Entry, Line, TextFile, bad_entry
@@ -19,8 +19,6 @@ _COMMENT = re.compile(rf"(?P<tag>{_TAG.pattern})|;.*|\{{[^}}]*(?:\}}|(?P<open>$)
 _ANNOTATION = re.compile(r"[!?‼⁇⁈⁉]|\$\d+")
 _STANDARD_TAGS = ("Black", "White", "Result", "Variant", "FEN", "Forfeit")
 _CANONICAL = {name.lower(): name for name in _STANDARD_TAGS}
-_OTHELLO_NAMES = ("othello", "reversi")
-_OTHELLO_VARIANTS = ("xot", "standard", "normal", "from position")  # They have the usual rules.
 _FEN = re.compile(r"(?P<rows>[1-8pP]{1,8}(?:/[1-8pP]{1,8}){7})\s+(?P<side>[bw])(?:\s.*)?")
 
 
@@ -67,12 +65,22 @@ def _tags_and_movetext(lines: list[str]) -> tuple[dict[str, str], str]:
     return tags, "\n".join(movetext)
 
 
+def _game_named(variant: str | None) -> Game:
+    """The game that a value of the tag `Variant` stands for."""
+    if not variant:
+        return guessed_games()[0]
+    for game in GAMES.values():
+        if variant in (*game.habits.pgn_aliases, *game.habits.pgn_variants):
+            return game
+    return find_game(variant)
+
+
 def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
     tags, movetext = _tags_and_movetext(lines)
-    if tags.get("Variant", "").lower() in _OTHELLO_VARIANTS:
-        name = "othello"
-    else:
-        name = tags.pop("Variant", "").lower() or game or "othello"
+    variant = tags.get("Variant", "").lower()
+    named = _game_named(variant or game)
+    if variant not in named.habits.pgn_variants:
+        tags.pop("Variant", None)
     players = tags.pop("Black", ""), tags.pop("White", "")
     board, forfeit = board_of_fen(tags.pop("FEN", "")) or None, tags.pop("Forfeit", None)
     moves, closing_result = results.split_result(_main_line(movetext))
@@ -88,7 +96,7 @@ def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
             return results.with_checked_result(record, stated)
         return results.with_result(record, results.parse_result(closing_result, reason))
 
-    return read_as(find_game("othello" if name in _OTHELLO_NAMES else name), read)
+    return read_as(named, read)
 
 
 def _uncommented_lines(file: TextFile) -> Iterator[Line]:
@@ -176,15 +184,16 @@ def _tags_to_write(record: GameRecord) -> dict[str, str | None]:
     for name, value in record.tags.items():
         word = re.sub(r"\W", "_", name) or "_"
         tags[_CANONICAL.get(word.lower(), word)] = value
-    variant = record.tags.get("Variant", "")
-    othello_variant = variant if variant.lower() in _OTHELLO_VARIANTS else None
+    game, variant = find_game(record.game), record.tags.get("Variant", "")
+    if variant.lower() not in game.habits.pgn_variants:
+        variant = "" if game is _game_named(None) else game.name
     if record.ending == "unfinished" and has_result(record) and record.reason:
         tags["Termination"] = record.reason
     return tags | {
         "Black": record.players[0],
         "White": record.players[1],
         "Result": results.result_text(record),
-        "Variant": othello_variant if record.game == "othello" else record.game,
+        "Variant": variant or None,
         "FEN": record.board,
         "Forfeit": record.reason if record.ending == "forfeit" else None,
     }

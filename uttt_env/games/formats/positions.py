@@ -1,16 +1,15 @@
-"""Lines that start with a board: OBF and Edax's games for Othello, uttt.ai's digits for UTTT."""
+"""Lines that start with a board, such as OBF, Edax's games and uttt.ai's digits."""
 
 import re
 
 from uttt_env.errors import InputError
 from uttt_env.games import notation
-from uttt_env.games.description import Game
+from uttt_env.games.description import Game, guessed_games
 from uttt_env.games.formats.move_text import ACTIONS, Dialect, Moves, numbers_in, read_moves
 from uttt_env.games.formats.replay import succeeds
 from uttt_env.games.formats.results import split_result
 from uttt_env.games.record import GameRecord
 
-_BOARD = re.compile(r'"?(?P<board>(?:\s*+[-.*XOxo]){65}|(?:\s*+[0-9]){93}(?![0-9]))"?')
 _SCORE = re.compile(r"\b([A-Za-z][A-Za-z0-9])\s?:\s?([-+]?\d+)")
 _SCORED_MOVE = re.compile(r"\b(?:[a-z][a-z0-9]|pass)\s?:", re.IGNORECASE)
 _TWO_MOVES = re.compile(r"[\s\d.]*+(?:[a-z][0-9][\s,]*+){2}", re.IGNORECASE)
@@ -22,12 +21,21 @@ _DATA_POINT = re.compile(
 
 
 def game_of(line: str) -> str | None:
-    """The game whose board a line seems to start with, if any."""
-    squeezed = "".join(line.split()).strip('"')
-    # Action numbers between spaces are digits too, but cannot go on for so long below 3.
-    if re.match("[012]{40}", squeezed) or re.match('"?[0-9]{40}', line) or _DATA_POINT.match(line):
-        return "uttt"
-    return "othello" if re.match(r"[-.*XOxo]{30}", squeezed) else None
+    """The game whose board a line seems to start with, in a file that names no game."""
+    for game in guessed_games():
+        if game.habits.board_clue and re.match(game.habits.board_clue, line):
+            return game.name
+    return None
+
+
+def starts_with_board(line: str, game: Game | None) -> bool:
+    """Whether a line is meant to start with a board, though perhaps with a slip in it."""
+    if game_of(line):
+        return True
+    if game is None or game.habits.board_pattern:
+        return False
+    head = line.partition(";")[0].strip('" ')
+    return succeeds(game.parse, head) or not (notation.starts_with_move(head) or numbers_in(head))
 
 
 def standard_form(game: Game, board: str) -> str:
@@ -41,7 +49,8 @@ def read_line(dialect: Dialect, line: str, index: int) -> GameRecord:
         board = standard_form(dialect.game, tags.pop("board", ""))
         return read_moves(dialect, Moves("", board), index=index, tags=tags)
 
-    start = _BOARD.match(line)
+    pattern = dialect.game.habits.board_pattern or '[^;"]*[^;"\\s]'
+    start = re.match(f'"?(?P<board>{pattern})"?', line)
     attached, *fields = line[start.end() :].strip('"').split(";") if start else [""]
     if not start or (attached.strip() and not _is_moves(dialect, attached)):
         board = standard_form(dialect.game, line.strip('"'))  # This says what is wrong with it.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from uttt_env.errors import InputError
 from uttt_env.games import notation
+from uttt_env.games.description import find_game
 from uttt_env.games.formats import (
     csv_games,
     ggf,
@@ -18,6 +19,7 @@ from uttt_env.games.formats import (
     wthor,
 )
 from uttt_env.games.formats.csv_header import find_header
+from uttt_env.games.formats.replay import succeeds
 from uttt_env.games.formats.source import Entry, TextFile, bad_entry
 
 _READABLE = (
@@ -69,11 +71,17 @@ def entries(path: Path, game: str | None) -> Iterator[Entry]:
         return match_log.entries(file)
     if first.startswith(("{", "[{")) or first == "[":
         raise _unreadable(path, "JSON other than a match log")
+    if (name := move_text.named_game(file) or game) and _starts_with_valid_board(first, name):
+        return move_list.entries(file, game)
     if header := find_header(file):
         return csv_games.entries(file, game, header)
     if re.match(r"<[?!a-zA-Z]", first):
         raise _unreadable(path, "XML or HTML")
     return _as_move_list(file, game, first)
+
+
+def _starts_with_valid_board(line: str, game: str) -> bool:
+    return succeeds(find_game(game).parse, line.partition(";")[0])
 
 
 def _as_move_list(file: TextFile, game: str | None, first: str) -> Iterator[Entry]:

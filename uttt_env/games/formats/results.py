@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from uttt_env.errors import InputError
+from uttt_env.games.description import find_game
 from uttt_env.games.record import AGREED_DRAW, GameRecord, has_result
 
 POINTS = {0: "1-0", 1: "0-1", None: "1/2-1/2"}
@@ -71,15 +72,15 @@ def is_inverted_by_edax(record: GameRecord) -> bool:
 
 
 def disc_margin(record: GameRecord) -> int | None:
-    """Black's lead in Othello, with the empty squares going to the winner, if it is known."""
+    """Black's lead in discs, with the empty squares going to the winner, if it is known."""
     score = _SCORE.fullmatch(result_text(record))
-    if not score or int(score[1]) + int(score[2]) != 64:
+    if not score or int(score[1]) + int(score[2]) != find_game(record.game).side ** 2:
         return None
     return int(score[1]) - int(score[2])
 
 
 def result_text(record: GameRecord) -> str:
-    """Othello's discs with the empty squares going to the winner; else `1-0` and so on, or `*`."""
+    """The discs, with the empty squares going to the winner; else `1-0` and so on, or `*`."""
     if record.ending == "unfinished":
         tag = record.tags.get("Result", "*")
         stated = parse_result(tag)
@@ -87,8 +88,9 @@ def result_text(record: GameRecord) -> str:
             return "*" if stated else tag  # A game that was cut down has lost its result.
         if stated and stated.winner == record.winner:
             return tag
-    if record.game != "othello" or record.ending != "finished":
+    game = find_game(record.game)
+    if game.pieces != "discs" or record.ending != "finished":
         return POINTS[record.winner]
-    discs = record.position().counts()
-    black = {0: 64 - discs[1], 1: discs[0], None: 32}[record.winner]
-    return f"{black}-{64 - black}"
+    discs, squares = record.position().counts(), game.side**2
+    black = {0: squares - discs[1], 1: discs[0], None: squares // 2}[record.winner]
+    return f"{black}-{squares - black}"
