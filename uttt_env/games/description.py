@@ -2,7 +2,7 @@
 
 import abc
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numba
@@ -83,6 +83,10 @@ class Game(abc.ABC):
     def format(self, words: np.ndarray) -> str:
         """Write a board string."""
 
+    def parse_all(self, texts: Sequence[str]) -> np.ndarray:
+        """The states of many board strings, or NotationError. A game may do this in bulk."""
+        return self.encode_all([self.parse(text) for text in texts])
+
     def block_owners(self, states: np.ndarray) -> np.ndarray:
         """(count, blocks) int8: EMPTY while a block is open, its winner, or DRAWN_BLOCK."""
         return np.full((len(states), 1), EMPTY, np.int8)
@@ -114,9 +118,13 @@ class Game(abc.ABC):
         return ""
 
     def encode(self, board: Board) -> np.ndarray:
-        words = np.zeros((1, len(self.rules.blank)), np.uint64)
-        self.set_up(board, words)
-        return words
+        return self.encode_all([board])
+
+    def encode_all(self, boards: Sequence[Board]) -> np.ndarray:
+        states = np.zeros((len(boards), len(self.rules.blank)), np.uint64)
+        for board, words in zip(boards, states[:, None], strict=True):
+            self.set_up(board, words)
+        return states
 
     def decode(self, words: np.ndarray) -> Board:
         return Board(self.cells(words).ravel(), to_move=int(self.describe(words)[1][0]))

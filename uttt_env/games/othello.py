@@ -1,12 +1,15 @@
 """Othello's description: OBF board strings and how it is drawn."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from uttt_env.errors import NotationError, shown
 from uttt_env.games.description import EMPTY, Board, FileHabits, Game
 from uttt_env.kernels import othello
 
-_OWNERS = {"X": 0, "*": 0, "O": 1, "-": EMPTY, ".": EMPTY}
+_SYMBOLS = "X*O-."
+_OWNERS = bytes.maketrans(_SYMBOLS.encode(), np.array([0, 0, 1, EMPTY, EMPTY], np.int8).tobytes())
 _CENTRE = [27, 28, 35, 36]
 _HABITS = FileHabits(
     guess_rank=0,
@@ -44,32 +47,44 @@ class Othello(Game):
         othello.set_up(board.owners, board.to_move, out)
 
     def parse(self, text: str) -> Board:
-        symbols = "".join(text.partition(";")[0].split()).upper()
-        if len(symbols) != 65:
-            raise NotationError(
-                "An Othello board is 64 of X, O and -, a space, and the side to move; "
-                f"{shown(text)} has {len(symbols)} such characters in place of 65."
-            )
-        if stray := set(symbols) - set(_OWNERS):
+        return self._boards([text])[0]
+
+    def parse_all(self, texts: Sequence[str]) -> np.ndarray:
+        return self.encode_all(self._boards(texts))
+
+    def _boards(self, texts: Sequence[str]) -> list[Board]:
+        rows = ["".join(text.partition(";")[0].split()).upper() for text in texts]
+        for text, symbols in zip(texts, rows, strict=True):
+            if len(symbols) != 65:
+                raise NotationError(
+                    "An Othello board is 64 of X, O and -, a space, and the side to move; "
+                    f"{shown(text)} has {len(symbols)} such characters in place of 65."
+                )
+        joined = "".join(rows)
+        if stray := joined.translate(dict.fromkeys(_SYMBOLS.encode())):
             raise NotationError(f"An Othello board holds only X, O and -, not {min(stray)!r}.")
-        *owners, to_move = (_OWNERS[symbol] for symbol in symbols)
-        if to_move == EMPTY:
-            raise NotationError(f"The side to move must be X or O, not {symbols[-1]!r}.")
-        board = Board(np.array(owners, np.int8), to_move)
-        self._check_reachable(board.owners != EMPTY)
-        return board
+        table = np.frombuffer(bytearray(joined, "ascii").translate(_OWNERS), np.int8)
+        owners, movers = table.reshape(-1, 65)[:, :-1], table[64::65].tolist()
+        if EMPTY in movers:
+            symbol = rows[movers.index(EMPTY)][-1]
+            raise NotationError(f"The side to move must be X or O, not {symbol!r}.")
+        self._check_reachable(np.ascontiguousarray(owners.T) != EMPTY)
+        return list(map(Board, owners, movers))
 
     def _check_reachable(self, filled: np.ndarray) -> None:
+        """Every disc must be joined to the centre. `filled` is (squares, boards)."""
         if not filled[_CENTRE].all():
             raise NotationError("Impossible board: the four centre squares are never empty.")
-        loose = set(np.flatnonzero(filled).tolist()) - set(_CENTRE)
-        joined = list(_CENTRE)
-        for square in joined:
-            near = {s for s in loose if abs(s // 8 - square // 8) < 2 > abs(s % 8 - square % 8)}
-            loose -= near
-            joined.extend(near)
-        if loose:
-            name = self.action_names[min(loose)]
+        joined = np.zeros_like(filled)
+        joined[_CENTRE] = True
+        grid, count = joined.reshape(self.side, self.side, -1), 0
+        while count < (count := int(np.count_nonzero(joined))):
+            for lines in (grid, grid.swapaxes(0, 1)):  # Spread to all eight neighbours.
+                lines[1:] |= lines[:-1]
+                lines[:-1] |= lines[1:]
+            joined &= filled
+        if (is_loose := (filled & ~joined).any(axis=1)).any():
+            name = self.action_names[is_loose.argmax()]
             raise NotationError(f"Impossible board: the disc on {name} is cut off from the centre.")
 
     def format(self, words: np.ndarray) -> str:

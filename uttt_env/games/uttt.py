@@ -1,17 +1,20 @@
 """Ultimate Tic-Tac-Toe's description: uttt.ai's board strings and how it is drawn."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from uttt_env.errors import NotationError, shown
 from uttt_env.games.description import DRAWN_BLOCK, EMPTY, Board, FileHabits, Game
 from uttt_env.kernels import readouts, uttt
+from uttt_env.kernels.states import FINISHED
 
 # The action of each [board, cell].
 _ACTIONS = np.arange(81).reshape(3, 3, 3, 3).transpose(0, 2, 1, 3).reshape(9, 9)
 _BOARD_CENTRES = _ACTIONS[:, 4].tolist()
 _DIGIT_CHARACTERS = bytes.maketrans(bytes(range(10)), b"0123456789")
+_BOARD_STRING = re.compile("[012]{81}[0-3]{9}[12][0-9][0-3]")
 _CODINGAME_HABITS = FileHabits(board_pattern=r"(?:\s*+[0-9]){93}(?![0-9])")
 _HABITS = _CODINGAME_HABITS._replace(
     guess_rank=1,
@@ -22,7 +25,7 @@ _HABITS = _CODINGAME_HABITS._replace(
 
 
 def _has_line(marks: np.ndarray) -> np.ndarray:
-    return uttt.HAS_LINE[marks @ (1 << np.arange(9))] != 0
+    return uttt.HAS_LINE[marks @ (1 << np.arange(9, dtype=np.int16))] != 0
 
 
 def _impossible(reason: str) -> NotationError:
@@ -73,42 +76,73 @@ class Uttt(Game):
         return digits.tobytes().translate(_DIGIT_CHARACTERS).decode()
 
     def parse(self, text: str) -> Board:
-        digits = "".join(text.split())
-        if not re.fullmatch("[0-9]{93}", digits):
-            count = f"has {len(digits)}" if digits.isascii() and digits.isdigit() else "is not"
-            raise NotationError(f"A UTTT board is 93 digits; {shown(text)} {count}.")
-        if not re.fullmatch("[012]{81}[0-3]{9}[12][0-9][0-3]", digits):
-            raise NotationError(
-                "A UTTT board is 81 cells (0-2), 9 boards (0-3), the side to move (1-2), the "
-                f"forced board (0-9) and the result (0-3); {shown(text)} has a digit out of range."
-            )
-        owners = np.empty(81, np.int8)
-        owners[_ACTIONS.ravel()] = [int(digit) - 1 for digit in digits[:81]]
-        to_move, forced = int(digits[90]) - 1, int(digits[91])
-        _check_reachable(owners[_ACTIONS], to_move, forced)
-        board = Board(owners, to_move, None if forced == uttt.FREE else _BOARD_CENTRES[forced])
-        derived = self.format(self.encode(board))
-        for part, span in (("boards", slice(81, 90)), ("result", slice(92, 93))):
-            if digits[span] != derived[span]:
-                raise _impossible(f"its cells give the {part} {derived[span]}, not {digits[span]}")
-        return board
+        return self._read([text])[0][0]
+
+    def parse_all(self, texts: Sequence[str]) -> np.ndarray:
+        return self._read(texts)[1]
+
+    def _read(self, texts: Sequence[str]) -> tuple[list[Board], np.ndarray]:
+        """The boards in some board strings, and their states."""
+        joined = "".join(map(_checked_digits, texts))
+        digits = np.frombuffer(joined.encode(), np.int8).reshape(-1, 93) - ord("0")
+        cells, movers, forced = digits[:, :81] - 1, digits[:, 90] - 1, digits[:, 91]
+        board_digits = _reachable_boards(cells.reshape(-1, 9, 9), movers, forced)
+        owners = cells.take(np.argsort(_ACTIONS, axis=None), axis=1)
+        focuses = (None if each == uttt.FREE else _BOARD_CENTRES[each] for each in forced.tolist())
+        boards = list(map(Board, owners, movers.tolist(), focuses))
+        states = self.encode_all(boards)
+        result_digits = np.maximum(self.describe(states)[0] - FINISHED + 1, 0)[:, None]
+        for part, derived, given in (
+            ("boards", board_digits, digits[:, 81:90]),
+            ("result", result_digits, digits[:, 92:]),
+        ):
+            if (is_wrong := (derived != given).any(axis=1)).any():
+                right, wrong = ("".join(map(str, each[is_wrong][0])) for each in (derived, given))
+                raise _impossible(f"its cells give the {part} {right}, not {wrong}")
+        return boards, states
 
 
-def _check_reachable(cells: np.ndarray, to_move: int, forced: int) -> None:
-    """Refuse what no game can lead to. `cells` holds the owner of each [board, cell]."""
-    xs, os = int(np.sum(cells == 0)), int(np.sum(cells == 1))
-    if xs - os != to_move:
-        raise _impossible(f"{'XO'[to_move]} cannot be to move with {xs} X and {os} O marks")
-    won = np.array([_has_line(cells == player) for player in (0, 1)])
-    if won.all(axis=0).any():
-        raise _impossible(f"both players have a line in board {won.all(axis=0).argmax()}")
-    if _has_line(won[to_move]):
-        raise _impossible(f"{'XO'[to_move]} has won, so cannot be to move")
-    closed = won.any(axis=0) | (cells != EMPTY).all(axis=1)
-    if forced != uttt.FREE and closed[forced]:
-        raise _impossible(f"the forced board {forced} is closed")
-    sent_to = (cells == 1 - to_move).any(axis=0)
-    if forced != uttt.FREE and not sent_to[forced]:
-        raise _impossible(f"no move of {'OX'[to_move]} can have forced board {forced}")
-    if forced == uttt.FREE and xs and not (sent_to & closed).any():
-        raise _impossible(f"no move of {'OX'[to_move]} can have given a free move")
+def _checked_digits(text: str) -> str:
+    digits = "".join(text.split())
+    if _BOARD_STRING.fullmatch(digits):
+        return digits
+    if not re.fullmatch("[0-9]{93}", digits):
+        count = f"has {len(digits)}" if digits.isascii() and digits.isdigit() else "is not"
+        raise NotationError(f"A UTTT board is 93 digits; {shown(text)} {count}.")
+    raise NotationError(
+        "A UTTT board is 81 cells (0-2), 9 boards (0-3), the side to move (1-2), the "
+        f"forced board (0-9) and the result (0-3); {shown(text)} has a digit out of range."
+    )
+
+
+def _reachable_boards(cells: np.ndarray, movers: np.ndarray, forced: np.ndarray) -> np.ndarray:
+    """The digit of each small board. What no game can lead to is refused.
+
+    `cells` holds the owner of each [position, board, cell].
+    """
+    rows = np.arange(len(cells))
+    marks = np.stack([cells == 0, cells == 1]) @ (1 << np.arange(9, dtype=np.int16))
+    xs, os = (np.count_nonzero(cells == player, axis=(1, 2)) for player in (0, 1))
+    won = uttt.HAS_LINE[marks] != 0  # [player, position, board]
+    won_by_both, is_full = won[0] & won[1], (marks[0] | marks[1]) == 0o777
+    is_free, closed = forced == uttt.FREE, won[0] | won[1] | is_full
+    # Bit n says that the last player has a mark which sends play to board n.
+    sent_to = np.bitwise_or.reduce(marks[1 - movers, rows], axis=1)
+    closed_bits, forced_bit = closed @ (1 << np.arange(9)), 1 << forced.astype(np.int16)
+    faults = {
+        "{mover} cannot be to move with {xs} X and {os} O marks": xs - os != movers,
+        "both players have a line in board {shared}": won_by_both.any(axis=1),
+        "{mover} has won, so cannot be to move": _has_line(won[movers, rows]),
+        "the forced board {forced} is closed": closed_bits & forced_bit != 0,
+        "no move of {last} can have forced board {forced}": ~is_free & (sent_to & forced_bit == 0),
+        "no move of {last} can have given a free move": (
+            is_free & (xs > 0) & (sent_to & closed_bits == 0)
+        ),
+    }
+    for reason, is_faulty in faults.items():
+        if is_faulty.any():
+            row = is_faulty.argmax()
+            players = {"mover": "XO"[movers[row]], "last": "OX"[movers[row]]}
+            numbers = {"xs": xs[row], "os": os[row], "shared": won_by_both[row].argmax()}
+            raise _impossible(reason.format(**players, **numbers, forced=forced[row]))
+    return np.where(won[0], 1, np.where(won[1], 2, 3 * is_full))
