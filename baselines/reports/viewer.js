@@ -26,8 +26,9 @@ function picturesOf(game, shapes) {
   });
 }
 
-// Returns a function that goes to a ply. `onMove` hears of each ply that the reader goes to.
-function mountViewer(root, { shapes, games }, { ply = 0, onMove, keysFrom = root } = {}) {
+// Returns a function that goes to a ply. `ply` is where the first game opens, in place of its own
+// choice, and `onMove` hears of each ply that the reader goes to.
+function mountViewer(root, { shapes, games }, { ply, onMove, keysFrom = root } = {}) {
   root.classList.add("uttt-viewer");
   root.tabIndex = 0;
   root.dataset.lmSuppressShortcuts = "true"; // JupyterLab would take the keys for itself.
@@ -60,7 +61,7 @@ function mountViewer(root, { shapes, games }, { ply = 0, onMove, keysFrom = root
     return element;
   }
 
-  function open(game) {
+  function open(game, at = game.opensAt) {
     frames = game.frames;
     pictures = picturesOf(game, shapes);
     mistakes = [...frames.keys()].filter((each) => frames[each].mistake);
@@ -68,7 +69,7 @@ function mountViewer(root, { shapes, games }, { ply = 0, onMove, keysFrom = root
     find(".uttt-players").textContent = game.players;
     find(".uttt-track div").replaceChildren(...mistakes.map(mark));
     for (const jump of jumps) jump.hidden = !mistakes.length;
-    show(ply);
+    show(at);
   }
 
   // The search for a mistake goes round the end of the game.
@@ -100,10 +101,7 @@ function mountViewer(root, { shapes, games }, { ply = 0, onMove, keysFrom = root
 
   chooser.append(...games.map((game) => new Option(game.label)));
   chooser.parentElement.hidden = games.length < 2;
-  chooser.onchange = () => {
-    ply = 0;
-    open(games[chooser.selectedIndex]);
-  };
-  open(games[0]);
+  chooser.onchange = () => open(games[chooser.selectedIndex]);
+  open(games[0], ply);
   return show;
 }

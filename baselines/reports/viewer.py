@@ -32,6 +32,7 @@ class Replay(NamedTuple):
     label: str  # for the list of games
     players: str
     frames: list[Frame]  # one before each move, and one after the last
+    opens_at: int = 0  # the frame that is shown first: the position after this many moves
 
 
 def asset(name: str) -> str:
@@ -106,5 +107,6 @@ def encode(replays: Sequence[Replay]) -> dict[str, Any]:
                 {"splices": _splices(before, after), "comment": comment, "mistake": is_mistake}
             )
             before = after
-        games.append({"label": replay.label, "players": replay.players, "frames": frames})
+        about = {"label": replay.label, "players": replay.players, "opensAt": replay.opens_at}
+        games.append(about | {"frames": frames})
     return {"shapes": list(places), "games": games}
