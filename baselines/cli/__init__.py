@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 import uttt_env
-from baselines.cli import compiling, convert, games, measure, ratings, train
+from baselines.cli import compare, compiling, convert, games, measure, ratings, train
 from baselines.progress import announce_compiling
 from uttt_env.errors import InputError, MissingExtraError
 from uttt_env.render.plain_text import printable
@@ -30,7 +30,7 @@ _COMMANDS: list[Any] = [
         measure.match,
         ratings.rate,
         ratings.tournament,
-        ratings.compare,
+        compare.compare,
         ratings.ladder,
         measure.endgames,
         measure.diagnose,
