@@ -12,6 +12,7 @@ LAYERS = [
     ["uttt_env.envs"],
     ["uttt_env"],
     ["baselines.progress"],
+    ["baselines.games"],
     ["baselines.search"],
     ["baselines.network"],
     ["baselines.models", "baselines.engines"],

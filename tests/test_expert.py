@@ -6,7 +6,7 @@ from support import match, random_game
 import baselines
 import uttt_env
 from baselines.search import solver, tree
-from baselines.search.expert import crew
+from baselines.search.expert import shared_tree
 from uttt_env import PositionBatch, make_agent, position
 
 
@@ -82,13 +82,15 @@ def test_every_simulation_is_counted_once_and_the_search_repeats(game, threads):
 
 
 def test_threads_leave_a_sound_tree_as_its_pool_grows(monkeypatch):
-    crews, plant = [], crew.Crew.plant
-    monkeypatch.setattr(crew, "_NODES_A_SIMULATION", 0)
-    monkeypatch.setattr(crew, "_LONGEST_RUN", 200)
-    monkeypatch.setattr(crew.Crew, "plant", lambda *given: crews.append(given[0]) or plant(*given))
+    trees, reset = [], shared_tree.SharedTree.reset
+    monkeypatch.setattr(shared_tree, "_NODES_A_SIMULATION", 0)
+    monkeypatch.setattr(shared_tree, "_LONGEST_RUN", 200)
+    monkeypatch.setattr(
+        shared_tree.SharedTree, "reset", lambda *given: trees.append(given[0]) or reset(*given)
+    )
     start = position("othello")
     make_agent("expert:6000,threads=3").act(start)
-    nodes, seen, waiting = crews[0].tree.nodes, set(), [(0, start)]
+    nodes, seen, waiting = trees[0].tree.nodes, set(), [(0, start)]
     assert len(nodes) > 2 * 3 * 200 * 65
     while waiting:
         index, at = waiting.pop()

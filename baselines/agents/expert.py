@@ -8,8 +8,8 @@ import numpy as np
 
 from baselines.network.weights import ChosenWeights, Weights, shipped_weights
 from baselines.search.agent import KernelSearchAgent, blank_findings
-from baselines.search.expert.crew import Crew
-from baselines.search.expert.thinking import Thinking
+from baselines.search.expert.move_search import MoveSearch
+from baselines.search.expert.shared_tree import SharedTree
 from baselines.search.selection import Puct
 from baselines.search.tree import Findings
 from baselines.search.tree_agent import Budget, visit_targets
@@ -90,9 +90,9 @@ def _search(
         simulations = min(int(threads * budget.seconds / _SECONDS_A_SIMULATION), MAX_SIMULATIONS)
     new_evaluator = functools.partial(weights.evaluator, _PRIOR_EXPONENT, prove=True, explore=False)
     with Workers(threads - 1) if threads > 1 else contextlib.nullcontext() as helpers:
-        crew = Crew(game, _RULE, new_evaluator, simulations, helpers, stop)
+        shared = SharedTree(game, _RULE, new_evaluator, simulations, helpers, stop)
         for row in range(len(states)):
-            Thinking(crew, budget, states[row], seeds[row]).run(out, row)
+            MoveSearch(shared, budget, states[row], seeds[row]).run(out, row)
 
 
 @functools.cache

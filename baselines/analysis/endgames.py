@@ -4,40 +4,26 @@ import dataclasses
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from baselines.agents.mcts import MctsAgent
 from baselines.arena.match import evaluate
 from baselines.arena.statistics import score_interval
+from baselines.games import endings_of
 from baselines.progress import progress_bar
 from baselines.reports import report, tables
 from baselines.search.solver import open_cells, solve
 from uttt_env.agents.asking import choose, closing_all, for_some_games
 from uttt_env.agents.specs import AgentLike, make_player
-from uttt_env.errors import InputError, check_choice, check_integer, check_seed
+from uttt_env.errors import InputError, check_integer, check_seed
 from uttt_env.games.description import find_game
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord
 from uttt_env.kernels.random import derive_seeds, sub_seed
 from uttt_env.render.chart import Estimate, IntervalChart
-
-
-class _Empties(NamedTuple):
-    """How many open cells a game's test may have."""
-
-    default: int
-    fewest: int
-    most: int
-
-
-_EMPTIES = {
-    "othello": _Empties(12, 2, 20),
-    "uttt": _Empties(20, 6, 30),
-    "uttt-codingame": _Empties(20, 6, 30),
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +57,7 @@ class EndgameAccuracy(report.Report):
         return report.one_row({name: value for name, value in fields.items() if value is not None})
 
     def _title(self) -> str:
-        if self.game == "othello":
+        if endings_of(self.game).has_margins:
             return f"{self.agent} in {self.positions:,} endgames with {self.empties} empties"
         return (
             f"{self.agent} in {self.positions:,} endgames of {self.game} with up to "
@@ -141,13 +127,13 @@ def endgame_accuracy(
     empties: Othello's empty squares, by default 12; in UTTT, the most empty cells in open boards,
         by default 20
     """
-    limits = _EMPTIES[check_choice("game", game, _EMPTIES)]
+    endings = endings_of(game)
     player = make_player(agent, game)
     if player.needs_empty_board:
         raise InputError(f"{player} can only play whole games, so it cannot be shown an ending.")
     check_integer("positions", positions, 2, 100_000)
-    empties = limits.default if empties is None else empties
-    empties = check_integer("empties", empties, limits.fewest, limits.most)
+    empties = endings.default_test_cells if empties is None else empties
+    empties = check_integer("empties", empties, endings.test_cells[0], endings.test_cells[-1])
     source = _solved_positions(game, empties, check_seed(seed))
     solved = []
     with progress_bar("Solving endgames", positions, progress) as update:
@@ -162,8 +148,8 @@ def endgame_accuracy(
     got = np.array(
         [scores.get(action, np.nan) for (_, scores), action in zip(solved, actions, strict=True)]
     )
-    kept, lost = int(np.sum(np.sign(got) == np.sign(best))), best - np.nan_to_num(got, nan=-64)
-    has_discs = game == "othello"
+    kept = int(np.sum(np.sign(got) == np.sign(best)))
+    lost, has_discs = best - np.nan_to_num(got, nan=-endings.top_score), endings.has_margins
     return EndgameAccuracy(
         agent=str(player),
         positions=positions,

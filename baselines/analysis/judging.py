@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baselines.games import PROFILES, profile_of
 from baselines.search.agent import SearchAgent, search_all
 from baselines.search.results import SearchBatch, best_valued
 from baselines.search.solver import exact_results, open_cells
@@ -15,8 +16,7 @@ from uttt_env.agents.base import NO_ACTION
 from uttt_env.errors import InputError
 from uttt_env.games.position_batch import PositionBatch, states_of
 
-# Up to so many open cells, solving every move takes milliseconds.
-QUICKLY_SOLVED = {"othello": 14, "uttt": 22, "uttt-codingame": 22}
+QUICKLY_SOLVED = {name: each.endings.quick_cells for name, each in PROFILES.items() if each.endings}
 _FEWEST_VISITS = 10  # for a value that is shown beside those of the compared moves
 
 
@@ -35,9 +35,10 @@ class Judgements(NamedTuple):
 
 
 def is_quickly_solved(positions: PositionBatch) -> np.ndarray:
-    if positions.game not in QUICKLY_SOLVED:
+    endings = profile_of(positions.game).endings
+    if endings is None:
         return np.zeros(len(positions), bool)
-    return open_cells(positions) <= QUICKLY_SOLVED[positions.game]
+    return open_cells(positions) <= endings.quick_cells
 
 
 def judge_moves(

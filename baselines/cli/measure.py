@@ -9,7 +9,14 @@ from typer import Argument, Option
 import baselines
 from baselines.analysis.diagnosis.diagnose import DEFAULT_GAMES, DEFAULT_JUDGE
 from baselines.cli import options as o
+from baselines.games import PROFILES
 from uttt_env.files import check_output
+
+_DEFAULT_EMPTIES = ", ".join(
+    f"{each.endings.default_test_cells} in {name}"
+    for name, each in PROFILES.items()
+    if each.endings
+)
 
 
 def match(
@@ -62,7 +69,7 @@ def endgames(
     positions: Annotated[int, Option(help="How many positions to ask about.")] = 200,
     empties: Annotated[
         int | None,
-        Option(help="Empty squares in each: by default 12. In UTTT, open cells: by default 20."),
+        Option(help=f"Empty squares or open cells in each. By default {_DEFAULT_EMPTIES}."),
     ] = None,
     seed: o.Seed = 0,
     json: o.Json = False,
@@ -84,7 +91,7 @@ def diagnose(
     ],
     game: Annotated[
         str | None,
-        Option(help="uttt (the default), uttt-codingame or othello. A file may say it itself."),
+        Option(help=f"One of {o.GAME_NAMES}; by default uttt. A file may say it itself."),
     ] = None,
     side: Annotated[
         str | None,

@@ -13,21 +13,25 @@ from typer import Argument, Option
 from baselines.arena.cluster import dask_executor
 from baselines.reports.report import Report, check_export_path, write_json
 from uttt_env.files import check_output
+from uttt_env.games.description import GAMES
 from uttt_env.render.plain_text import printable
 
 _SPEC_PUNCTUATION = re.compile(r"""[:,=\s"']""")
 _MOST_WORDS_IN_A_PATH = 20
-_GAMES = "uttt, uttt-codingame or othello"
+GAME_NAMES = ", ".join(GAMES)
+OPENING_PLIES = ", ".join(f"{game.opening_plies} in {name}" for name, game in GAMES.items())
 Spec = Annotated[str, Argument(help="An agent, such as mcts:1000. `uttt agents` lists them.")]
-GameName = Annotated[str, Option(help=f"{_GAMES}.")]
-OptionalGame = Annotated[str | None, Option(help=f"{_GAMES}, where the input does not say.")]
+GameName = Annotated[str, Option(help=f"One of {GAME_NAMES}.")]
+OptionalGame = Annotated[
+    str | None, Option(help=f"Where the input does not say: one of {GAME_NAMES}.")
+]
 Games = Annotated[int, Option(help="Games in a match: an even number.")]
 Seed = Annotated[int, Option(help="Fixes everything that is random.")]
 Workers = Annotated[int | None, Option(help="Threads to use. By default, all cores.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 OpeningPlies = Annotated[
     int | None,
-    Option(help="Random plies before the agents take over. By default 4, or 6 in Othello."),
+    Option(help=f"Random plies before the agents take over. By default {OPENING_PLIES}."),
 ]
 Openings = Annotated[Path | None, Option(help="A file of positions or games to start from.")]
 ShuffleOpenings = Annotated[

@@ -4,21 +4,32 @@ import functools
 
 import numpy as np
 
-from baselines.network import kernel, othello_features, uttt_features
+from baselines.games import PROFILES, profile_of
+from baselines.games.profile import Inputs
+from baselines.network import kernel
 from baselines.network.features import KINDS
 from uttt_env.errors import InputError
 from uttt_env.games.description import SYMMETRY_COUNT, Game
-from uttt_env.kernels import othello, uttt
 
 ILLEGAL_KIND = KINDS
-_INPUTS = {uttt.RULES: uttt_features.INPUTS, othello.RULES: othello_features.INPUTS}
+
+
+def check_network(game: Game) -> Inputs:
+    """The game's inputs. It refuses a game that the built-in network is not offered for."""
+    inputs = profile_of(game).inputs
+    if inputs is None:
+        offered = ", ".join(name for name, profile in PROFILES.items() if profile.inputs)
+        raise InputError(
+            f"The built-in network, which zero and expert use, is not offered for {game.name}, "
+            f"only for {offered}. Play with mcts, or with puct around a torch network, such as "
+            f"baselines.make_network('mlp', '{game.name}')."
+        )
+    return inputs
 
 
 class Encoder:
     def __init__(self, game: Game) -> None:
-        if game.rules not in _INPUTS:
-            raise InputError(f"No network inputs are defined for {game.name}.")
-        inputs = _INPUTS[game.rules]
+        inputs = check_network(game)
         self.game, self.name = game, inputs.name
         self.bits = np.array([bit for plane in inputs.planes for bit, _ in plane])
         self.size = len(self.bits) + 1  # The last input is always on: its weights are the bias.

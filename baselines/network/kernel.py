@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.network.features import input_bits, is_cornered, move_kind
+from baselines.games.hooks import input_bits, is_cornered, move_kind
 from baselines.search import tree
 from baselines.search.fused_search import evaluate
 from uttt_env.kernels.bits import ONE, ZERO, lowest_bit, u64

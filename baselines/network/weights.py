@@ -11,9 +11,10 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from baselines.games import profile_of
 from baselines.network import kernel
 from baselines.network.features import KINDS
-from baselines.network.inputs import encoder_for
+from baselines.network.inputs import check_network, encoder_for
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
 from uttt_env.games.description import Game, find_game
@@ -135,14 +136,11 @@ def load_weights(path: str | os.PathLike[str]) -> Weights:
 
 @functools.cache
 def shipped_weights(game: Game, player: str = "zero") -> Weights:
-    """A built-in player's network. One that has none of its own for a game uses `zero`'s."""
-    for path in (
-        _SHIPPED / f"{game.name}-{player}.safetensors",
-        _SHIPPED / f"{game.name}.safetensors",
-    ):
-        if path.exists():
-            return load_weights(path)
-    raise InputError(f"No network is shipped for {game.name}: pass weights=PATH.")
+    """A built-in player's network."""
+    check_network(game)
+    if player not in (files := profile_of(game).weights):
+        raise InputError(f"No network is shipped for {game.name}: pass weights=PATH.")
+    return load_weights(_SHIPPED / files[player])
 
 
 class ChosenWeights:

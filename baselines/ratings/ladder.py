@@ -11,16 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baselines.arena.statistics import Z95
+from baselines.games import profile_of
 from baselines.ratings.bradley_terry import Pairing, fit_ratings
 from baselines.ratings.estimate import Results, estimate_rating
 from baselines.reports import report, tables
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
-from uttt_env.games.description import find_game
 from uttt_env.render.chart import Estimate
 
 FORMAT, VERSION = "uttt-env ladder", 2
-SHIPPED = Path(__file__).with_name("ladders")
 ANCHOR, ANCHOR_ELO = "mcts:1000", 1000.0
 
 
@@ -197,7 +196,7 @@ def read_ladder(path: str | os.PathLike[str]) -> Ladder:
 
 @functools.cache
 def shipped_ladder(game: str) -> Ladder:
-    path = SHIPPED / f"{find_game(game).name}.json"
-    if not path.exists():
+    path = profile_of(game).ladder
+    if path is None:
         raise InputError(f"No ladder is calibrated for {game}.")
     return read_ladder(path)

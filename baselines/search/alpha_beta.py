@@ -2,73 +2,39 @@
 
 A *probe* answers one question, whether the final score is at least `beta`, with a bound that may
 say more (fail-soft). The table makes each question cheap after the last. A probe keeps all its
-state in a `Memory`, so it can run out of nodes and be taken up again.
+state in a `Memory`, so it can run out of nodes and be resumed.
 
-A game registers the functions under "What a game provides". A *summary* is a word of its own in
-which it can carry, from move to move, facts that would be slow to work out afresh.
+What it needs from a game is in `baselines.games.hooks`.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from baselines.games.hooks import (
+    TOP_SCORE,
+    UNFINISHED,
+    leaf_bound,
+    open_cells,
+    order_key,
+    quick_bounds,
+    summarise,
+    summary_after,
+    table_key,
+    table_thresholds,
+)
 from uttt_env.games.description import Game
 from uttt_env.kernels.bits import ONE, ZERO, i64, is_raised, u64
 from uttt_env.kernels.game import legal_moves, load, move_count, play, pop_move, store
-from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, generic, inline
+from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, inline
 
-TOP_SCORE = 64  # Scores lie from minus this to this.
-UNFINISHED = 127  # in place of a bound, from a probe that was cut short
 _NO_MOVE = 255
 _MOST_MOVES = 81
 _MOST_PLIES = 128
-_PLACE_BITS = u64(7)  # An entry of `Memory.order` holds a child's place below its lateness.
+_PLACE_BITS = u64(7)  # An entry of `Memory.order` holds a child's place below its order key.
 _FRAME = np.dtype(
     [(name, np.int64) for name in ("row", "beta", "best", "best_move", "moves_left")], align=True
 )
-
-
-# What a game provides
-
-
-@generic
-def open_cells(state: State) -> Bits:
-    """The cells that can still be played in. The cost of a probe grows with them."""
-
-
-@generic
-def table_thresholds(state: State) -> Any:
-    """The fewest open cells at which it pays to look up a position, and to look up its children."""
-
-
-@generic
-def table_key(state: State) -> Any:
-    """Three words that differ for any two positions whose futures differ."""
-
-
-@generic
-def summarise(state: State) -> Bits:
-    """A position's summary."""
-
-
-@generic
-def summary_after(state: State, summary: Bits, move: Bits, after: State) -> Bits:
-    """The summary of `after`, which `move` leads to."""
-
-
-@generic
-def quick_bounds(state: State, summary: Bits) -> Any:
-    """A lower and an upper bound on the score, at a glance. They meet in a finished game."""
-
-
-@generic
-def leaf_bound(state: State, beta: Index) -> Index:
-    """The answer of a search of the game's own, for its last few moves. Otherwise UNFINISHED."""
-
-
-@generic
-def lateness(state: State, summary: Bits, move: Bits, after: State, next_summary: Bits) -> Bits:
-    """How late to try a move: a number above 0, which is small for those that refute quickly."""
 
 
 class Memory(NamedTuple):
@@ -150,13 +116,13 @@ def _open(like: State, memory: Memory, ply: Bits) -> Any:
     """
     frame = memory.frames[ply]
     state, summary = load(like, memory.states, frame.row), memory.summaries[u64(frame.row)]
-    beta, cells, favourite = frame.beta, open_cells(state), _NO_MOVE
+    beta, cells, hash_move = frame.beta, open_cells(state), _NO_MOVE
     best = leaf_bound(state, beta)
     if best != UNFINISHED:
         return best, 0
     for_node, for_children = table_thresholds(state)
     if cells >= for_node:
-        lower, upper, favourite = _recall(memory, state)
+        lower, upper, hash_move = _recall(memory, state)
         if lower >= beta or upper < beta:
             return lower if lower >= beta else upper, 0
     best, count, moves = -TOP_SCORE, ZERO, legal_moves(state)
@@ -176,8 +142,8 @@ def _open(like: State, memory: Memory, ply: Bits) -> Any:
         row = _first_row(ply) + count
         store(after, memory.states, row)
         memory.summaries[row], memory.moves[row] = next_summary, move
-        late = lateness(state, summary, move, after, next_summary) * u64(i64(move) != favourite)
-        memory.order[ply, count] = late << _PLACE_BITS | count
+        key = order_key(state, summary, move, after, next_summary) * u64(i64(move) != hash_move)
+        memory.order[ply, count] = key << _PLACE_BITS | count
         count += ONE
     return best, i64(count)
 
@@ -196,14 +162,14 @@ def _take_earliest(memory: Memory, ply: Bits) -> Bits:
 
 @inline
 def begin(memory: Memory, state: State, beta: Index) -> None:
-    """Set up a probe for `carry_on`."""
+    """Set up a probe for `resume`."""
     store(state, memory.states, 0)
     memory.summaries[0], memory.ply[0] = summarise(state), 0
     memory.frames[0].row, memory.frames[0].beta = 0, beta
 
 
 @inline
-def carry_on(like: State, memory: Memory, stop: Array) -> Index:
+def resume(like: State, memory: Memory, stop: Array) -> Index:
     """A lower bound of at least `beta`, or an upper one below it. UNFINISHED if cut short."""
     ply = u64(memory.ply[0])
     lower, upper = quick_bounds(load(like, memory.states, 0), memory.summaries[0])
@@ -236,10 +202,10 @@ def carry_on(like: State, memory: Memory, stop: Array) -> Index:
 
 @game_kernel
 def probe(memory: Memory, states: Array, beta: int, is_new: bool, stop: Array) -> Index:
-    """Begin a probe of `states[0]`, or else carry on with the last one."""
+    """Begin a probe of `states[0]`, or else resume the last one."""
     if is_new:
         begin(memory, load(GAME, states, 0), beta)
-    return carry_on(GAME, memory, stop)
+    return resume(GAME, memory, stop)
 
 
 @game_kernel

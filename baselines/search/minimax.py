@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from baselines.games.hooks import heuristic
 from uttt_env.kernels.bits import ZERO, is_raised
 from uttt_env.kernels.game import (
     action_of,
@@ -14,19 +15,9 @@ from uttt_env.kernels.game import (
     result,
     store,
 )
-from uttt_env.kernels.jit import GAME, Array, Index, State, game_kernel, generic, inline
+from uttt_env.kernels.jit import GAME, Array, Index, State, game_kernel, inline
 
 WON = 1_000_000  # above any heuristic value
-
-
-@generic
-def heuristic(state: State) -> Index:
-    """How good an unfinished game looks for the player to move. 100 is a clear lead."""
-
-
-@heuristic.register(object)
-def _no_heuristic(state: State) -> Index:
-    return 0
 
 
 @inline

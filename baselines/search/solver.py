@@ -3,49 +3,21 @@
 import functools
 import math
 import time
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.search import alpha_beta, othello_endgame, uttt_endgame  # noqa: F401
-from baselines.search.alpha_beta import TOP_SCORE, UNFINISHED
+from baselines.games import endings_of
+from baselines.games.hooks import UNFINISHED
+from baselines.search import alpha_beta
 from uttt_env.errors import InputError
 from uttt_env.games.description import Game
 from uttt_env.games.position import Position, check_playable
 from uttt_env.games.position_batch import PositionBatch, game_of, states_of
-from uttt_env.kernels import othello, uttt
 from uttt_env.threads import raise_if_cancelled, share
 
 _LARGEST_TABLE = 12_000_000  # rows of 32 bytes
 _NODES_BETWEEN_CLOCKS = 4096  # about half a millisecond
 SECONDS_A_NODE = 2e-7
-
-
-class Endings(NamedTuple):
-    """What the solver knows of a game outside its kernels."""
-
-    cells_name: str
-    most_cells: int  # the solver's limit
-    top_score: int
-    score_step: int  # Scores are multiples of this.
-    cheap_cells: int  # With this many open cells, finding who wins takes about 1,000 nodes,
-    growth: float  # and each further one takes this many times more.
-
-    def usual_nodes(self, cells: Any) -> Any:
-        """What it takes to find who wins, for a number of open cells or an array of them."""
-        return 1000 * self.growth ** (cells - self.cheap_cells)
-
-
-_ENDINGS = {
-    othello.RULES: Endings("empty squares", 28, TOP_SCORE, 2, cheap_cells=12, growth=2.2),
-    uttt.RULES: Endings("open cells", 48, 1, 1, cheap_cells=24, growth=1.65),
-}
-
-
-def endings_of(game: Game) -> Endings:
-    if game.rules not in _ENDINGS:
-        raise InputError(f"There is no solver for {game.name}.")
-    return _ENDINGS[game.rules]
 
 
 def open_cells(positions: PositionBatch) -> np.ndarray:

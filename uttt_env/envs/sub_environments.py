@@ -6,19 +6,17 @@ pass these on to it. Here a light view of the game stands in for that environmen
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from gymnasium import Space
 
 from uttt_env.envs import common
+from uttt_env.envs.batch import Batch
 from uttt_env.envs.pool_controls import PoolControls
 from uttt_env.errors import InputError, check_integer
 from uttt_env.games.position import Position
 from uttt_env.games.record import GameRecord
-
-if TYPE_CHECKING:
-    from uttt_env.envs.vector import NativeVectorEnv
 
 _POOL_CHANGES = ("set_opponent", "set_opponent_weights", "add_opponent", "drop_opponent")
 _INDEXED_METHODS = ("position", "last_record")  # The vector environment's own take a game's index.
@@ -28,15 +26,33 @@ _OPTIONS = (
 )
 
 
+class VectorHost(Protocol):
+    """What the views need from the vector environment that they look into."""
+
+    num_envs: int
+    render_mode: str | None
+    single_observation_space: Space[Any]
+    single_action_space: Space[Any]
+    _batch: Batch
+    _screen: common.Screen
+    _games: "SubEnvironments"
+
+    def _begin(
+        self, rows: np.ndarray, seed: Any, starts: Iterable[tuple[Position | None, np.ndarray]]
+    ) -> None: ...
+
+    def action_masks(self) -> np.ndarray: ...
+
+
 class _SomeGames(PoolControls):
-    def __init__(self, env: "NativeVectorEnv", rows: Sequence[int]) -> None:
+    def __init__(self, env: VectorHost, rows: Sequence[int]) -> None:
         self._batch, self._rows = env._batch, np.unique(np.array(rows, np.int64))
 
 
 class _OneGame(PoolControls):
     """One game of a vector environment, with the interface of the single environment."""
 
-    def __init__(self, env: "NativeVectorEnv", row: int) -> None:
+    def __init__(self, env: VectorHost, row: int) -> None:
         self._env, self._row = env, row
         self._batch, self._rows = env._batch, np.array([row])
 
@@ -89,7 +105,7 @@ class _OneGame(PoolControls):
 class SubEnvironments:
     """Each method takes the rows of some games, and gives an answer for each."""
 
-    def __init__(self, env: "NativeVectorEnv") -> None:
+    def __init__(self, env: VectorHost) -> None:
         self._env = env
         self._attributes: dict[str, dict[int, Any]] = {}  # users' own, by name and then by row
 

@@ -17,6 +17,7 @@ from baselines.arena.ledger import Ledger, seat_of_first
 from baselines.arena.match import play_match
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import elo_of, moments, score_interval, score_of
+from baselines.games import profile_of
 from baselines.ratings.ladder import shipped_ladder
 from baselines.ratings.rating import place
 from baselines.ratings.rating_result import Rating
@@ -34,14 +35,7 @@ _FAMILIES = {
     "mcts": "tree search by playouts",
     "zero": "a learned network",
 }
-# Weak players that the ladder of this version lacks, from `uttt rate SPEC --precision 30`.
-LADDER_VERSION = 2
-WEAK_PLAYERS = {
-    "uttt": {"minimax:1": 406, "minimax:2": 957, "mc:3": 38, "mc:16": 436},
-    "uttt-codingame": {"minimax:1": 243, "minimax:2": 876, "mc:3": 2, "mc:16": 340},
-    "othello": {"minimax:1": 248, "minimax:2": 576, "mc:3": 261, "mc:16": 550},
-}
-WEAK_PLAYERS_MARGIN = 30
+WEAK_PLAYERS_MARGIN = 30  # Elo: the precision of a profile's weak players
 _PRECISION = 60  # Elo
 _RATING_GAMES = 8  # at most, for each game that is judged
 _LONGEST_MOVE_SECONDS = 0.0032  # of an opponent, by its own rough figure
@@ -81,9 +75,9 @@ class Survey(NamedTuple):
 
 
 def _nearest_of_each_style(game: str, elo: float) -> list[_Opponent]:
-    ladder, margin = shipped_ladder(game), WEAK_PLAYERS_MARGIN
+    ladder, weak, margin = shipped_ladder(game), profile_of(game).weak_players, WEAK_PLAYERS_MARGIN
     known = {
-        **{spec: Estimate(x, x - margin, x + margin) for spec, x in WEAK_PLAYERS[game].items()},
+        **{spec: Estimate(x, x - margin, x + margin) for spec, x in weak.items()},
         **ladder.placed,
         # A rating is measured from the rungs, so their own error does not count against it.
         **{spec: Estimate(*[rung.value] * 3) for spec, rung in ladder.rungs.items()},

@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from baselines.network.features import Inputs, input_bits, is_cornered, move_kind
-from baselines.search.uttt_endgame import COMPLETING
+from baselines.games.hooks import input_bits, is_cornered, move_kind
+from baselines.games.profile import Inputs
+from baselines.games.uttt.endgame import COMPLETING
 from uttt_env.kernels.bits import ONE, ZERO, i64, popcount, u64
 from uttt_env.kernels.jit import Bits, inline
 from uttt_env.kernels.lanes import select

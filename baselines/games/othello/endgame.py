@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from baselines.search import alpha_beta
-from baselines.search.alpha_beta import TOP_SCORE, UNFINISHED
+from baselines.games import hooks
+from baselines.games.hooks import TOP_SCORE, UNFINISHED
 from uttt_env.kernels.bits import ONE, ZERO, i64, lowest_bit, popcount, u64
 from uttt_env.kernels.game import is_over
 from uttt_env.kernels.jit import Bits, Index, inline
@@ -71,32 +71,32 @@ for _ in range(_LEAF_EMPTIES - 1):
     _leaf_search = _one_square_more(_leaf_search)
 
 
-@alpha_beta.open_cells.register(Othello)
+@hooks.open_cells.register(Othello)
 def _open_cells(state: Othello) -> Bits:
     return popcount(~(state.mine | state.theirs))
 
 
-@alpha_beta.table_thresholds.register(Othello)
+@hooks.table_thresholds.register(Othello)
 def _table_thresholds(state: Othello) -> Any:
     return u64(7), u64(10)
 
 
-@alpha_beta.table_key.register(Othello)
+@hooks.table_key.register(Othello)
 def _table_key(state: Othello) -> Any:
     return state.mine, state.theirs, ZERO
 
 
-@alpha_beta.summarise.register(Othello)
+@hooks.summarise.register(Othello)
 def _summarise(state: Othello) -> Bits:
     return ZERO
 
 
-@alpha_beta.summary_after.register(Othello)
+@hooks.summary_after.register(Othello)
 def _summary_after(state: Othello, summary: Bits, move: Bits, after: Othello) -> Bits:
     return ZERO
 
 
-@alpha_beta.quick_bounds.register(Othello)
+@hooks.quick_bounds.register(Othello)
 def _quick_bounds(state: Othello, summary: Bits) -> Any:
     if is_over(state):
         margin = final_margin(state.mine, state.theirs)
@@ -104,15 +104,15 @@ def _quick_bounds(state: Othello, summary: Bits) -> Any:
     return -TOP_SCORE, TOP_SCORE
 
 
-@alpha_beta.leaf_bound.register(Othello)
+@hooks.leaf_bound.register(Othello)
 def _leaf_bound(state: Othello, beta: Index) -> Index:
     if popcount(~(state.mine | state.theirs)) > _LEAF_EMPTIES:
         return UNFINISHED
     return _leaf_search(state.mine, state.theirs, beta)
 
 
-@alpha_beta.lateness.register(Othello)
-def _lateness(
+@hooks.order_key.register(Othello)
+def _order_key(
     state: Othello, summary: Bits, move: Bits, after: Othello, next_summary: Bits
 ) -> Bits:
     """The replies, with corners counted twice, and the empty squares beside the mover's discs."""

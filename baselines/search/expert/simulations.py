@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from baselines.games import hooks
 from baselines.search import alpha_beta
 from baselines.search.fused_search import evaluate
 from baselines.search.selection import Puct
@@ -35,11 +36,11 @@ from uttt_env.kernels.random import derive
 
 SOLVER_NODES_A_VISIT = 100
 _RETRY_GROWTH = 3.0  # After a failure, the solver waits for an allowance this many times larger.
-_REFRESH_ALWAYS, _REFRESH_EVERY = 32, 4  # Past so many visits, one more barely moves a value.
-_DOUBT = 0.3  # The final choice takes this, over the root of its visits, off a move's value.
+_REFRESH_ALWAYS, _REFRESH_EVERY = 32, 4  # From 32 visits on, a value is refreshed every fourth.
+_UNCERTAINTY = 0.3  # The final choice compares `value - _UNCERTAINTY / sqrt(visits)`.
 
 
-class Grower(NamedTuple):
+class Worker(NamedTuple):
     """All that one thread needs to grow a tree. Several may share its pool of nodes."""
 
     tree: Tree
@@ -51,24 +52,24 @@ class Grower(NamedTuple):
     nodes_left: Array  # (1,) int64: how many more the solver may take, over all its attempts
 
 
-class Tasks(NamedTuple):
+class Subtrees(NamedTuple):
     """Subtrees to grow, a row for each."""
 
-    nodes: Array  # (tasks,) uint64
-    states: Array  # (tasks, words) uint64: their positions
-    quotas: Array  # (tasks,) int64: the most simulations
-    factors: Array  # (tasks,) float32: the exploration factor of the node's parent
-    rivals: Array  # (tasks,) float32: the best score among the node's siblings
+    nodes: Array  # (subtrees,) uint64: their top nodes
+    states: Array  # (subtrees, words) uint64: their positions
+    quotas: Array  # (subtrees,) int64: the most simulations
+    factors: Array  # (subtrees,) float32: the exploration factor of the node's parent
+    cutoffs: Array  # (subtrees,) float32: the score below which a sibling is clearly better
 
 
 @inline
 def score_of(tree: Tree, index: Bits, factor: Real) -> Real:
-    """What the selection rule compares."""
+    """A node's PUCT score: `value + factor * prior / (visits + 1)`."""
     return tree.values[index] + tree.weights[index] * factor
 
 
 @inline
-def settle(tree: Tree, index: Bits, proof: Index) -> None:
+def set_proof(tree: Tree, index: Bits, proof: Index) -> None:
     tree.nodes[index].proof = proof
     tree.values[index] = HOPELESS if proof == LOSS else f32(proof - LOSS) / f32(2)
 
@@ -79,8 +80,8 @@ def _solve(state: State, solver: alpha_beta.Memory, expects_win: bool, stop: Arr
     lower, upper, beta = -1, 1, i64(expects_win)
     while lower < upper:
         alpha_beta.begin(solver, state, beta)
-        bound = alpha_beta.carry_on(state, solver, stop)
-        if bound == alpha_beta.UNFINISHED:
+        bound = alpha_beta.resume(state, solver, stop)
+        if bound == hooks.UNFINISHED:
             return UNPROVEN
         lower, upper = (np.sign(bound), upper) if bound >= beta else (lower, np.sign(bound))
         beta = 1 - beta
@@ -88,27 +89,27 @@ def _solve(state: State, solver: alpha_beta.Memory, expects_win: bool, stop: Arr
 
 
 @inline
-def is_settled(grower: Grower, index: Bits, state: State, stop: Array) -> bool:
+def try_to_prove(worker: Worker, index: Bits, state: State, stop: Array) -> bool:
     """Whether a node is proven, after an attempt by the solver if one is due.
 
     The root is never solved, since its result alone would not say which move to play.
     """
-    tree, node = grower.tree, grower.tree.nodes[index]
+    tree, node = worker.tree, worker.tree.nodes[index]
     if node.proof != UNPROVEN:
         return True
     if is_over(state):
-        settle(tree, index, DRAW - result(state))
+        set_proof(tree, index, DRAW - result(state))
         return True
-    allowance = min(SOLVER_NODES_A_VISIT * (i64(node.visits) + 1), grower.nodes_left[0])
-    needed = grower.usual_nodes[alpha_beta.open_cells(state)]
+    allowance = min(SOLVER_NODES_A_VISIT * (i64(node.visits) + 1), worker.nodes_left[0])
+    needed = worker.usual_nodes[hooks.open_cells(state)]
     if allowance < needed or index == ZERO or allowance < needed * _RETRY_GROWTH**node.attempts:
         return False
-    grower.solver.nodes_left[0] = allowance
-    proof = _solve(state, grower.solver, tree.values[index] < 0.5, stop)
-    grower.nodes_left[0] -= allowance - grower.solver.nodes_left[0]
+    worker.solver.nodes_left[0] = allowance
+    proof = _solve(state, worker.solver, tree.values[index] < 0.5, stop)
+    worker.nodes_left[0] -= allowance - worker.solver.nodes_left[0]
     node.attempts += 1
     if proof != UNPROVEN:
-        settle(tree, index, proof)
+        set_proof(tree, index, proof)
     return proof != UNPROVEN
 
 
@@ -124,10 +125,10 @@ def refresh(tree: Tree, index: Bits) -> None:
         weight = f32(tree.nodes[child].visits) * f32(proof != LOSS)
         total, weights = total + weight * tree.values[child], weights + weight
     if best == WIN or not is_open:
-        settle(tree, index, 2 * DRAW - best)
+        set_proof(tree, index, 2 * DRAW - best)
     else:
-        assured = f32(0.5) * f32(best == DRAW)
-        tree.values[index] = f32(1) - max(total / weights, assured)
+        floor = f32(0.5) * f32(best == DRAW)
+        tree.values[index] = f32(1) - max(total / weights, floor)
 
 
 @inline
@@ -137,28 +138,28 @@ def set_visits(tree: Tree, index: Bits, visits: Index) -> None:
 
 
 @inline
-def _judge(grower: Grower, index: Bits, state: State, depth: Bits, seed: Bits) -> None:
+def _expand(worker: Worker, index: Bits, state: State, depth: Bits, seed: Bits) -> None:
     """Have the network value a leaf and give it children."""
-    tree, leaves = grower.tree, grower.leaves
+    tree, leaves = worker.tree, worker.leaves
     store(state, leaves.states, 0)
     tree.depths[0], leaves.streams[0] = depth, seed
-    evaluate(grower.evaluator, grower.rule, state, tree, leaves, ONE)
+    evaluate(worker.evaluator, worker.rule, state, tree, leaves, ONE)
     tree.estimates[index] = f32(0.5) + (f32(0.5) - f32(mover(state))) * leaves.outcomes[0]
     tree.values[index] = f32(1) - tree.estimates[index]
     if tree.nodes[index].proof != UNPROVEN:  # The evaluator has seen a move that wins.
-        settle(tree, index, i64(tree.nodes[index].proof))
+        set_proof(tree, index, i64(tree.nodes[index].proof))
 
 
 @inline
-def _simulate(grower: Grower, top: Bits, state: State, seed: Bits, stop: Array) -> None:
-    tree, index, depth = grower.tree, top, ZERO
+def _simulate(worker: Worker, top: Bits, state: State, seed: Bits, stop: Array) -> None:
+    tree, index, depth = worker.tree, top, ZERO
     tree.paths[0, 0] = top
-    while not is_settled(grower, index, state, stop):
+    while not try_to_prove(worker, index, state, stop):
         visits = u64(tree.nodes[index].visits)
         if visits == ZERO:
-            _judge(grower, index, state, depth, seed)
+            _expand(worker, index, state, depth, seed)
             break
-        index = choose_child(grower.rule, tree, index, visits)
+        index = choose_child(worker.rule, tree, index, visits)
         state, depth = play(state, u64(tree.nodes[index].move)), depth + ONE
         tree.paths[0, depth] = index
     set_visits(tree, index, tree.nodes[index].visits + 1)
@@ -172,46 +173,46 @@ def _simulate(grower: Grower, top: Bits, state: State, seed: Bits, stop: Array) 
 
 
 @game_kernel
-def grow(grower: Grower, tasks: Tasks, seeds: Array, stop: Array) -> None:
-    """Run each task's simulations. The pool must have room for them all.
+def grow(worker: Worker, subtrees: Subtrees, seeds: Array, stop: Array) -> None:
+    """Run each subtree's simulations. The pool must have room for them all.
 
-    They end early if the task's node is proven, or if its score falls below its rival's.
+    They end early if its top node is proven, or if that node's score falls below its cutoff.
     """
-    tree = grower.tree
-    for task in range(len(tasks.nodes)):
-        top, state = tasks.nodes[task], load(GAME, tasks.states, task)
+    tree = worker.tree
+    for row in range(len(subtrees.nodes)):
+        top, state = subtrees.nodes[row], load(GAME, subtrees.states, row)
         node, seed = tree.nodes[top], seeds[0] ^ top
-        for _ in range(tasks.quotas[task]):
+        for _ in range(subtrees.quotas[row]):
             if node.proof != UNPROVEN or is_raised(stop):
                 break
-            _simulate(grower, top, state, derive(seed, node.visits), stop)
-            if score_of(tree, top, tasks.factors[task]) < tasks.rivals[task]:
+            _simulate(worker, top, state, derive(seed, node.visits), stop)
+            if score_of(tree, top, subtrees.factors[row]) < subtrees.cutoffs[row]:
                 break
 
 
 @game_kernel
 def report(tree: Tree, findings: Findings, row: int) -> None:
-    """Choose a proven win, else the move whose value is best after allowing for doubt."""
+    """Choose a proven win, else the move with the best lower bound on its value."""
     root, best = tree.nodes[0], (-2, 0.0, 0.0)
     for child in range(u64(root.first), u64(root.first) + u64(root.children)):
         node = tree.nodes[child]
-        action, assured = action_of(GAME, u64(node.move)), -1.0
+        action, floor = action_of(GAME, u64(node.move)), -1.0
         findings.visits[row, action], findings.priors[row, action] = node.visits, node.prior
         if node.proof != UNPROVEN:
-            findings.values[row, action] = assured = (node.proof - LOSS) / 2
+            findings.values[row, action] = floor = (node.proof - LOSS) / 2
         elif node.visits > 0:
             findings.values[row, action] = tree.values[child]
-            assured = tree.values[child] - _DOUBT / math.sqrt(node.visits)
-        rank = (certainty(node), assured, node.visits + float(node.prior))
+            floor = tree.values[child] - _UNCERTAINTY / math.sqrt(node.visits)
+        rank = (certainty(node), floor, node.visits + float(node.prior))
         if rank > best:
             best, findings.actions[row] = rank, action
 
 
 @game_kernel
-def settle_move(tree: Tree, action: int, proof: int) -> None:
+def prove_move(tree: Tree, action: int, proof: int) -> None:
     """Record the exact result of one of the root's moves."""
     root = tree.nodes[0]
     for child in range(u64(root.first), u64(root.first) + u64(root.children)):
         if action_of(GAME, u64(tree.nodes[child].move)) == action:
-            settle(tree, child, proof)
+            set_proof(tree, child, proof)
     refresh(tree, ZERO)

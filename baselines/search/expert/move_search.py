@@ -1,4 +1,4 @@
-"""How `expert` spends a move's budget: on the tree, and in Othello on the best disc margin."""
+"""How `expert` spends a move's budget: on the tree, and then on the best final margin."""
 
 import math
 import time
@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baselines.games import endings_of
 from baselines.search import alpha_beta, tree
-from baselines.search.expert import growth
-from baselines.search.expert.crew import Crew
-from baselines.search.solver import SECONDS_A_NODE, OutOfBudget, children_of, endings_of
+from baselines.search.expert import simulations
+from baselines.search.expert.shared_tree import SharedTree
+from baselines.search.solver import SECONDS_A_NODE, OutOfBudget, children_of
 from baselines.search.tree_agent import Budget
 
 _NO_LIMIT = 2**62
@@ -24,30 +25,30 @@ class ExactMove(NamedTuple):
     is_best: bool  # whether every other move was shown to be no better
 
 
-class Thinking:
+class MoveSearch:
     """The search of one position."""
 
-    def __init__(self, crew: Crew, budget: Budget, state: np.ndarray, seed: int) -> None:
-        self._crew, self._budget, self._state = crew, budget, state[None].copy()
-        self._game, self._endings = crew.game, endings_of(crew.game)
+    def __init__(self, shared: SharedTree, budget: Budget, state: np.ndarray, seed: int) -> None:
+        self._shared, self._budget, self._state = shared, budget, state[None].copy()
+        self._game, self._endings = shared.game, endings_of(shared.game)
         self._started, self._done, self._seconds_growing = time.perf_counter(), 0, 0.0
-        crew.plant(self._state, np.array([seed], np.uint64))
+        shared.reset(self._state, np.array([seed], np.uint64))
 
     def run(self, out: tree.Findings, row: int) -> None:
         """Fill in one row of the findings."""
-        has_margins = self._endings.top_score > 1
+        has_margins = self._endings.has_margins
         is_within_reach = has_margins and self._usual_nodes() * _MARGIN_COST <= self._allowance()
         self._grow(_SHARE_BEFORE_MARGIN if is_within_reach else 1)
-        growth.report[self._game.rules](self._crew.tree, out, row)
-        if not (is_within_reach or (has_margins and self._crew.is_proven)):
+        simulations.report[self._game.rules](self._shared.tree, out, row)
+        if not (is_within_reach or (has_margins and self._shared.is_proven)):
             return
         exact = self._best_margin(int(out.actions[row]), out.visits[row])
         if exact is not None:
             proof = tree.DRAW + int(np.sign(exact.score))
-            growth.settle_move[self._game.rules](self._crew.tree, exact.action, proof)
+            simulations.prove_move[self._game.rules](self._shared.tree, exact.action, proof)
         if exact is None or not exact.is_best:
             self._grow(1)
-        growth.report[self._game.rules](self._crew.tree, out, row)
+        simulations.report[self._game.rules](self._shared.tree, out, row)
         if exact is not None:
             values = out.values[row]
             if exact.is_best:  # The network's hopes for the other moves are now known to be false.
@@ -63,18 +64,18 @@ class Thinking:
     def _allowance(self) -> float:
         """The whole budget, in nodes of the solver."""
         if self._budget.seconds is None:
-            return growth.SOLVER_NODES_A_VISIT * self._budget.simulations
+            return simulations.SOLVER_NODES_A_VISIT * self._budget.simulations
         return self._budget.seconds / SECONDS_A_NODE
 
     def _grow(self, share: float) -> None:
         """Grow the tree until this share of the budget is spent."""
         if self._budget.seconds is None:
             goal = 1 + math.ceil(share * self._budget.simulations)  # The root takes one.
-            self._crew.grow(goal - self._done, _NO_LIMIT)
+            self._shared.grow(goal - self._done, _NO_LIMIT)
             self._done = goal
             return
         deadline = self._started + share * self._budget.seconds
-        while not self._crew.is_proven and self._done < self._budget.most_simulations:
+        while not self._shared.is_proven and self._done < self._budget.most_simulations:
             began = time.perf_counter()
             seconds = 0.5 * (deadline - began)  # Half of what is left allows for a change of pace.
             step = _FIRST_STEP
@@ -83,20 +84,20 @@ class Thinking:
                 if step < _FIRST_STEP // 2:
                     return
             step = min(step, self._budget.most_simulations - self._done)
-            self._crew.grow(step, int(seconds / SECONDS_A_NODE))
+            self._shared.grow(step, int(seconds / SECONDS_A_NODE))
             self._done += step
             self._seconds_growing += time.perf_counter() - began
 
-    def _best_margin(self, favourite: int, visits: np.ndarray) -> ExactMove | None:
+    def _best_margin(self, choice: int, visits: np.ndarray) -> ExactMove | None:
         """Score the tree's choice exactly, then look for a better move while the budget lasts."""
-        prover = self._crew.prover
+        prover = self._shared.prover
         if self._budget.seconds is None:
             prover.nodes_left = self._allowance()
         else:
             prover.deadline = self._started + _SHARE_WITH_MARGIN * self._budget.seconds
         children, best = children_of(self._game, self._state), None
         try:
-            best = ExactMove(favourite, -prover.score(children.pop(favourite)), is_best=False)
+            best = ExactMove(choice, -prover.score(children.pop(choice)), is_best=False)
             for action in sorted(children, key=lambda action: -visits[action]):
                 better = best.score + self._endings.score_step
                 if better <= self._endings.top_score and prover.keeps(children[action], better):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.search import alpha_beta
+from baselines.games import hooks
 from uttt_env.kernels.bits import ONE, ZERO, i64, popcount, u64
 from uttt_env.kernels.game import is_over, move_count, result
 from uttt_env.kernels.jit import Bits, Index, inline
@@ -78,7 +78,7 @@ def _board_summary(mine: Bits, theirs: Bits, empty: Bits) -> Bits:
     return summary
 
 
-@alpha_beta.summarise.register(Uttt)
+@hooks.summarise.register(Uttt)
 def _summarise(state: Uttt) -> Bits:
     summary = ZERO
     for board in range(9):
@@ -89,7 +89,7 @@ def _summarise(state: Uttt) -> Bits:
     return summary
 
 
-@alpha_beta.summary_after.register(Uttt)
+@hooks.summary_after.register(Uttt)
 def _summary_after(state: Uttt, summary: Bits, move: Bits, after: Uttt) -> Bits:
     """The sides change places, and only the board that was played in has to be judged again."""
     facts, is_low = facts_of(move), move < u64(64)
@@ -114,7 +114,7 @@ def _best_case(state: Uttt, side: Outlook, other: Outlook) -> Index:
     return 1 if line_mask(side.in_reach) else by_majority * counts_boards(state)
 
 
-@alpha_beta.quick_bounds.register(Uttt)
+@hooks.quick_bounds.register(Uttt)
 def _quick_bounds(state: Uttt, summary: Bits) -> Any:
     if is_over(state):
         return result(state), result(state)
@@ -124,12 +124,12 @@ def _quick_bounds(state: Uttt, summary: Bits) -> Any:
     return -_best_case(state, theirs, mine), _best_case(state, mine, theirs)
 
 
-@alpha_beta.open_cells.register(Uttt)
+@hooks.open_cells.register(Uttt)
 def _open_cells(state: Uttt) -> Bits:
     return popcount(state.open_low) + popcount(state.open_high)
 
 
-@alpha_beta.table_thresholds.register(Uttt)
+@hooks.table_thresholds.register(Uttt)
 def _table_thresholds(state: Uttt) -> Any:
     return u64(9), u64(18)
 
@@ -143,7 +143,7 @@ def _of_open_boards(open_cells: Bits) -> Bits:
     return (is_open >> u64(8)) * NINE_BITS
 
 
-@alpha_beta.table_key.register(Uttt)
+@hooks.table_key.register(Uttt)
 def _table_key(state: Uttt) -> Any:
     """The open cells, the mover's marks in open boards, the boards won, and the forced board.
 
@@ -155,13 +155,13 @@ def _table_key(state: Uttt) -> Any:
     return state.open_low, state.mine_low & _of_open_boards(state.open_low), rest
 
 
-@alpha_beta.leaf_bound.register(Uttt)
+@hooks.leaf_bound.register(Uttt)
 def _leaf_bound(state: Uttt, beta: Index) -> Index:
-    return alpha_beta.UNFINISHED
+    return hooks.UNFINISHED
 
 
-@alpha_beta.lateness.register(Uttt)
-def _lateness(state: Uttt, summary: Bits, move: Bits, after: Uttt, next_summary: Bits) -> Bits:
+@hooks.order_key.register(Uttt)
+def _order_key(state: Uttt, summary: Bits, move: Bits, after: Uttt, next_summary: Bits) -> Bits:
     """Moves that close boards go first, since they shrink the tree; then those that make threats.
 
     A *key* is a board that would win the game. The weights were fitted to the fewest nodes, on

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from baselines.network.features import Inputs, input_bits, is_cornered, move_kind
+from baselines.games.hooks import input_bits, is_cornered, move_kind
+from baselines.games.profile import Inputs
 from uttt_env.kernels.bits import ONE, ZERO, popcount, u64
 from uttt_env.kernels.jit import Bits, inline
 from uttt_env.kernels.othello import CORNERS, Othello, neighbours, placements

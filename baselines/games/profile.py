@@ -1,0 +1,74 @@
+"""The facts that a game gives the baselines. Its compiled functions are declared in `hooks`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from uttt_env.games.position_batch import PositionBatch
+
+PositionTest: TypeAlias = Callable[[PositionBatch], np.ndarray]  # a bool for each position
+
+
+class Endings(NamedTuple):
+    """What the solver can do in a game. The size of an ending is its number of open cells."""
+
+    cells_name: str  # what this game calls its open cells
+    most_cells: int  # the solver's limit
+    quick_cells: int  # Up to this size, solving every move takes milliseconds.
+    test_cells: range  # the sizes that `endgame_accuracy` accepts
+    default_test_cells: int
+    top_score: int  # 1 if a score is only a win, draw or loss; otherwise the largest margin
+    score_step: int  # Scores are multiples of this.
+    cheap_cells: int  # the size at which finding who wins takes about 1,000 nodes
+    growth: float  # the factor by which each further open cell multiplies those nodes
+
+    @property
+    def has_margins(self) -> bool:
+        """Whether a score says by how much the game is won."""
+        return self.top_score > 1
+
+    def usual_nodes(self, cells: Any) -> Any:
+        """What it takes to find who wins, for a number of open cells or an array of them."""
+        return 1000 * self.growth ** (cells - self.cheap_cells)
+
+
+class Inputs(NamedTuple):
+    """Where the built-in network's inputs are among the words of `hooks.input_bits`.
+
+    A plane lists (bit, cell) pairs, counting bits through all the words. The cell says how the
+    symmetries move the input: one about a whole block names the block's centre, and one about no
+    place names None. A change to the inputs needs a new name, since stored weights depend on them.
+    """
+
+    name: str
+    planes: Sequence[Sequence[tuple[int, int | None]]]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Everything is optional: what needs a missing part says that the game does not have it."""
+
+    endings: Endings | None = None
+    inputs: Inputs | None = None
+    # For `zero` and `expert`, the name of a file in `baselines/network/shipped`.
+    weights: Mapping[str, str] = field(default_factory=dict)
+    ladder: Path | None = None
+    # The Elo of weak players that the ladder lacks, from `uttt rate SPEC --precision 30`.
+    # Measure them again whenever the ladder gets a new version.
+    weak_players: Mapping[str, float] = field(default_factory=dict)
+    review_judge: str = "mcts:10000,solve=true"
+    diagnosis_judge: str = "mcts:2000,solve=true"  # It judges thousands of moves, so it is quicker.
+    # Kinds of position. Each name completes "positions with ...", seen by the player to move.
+    kinds: Mapping[str, PositionTest] = field(default_factory=dict)
+
+
+def has_move(
+    positions: PositionBatch, test: Callable[[PositionBatch, PositionBatch], np.ndarray]
+) -> np.ndarray:
+    """For each position, whether `test(before, after)` holds for one of its legal moves."""
+    rows, actions = positions.action_masks().nonzero()
+    before = positions[rows]
+    return np.bincount(rows[test(before, before.play(actions))], minlength=len(positions)) > 0

@@ -1,0 +1,36 @@
+"""Ultimate Tic-Tac-Toe for the baselines, under both sets of rules."""
+
+from pathlib import Path
+
+from baselines.games.profile import Endings, Profile
+from baselines.games.uttt import endgame, heuristic, inputs, kinds  # noqa: F401
+
+_ENDINGS = Endings(
+    cells_name="open cells",
+    most_cells=48,
+    quick_cells=22,
+    test_cells=range(6, 31),
+    default_test_cells=20,
+    top_score=1,
+    score_step=1,
+    cheap_cells=24,
+    growth=1.65,
+)
+_WEAK_PLAYERS = {
+    "uttt": {"minimax:1": 406, "minimax:2": 957, "mc:3": 38, "mc:16": 436},
+    "uttt-codingame": {"minimax:1": 243, "minimax:2": 876, "mc:3": 2, "mc:16": 340},
+}
+
+PROFILES = {
+    name: Profile(
+        endings=_ENDINGS,
+        inputs=inputs.INPUTS,
+        weights={"zero": f"{name}.safetensors", "expert": f"{name}.safetensors"},
+        ladder=Path(__file__).with_name(f"{name}.json"),
+        weak_players=weak_players,
+        review_judge="zero:2000",
+        diagnosis_judge="expert:500",
+        kinds=kinds.KINDS,
+    )
+    for name, weak_players in _WEAK_PLAYERS.items()
+}
