@@ -62,6 +62,14 @@ def test_a_tree_searchs_policy_target_is_its_visits_unless_a_win_is_proven():
     assert found.policies[1].max() == 1
 
 
+def test_a_lucky_playout_is_no_proof():
+    """Early in a game nothing can be proven, though a move with one visit often has a mean of 1."""
+    start = uttt_env.PositionBatch.start("uttt", 8)
+    found = uttt_env.make_agent("mcts:100,solve=true").search_batch(start, range(8))
+    assert (found.values == 1).any()
+    assert found.policies == pytest.approx(found.visits / found.visits.sum(axis=1, keepdims=True))
+
+
 def test_the_replay_buffer_keeps_the_latest_positions_and_resumes_from_its_files(tmp_path):
     settings, rng = baselines.ZeroSettings(replay_capacity=1000), np.random.default_rng(0)
     replay, values = Replay(settings, tmp_path, rounds=0, positions=0), []

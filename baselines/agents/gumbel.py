@@ -11,11 +11,10 @@ from baselines.agents.model_search import (
     MAX_SIMULATIONS,
     Grown,
     ModelSearchAgent,
-    overruled_by_proofs,
     uniform_noise,
 )
 from baselines.search.gumbel import Gumbel, conclude, new_rule
-from baselines.search.tree_agent import Budget
+from baselines.search.tree_agent import Budget, overruled_by_proofs
 from uttt_env.agents.scores import softmax
 from uttt_env.errors import check_flag, check_integer, check_number
 from uttt_env.games.position_batch import PositionBatch, game_of
@@ -103,6 +102,6 @@ class GumbelAgent(ModelSearchAgent):
             simulations = min(fitting if is_last else _BUDGET_GROWTH * simulations, MAX_SIMULATIONS)
 
     def conclude(self, positions: PositionBatch, grown: Grown) -> np.ndarray:
-        logits = np.full(grown.is_proven.shape, -np.inf, np.float32)
+        logits = np.full(grown.findings.values.shape, -np.inf, np.float32)
         conclude[game_of(positions).rules](grown.rule, grown.pool, grown.findings, logits)
-        return overruled_by_proofs(softmax(logits), grown)
+        return overruled_by_proofs(softmax(logits), grown.findings)

@@ -8,7 +8,7 @@ import numpy as np
 
 from baselines.models.policy_value import PolicyValue
 from baselines.search import phased_search, tree
-from baselines.search.agent import SearchAgent, blank_findings
+from baselines.search.agent import SearchAgent, as_searches, blank_findings
 from baselines.search.results import SearchBatch, join_searches
 from baselines.search.tree_agent import MAX_NODES, Budget
 from uttt_env.agents import scores as scoring
@@ -38,7 +38,6 @@ class Grown(NamedTuple):
     rule: Any
     pool: tree.Tree
     findings: tree.Findings
-    is_proven: np.ndarray  # (trees, actions) bool
 
 
 def uniform_noise(seeds: np.ndarray, count: int) -> np.ndarray:
@@ -116,11 +115,7 @@ class ModelSearchAgent(SearchAgent):
                 # With no simulation spent on the move, the network's own estimate stands.
                 values = grown.findings.values[range(len(some)), grown.findings.actions]
                 root_values = np.where(np.isnan(values), grown.pool.estimates[: len(some)], values)
-                parts.append(
-                    SearchBatch(
-                        some, **grown.findings._asdict(), policies=policies, root_values=root_values
-                    )
-                )
+                parts.append(as_searches(some, grown.findings, policies, root_values))
         return join_searches(parts)
 
     def grow_in_time(self, positions: PositionBatch, seeds: np.ndarray, seconds: float) -> Grown:
@@ -175,12 +170,9 @@ class ModelSearchAgent(SearchAgent):
             # The clock starts here, so that compiling and a network's warming up are not counted.
             deadline = deadline or time.perf_counter() + seconds
 
-        findings, is_proven = (
-            blank_findings(game, count),
-            np.zeros((count, game.action_count), bool),
-        )
-        phased_search.report_all[game.rules](pool, findings, is_proven)
-        return Grown(rule, pool, findings, is_proven)
+        findings = blank_findings(game, count)
+        phased_search.report_all[game.rules](pool, findings)
+        return Grown(rule, pool, findings)
 
     def _judge(
         self, observations: np.ndarray, masks: np.ndarray, roots: PositionBatch, pool: tree.Tree
@@ -243,9 +235,3 @@ def _leaf_position(roots: PositionBatch, pool: tree.Tree, slot: int) -> Position
     for move in pool.nodes["move"][path].tolist():
         position = position.play(moves.index(move))
     return position
-
-
-def overruled_by_proofs(weights: np.ndarray, grown: Grown) -> np.ndarray:
-    """Policy targets with all their weight on proven wins, and next to none on proven losses."""
-    won, lost = (grown.is_proven & (grown.findings.values == result) for result in (1, 0))
-    return np.where(won.any(axis=1, keepdims=True), won, weights * np.where(lost, 1e-6, 1))

@@ -10,7 +10,6 @@ from baselines.agents.model_search import (
     MAX_SIMULATIONS,
     Grown,
     ModelSearchAgent,
-    overruled_by_proofs,
     uniform_noise,
 )
 from baselines.search.selection import Puct
@@ -90,4 +89,4 @@ class PuctAgent(ModelSearchAgent):
             return np.log(mixed).astype(np.float32)
 
     def conclude(self, positions: PositionBatch, grown: Grown) -> np.ndarray:
-        return overruled_by_proofs(visit_targets(grown.findings, has_proofs=False), grown)
+        return visit_targets(grown.findings)

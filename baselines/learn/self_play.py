@@ -52,7 +52,7 @@ class SelfPlayAgent(ZeroAgent):
             np.nanmin(findings.values, axis=1, keepdims=True),
             findings.values,
         )
-        proofs = (findings.values == 1).astype(np.float32) - (findings.values == 0)
+        proofs = np.where(findings.is_proven, 2 * findings.values - 1, 0)
         scores = np.log(findings.priors + 1e-30) + self._value_sharpness * (values + proofs)
         return softmax(np.where(findings.priors > 0, scores, -np.inf))
 

@@ -85,7 +85,7 @@ class KernelSearchAgent(SearchAgent):
 
     def search_batch(self, positions: PositionBatch, seeds: np.ndarray) -> SearchBatch:
         findings = self._find(positions, seeds)
-        return SearchBatch(positions, **findings._asdict(), policies=self.policy_targets(findings))
+        return as_searches(positions, findings, self.policy_targets(findings))
 
     def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
         if type(self).search_batch is not KernelSearchAgent.search_batch:
@@ -110,6 +110,24 @@ def blank_findings(game: Game, count: int) -> Findings:
         visits=np.zeros(shape, np.int64),
         values=np.full(shape, np.nan, np.float32),
         priors=np.zeros(shape, np.float32),
+        is_proven=np.zeros(shape, bool),
+    )
+
+
+def as_searches(
+    positions: PositionBatch,
+    findings: Findings,
+    policies: np.ndarray,
+    root_values: np.ndarray | None = None,
+) -> SearchBatch:
+    return SearchBatch(
+        positions,
+        findings.actions,
+        visits=findings.visits,
+        values=findings.values,
+        priors=findings.priors,
+        policies=policies,
+        root_values=root_values,
     )
 
 

@@ -255,11 +255,6 @@ def expand_leaves(
 
 
 @game_kernel
-def report_all(tree: Tree, findings: Findings, is_proven: Array) -> None:
-    """Fill in `findings`, and for each move whether its value is proven."""
+def report_all(tree: Tree, findings: Findings) -> None:
     for root in range(u64(len(findings.actions))):
         report(GAME, tree, root, findings, root)
-        first = u64(tree.nodes[root].first)
-        for child in range(first, first + u64(tree.nodes[root].children)):
-            node = tree.nodes[child]
-            is_proven[root, action_of(GAME, u64(node.move))] = node.proof != UNPROVEN

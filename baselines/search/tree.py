@@ -94,6 +94,7 @@ class Findings(NamedTuple):
     visits: Array  # (count, actions) int64
     values: Array  # (count, actions) float32: the mover's expected score, or NaN if unknown
     priors: Array  # (count, actions) float32
+    is_proven: Array  # (count, actions) bool: whether a value is exact. A mean can be 1 by luck.
 
 
 def _new_pool(capacity: int) -> dict[str, np.ndarray]:
@@ -317,6 +318,7 @@ def report(like: State, tree: Tree, root_index: Bits, findings: Findings, row: I
         findings.visits[row, action], findings.priors[row, action] = node.visits, node.prior
         if node.proof != UNPROVEN:
             findings.values[row, action] = (node.proof - LOSS) / 2
+            findings.is_proven[row, action] = True
         elif node.visits > 0:
             findings.values[row, action] = mean
         rank = (certainty(node), i64(node.visits), mean, f64(node.prior))

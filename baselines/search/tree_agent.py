@@ -37,13 +37,18 @@ class Budget:
         return {"time": f"{self.seconds * 1000:.10g}ms"}
 
 
-def visit_targets(findings: tree.Findings, has_proofs: bool) -> np.ndarray:
-    """The visits as policy targets. A proof ends a search early, so proofs overrule them."""
+def visit_targets(findings: tree.Findings) -> np.ndarray:
+    """The visits as policy targets, or the priors where there are none."""
     unsearched = ~findings.visits.any(axis=1, keepdims=True)
-    weights = findings.visits + findings.priors * unsearched
-    if not has_proofs:
-        return weights
-    won, lost = findings.values == 1, findings.values == 0
+    return overruled_by_proofs(findings.visits + findings.priors * unsearched, findings)
+
+
+def overruled_by_proofs(weights: np.ndarray, findings: tree.Findings) -> np.ndarray:
+    """Policy targets with all their weight on proven wins, and next to none on proven losses.
+
+    A proof ends a search early, so the visits alone would not show it.
+    """
+    won, lost = (findings.is_proven & (findings.values == result) for result in (1, 0))
     return np.where(won.any(axis=1, keepdims=True), won, weights * np.where(lost, 1e-6, 1))
 
 
@@ -74,7 +79,7 @@ class TreeAgent(KernelSearchAgent):
         raise NotImplementedError
 
     def policy_targets(self, findings: tree.Findings) -> np.ndarray:
-        return visit_targets(findings, has_proofs=self.settings.solve)
+        return visit_targets(findings)
 
     def search_states(
         self,
