@@ -1,4 +1,6 @@
 import ast
+import functools
+import graphlib
 
 from support import ROOT
 
@@ -34,16 +36,37 @@ def layer_of(module):
     return ranks[max((p for p in ranks if f"{module}.".startswith(f"{p}.")), key=len)]
 
 
-def test_imports_run_one_way():
-    wrong = []
-    for path in [*(ROOT / "uttt_env").rglob("*.py"), *(ROOT / "baselines").rglob("*.py")]:
-        module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+@functools.cache
+def imports():
+    """For each of our modules, the others that it imports anywhere, also just for type checking."""
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for package in ("uttt_env", "baselines")
+        for path in (ROOT / package).rglob("*.py")
+    }
+    graph = {module: set() for module in paths}
+    for module, path in paths.items():
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                for name in (prefix + alias.name for alias in node.names):
-                    if name.startswith(("uttt_env", "baselines")) and layer_of(name) > layer_of(
-                        module
-                    ):
-                        wrong.append(f"{module} imports {name}")
+            if isinstance(node, ast.Import):
+                graph[module] |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                names = (f"{node.module}.{alias.name}" for alias in node.names)
+                graph[module] |= {name if name in paths else node.module for name in names}
+    return {module: imported & paths.keys() for module, imported in graph.items()}
+
+
+def test_imports_run_one_way():
+    wrong = [
+        f"{module} imports {name}"
+        for module, imported in imports().items()
+        for name in imported
+        if layer_of(name) > layer_of(module)
+    ]
     assert wrong == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    known = "baselines.learn.league"
+    graph = {module: names for module, names in imports().items() if not module.startswith(known)}
+    order = list(graphlib.TopologicalSorter(graph).static_order())  # A CycleError names the files.
+    assert order.index("uttt_env.errors") < order.index("baselines.cli")

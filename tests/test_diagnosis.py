@@ -14,7 +14,7 @@ from test_cli import uttt  # noqa: F401  (a fixture)
 import baselines
 import uttt_env
 from baselines.analysis.diagnosis import styles
-from baselines.ratings.ladder import shipped_ladder
+from baselines.games import profile_of
 from uttt_env import IllegalMoveWarning, InputError
 from uttt_env.threads import Workers
 
@@ -141,10 +141,9 @@ def test_an_opponent_that_defies_ratings_is_not_held_against_the_agent():
 
 @pytest.mark.slow
 def test_the_weak_players_have_their_ratings_on_the_shipped_ladder(game):
-    assert shipped_ladder(game).ladder_version == styles.LADDER_VERSION
     for spec in ("minimax:1", "mc:3"):
         rating = baselines.rate(spec, game=game, seed=1, progress=False)
-        assert rating.elo == pytest.approx(styles.WEAK_PLAYERS[game][spec], abs=80)
+        assert rating.elo == pytest.approx(profile_of(game).weak_players[spec], abs=80)
 
 
 @pytest.mark.slow

@@ -64,7 +64,7 @@ class ExpertAgent(KernelSearchAgent):
         self._weights.for_game(find_game(game))
 
     def policy_targets(self, findings: Findings) -> np.ndarray:
-        return visit_targets(findings, has_proofs=True)
+        return visit_targets(findings)
 
     def search_states(
         self, game: Game, states: np.ndarray, seeds: np.ndarray, out: Findings, stop: np.ndarray

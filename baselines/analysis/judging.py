@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.games import PROFILES, profile_of
+from baselines.games import profile_of
 from baselines.search.agent import SearchAgent, search_all
 from baselines.search.results import SearchBatch, best_valued
 from baselines.search.solver import exact_results, open_cells
@@ -16,7 +16,6 @@ from uttt_env.agents.base import NO_ACTION
 from uttt_env.errors import InputError
 from uttt_env.games.position_batch import PositionBatch, states_of
 
-QUICKLY_SOLVED = {name: each.endings.quick_cells for name, each in PROFILES.items() if each.endings}
 _FEWEST_VISITS = 10  # for a value that is shown beside those of the compared moves
 
 

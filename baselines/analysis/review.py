@@ -10,14 +10,20 @@ from baselines.analysis.judging import judge_moves
 from baselines.analysis.mistake import Mistake
 from baselines.analysis.players import find_seat
 from baselines.analysis.reviewed_game import Review
-from baselines.search.agent import make_searcher
+from baselines.games import profile_of
+from baselines.search.agent import SearchAgent, make_searcher
 from uttt_env.agents.base import NO_ACTION
 from uttt_env.agents.specs import AgentLike
 from uttt_env.errors import InputError, check_flag, check_seed, shown
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord
 
-DEFAULT_JUDGE = "zero:2000"
+DEFAULT_JUDGE = "default"  # stands for the `review_judge` of the game's profile
+
+
+def find_judge(judge: AgentLike, game: str) -> SearchAgent:
+    is_default = isinstance(judge, str) and judge == DEFAULT_JUDGE
+    return make_searcher(profile_of(game).review_judge if is_default else judge, game)
 
 
 class HasRecord(Protocol):
@@ -43,12 +49,13 @@ def review(
     """Search every position of a game, for its course and its largest mistakes.
 
     record: a `GameRecord`, or anything that has one as `.record`, such as a notebook's board
+    judge: a searching agent; by default the game's own, such as `zero:2000`
     side: keep to one player's mistakes: a seat (0 or 1), a player's name, or a colour
     exact: whether the solver takes over from the judge near the end
     """
     record, seed, exact = record_of(record), check_seed(seed), check_flag("exact", exact)
     seat = None if side is None else find_seat(record, side)
-    searcher = make_searcher(judge, record.game)
+    searcher = find_judge(judge, record.game)
     if (end := record.position()).moves != record.moves:  # Forced passes were left out.
         record = dataclasses.replace(record, moves=end.moves)
     final = [{0: 1.0, 1: 0.0, None: 0.5}[end.winner]] if end.is_over else []

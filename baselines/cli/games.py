@@ -17,13 +17,13 @@ import baselines
 import uttt_env
 from baselines.analysis.judging import is_quickly_solved, judge_moves
 from baselines.analysis.players import player_label
-from baselines.analysis.review import DEFAULT_JUDGE
+from baselines.analysis.review import DEFAULT_JUDGE, find_judge
 from baselines.analysis.reviewed_game import judgement
 from baselines.cli import options as o
 from baselines.engines.serve import serve_codingame, serve_gtp
+from baselines.games import endings_of
 from baselines.play.human_game import HumanGame
 from baselines.reports.report import check_export_path
-from baselines.search.agent import make_searcher
 from uttt_env.agents.base import NO_ACTION
 from uttt_env.agents.specs import load_factory, make_player, parameters_of, registered_agents
 from uttt_env.errors import InputError, check_choice, check_integer, check_seed
@@ -122,9 +122,7 @@ def replay(
     review: Annotated[
         bool, Option("--review", help="Judge each move. --agent and --side imply it.")
     ] = False,
-    agent: Annotated[
-        str | None, Option(help=f"The searching agent that judges. By default {DEFAULT_JUDGE}.")
-    ] = None,
+    agent: Annotated[str | None, Option(help=o.JUDGE_HELP)] = None,
     side: Side = None,
 ) -> None:
     """Show a stored game move by move. In a terminal, Enter steps forward."""
@@ -166,7 +164,7 @@ def replay(
 def _print_solution(position: Position) -> None:
     scores = baselines.solve(position).action_scores
     _show(view_of(position))
-    is_margin = position.game == "othello"
+    is_margin = endings_of(position.game).has_margins
     print("\nmove  final margin" if is_margin else "\nmove        result")
     for action in sorted(scores, key=lambda action: -scores[action]):
         score = f"{scores[action]:+}" if is_margin else _RESULTS[scores[action]]
@@ -175,7 +173,7 @@ def _print_solution(position: Position) -> None:
 
 def _print_search(position: Position, agent: str, seed: int) -> None:
     judge, positions = (
-        make_searcher(agent, position.game),
+        find_judge(agent, position.game),
         PositionBatch([check_playable(position)]),
     )
     if is_quickly_solved(positions)[0]:
@@ -193,7 +191,7 @@ def analyze(
     game: o.OptionalGame = None,
     moves: Annotated[str, Option(help="The moves to a position, such as 'f5 d6'.")] = "",
     board: Annotated[str | None, Option(help="A board string.")] = None,
-    agent: Annotated[str, Option(help="The searching agent that judges.")] = DEFAULT_JUDGE,
+    agent: Annotated[str, Option(help=o.JUDGE_HELP, show_default=False)] = DEFAULT_JUDGE,
     exact: Annotated[bool, Option("--exact", help="Solve the position instead.")] = False,
     seed: o.Seed = 0,
     side: Side = None,

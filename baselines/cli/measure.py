@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import baselines
-from baselines.analysis.diagnosis.diagnose import DEFAULT_GAMES, DEFAULT_JUDGE
+from baselines.analysis.diagnosis.diagnose import DEFAULT_GAMES
 from baselines.cli import options as o
 from baselines.games import PROFILES
 from uttt_env.files import check_output
@@ -98,7 +98,7 @@ def diagnose(
         Option(help="In a file: 0 or 1 for a match's first or second agent, a name, or a colour."),
     ] = None,
     games: Annotated[int, Option(help="How many games to judge: an even number.")] = DEFAULT_GAMES,
-    judge: Annotated[str, Option(help="The searching agent that judges.")] = DEFAULT_JUDGE,
+    judge: Annotated[str | None, Option(help=o.JUDGE_HELP)] = None,
     opponent: Annotated[
         list[str] | None,
         Option(help="Also play this agent, such as the one it was trained on. May be repeated."),
@@ -112,7 +112,7 @@ def diagnose(
     export: o.Export = None,
 ) -> None:
     """Say where an agent goes wrong, with the evidence."""
-    specs = [agent, judge, *(opponent or ())]
+    specs = [spec for spec in (agent, judge, *(opponent or ())) if spec is not None]
     if positions:
         check_output(positions, [path for spec in specs for path in o.paths_in(spec)])
     with o.reporting(json, export, positions, *specs) as results:

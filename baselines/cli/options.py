@@ -20,6 +20,7 @@ _SPEC_PUNCTUATION = re.compile(r"""[:,=\s"']""")
 _MOST_WORDS_IN_A_PATH = 20
 GAME_NAMES = ", ".join(GAMES)
 OPENING_PLIES = ", ".join(f"{game.opening_plies} in {name}" for name, game in GAMES.items())
+JUDGE_HELP = "The searching agent that judges. Each game has a default."
 Spec = Annotated[str, Argument(help="An agent, such as mcts:1000. `uttt agents` lists them.")]
 GameName = Annotated[str, Option(help=f"One of {GAME_NAMES}.")]
 OptionalGame = Annotated[

@@ -24,6 +24,7 @@ from baselines.analysis.diagnosis.styles import STYLES, Survey, survey
 from baselines.analysis.mistake import Mistake
 from baselines.arena.match import check_games
 from baselines.arena.result import MatchResult
+from baselines.games import profile_of
 from baselines.progress import Update, announce_compiling, progress_bar
 from baselines.ratings.rating_result import Rating
 from baselines.search.agent import SearchAgent, make_searcher
@@ -35,7 +36,6 @@ from uttt_env.games.description import find_game
 from uttt_env.games.record import GameRecord
 from uttt_env.threads import Workers
 
-DEFAULT_JUDGE = "expert:500"
 DEFAULT_GAMES, MAX_GAMES = 100, 20_000
 FORFEITS = "forfeits"
 _FEW_GAMES = 40
@@ -77,13 +77,17 @@ def _recorded_games(subject: object) -> str | os.PathLike[str] | Iterable[GameRe
     return subject if isinstance(subject, Iterable) and not callable(subject) else None
 
 
+def _find_judge(judge: AgentLike | None, game: str) -> SearchAgent:
+    return make_searcher(profile_of(game).diagnosis_judge if judge is None else judge, game)
+
+
 def diagnose(
     agent: AgentLike | MatchResult | os.PathLike[str] | Iterable[GameRecord],
     *,
     game: str | None = None,
     side: int | str | None = None,
     games: int = DEFAULT_GAMES,
-    judge: AgentLike = DEFAULT_JUDGE,
+    judge: AgentLike | None = None,
     opponents: Sequence[AgentLike] = (),
     seed: int = 0,
     workers: int | None = None,
@@ -97,7 +101,7 @@ def diagnose(
     side: whose moves to judge in such games: 0 for a match's first agent (the default) and 1 for
         its second, or a player's name, or a colour
     games: how many games to judge; from more, a seeded sample
-    judge: the searching agent that values moves until the solver can
+    judge: the searching agent that values moves until the solver can; by default the game's own
     opponents: more players to rate and play against, such as the one that it was trained on
     """
     games, seed = check_games(check_integer("games", games, 2, MAX_GAMES)), check_seed(seed)
@@ -113,7 +117,7 @@ def diagnose(
         notes = ["Mirror images and other styles of play need the agent itself, not its games."]
         if recorded.available > count_games(recorded.games):
             notes.append(f"These games are a sample of its {recorded.available:,}.")
-        searcher = make_searcher(judge, recorded.games[0].record.game)
+        searcher = _find_judge(judge, recorded.games[0].record.game)
         with closing_all([searcher]), Workers(workers) as pool:
             subject = _Subject(recorded.name, recorded.games, notes)
             return _examine(subject, searcher, pool, seed, progress)
@@ -121,7 +125,7 @@ def diagnose(
     if side is not None:
         raise InputError("side is for a match or a file of games. An agent plays both seats.")
     game = game or "uttt"
-    player, searcher = make_player(agent, game), make_searcher(judge, game)
+    player, searcher = make_player(agent, game), _find_judge(judge, game)
     given = [make_player(opponent, game) for opponent in opponents]
     with closing_all([player, searcher, *given]), Workers(workers) as pool:
         played = survey(player, given, pool, game=game, games=games, seed=seed, progress=progress)

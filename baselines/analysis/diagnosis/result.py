@@ -14,8 +14,8 @@ from baselines.analysis.diagnosis.moves import COSTLY
 from baselines.analysis.diagnosis.sentences import with_interval
 from baselines.analysis.diagnosis.slips import Rate
 from baselines.analysis.diagnosis.styles import StyleScore
-from baselines.analysis.judging import QUICKLY_SOLVED
 from baselines.analysis.mistake import Mistake, mistake_fields, mistake_rows
+from baselines.games import profile_of
 from baselines.ratings.rating_result import Rating
 from baselines.reports import report, tables
 from baselines.reports.sections import Board, Part, Section, written
@@ -127,8 +127,8 @@ class Diagnosis(report.Report):
             for name, (times, chances, rate, interval) in self.slips.items()
         ]
         meaning = "A chance is a position where one move makes the slip, and another avoids it."
-        if self.game in QUICKLY_SOLVED:
-            meaning += f" Positions are solved from {QUICKLY_SOLVED[self.game]} open cells on."
+        if endings := profile_of(self.game).endings:
+            meaning += f" Positions are solved from {endings.quick_cells} open cells on."
         return Section("Slips", [[("slip", "times", "chances", "rate"), *rows], meaning])
 
     def _mirrors_section(self) -> Section | None:

@@ -53,6 +53,7 @@ class MoveSearch:
             values = out.values[row]
             if exact.is_best:  # The network's hopes for the other moves are now known to be false.
                 np.minimum(values, values[exact.action], out=values)
+                out.is_proven[row] |= values == 0  # If the best move loses, so do they all.
             if exact.is_best or values[exact.action] >= values[out.actions[row]]:
                 out.actions[row] = exact.action
 

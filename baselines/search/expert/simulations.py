@@ -200,6 +200,7 @@ def report(tree: Tree, findings: Findings, row: int) -> None:
         findings.visits[row, action], findings.priors[row, action] = node.visits, node.prior
         if node.proof != UNPROVEN:
             findings.values[row, action] = floor = (node.proof - LOSS) / 2
+            findings.is_proven[row, action] = True
         elif node.visits > 0:
             findings.values[row, action] = tree.values[child]
             floor = tree.values[child] - _UNCERTAINTY / math.sqrt(node.visits)
