@@ -189,7 +189,7 @@ class Diagnosis(report.Report):
         known = {(mistake.position, mistake.played): mistake for mistake in self.mistakes}
         replays = []
         for number, (_, example, record) in enumerate(self.examples, 1):
-            _, players, frames = replay_of(record)
+            _, players, frames, _ = replay_of(record)
             for ply in range(record.opening_plies, len(record.moves)):
                 if mistake := known.get((record.position(ply), record.moves[ply])):
                     better = mistake.position.action_name(mistake.better)
