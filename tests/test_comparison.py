@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,9 @@ from support import command, first_legal, match, needs
 
 import baselines
 import uttt_env
+from baselines.ratings import comparison_statistics
+from baselines.ratings.comparison import Checkpoints
+from uttt_env.render.chart import LineStyle
 
 QUICK = {"games": 40, "precision": 100, "progress": False}
 RECIPES = {"large": ["mcts:60", "mcts:80", "mcts:100"], "small": ["mcts:2", "mcts:5", "mcts:8"]}
@@ -40,6 +44,97 @@ def test_every_run_meets_every_run_of_the_other_recipe(comparison):
     assert "large beats small" in str(comparison)
 
 
+def test_a_difference_in_elo_has_welchs_interval(comparison):
+    large, small = ([rating.elo for rating in recipe.ratings] for recipe in comparison.recipes)
+    (difference,) = comparison.differences
+    welch = stats.ttest_ind(large, small, equal_var=False).confidence_interval()
+    assert difference.elo == pytest.approx(np.mean(large) - np.mean(small))
+    assert difference.elo_interval == pytest.approx(welch)
+    assert f"{difference.elo_interval[0]:+,.0f} to " in str(comparison)
+    assert (difference.first, difference.better) == ("large", "large")
+
+
+def test_the_json_keeps_every_field_of_its_first_release(comparison):
+    fields = comparison.to_dict()
+    assert fields["version"] == 1
+    assert fields.keys() >= {"game", "seed", "ladder_version", "recipes", "head_to_head", "notes"}
+    assert list(fields["head_to_head"][0]) == [
+        *("first", "second", "score", "score_interval", "chance", "chance_interval", "matches")
+    ]
+    assert fields["differences"][0]["elo_interval"] == list(comparison.differences[0].elo_interval)
+
+
+def test_holms_method_on_a_worked_example():
+    adjusted = comparison_statistics.holm([0.01, 0.04, 0.03, 0.005, 0.9])
+    assert adjusted == pytest.approx([4 * 0.01, 3 * 0.03, 3 * 0.03, 5 * 0.005, 0.9])
+    assert comparison_statistics.holm([0.7, 0.6]) == [1, 1]
+
+
+def simulated_p_values(rng, elos, pairs=25):
+    """`elos` is (recipes, runs). Games follow the Elo formula."""
+    p_values = []
+    for first, second in itertools.combinations(elos, 2):
+        chance = 1 / (1 + 10 ** ((second - first[:, None]) / 400))
+        points = 2 * rng.binomial(2, chance[..., None], (*chance.shape, pairs))
+        scores, counts = points.mean(axis=2) / 4, np.bincount(points.ravel(), minlength=5)
+        p_values.append(comparison_statistics.p_value_of_scores(scores, counts))
+    return p_values
+
+
+@pytest.mark.slow
+def test_ten_equal_recipes_seldom_have_a_winner_and_a_better_one_is_found():
+    rng = np.random.default_rng(0)
+    equal = [simulated_p_values(rng, rng.normal(0, 80, (10, 5))) for _ in range(200)]
+    assert np.mean([min(p_values) < 0.05 for p_values in equal]) > 0.4  # if left uncorrected
+    assert np.mean([min(comparison_statistics.holm(p_values)) < 0.05 for p_values in equal]) < 0.07
+    elos = rng.normal(0, 80, (10, 5))
+    elos[0] += 500
+    assert max(comparison_statistics.holm(simulated_p_values(rng, elos))[:9]) < 0.05
+
+
+def test_a_verdict_allows_for_the_other_pairs(monkeypatch):
+    recipes = {name: ["random"] * 2 for name in "abc"}
+    options = {"games": 2, "max_games": 2, "progress": False}
+    monkeypatch.setattr(comparison_statistics, "p_value_of_scores", lambda scores, pairs: 0.02)
+    result = baselines.compare(recipes, **options)
+    assert [(each.p_value, each.better) for each in result.differences] == [(0.06, None)] * 3
+    assert "do not show that any of the 3 recipes is better" in str(result)
+    del recipes["c"]
+    assert " beats " in str(baselines.compare(recipes, **options))
+
+
+@pytest.mark.parametrize(
+    ("runs", "points"),
+    [
+        ([[0, 1024, 2048], [0, 1030, 2040]], [(0, 0), (1024, 1030), (2048, 2040)]),
+        ([[0, 100], [0, 200]], [(0, 0), (100, None), (None, 200)]),
+        ([[1000, 1100, 1200], [1090, 1190]], [(1000, None), (1100, 1090), (1200, 1190)]),
+        ([[101], [100, 101]], [(None, 100), (101, 101)]),
+        ([[100], [115], [130]], [(100, None, None), (None, 115, 130)]),
+    ],
+)
+def test_checkpoints_at_nearby_steps_make_one_point(runs, points):
+    found = comparison_statistics.nearby_steps(runs)
+    assert [tuple(map(point.get, range(len(runs)))) for point in found] == points
+
+
+def test_checkpoints_are_taken_as_they_are():
+    seeds = [Checkpoints({250: "random", games: "mcts:4"}) for games in (1000, 1010)]
+    options = {"games": 2, "max_games": 4, "progress": False}
+    result = baselines.compare({"seeds": seeds, "alone": seeds[0]}, **options)
+    curves = [[(point.step, len(point.ratings)) for point in each.curve] for each in result.recipes]
+    assert curves == [[(250, 2), (1005, 2)], [(250, 1), (1000, 1)]]
+    assert result._chart().x_label == "games"
+    assert baselines.compare(seeds[0], **options).recipes[0].curve[1].step == 1000
+    assert baselines.compare({"a": {1: "random"}}, **options).unit == "steps"
+    assert baselines.compare({"a": {1: "random"}}, unit="hours", **options).unit == "hours"
+
+
+def test_every_recipe_has_a_style_of_its_own():
+    styles = [LineStyle.numbered(number) for number in range(50)]
+    assert len(set(styles)) == 50 and len({style.colour for style in styles[:10]}) == 10
+
+
 def test_one_lucky_seed_does_not_make_a_recipe_better():
     result = baselines.compare(
         {"erratic": ["mcts:100", "mcts:100", "mcts:2"], "steady": ["mcts:10"] * 3}, **QUICK
@@ -62,6 +157,9 @@ def test_curves_one_seed_and_resuming(tmp_path):
     assert once.spread is None and once.elo_interval == pytest.approx(once.ratings[0].elo_interval)
     assert "once has one run, so its spread between seeds is unknown" in str(result)
     assert "<polygon" in result._page()
+    assert [line.is_level for line in result._chart().lines] == [False, True]
+    low, high = result.differences[0].elo_interval  # It holds the doubt about each of the two.
+    assert high - low > max(np.ptp(recipe.elo_interval) for recipe in result.recipes)
 
     next(tmp_path.glob("match-*")).unlink()
     logs = {path: path.read_bytes() for path in tmp_path.rglob("*.jsonl")}

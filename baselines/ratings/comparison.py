@@ -1,7 +1,6 @@
 """Comparing training recipes, each run with several seeds."""
 
 import itertools
-import math
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
@@ -14,7 +13,14 @@ from baselines.arena.match import check_games, play_match
 from baselines.arena.result import MatchResult, match_evidence
 from baselines.arena.statistics import score_interval
 from baselines.progress import progress_bar
-from baselines.ratings.comparison_result import Comparison, HeadToHead, Recipe, RecipeStep
+from baselines.ratings import comparison_statistics as statistics
+from baselines.ratings.comparison_result import (
+    Comparison,
+    Difference,
+    HeadToHead,
+    Recipe,
+    RecipeStep,
+)
 from baselines.ratings.ladder import shipped_ladder
 from baselines.ratings.rating import check_precision, place
 from baselines.ratings.rating_result import Rating
@@ -27,13 +33,23 @@ from uttt_env.threads import Workers
 
 MAX_RECIPES, MAX_RUNS, MAX_CHECKPOINTS = 50, 100, 1000
 Run: TypeAlias = AgentLike | Mapping[int, AgentLike]
+Runs: TypeAlias = Sequence[Run] | Mapping[int, AgentLike]  # A lone mapping is one run.
 _Checkpoints: TypeAlias = dict[int | None, BatchAgent]  # by rising step; None if it has no steps
 _RATINGS_STREAM, _MATCHES_STREAM = 0, 1
+_SIGNIFICANCE = 0.05
 Entry = TypeVar("Entry")
 
 
+class Checkpoints(dict[int, AgentLike]):
+    """A run's `{step: agent}` that also says what its steps count, for a chart's axis."""
+
+    def __init__(self, agents: Mapping[int, AgentLike], unit: str = "games") -> None:
+        super().__init__(agents)
+        self.unit = unit
+
+
 def compare(
-    recipes: Mapping[str, Sequence[Run]],
+    recipes: Mapping[str, Runs],
     *,
     game: str = "uttt",
     games: int = 100,
@@ -44,19 +60,24 @@ def compare(
     out: str | os.PathLike[str] | None = None,
     executor: Executor | None = None,
     progress: bool = True,
+    unit: str | None = None,
 ) -> Comparison:
     """Is one recipe better than another, over training seeds?
 
     `recipes` gives each name a list with one run for each seed. A run is an agent; or
-    `{step: agent}` for a learning curve, and then its last checkpoint stands for it. Every agent
-    is rated, and every run plays `games` games against every run of each other recipe.
+    `{step: agent}` for a learning curve, as `checkpoints` gives, and then its last checkpoint
+    stands for it. Every agent is rated, and every run plays `games` games against every run of
+    each other recipe. The verdicts are corrected for the number of pairs of recipes.
 
     precision, max_games: those of each rating, as in `rate`
     out: a folder for the logs of all those games; the same call resumes
+    unit: what the steps count, for the chart. By default, games for `checkpoints`, or else steps
     """
     games, seed, ladder = check_games(games), check_seed(seed), shipped_ladder(game)
     precision, max_games = check_precision(precision), check_games(max_games)
-    runs = _read_recipes(recipes, game)
+    listed = _list_runs(recipes)
+    unit = _unit_of(listed) if unit is None else str(unit)
+    runs = {name: [_read_run(run, game) for run in recipe] for name, recipe in listed.items()}
     names = list(runs)
     agents = [agent for recipe in runs.values() for run in recipe for agent in run.values()]
     rivals = list(itertools.combinations(range(len(names)), 2))
@@ -107,15 +128,19 @@ def compare(
             rows, columns = range(len(runs[names[a]])), range(len(runs[names[b]]))
             matches = [[play(a, row, b, column) for column in columns] for row in rows]
             meetings.append(_head_to_head(names[a], names[b], matches))
-    return Comparison(game, seed, ladder.ladder_version, summaries, meetings)
+    differences = _differences(summaries, meetings)
+    return Comparison(game, seed, ladder.ladder_version, summaries, meetings, differences, unit)
 
 
-def _read_recipes(recipes: Mapping[str, Sequence[Run]], game: str) -> dict[str, list[_Checkpoints]]:
+def _list_runs(recipes: Mapping[str, Runs]) -> dict[str, Sequence[Run]]:
+    if isinstance(recipes, Checkpoints):
+        return {"the run": [recipes]}
     if not isinstance(recipes, Mapping):
         raise InputError(f"recipes must map each name to a list of runs, not {shown(recipes)}.")
     check_integer("The number of recipes", len(recipes), 1, MAX_RECIPES)
-    runs: dict[str, list[_Checkpoints]] = {}
-    for name, listed in recipes.items():
+    runs: dict[str, Sequence[Run]] = {}
+    for name, given in recipes.items():
+        listed = [given] if isinstance(given, Mapping) else given
         if not isinstance(listed, list | tuple):
             raise InputError(
                 f"The recipe {name!r} must be a list with a run for each seed, not {shown(listed)}."
@@ -123,8 +148,16 @@ def _read_recipes(recipes: Mapping[str, Sequence[Run]], game: str) -> dict[str, 
         check_integer(f"The number of runs of {name!r}", len(listed), 1, MAX_RUNS)
         if len({isinstance(run, Mapping) for run in listed}) > 1:
             raise InputError(f"Either every run of {name!r} has checkpoints by step, or none has.")
-        runs[str(name)] = [_read_run(run, game) for run in listed]
+        if str(name) in runs:
+            raise InputError(f"Two recipes are named {name}.")
+        runs[str(name)] = listed
     return runs
+
+
+def _unit_of(recipes: Mapping[str, Sequence[Run]]) -> str:
+    curves = [run for runs in recipes.values() for run in runs if isinstance(run, Mapping)]
+    units = {run.unit if isinstance(run, Checkpoints) else "steps" for run in curves}
+    return " or ".join(sorted(units)) or "steps"
 
 
 def _read_run(run: Run, game: str) -> _Checkpoints:
@@ -145,50 +178,47 @@ def _seed_of(seed: int, *indices: int) -> int:
     return seed % 2**32
 
 
-def _t_margin(variances: Sequence[float], counts: Sequence[int]) -> float:
-    """Half the 95% interval of a sum of means, from their samples' variances (Welch's t)."""
-    from scipy.special import stdtrit
-
-    parts, freedom = np.divide(variances, counts), np.subtract(counts, 1)
-    if not parts.any():
-        return 0.0
-    return float(stdtrit(parts.sum() ** 2 / (parts**2 / freedom).sum(), 0.975) * parts.sum() ** 0.5)
-
-
-def _mean_rating(ratings: Sequence[Rating]) -> tuple[float, tuple[float, float]]:
-    """The mean, with an interval over the runs that is never narrower than their games allow."""
-    elos, count = np.array([rating.elo for rating in ratings]), len(ratings)
-    lows, highs = np.array([rating.elo_interval for rating in ratings]).T
-    below, above = (math.hypot(*margins) / count for margins in (elos - lows, highs - elos))
-    # The spread of the estimates holds both that of the seeds and that of the games.
-    spread = _t_margin([elos.var(ddof=1)], [count]) if count > 1 else 0.0
-    mean = float(elos.mean())
-    return mean, (mean - max(spread, below), mean + max(spread, above))
-
-
 def _summarise(name: str, runs: list[dict[int | None, Rating]]) -> Recipe:
-    finals, curve = [_last(run) for run in runs], []
-    for step in sorted({step for run in runs for step in run if step is not None}):
-        ratings = [run[step] for run in runs if step in run]
-        curve.append(RecipeStep(step, *_mean_rating(ratings), ratings))
+    curve = []
+    for point in statistics.nearby_steps([[s for s in run if s is not None] for run in runs]):
+        ratings = [runs[run][step] for run, step in sorted(point.items())]
+        elo, low, high = statistics.mean_rating(ratings)
+        curve.append(RecipeStep(sum(point.values()) // len(point), elo, (low, high), ratings))
+    finals = [_last(run) for run in runs]
+    elo, low, high = statistics.mean_rating(finals)
     spread = float(np.std([rating.elo for rating in finals], ddof=1)) if len(runs) > 1 else None
-    return Recipe(name, *_mean_rating(finals), spread=spread, ratings=finals, curve=curve)
+    return Recipe(name, elo, (low, high), spread=spread, ratings=finals, curve=curve)
+
+
+def _scores_and_pairs(matches: list[list[MatchResult]]) -> tuple[np.ndarray, np.ndarray]:
+    """Each match's score, and the counts of all their pairs of games."""
+    scores = np.array([[match.score for match in row] for row in matches])
+    return scores, np.sum([match_evidence(match) for row in matches for match in row], axis=0)
 
 
 def _head_to_head(first: str, second: str, matches: list[list[MatchResult]]) -> HeadToHead:
-    scores = np.array([[match.score for match in row] for row in matches])
-    score, flat = float(scores.mean()), list(itertools.chain(*matches))
-    low, high = score_interval(np.sum([match_evidence(match) for match in flat], axis=0))
-    # Each run takes part in a whole row or column of matches, so the run is the unit.
-    by_run = [means for means in (scores.mean(axis=1), scores.mean(axis=0)) if len(means) > 1]
-    margin = _t_margin([means.var(ddof=1) for means in by_run], [len(means) for means in by_run])
-    chance = float(np.mean([match.los for match in flat]))
+    scores, pairs = _scores_and_pairs(matches)
+    score, low, high = statistics.mean_score(scores, pairs)
+    chance = float(np.mean([match.los for row in matches for match in row]))
     return HeadToHead(
         first=first,
         second=second,
         score=score,
-        score_interval=(max(0, min(low, score - margin)), min(1, max(high, score + margin))),
+        score_interval=(low, high),
         chance=chance,
         chance_interval=score_interval(min(scores.shape) * np.array([1 - chance, chance])),
         matches=matches,
     )
+
+
+def _differences(recipes: list[Recipe], meetings: list[HeadToHead]) -> list[Difference]:
+    ratings = {recipe.name: recipe.ratings for recipe in recipes}
+    p_values = [statistics.p_value_of_scores(*_scores_and_pairs(each.matches)) for each in meetings]
+    differences = []
+    for meeting, p_value in zip(meetings, statistics.holm(p_values), strict=True):
+        first, second = meeting.first, meeting.second
+        elo, low, high = statistics.rating_difference(ratings[first], ratings[second])
+        leader = first if meeting.score > 0.5 else second
+        better = leader if p_value < _SIGNIFICANCE else None
+        differences.append(Difference(first, second, elo, (low, high), p_value, better))
+    return differences

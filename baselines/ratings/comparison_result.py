@@ -1,6 +1,6 @@
 """The result of comparing recipes."""
 
-from collections.abc import Iterable
+import dataclasses
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,18 +8,19 @@ from baselines.arena.result import MatchResult, match_summary
 from baselines.ratings.rating_result import WARNING, Rating
 from baselines.reports import report, tables
 from baselines.reports.sections import Section
-from uttt_env.render.chart import Chart, Estimate, IntervalChart, Line, LineChart
+from baselines.reports.viewer import Replay, replay_of
+from uttt_env.render.chart import Chart, Estimate, IntervalChart, Line, LineChart, shortened
 
-_MEETINGS_IN_VERDICT = 2
+_MEETINGS_IN_VERDICT, _GAMES_IN_VIEWER = 2, 12
 
 
 class RecipeStep(NamedTuple):
     """One point of a recipe's learning curve."""
 
-    step: int
+    step: int  # the mean of its checkpoints' steps, which may differ a little between runs
     elo: float
     elo_interval: tuple[float, float]
-    ratings: list[Rating]  # of the runs that have a checkpoint at this step
+    ratings: list[Rating]  # of the runs that have a checkpoint at or near this step
 
 
 class Recipe(NamedTuple):
@@ -45,6 +46,17 @@ class HeadToHead(NamedTuple):
     matches: list[list[MatchResult]]  # [run of the first][run of the second]
 
 
+class Difference(NamedTuple):
+    """How far apart two recipes are on the ladder, and the verdict of their games."""
+
+    first: str
+    second: str
+    elo: float  # the first's mean rating minus the second's
+    elo_interval: tuple[float, float]  # 95%, including the spread between runs
+    p_value: float  # of their head-to-head score, corrected for the number of pairs of recipes
+    better: str | None  # the name of the one that won, if `p_value` is under 0.05
+
+
 @dataclass(frozen=True, repr=False)
 class Comparison(report.Report):
     """Each recipe's rating over its runs, and each two recipes head to head."""
@@ -54,6 +66,8 @@ class Comparison(report.Report):
     ladder_version: int
     recipes: list[Recipe]  # in the order given
     head_to_head: list[HeadToHead]
+    differences: list[Difference]  # for the same pairs
+    unit: str = "steps"  # what the steps of the curves count
 
     def _title(self) -> str:
         return f"Recipes in {self.game}, on ladder {self.ladder_version} (mcts:1000 is 1000 Elo)"
@@ -66,45 +80,79 @@ class Comparison(report.Report):
             recipes.append(
                 (recipe.name, len(recipe.ratings), f"{recipe.elo:,.0f}", interval, spread)
             )
+        leads: tables.Table = [("first v second", "first's lead in mean Elo", "95% interval")]
         meetings: tables.Table = [
-            ("first v second", "first's score", "95% interval", "first's run wins", "95% interval")
+            (
+                "first v second",
+                *("first's score", "95% interval"),
+                *("first's run wins", "95% interval"),
+                "p-value",
+            )
         ]
-        for meeting in self.head_to_head:
+        for meeting, difference in zip(self.head_to_head, self.differences, strict=True):
+            pair, p_value = f"{meeting.first} v {meeting.second}", difference.p_value
+            interval = report.elo_range(*difference.elo_interval, report.signed)
+            leads.append((pair, report.signed(difference.elo), interval))
             meetings.append(
                 (
-                    f"{meeting.first} v {meeting.second}",
+                    pair,
                     f"{meeting.score:.3f}",
                     "{:.3f} to {:.3f}".format(*meeting.score_interval),
                     f"{meeting.chance:.0%}",
                     "{:.0%} to {:.0%}".format(*meeting.chance_interval),
+                    "under 0.001" if p_value < 0.001 else f"{p_value:.3f}",
                 )
             )
-        return [recipes, meetings] if self.head_to_head else [recipes]
+        return [recipes, leads, meetings] if self.head_to_head else [recipes]
 
     def _best(self) -> Recipe:
         return max(self.recipes, key=lambda recipe: recipe.elo)
 
-    def _outcomes(self, meetings: Iterable[HeadToHead]) -> list[str]:
-        alone = {recipe.name for recipe in self.recipes if recipe.spread is None}
-        return [_outcome(each, bool({each.first, each.second} & alone)) for each in meetings]
+    def _meetings_of_best(self) -> list[HeadToHead]:
+        """The hardest come first, since they say the most about whether it is the best."""
+        best = self._best().name
+        meetings = [each for each in self.head_to_head if best in (each.first, each.second)]
+        return sorted(
+            meetings, key=lambda each: each.score if each.first == best else 1 - each.score
+        )
+
+    def _outcome(self, difference: Difference) -> str:
+        first, second, better = difference.first, difference.second, difference.better
+        if better is None:
+            return f"These runs do not show whether {first} or {second} is better."
+        worse = second if better == first else first
+        if any(recipe.spread is None for recipe in self.recipes if recipe.name in (first, second)):
+            return f"{better} beat {worse} in these runs, but other seeds may differ."
+        return f"{better} beats {worse}, by more than the spread between seeds explains."
 
     def _verdict(self) -> str:
-        best = self._best()
-        meetings = [each for each in self.head_to_head if best.name in (each.first, each.second)]
+        best, count = self._best(), len(self.recipes)
         rating = (
-            f"{best.name} has {'the highest' if meetings else 'a'} mean rating"
-            f"{':' if meetings else ' of'} {best.elo:,.0f} Elo "
-            f"(95% interval: {report.elo_range(*best.elo_interval)}), where mcts:1000 is 1000."
+            f"{best.name} has {'the highest mean rating:' if count > 1 else 'a mean rating of'} "
+            f"{best.elo:,.0f} Elo (95% interval: {report.elo_range(*best.elo_interval)}), "
+            "where mcts:1000 is 1000."
         )
-        # Its hardest meetings say the most about whether it is the best.
-        meetings.sort(key=lambda each: each.score if each.first == best.name else 1 - each.score)
-        return " ".join([*self._outcomes(meetings[:_MEETINGS_IN_VERDICT]), rating])
+        if count > 2 and all(each.better is None for each in self.differences):
+            return f"These runs do not show that any of the {count} recipes is better. {rating}"
+        outcomes = {(each.first, each.second): self._outcome(each) for each in self.differences}
+        hardest = self._meetings_of_best()[:_MEETINGS_IN_VERDICT]
+        return " ".join([*(outcomes[each.first, each.second] for each in hardest), rating])
 
     def _notes(self) -> list[str]:
+        if not self.head_to_head:
+            return self._doubts()
+        key = (
+            '"First\'s run wins" is the chance that a run of the first is the stronger. A recipe '
+            "is called better if the p-value of its score is under 0.05."
+        )
+        if (pairs := len(self.head_to_head)) > 1:
+            key += (
+                f" The p-values are corrected for the {pairs:,} pairs, by Holm's method. The "
+                "intervals are not, so about 1 in 20 of them misses by chance."
+            )
         verdict = self._verdict()
-        others = [each for each in self._outcomes(self.head_to_head) if each not in verdict]
-        key = '"First\'s run wins" is the chance that a run of the first is the stronger.'
-        return [key, *others, *self._doubts()] if self.head_to_head else self._doubts()
+        wins = [self._outcome(each) for each in self.differences if each.better is not None]
+        return [key, *(win for win in wins if win not in verdict), *self._doubts()]
 
     def _details(self) -> list[Section]:
         return [
@@ -138,8 +186,8 @@ class Comparison(report.Report):
         for recipe in self.recipes:
             if len({len(point.ratings) for point in recipe.curve}) > 1:
                 notes.append(
-                    f"The runs of {recipe.name} differ in their steps: each point of its curve "
-                    "has only those with a checkpoint there."
+                    f"The runs of {recipe.name} differ in their {self.unit}: each point of its "
+                    "curve has only those with a checkpoint near there."
                 )
             for rating in [
                 rating for point in recipe.curve for rating in point.ratings
@@ -157,20 +205,40 @@ class Comparison(report.Report):
         return notes + [f"WARNING: {note}" for match in matches for note in match.notes]
 
     def _chart(self) -> Chart:
+        title = "Mean Elo (mcts:1000 is 1000), with its 95% interval"
+        if not any(recipe.curve for recipe in self.recipes):
+            names = [recipe.name for recipe in self.recipes]
+            return IntervalChart(title, names, list(map(_estimate, self.recipes)))
         lines = [
             Line(
                 recipe.name,
                 [point.step for point in recipe.curve],
-                [Estimate(point.elo, *point.elo_interval) for point in recipe.curve],
+                list(map(_estimate, recipe.curve)),
             )
-            for recipe in self.recipes
             if recipe.curve
+            else Line.level(recipe.name, _estimate(recipe))
+            for recipe in self.recipes
         ]
-        title = "Mean Elo (mcts:1000 is 1000), with its 95% interval"
-        if lines:
-            return LineChart(title, "steps", lines, bands=True)
-        estimates = [Estimate(recipe.elo, *recipe.elo_interval) for recipe in self.recipes]
-        return IntervalChart(title, [recipe.name for recipe in self.recipes], estimates)
+        return LineChart(title, self.unit, lines, bands=True)
+
+    def _replays(self) -> list[Replay]:
+        """Games of the best recipe against its closest rivals, by different runs of each."""
+        meetings, replays = self._meetings_of_best()[: _GAMES_IN_VIEWER // 2], []
+        for meeting in meetings:
+            rows, columns = len(meeting.matches), len(meeting.matches[0])
+            share = _GAMES_IN_VIEWER // len(meetings)
+            turns = min(max(rows, columns), share // 2)
+            for turn in range(turns):
+                row, column = turn % rows, turn % columns
+                sides = (
+                    f"{shortened(meeting.first, 30)} run {row + 1}",
+                    f"{shortened(meeting.second, 30)} run {column + 1}",
+                )
+                for record in meeting.matches[row][column]._sample(share // turns):
+                    players = sides[::-1] if (record.index or 0) % 2 else sides
+                    replay = replay_of(dataclasses.replace(record, players=players))
+                    replays.append(replay._replace(label=f"{' v '.join(sides)}. {replay.label}"))
+        return replays
 
     def _fields(self) -> dict[str, Any]:
         def with_ratings(entry: Recipe | RecipeStep) -> dict[str, Any]:
@@ -190,7 +258,9 @@ class Comparison(report.Report):
                 | {"matches": [list(map(match_summary, row)) for row in meeting.matches]}
                 for meeting in self.head_to_head
             ],
-            "notes": self._outcomes(self.head_to_head) + self._doubts(),
+            "differences": [difference._asdict() for difference in self.differences],
+            "unit": self.unit,
+            "notes": [*map(self._outcome, self.differences), *self._doubts()],
         }
 
     def _csv_rows(self) -> tables.Rows:
@@ -202,13 +272,5 @@ class Comparison(report.Report):
                 yield recipe.name, None, len(recipe.ratings), recipe.elo, *recipe.elo_interval
 
 
-def _outcome(meeting: HeadToHead, has_one_run: bool) -> str:
-    low, high = meeting.score_interval
-    if low <= 0.5 <= high:
-        return f"These runs do not show whether {meeting.first} or {meeting.second} is better."
-    better, worse = (
-        (meeting.first, meeting.second) if low > 0.5 else (meeting.second, meeting.first)
-    )
-    if has_one_run:
-        return f"{better} beat {worse} in these runs, but other seeds may differ."
-    return f"{better} beats {worse}, by more than the spread between seeds explains."
+def _estimate(rated: Recipe | RecipeStep) -> Estimate:
+    return Estimate(rated.elo, *rated.elo_interval)

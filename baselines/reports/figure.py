@@ -15,9 +15,12 @@ from uttt_env.render.chart import (
     Chart,
     IntervalChart,
     LineChart,
+    LineStyle,
     has_open_end,
 )
 
+_WIDTH = 6.4  # inches
+_NAMES_INSIDE, _LEGEND_ROWS = 4, 15  # A legend of more names stands beside the plot.
 # A `$` in a name is a dollar sign, and the file keeps its text as text.
 _STYLE = {
     "text.parse_math": False,
@@ -37,7 +40,7 @@ def write_figure(chart: Chart, file: IO[bytes], kind: str) -> None:
         from matplotlib.figure import Figure
 
         height = 1.5 + 0.3 * len(chart.labels) if isinstance(chart, IntervalChart) else 3.6
-        figure = Figure(figsize=(6.4, height), layout="constrained")
+        figure = Figure(figsize=(_WIDTH, height), layout="constrained")
         axes = figure.subplots()
         axes.set_title(textwrap.fill(one_line(chart.title), 56))
         axes.spines[["top", "right"]].set_visible(False)
@@ -79,24 +82,33 @@ def _draw_lines(axes: Any, chart: LineChart) -> None:
     bottom, top = _range([*numbers, *chart.y_includes])
     handles = []
     for number, line in enumerate(chart.lines):
-        colour = LINE_COLOURS[number % len(LINE_COLOURS)]
+        colour, marker = LineStyle.numbered(number)
         values, lows, highs = np.array(line.ys).reshape(-1, 3).clip(bottom, top).T
-        has_intervals = (lows < highs).any()
-        handles += axes.plot(line.xs, values, "o-" if has_intervals else "--", color=colour, ms=4)
-        if chart.bands and len(values) > 1:
-            axes.fill_between(line.xs, lows, highs, color=colour, alpha=0.2, linewidth=0)
-        elif has_intervals:
-            axes.vlines(line.xs, lows, highs, color=colour)
-        for x, (_, low, high) in zip(line.xs, line.ys, strict=True):
+        xs, place = line.xs, {}
+        if line.is_level:  # Its x is a share of the plot's width, and its marker is at the edge.
+            xs, place = [1], {"transform": axes.get_yaxis_transform()}
+            axes.axhline(values[0], color=colour)
+            axes.axhspan(lows[0], highs[0], color=colour, alpha=0.2, linewidth=0)
+        elif chart.has_band(line):
+            axes.fill_between(xs, lows, highs, color=colour, alpha=0.2, linewidth=0)
+        elif line.has_intervals:
+            axes.vlines(xs, lows, highs, color=colour)
+        form = f"{marker}-" if line.has_intervals else "--"
+        handles += axes.plot(xs, values, form, color=colour, ms=4, clip_on=False, **place)
+        for x, (_, low, high) in zip(xs, line.ys, strict=True):
             for end, limit, arrow in ((low, bottom, "v"), (high, top, "^")):
                 if math.isinf(end):
-                    axes.plot(x, limit, arrow, color=colour, clip_on=False)
+                    axes.plot(x, limit, arrow, color=colour, clip_on=False, **place)
     # The ticks count games, steps or Elo.
     axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
     axes.set(xlabel=chart.x_label, ylim=(bottom, top))
     if names := chart.legend():
+        beside = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "fontsize": "small"}
+        columns = math.ceil(len(names) / _LEGEND_ROWS)
+        options = beside | {"ncols": columns} if len(names) > _NAMES_INSIDE else {}
         # A legend would drop a name that starts with an underscore, unless it is set afterwards.
-        for text, name in zip(
-            axes.legend(handles, ["x"] * len(names)).get_texts(), names, strict=True
-        ):
+        legend = axes.legend(handles, ["x"] * len(names), **options)
+        for text, name in zip(legend.get_texts(), names, strict=True):
             text.set_text(one_line(name))
+        if options:  # The figure widens, so that the plot keeps its size.
+            axes.figure.set_figwidth(_WIDTH + legend.get_window_extent().width / axes.figure.dpi)

@@ -10,9 +10,20 @@ import numpy as np
 
 from uttt_env.render.canvas import BLUE, FAINT, GRID, INK, RED, Canvas, Point
 
-LINE_COLOURS = (BLUE, RED, "#1f8a4c", "#8a4fc2", "#c27c0e", "#12909e", FAINT)
+_GREEN, _PURPLE, _ORANGE, _CYAN = "#1f8a4c", "#8a4fc2", "#e08a00", "#17b0c4"
+_PINK, _BROWN, _LIME = "#f06eb4", "#7a4a24", "#9db516"
+LINE_COLOURS = (BLUE, RED, _GREEN, _PURPLE, _ORANGE, _CYAN, FAINT, _PINK, _BROWN, _LIME)
+# Matplotlib's name for each shape, and its corners in pixels from the centre. The first is a disc.
+_MARKERS: dict[str, list[Point]] = {
+    "o": [],
+    "s": [(-2, -2), (2, -2), (2, 2), (-2, 2)],
+    "^": [(0, -3), (3, 2.5), (-3, 2.5)],
+    "D": [(0, -3.5), (3, 0), (0, 3.5), (-3, 0)],
+    "x": [(0, 0), (-3.5, -3.5), (3.5, 3.5), (0, 0), (-3.5, 3.5), (3.5, -3.5)],
+}
 OPEN_END_KEY = "Dashes: the games set no limit on that side."
 OPEN_END_ROOM = 0.3  # what an open end adds to an axis, as a share of its finite numbers' range
+_MAX_BANDS = 5
 _TEXT_ROW = 16  # pixels
 _LETTER = 7  # the width of a letter in pixels, on the generous side
 _NARROW = 480  # Below this width, a row's label stands above its interval.
@@ -22,6 +33,23 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+
+class LineStyle(NamedTuple):
+    colour: str
+    marker: str
+
+    @classmethod
+    def numbered(cls, number: int) -> "LineStyle":
+        """The first 10 differ in colour, and the first 50 in colour or marker."""
+        lap, place = divmod(number, len(LINE_COLOURS))
+        return cls(LINE_COLOURS[place], list(_MARKERS)[(lap + place) % len(_MARKERS)])
+
+    def mark(self, canvas: Canvas, x: float, y: float) -> None:
+        if corners := [(x + across, y + down) for across, down in _MARKERS[self.marker]]:
+            canvas.line(corners + corners[:2], self.colour, 2)
+        else:
+            canvas.circle(x, y, 3, self.colour)
 
 
 class _Axis:
@@ -103,6 +131,19 @@ class Line(NamedTuple):
     xs: Sequence[float]
     ys: Sequence[Estimate]
 
+    @classmethod
+    def level(cls, name: str, y: Estimate) -> "Line":
+        """A line right across the chart, for an estimate that has no x."""
+        return cls(name, (), [y])
+
+    @property
+    def is_level(self) -> bool:
+        return len(self.xs) == 0 and len(self.ys) == 1
+
+    @property
+    def has_intervals(self) -> bool:
+        return any(y.low < y.high for y in self.ys)
+
 
 class LineChart(NamedTuple):
     """Estimates against a number, with their intervals as bars or as bands."""
@@ -112,6 +153,10 @@ class LineChart(NamedTuple):
     lines: Sequence[Line]
     y_includes: Sequence[float] = ()  # numbers that the y axis also covers
     bands: bool = False
+
+    def has_band(self, line: Line) -> bool:
+        """Many bands would hide one another, so the curves of a crowded chart get bars."""
+        return line.is_level or (self.bands and len(line.xs) > 1 and len(self.lines) <= _MAX_BANDS)
 
     def legend(self) -> list[str]:
         return (
@@ -139,13 +184,16 @@ class LineChart(NamedTuple):
         x_axis.label_across(canvas, bottom + 13)
         if cursor is not None:
             canvas.line([(x_axis(cursor), top), (x_axis(cursor), bottom)], INK)
-        for line, colour in zip(self.lines, itertools.cycle(LINE_COLOURS)):
-            self._draw_line(canvas, line, colour, x_axis, y_axis)
+        for number, line in enumerate(self.lines):
+            draw = _draw_level if line.is_level else self._draw_line
+            draw(canvas, line, LineStyle.numbered(number), x_axis, y_axis)
         for x, y in marks:
             canvas.circle(x_axis(x), y_axis(y), 5, RED, ring=2)
-        for row, (name, colour) in enumerate(zip(self.legend(), itertools.cycle(LINE_COLOURS))):
-            y = bottom + 48 + _TEXT_ROW * row
-            canvas.line([(left, y), (left + 18, y)], colour, 2)
+        for row, (name, line) in enumerate(zip(self.legend(), self.lines, strict=False)):
+            y, style = bottom + 48 + _TEXT_ROW * row, LineStyle.numbered(row)
+            canvas.line([(left, y), (left + 18, y)], style.colour, 2)
+            if line.has_intervals:
+                style.mark(canvas, left + 9, y)
             canvas.text(
                 left + 26, y, shortened(name, (right - left) // _LETTER - 2), anchor="start"
             )
@@ -154,26 +202,37 @@ class LineChart(NamedTuple):
         return canvas
 
     def _draw_line(
-        self, canvas: Canvas, line: Line, colour: str, x_axis: _Axis, y_axis: _Axis
+        self, canvas: Canvas, line: Line, style: LineStyle, x_axis: _Axis, y_axis: _Axis
     ) -> None:
-        xs = list(map(x_axis, line.xs))
+        xs, colour = list(map(x_axis, line.xs)), style.colour
         middles, lows, highs = (
             [(x, y_axis(estimate[part])) for x, estimate in zip(xs, line.ys, strict=True)]
             for part in range(3)
         )
-        has_band = self.bands and len(xs) > 1
+        has_band = self.has_band(line)
         if has_band:
             canvas.shade(lows + highs[::-1], colour)
         canvas.line(middles, colour, 2)
         for estimate, middle, *ends in zip(line.ys, middles, lows, highs, strict=True):
             if estimate.low == estimate.high:
                 continue
-            canvas.circle(*middle, 3, colour)
+            style.mark(canvas, *middle)
             for number, end in zip((estimate.low, estimate.high), ends, strict=True):
                 if math.isinf(number):
                     _draw_open_end(canvas, middle, end, colour)
                 elif not has_band:
                     canvas.line([middle, end], colour)
+
+
+def _draw_level(canvas: Canvas, line: Line, style: LineStyle, x_axis: _Axis, y_axis: _Axis) -> None:
+    """Its marker stands beside the plot, where it cannot be taken for a point at some x."""
+    (estimate,), left, right = line.ys, x_axis(-math.inf), x_axis(math.inf)
+    middle, low, high = map(y_axis, estimate)
+    canvas.shade([(left, low), (right, low), (right, high), (left, high)], style.colour)
+    canvas.line([(left, middle), (right + 10, middle)], style.colour, 2)
+    style.mark(canvas, right + 10, middle)
+    for end in filter(math.isinf, estimate):
+        _draw_open_end(canvas, (right + 10, middle), (right + 10, y_axis(end)), style.colour)
 
 
 class IntervalChart(NamedTuple):
