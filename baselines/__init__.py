@@ -14,7 +14,13 @@ from baselines.learn.league_settings import train_league
 from baselines.learn.settings import ZeroSettings
 from baselines.models.snapshot import snapshot
 from baselines.ratings.comparison import compare
-from baselines.ratings.comparison_result import Comparison, HeadToHead, Recipe, RecipeStep
+from baselines.ratings.comparison_result import (
+    Comparison,
+    Difference,
+    HeadToHead,
+    Recipe,
+    RecipeStep,
+)
 from baselines.ratings.rating import rate
 from baselines.ratings.rating_result import Rating, RungScore
 from baselines.ratings.tournament import tournament
@@ -26,6 +32,7 @@ from baselines.search.solver import Solution, solve
 __all__ = [
     "Comparison",
     "Diagnosis",
+    "Difference",
     "EndgameAccuracy",
     "HeadToHead",
     "Imitation",

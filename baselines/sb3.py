@@ -19,6 +19,7 @@ from baselines.models.snapshot import snapshot
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.envs.league import League
 from uttt_env.envs.sb3 import BoardVecEnv
+from uttt_env.games.description import GAMES
 
 __all__ = ["BoardCNN", "BoardVecEnv", "LeagueCallback", "ScoreCallback"]
 _LONGEST_LABEL = 24
@@ -27,8 +28,8 @@ _LONGEST_LABEL = 24
 class BoardCNN(BaseFeaturesExtractor):
     """A small features extractor: `policy_kwargs={"features_extractor_class": BoardCNN}`.
 
-    In UTTT one set of filters reads each small board whole. In Othello they slide over the squares.
-    It takes the observation formats "box" and "channels_first".
+    In a game of small boards, such as UTTT, one set of filters reads each of them whole. Otherwise
+    they slide over the squares. It takes the observation formats "box" and "channels_first".
     """
 
     _channels_first = False
@@ -40,11 +41,11 @@ class BoardCNN(BaseFeaturesExtractor):
         first, side, last = observation_space.shape
         self._channels_first = first != side
         planes = first if self._channels_first else last
-        if side % 3 == 0:
-            filters, size = (
-                nn.Conv2d(planes, 4 * channels, 3, stride=3),
-                4 * channels * (side // 3) ** 2,
-            )
+        # SB3 passes only the space, so the game is known by the side of its board.
+        block = next((game.block for game in GAMES.values() if game.side == side), side)
+        if block < side:
+            filters = nn.Conv2d(planes, 4 * channels, block, stride=block)
+            size = 4 * channels * (side // block) ** 2
         else:
             filters, size = nn.Conv2d(planes, channels, 3, padding=1), channels * side**2
         self.layers = nn.Sequential(

@@ -134,7 +134,7 @@ def test_onnx_with_the_value_first(tmp_path):
         0, onnx.helper.make_tensor_value_info("v", onnx.TensorProto.FLOAT, ["n"])
     )
     onnx.save(model, path)
-    assert games_of(f"onnx:{path}") == games_of(linear_policy)
+    assert games_of(f"onnx:{path},policy=y") == games_of(linear_policy)
 
 
 def test_a_function_may_return_more_than_its_scores():

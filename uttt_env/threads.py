@@ -9,8 +9,9 @@ import contextlib
 import itertools
 import os
 import queue
+import sys
 import threading
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -41,6 +42,7 @@ class _Assignment(NamedTuple):
 
 class _ThisThread(threading.local):
     assignment: _Assignment | None = None
+    is_submitting = False  # to an executor, which may then fork its workers
 
 
 _this_thread = _ThisThread()
@@ -55,10 +57,42 @@ def core_count() -> int:
     return min(cores or 1, int(limit))
 
 
+_torch_was_forked = False
+
+
+def _after_fork() -> None:
+    """torch's threads do not survive a fork, and a call that counts on them waits for ever."""
+    global _torch_was_forked
+    _torch_was_forked = "torch" in sys.modules
+    if _torch_was_forked and _this_thread.is_submitting:  # Unpickling a job may already use torch.
+        sys.modules["torch"].set_num_threads(1)
+    _this_thread.is_submitting = False
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+@contextlib.contextmanager
+def torch_threads(count: int | None = None) -> Iterator[None]:
+    """Set how many threads torch uses for this thread's calls. After a fork that is always one."""
+    torch, count = sys.modules.get("torch"), 1 if _torch_was_forked else count
+    if torch is None or count is None:
+        yield
+        return
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def _run_job(function: Callable[[Job], Result], job: Job, assignment: _Assignment) -> Result:
     outer, _this_thread.assignment = _this_thread.assignment, assignment
     try:
-        return function(job)
+        with torch_threads(1 if assignment.threads is None else None):  # Such a job has one core.
+            return function(job)
     finally:
         _this_thread.assignment = outer
 
@@ -110,7 +144,11 @@ class Workers:
             assignment = _Assignment(self._stop, mailbox, self._threads_a_job)
         else:
             assignment = _Assignment(_NEVER, None, None)
-        future = self._executor.submit(_run_job, function, job, assignment)
+        _this_thread.is_submitting = True
+        try:
+            future = self._executor.submit(_run_job, function, job, assignment)
+        finally:
+            _this_thread.is_submitting = False
         self._pending.add(future)
         future.add_done_callback(lambda _: self._mailbox.put(lambda: None))  # Wakes `next_done`.
         return future

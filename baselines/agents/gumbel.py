@@ -15,6 +15,7 @@ from baselines.agents.model_search import (
 )
 from baselines.search.gumbel import Gumbel, conclude, new_rule
 from baselines.search.tree_agent import Budget, overruled_by_proofs
+from uttt_env.agents.contract import Stated
 from uttt_env.agents.scores import softmax
 from uttt_env.errors import check_flag, check_integer, check_number
 from uttt_env.games.position_batch import PositionBatch, game_of
@@ -27,7 +28,7 @@ class GumbelAgent(ModelSearchAgent):
     """Gumbel search (Danihelka et al. 2022) around your own network, backing up proven results.
 
     simulations: how many for each move; 0 plays the policy alone; 32 if no time is given
-    model: gives (logits, values from -1 to 1): a function, a torch module, or a spec such as
+    model: gives logits and values, or values alone: a function, a torch module, or a spec such as
         onnx:net.onnx, sb3:model.zip or py:file.py:net
     noise: add Gumbel noise at the root, as self-play needs
     considered: the most moves that sequential halving starts with
@@ -37,8 +38,13 @@ class GumbelAgent(ModelSearchAgent):
     time: think this long in place of a count, such as 100ms
     scores: logits or probabilities; by default a few fixed positions decide
     layout: of a module's or function's input: channels_last, channels_first or flat
+    policy: the name or place of the output that is the policy; none if there is only a value
+    value: the same for the value
+    value_range: the values of a loss and a win, such as 0..1; by default -1..1
+    cache: remember the model's outputs for this many positions, until the agent is closed
     leaves: with fewer positions than this, the search fills each call of the model up to it
     batch_size: the most positions that are searched at once
+    fixed_batch: pad or split every call to batch_size rows, as a compiled model needs
     """
 
     spec_name = "gumbel"
@@ -56,8 +62,13 @@ class GumbelAgent(ModelSearchAgent):
         time: float | str | None = None,
         scores: str | None = None,
         layout: str | None = None,
+        policy: str | int | None = None,
+        value: str | int | None = None,
+        value_range: str | None = None,
+        cache: int = 0,
         leaves: int = DEFAULT_LEAVES,
         batch_size: int = DEFAULT_BATCH_SIZE,
+        fixed_batch: bool = False,
     ) -> None:
         self._noise = check_flag("noise", noise)
         self._constants: dict[str, Any] = {
@@ -67,7 +78,8 @@ class GumbelAgent(ModelSearchAgent):
             "rescale": check_flag("rescale", rescale),
         }
         budget = Budget(simulations, time, default=32, limits=range(MAX_SIMULATIONS + 1))
-        super().__init__(budget, model, scores, layout, leaves, batch_size)
+        stated = Stated(scores, layout, policy, value, value_range)._asdict()
+        super().__init__(budget, model, leaves, batch_size, fixed_batch, cache=cache, **stated)
 
     def spec_options(self) -> dict[str, object]:
         changed = {

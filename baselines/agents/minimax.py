@@ -1,34 +1,88 @@
-"""`minimax:3`: a fixed-depth search with a hand-written heuristic."""
+"""`minimax:3`: a fixed-depth search with a hand-written heuristic, or with a model's values."""
+
+import functools
+from typing import Any
 
 import numpy as np
 
-import baselines.search.heuristics  # noqa: F401  (registers each game's heuristic)
+from baselines.models.policy_value import VALUE_LIMIT, PolicyValue, bad_value
 from baselines.search.agent import KernelSearchAgent, choose_among_best
+from baselines.search.batched_minimax import BatchedMinimax
 from baselines.search.minimax import WON, value_moves
 from baselines.search.tree import Findings
+from uttt_env.agents.contract import Contract
+from uttt_env.agents.heads import NO_POLICY
 from uttt_env.agents.specs import write_spec
-from uttt_env.errors import check_integer
+from uttt_env.errors import InputError, check_flag, check_integer
 from uttt_env.games.description import Game
+from uttt_env.games.position_batch import batch_from_states
 
 MAX_DEPTH = 30
+_BATCH_SIZE = 256
 
 
 class MinimaxAgent(KernelSearchAgent):
     """Negamax with alpha-beta. Chooses uniformly among the moves of equal value.
 
     depth: plies, its own move included; a pass uses one
+    model: judges the leaves in place of the game's heuristic; any model that `puct` takes
+    layout: of a module's or function's input: channels_last, channels_first or flat
+    value: the name or place of the output that is the value
+    value_range: the values of a loss and a win, such as 0..1; by default -1..1
+    cache: remember the model's outputs for this many positions, until the agent is closed
+    batch_size: the most positions in one call of the model
+    fixed_batch: pad every call to batch_size rows, as a compiled model needs
     """
 
-    def __init__(self, depth: int = 3) -> None:
+    _network: PolicyValue | None = None
+
+    def __init__(
+        self,
+        depth: int = 3,
+        *,
+        model: Any = None,
+        layout: str | None = None,
+        value: str | int | None = None,
+        value_range: str | None = None,
+        cache: int = 0,
+        batch_size: int = _BATCH_SIZE,
+        fixed_batch: bool = False,
+    ) -> None:
         self._depth = check_integer("depth", depth, 1, MAX_DEPTH)
         self.seconds_per_move = 4e-7 * 5.0**self._depth
+        if model is None:
+            if (layout, value, value_range, cache, fixed_batch) != (None, None, None, 0, False):
+                raise InputError("Those options are for a model, as in minimax:2,model=onnx:PATH.")
+            return
+        self.batch_size = size = check_integer("batch_size", batch_size, 1, 2**20)
+        self.thread_safe, self.seconds_per_move = False, 2e-6 * 8.0**self._depth
+        self._network = PolicyValue(
+            model,
+            layout,
+            policy=NO_POLICY,
+            value=value,
+            value_range=value_range,
+            cache=cache,
+            batch_size=size if check_flag("fixed_batch", fixed_batch) else None,
+            probes_at_once=size,
+        )
 
     def __str__(self) -> str:
-        return write_spec("minimax", self._depth)
+        options = self._network.spec_options() | {"policy": None} if self._network else {}
+        return write_spec("minimax", self._depth, **options)
+
+    def fingerprint(self) -> str:
+        return self._network.fingerprint() if self._network else ""
+
+    def close(self) -> None:
+        if self._network:
+            self._network.forget()
 
     def search_states(
         self, game: Game, states: np.ndarray, seeds: np.ndarray, out: Findings, stop: np.ndarray
     ) -> None:
+        if self._network:
+            return self._search_with_model(self._network, game, states, seeds, out)
         values = np.full(out.values.shape, -2 * WON)
         value_moves[game.rules](
             states=states,
@@ -43,3 +97,26 @@ class MinimaxAgent(KernelSearchAgent):
         # Heuristic values are squeezed into the range of a score, in order. They are no forecast.
         squeezed = np.where(np.abs(values) == WON, np.sign(values), values / (np.abs(values) + 50))
         out.values[values >= -WON] = (1 + squeezed[values >= -WON]) / 2
+
+    def _search_with_model(
+        self, network: PolicyValue, game: Game, states: np.ndarray, seeds: np.ndarray, out: Findings
+    ) -> None:
+        with network.in_use(self, game) as contract:
+            search = BatchedMinimax(game, functools.partial(self._judge, network, contract))
+            values = search.value_moves(states, self._depth, out)
+        out.actions[:] = choose_among_best(values, seeds)
+        is_legal = np.isfinite(values)
+        out.values[is_legal] = (1 + values[is_legal].clip(-1, 1)) / 2
+
+    def _judge(self, network: PolicyValue, contract: Contract, states: np.ndarray) -> np.ndarray:
+        game, size, values = contract.game, self.batch_size or len(states), np.empty(len(states))
+        for start in range(0, len(states), size):
+            some = states[start : start + size]
+            seen = game.observations(some), game.masks(some).view(bool)
+            positions = functools.partial(batch_from_states, game, some)
+            values[start : start + size] = network.judge(self, contract, some, seen, positions)[1]
+        if not (is_valid := abs(values) <= VALUE_LIMIT).all():
+            row = int(is_valid.argmin())
+            position = batch_from_states(game, states)[row]
+            raise InputError(f"{self} got {bad_value(values[row])} in {position!r}.")
+        return values

@@ -1,21 +1,19 @@
 """What `puct` and `gumbel` share: a tree search that calls a user's network between its phases."""
 
+import functools
 import time
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.models.policy_value import PolicyValue
+from baselines.models.policy_value import PolicyValue, bad_value
 from baselines.search import phased_search, tree
 from baselines.search.agent import SearchAgent, as_searches, blank_findings
 from baselines.search.results import SearchBatch, join_searches
 from baselines.search.tree_agent import MAX_NODES, Budget
-from uttt_env.agents import scores as scoring
-from uttt_env.agents.asking import FAILURES, failure_in
 from uttt_env.agents.base import check_turns
 from uttt_env.agents.specs import write_spec
-from uttt_env.errors import InputError, check_integer
+from uttt_env.errors import InputError, check_flag, check_integer
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch, game_of, states_of
 from uttt_env.kernels.random import derive_seeds
@@ -36,6 +34,7 @@ class Grown(NamedTuple):
     """Finished trees, and what their roots show."""
 
     rule: Any
+    seeds: np.ndarray
     pool: tree.Tree
     findings: tree.Findings
 
@@ -56,21 +55,30 @@ class ModelSearchAgent(SearchAgent):
         self,
         budget: Budget,
         model: Any,
-        scores: str | None,
-        layout: str | None,
         leaves: int,
         batch_size: int,
+        fixed_batch: bool,
+        **model_options: Any,
     ) -> None:
         if model is None:
             raise InputError(f"It needs a network, as in {self.spec_name}:100,model=onnx:net.onnx.")
-        self.budget, self._network = budget, PolicyValue(model, layout)
-        self._stated = {"scores": scoring.check_kind(scores), "layout": layout}
-        self._kind = scores or self._network.scores
         self._leaves = check_integer("leaves", leaves, 1, 4096)
         self._trees_at_once = check_integer("batch_size", batch_size, 1, 2**20)
+        self.budget = budget
+        self._network = PolicyValue(
+            model,
+            batch_size=self._trees_at_once if check_flag("fixed_batch", fixed_batch) else None,
+            probes_at_once=max(self._leaves, self._trees_at_once),
+            **model_options,
+        )
         self.repeatable = budget.seconds is None
         self.batch_size = self._trees_at_once if self.repeatable else None
         self.seconds_per_move = budget.seconds or 1e-5 * (budget.simulations + 1)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_stated" in state:  # It was pickled by version 0.2.
+            self._network = PolicyValue(self._network.source, **vars(self).pop("_stated"))
 
     def rule(self, positions: PositionBatch, seeds: np.ndarray, simulations: int) -> Any:
         """The selection rule for these trees."""
@@ -84,17 +92,22 @@ class ModelSearchAgent(SearchAgent):
         """Settle `grown.findings.actions`, and return weights for the policy targets."""
         raise NotImplementedError
 
+    def draw_moves(self, grown: Grown, policies: np.ndarray) -> None:
+        """Put other moves in place of the best, if it has a temperature."""
+
     def spec_options(self) -> dict[str, object]:
         """The options that differ from their defaults."""
         raise NotImplementedError
 
     def __str__(self) -> str:
-        label = self._network.label
-        options = {**self.budget.spec_values(), **self.spec_options(), **self._stated}
-        return write_spec(self.spec_name, **options, model=f'"{label}"' if "," in label else label)
+        options = self.budget.spec_values() | self.spec_options() | self._network.spec_options()
+        return write_spec(self.spec_name, **options)
 
     def fingerprint(self) -> str:
         return self._network.fingerprint()
+
+    def close(self) -> None:
+        self._network.forget()
 
     def search_batch(self, positions: PositionBatch, seeds: np.ndarray) -> SearchBatch:
         seeds, seconds = check_turns(positions, seeds), self.budget.seconds
@@ -103,8 +116,9 @@ class ModelSearchAgent(SearchAgent):
         nodes = _NODES_A_SIMULATION * (self.budget.simulations + 1)
         size = 1 if seconds else max(1, min(self._trees_at_once, _NODES_AT_ONCE // nodes))
         parts = []
-        with self._network.in_use():
-            self._kind = self._kind or self._guess_kind(positions.game)
+        with self._network.in_use(self, game_of(positions)) as contract:
+            if contract.heads.policy is None and not self.budget.simulations:
+                raise InputError(f"{self} has no policy to play: its model gives only values.")
             for start in range(0, len(positions), size):
                 some, some_seeds = positions[start : start + size], seeds[start : start + size]
                 if seconds:
@@ -115,6 +129,7 @@ class ModelSearchAgent(SearchAgent):
                 # With no simulation spent on the move, the network's own estimate stands.
                 values = grown.findings.values[range(len(some)), grown.findings.actions]
                 root_values = np.where(np.isnan(values), grown.pool.estimates[: len(some)], values)
+                self.draw_moves(grown, policies)
                 parts.append(as_searches(some, grown.findings, policies, root_values))
         return join_searches(parts)
 
@@ -141,6 +156,7 @@ class ModelSearchAgent(SearchAgent):
             phased_search.expand_leaves[game.rules],
         )
         is_guess, deadline = np.empty(slots, bool), None
+        network, contract = self._network, self._network.reader.contract(game)
         phased_search.begin[game.rules](pool, count)
 
         while deadline is None or time.perf_counter() < deadline:
@@ -154,16 +170,15 @@ class ModelSearchAgent(SearchAgent):
             )
             if not asked:
                 break
-            legal = masks[:asked].view(bool)
-            logits, values = self._judge(observations[:asked], legal, positions, pool)
+            seen = observations[:asked], masks[:asked].view(bool)
+            asked_about = functools.partial(_leaf_positions, positions, pool, asked)
+            logits, values = network.judge(self, contract, leaves.states[:asked], seen, asked_about)
             if deadline is None:  # These are the roots.
-                logits = self.root_logits(logits, legal, seeds)
+                logits = self.root_logits(logits, positions.action_masks(), seeds)
             pool = tree.with_room(pool, asked * game.action_count)
             fault, slot = expand(rule, pool, leaves, is_guess, seeds, logits, values)
             if fault != phased_search.ALL_WELL:
-                problem = _FAULTS.get(
-                    fault, f"the value {values[slot]:g}, which is not from -1 to 1,"
-                )
+                problem = _FAULTS.get(fault) or bad_value(values[slot])
                 raise InputError(
                     f"{self} got {problem} in {_leaf_position(positions, pool, slot)!r}."
                 )
@@ -172,61 +187,11 @@ class ModelSearchAgent(SearchAgent):
 
         findings = blank_findings(game, count)
         phased_search.report_all[game.rules](pool, findings)
-        return Grown(rule, pool, findings)
+        return Grown(rule, seeds, pool, findings)
 
-    def _judge(
-        self, observations: np.ndarray, masks: np.ndarray, roots: PositionBatch, pool: tree.Tree
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The network's logits and values for the leaves in the first slots."""
-        scores, values = self._ask(
-            observations, masks, lambda slot: _leaf_position(roots, pool, slot)
-        )
-        if self._kind == scoring.PROBABILITIES:
-            with np.errstate(divide="ignore", invalid="ignore"):  # The kernel finds what is amiss.
-                return np.log(scores), values
-        return scores, values
 
-    def _ask(
-        self, observations: np.ndarray, masks: np.ndarray, position_of: Any
-    ) -> tuple[np.ndarray, np.ndarray]:
-        try:
-            output = self._network.call(observations, masks)
-        except FAILURES as error:
-            raise self._failure(observations, masks, position_of, error) from error
-        try:
-            return self._network.read(output, masks)
-        except InputError as error:
-            raise InputError(
-                f"{self} cannot use its model in {position_of(0)!r}: {error}."
-            ) from None
-
-    def _failure(
-        self, observations: np.ndarray, masks: np.ndarray, position_of: Any, error: BaseException
-    ) -> Exception:
-        """Name a position that the network fails in, if there is one that it fails in alone."""
-        for slot in range(len(masks)):
-            try:
-                self._network.call(observations[slot : slot + 1], masks[slot : slot + 1])
-            except InputError as cause:  # It is an adapter's word that the model does not fit.
-                return InputError(f"{self} cannot use its model in {position_of(slot)!r}: {cause}")
-            except FAILURES as cause:
-                return failure_in(self, repr(position_of(slot)), cause)
-        return failure_in(
-            self, f"a batch of {len(masks)} that starts with {position_of(0)!r},", error
-        )
-
-    def _guess_kind(self, game: str) -> str:
-        probes = scoring.probe_positions(game)
-        masks = probes.action_masks()
-        scores, _ = self._ask(probes.observations(), masks.copy(), probes.__getitem__)
-        guess = scoring.guess_kind(scores, masks)
-        if not guess.is_sure:
-            warnings.warn(
-                f"The model of {self} gives scores from 0 to 1 that do not sum to 1, so they are "
-                f"read as {guess.kind}. Say which they are with scores=.",
-                stacklevel=3,
-            )
-        return guess.kind
+def _leaf_positions(roots: PositionBatch, pool: tree.Tree, count: int) -> PositionBatch:
+    return PositionBatch(_leaf_position(roots, pool, slot) for slot in range(count))
 
 
 def _leaf_position(roots: PositionBatch, pool: tree.Tree, slot: int) -> Position:

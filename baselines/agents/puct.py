@@ -14,31 +14,39 @@ from baselines.agents.model_search import (
 )
 from baselines.search.selection import Puct
 from baselines.search.tree_agent import Budget, visit_targets
-from uttt_env.agents.scores import softmax
+from uttt_env.agents.contract import Stated
+from uttt_env.agents.scores import sample_rows, softmax
 from uttt_env.errors import check_number
 from uttt_env.games.position_batch import PositionBatch
 
-_DEFAULTS = {"c": 0.8, "first_play_reduction": 0.1, "noise": 0.0, "alpha": 1.0}
+_DEFAULTS = {"c": 0.8, "first_play_reduction": 0.1, "noise": 0.0, "alpha": 1.0, "temperature": 0.0}
 
 
 class PuctAgent(ModelSearchAgent):
     """AlphaZero's search around your own network, backing up proven results.
 
     simulations: how many for each move; 0 plays the policy alone; 200 if no time is given
-    model: gives (logits, values from -1 to 1): a function, a torch module, or a spec such as
+    model: gives logits and values, or values alone: a function, a torch module, or a spec such as
         onnx:net.onnx, sb3:model.zip or py:file.py:net
     c: the exploration constant, for scores from 0 to 1
     first_play_reduction: an unvisited move is valued this far below its position
     noise: the share of Dirichlet noise in the root's priors, such as 0.25 for self-play
     alpha: the concentration of that noise
+    temperature: draw the move in proportion to visits ** (1 / temperature); 0 plays the best
     time: think this long in place of a count, such as 100ms
     scores: logits or probabilities; by default a few fixed positions decide
     layout: of a module's or function's input: channels_last, channels_first or flat
+    policy: the name or place of the output that is the policy; none if there is only a value
+    value: the same for the value
+    value_range: the values of a loss and a win, such as 0..1; by default -1..1
+    cache: remember the model's outputs for this many positions, until the agent is closed
     leaves: with fewer positions than this, the search fills each call of the model up to it
     batch_size: the most positions that are searched at once
+    fixed_batch: pad or split every call to batch_size rows, as a compiled model needs
     """
 
     spec_name = "puct"
+    _temperature = 0.0  # also for an agent that was pickled before it had one
 
     def __init__(
         self,
@@ -49,11 +57,17 @@ class PuctAgent(ModelSearchAgent):
         first_play_reduction: float = _DEFAULTS["first_play_reduction"],
         noise: float = _DEFAULTS["noise"],
         alpha: float = _DEFAULTS["alpha"],
+        temperature: float = _DEFAULTS["temperature"],
         time: float | str | None = None,
         scores: str | None = None,
         layout: str | None = None,
+        policy: str | int | None = None,
+        value: str | int | None = None,
+        value_range: str | None = None,
+        cache: int = 0,
         leaves: int = DEFAULT_LEAVES,
         batch_size: int = DEFAULT_BATCH_SIZE,
+        fixed_batch: bool = False,
     ) -> None:
         self._rule = Puct(
             c=check_number("c", c, 0, 100),
@@ -61,11 +75,14 @@ class PuctAgent(ModelSearchAgent):
         )
         self._noise = check_number("noise", noise, 0, 1)
         self._alpha = check_number("alpha", alpha, 0.01, 100)
+        self._temperature = check_number("temperature", temperature, 0, 100)
         budget = Budget(simulations, time, default=200, limits=range(MAX_SIMULATIONS + 1))
-        super().__init__(budget, model, scores, layout, leaves, batch_size)
+        stated = Stated(scores, layout, policy, value, value_range)._asdict()
+        super().__init__(budget, model, leaves, batch_size, fixed_batch, cache=cache, **stated)
 
     def spec_options(self) -> dict[str, object]:
         options = {**self._rule._asdict(), "noise": self._noise, "alpha": self._alpha}
+        options["temperature"] = self._temperature
         return {name: value for name, value in options.items() if value != _DEFAULTS[name]}
 
     def rule(self, positions: PositionBatch, seeds: np.ndarray, simulations: int) -> Puct:
@@ -90,3 +107,8 @@ class PuctAgent(ModelSearchAgent):
 
     def conclude(self, positions: PositionBatch, grown: Grown) -> np.ndarray:
         return visit_targets(grown.findings)
+
+    def draw_moves(self, grown: Grown, policies: np.ndarray) -> None:
+        if self._temperature:
+            weights = (policies / policies.max(axis=1, keepdims=True)) ** (1 / self._temperature)
+            grown.findings.actions[:] = sample_rows(weights, grown.seeds)

@@ -12,7 +12,7 @@ from baselines.learn.learner import CHECKPOINT, Learner, Losses
 from baselines.learn.run_folder import claim, tensorboard, write_curve
 from baselines.learn.settings import ZeroSettings
 from baselines.learn.students import Student
-from baselines.models.torch import evaluating
+from baselines.models.torch_modes import evaluating
 from baselines.progress import progress_bar
 from uttt_env.errors import InputError
 

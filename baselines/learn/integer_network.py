@@ -8,8 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from baselines.network.features import KINDS
-from baselines.network.inputs import encoder_for
+from baselines.network.inputs import KINDS, encoder_for
 from baselines.network.kernel import HIDDEN_LIMIT, LEAK, VIEWS
 from baselines.network.weights import SECOND, Weights
 from uttt_env.games.description import Game

@@ -19,11 +19,11 @@ from baselines.learn import networks
 from baselines.learn.settings import ZeroSettings
 from baselines.learn.students import Outputs, Student, seeded, tensors_of
 from baselines.models.export import export_onnx
-from baselines.models.policy_value import PolicyValue
 from baselines.models.python import construct, import_object
 from baselines.models.torch import TorchAgent, TorchModel
 from uttt_env.agents import scores as scoring
 from uttt_env.agents.base import BatchAgent, Origin, set_origin
+from uttt_env.agents.contract import Reader, Stated
 from uttt_env.agents.specs import parameters_of
 from uttt_env.errors import InputError, check_choice, check_integer, shown
 from uttt_env.files import check_file, check_format, file_digest, write_atomically
@@ -49,8 +49,8 @@ class ModuleStudent(Student):
             raise InputError(f"{type(module).__name__} has no parameters to train.")
         if settings.init is not None:
             _load_module(check_file(settings.init), module)
-        self._model = TorchModel(module, layout)
-        self._try_it(scoring.check_kind(scores))
+        self._model = TorchModel(module)
+        self._try_it(Stated(scores, layout))
         shapes = repr([(name, tuple(t.shape)) for name, t in module.state_dict().items()])
         self.identity = {
             "model": f"{type(module).__name__} {hashlib.sha256(shapes.encode()).hexdigest()[:16]}",
@@ -58,23 +58,15 @@ class ModuleStudent(Student):
             "init": settings.init and file_digest(settings.init),
         }
 
-    def _try_it(self, scores: str | None) -> None:
-        """Find the module's layout and its kind of scores, or say why it cannot learn this game."""
-        probes, name = scoring.probe_positions(self.game.name), type(self.network).__name__
-        masks = probes.action_masks()
+    def _try_it(self, stated: Stated) -> None:
+        """Find the module's contract, or say why it cannot learn this game."""
+        reader, name = Reader(self._model, stated, for_search=True), type(self.network).__name__
         try:
-            logits, values = PolicyValue.read(
-                self._model(probes.observations(), masks.copy()), masks
-            )
+            self._contract = reader.contract(self.game, is_untrained=True)
         except Exception as error:
             detail = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             raise InputError(f"{name} cannot learn {self.game.name}: {detail}.") from error
-        if not (np.abs(values) <= 1).all():
-            raise InputError(f"{name} must give values from -1 to 1: end its value head with tanh.")
-        guess = scoring.guess_kind(logits, masks)
-        # An untrained head's logits may all be small and positive.
-        self._scores = scores or (guess.kind if guess.is_sure else scoring.LOGITS)
-        self._layout = str(self._model.layout)
+        self._scores, self._layout = self._contract.scores, self._contract.layout
 
     def forward(self, states: np.ndarray, rng: np.random.Generator | None = None) -> Outputs:
         game, count = self.game, len(states)
@@ -84,15 +76,7 @@ class ModuleStudent(Student):
         )
         seen_observations, seen_masks = _through_symmetries(game, observations, masks, turns)
         output = self.network(*self._model.inputs(seen_observations, seen_masks, self._layout))
-        parts = [
-            part
-            for part in (output.values() if isinstance(output, dict) else output)
-            if torch.is_tensor(part)
-        ]
-        scores = next(part for part in parts if part.shape == masks.shape).float()
-        values = (
-            next(part for part in parts if part.shape in ((count,), (count, 1))).float().flatten()
-        )
+        scores, values = (head.float() for head in self._contract.pick(output, count))
         if self._scores == scoring.PROBABILITIES:
             scores = scores.clamp(min=1e-30).log()
         images, is_legal = (
@@ -130,7 +114,7 @@ class ModuleStudent(Student):
 
     def finish(self, folder: Path) -> Path:
         probes = scoring.probe_positions(self.game.name)
-        on_cpu = TorchModel(copy.deepcopy(self.network).cpu(), self._layout)
+        on_cpu = TorchModel(copy.deepcopy(self.network).cpu())
         try:
             inputs = on_cpu.inputs(probes.observations(), probes.action_masks(), self._layout)
             export_onnx(on_cpu.module, inputs, folder / "model.onnx")

@@ -14,7 +14,7 @@ from baselines.agents.zero import ZeroAgent
 from baselines.learn.integer_network import Network
 from baselines.learn.self_play import SelfPlayAgent
 from baselines.learn.settings import ZeroSettings
-from baselines.models.torch import keeping_modes
+from baselines.models.torch_modes import keeping_modes
 from baselines.network.kernel import WEIGHT_LIMIT
 from baselines.network.weights import load_weights
 from uttt_env.agents.base import BatchAgent

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from baselines.models.torch import evaluating
+from baselines.models.torch_modes import evaluating
 from uttt_env.errors import require
 from uttt_env.files import write_atomically
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from baselines.models.base import Model, ModelAgent, in_shape, joined_batches, rows_in_batches_of
+from baselines.models.base import LibraryModel, ModelAgent, in_shape
 from uttt_env.errors import InputError, require
 from uttt_env.files import file_digest
+from uttt_env.threads import core_count
 
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(bool)": np.bool_}
 
@@ -17,7 +18,7 @@ def _as_input(array: np.ndarray, declared: Any) -> np.ndarray:
     return np.ascontiguousarray(array, kind)
 
 
-class OnnxModel(Model):
+class OnnxModel(LibraryModel):
     """Gives a graph's outputs, by name."""
 
     kind = "onnx"
@@ -37,6 +38,8 @@ class OnnxModel(Model):
     def _session(self) -> Any:
         runtime = require("onnxruntime", "onnx")
         options = runtime.SessionOptions()
+        # By default it starts a thread for each of the machine's cores, and pins them there.
+        options.intra_op_num_threads = core_count()
         # Its threads would otherwise spin between calls, on cores that searches need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
@@ -49,27 +52,23 @@ class OnnxModel(Model):
         """The observations' input, and then any for the masks."""
         return sorted(self._session.get_inputs(), key=lambda given: "mask" in given.name.lower())
 
-    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> dict[str, np.ndarray]:
-        return dict(zip(self._output_names, self._run(observations, masks), strict=True))
-
     @functools.cached_property
     def _output_names(self) -> list[str]:
         return [declared.name for declared in self._session.get_outputs()]
 
-    def _run(self, observations: np.ndarray, masks: np.ndarray) -> list[np.ndarray]:
-        batch_size, *shape = self._inputs[0].shape
-        arrays = in_shape(observations, shape), masks
+    def fixed_batch_size(self) -> int | None:
+        size = self._inputs[0].shape[0]
+        return size if isinstance(size, int) else None
+
+    def __call__(
+        self, observations: np.ndarray, masks: np.ndarray, layout: str
+    ) -> dict[str, np.ndarray]:
+        arrays = in_shape(observations, self._inputs[0].shape[1:]), masks
         feed = {
             declared.name: _as_input(array, declared)
             for declared, array in zip(self._inputs, arrays, strict=False)
         }
-        if not isinstance(batch_size, int):
-            return self._session.run(None, feed)
-        batches = [
-            self._session.run(None, {name: array[rows] for name, array in feed.items()})
-            for rows in rows_in_batches_of(batch_size, len(masks))
-        ]
-        return joined_batches(batches, len(masks))
+        return dict(zip(self._output_names, self._session.run(None, feed), strict=True))
 
 
 class OnnxAgent(ModelAgent):
@@ -79,6 +78,7 @@ class OnnxAgent(ModelAgent):
     sample: draw from the scores, in place of playing the best
     temperature: of that draw
     scores: logits or probabilities; by default a few fixed positions decide
+    policy: the name of the output to play by
     batch_size: how many positions it gets at once in a match
     """
 
@@ -89,6 +89,14 @@ class OnnxAgent(ModelAgent):
         sample: bool = False,
         temperature: float = 1.0,
         scores: str | None = None,
+        policy: str | None = None,
         batch_size: int = 256,
     ) -> None:
-        super().__init__(OnnxModel(model), sample, temperature, scores, batch_size)
+        super().__init__(
+            OnnxModel(model),
+            sample=sample,
+            temperature=temperature,
+            scores=scores,
+            policy=policy,
+            batch_size=batch_size,
+        )

@@ -1,88 +1,163 @@
 """Any model as the policy-and-value function that a search calls."""
 
 import contextlib
-import copy
+import functools
 import os
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NoReturn
 
 import numpy as np
 
-from baselines.models.base import Model, ModelAgent, check_layout, in_layout
+from baselines.models.base import ModelAgent
+from baselines.models.cache import OutputCache, Outputs
 from baselines.models.onnx import OnnxModel
 from baselines.models.python import import_object
 from baselines.models.sb3 import Sb3Model
-from baselines.models.torch import TorchModel, evaluating
-from uttt_env.agents.policy import PolicyAgent, describe_output, output_parts
+from baselines.models.torch import TorchModel
+from uttt_env.agents import scores as scoring
+from uttt_env.agents.asking import FAILURES, failure_among
+from uttt_env.agents.base import Agent
+from uttt_env.agents.contract import Contract, Reader, Stated
+from uttt_env.agents.heads import OutputError
+from uttt_env.agents.model import FunctionModel, Model
 from uttt_env.agents.specs import adapter_for, make_agent
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, check_integer, shown
+from uttt_env.games.description import Game
+from uttt_env.games.position_batch import PositionBatch, game_of
+
+MAX_CACHE = 50_000_000  # positions, of about 450 bytes each
+VALUE_LIMIT = 1.001  # allows for rounding
 
 
-class _Function(Model):
-    def __init__(self, function: Any, layout: str | None) -> None:
-        self._function, self._layout, self.path = function, check_layout(layout), None
-        self.label = getattr(function, "__name__", type(function).__name__)
-
-    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Any:
-        if self._layout:
-            observations = np.ascontiguousarray(in_layout(observations, self._layout))
-        return self._function(observations, masks)
-
-    def fingerprint(self) -> str:
-        return PolicyAgent(self._function).fingerprint()
-
-
-def _load(source: Any, layout: str | None) -> Model:
+def _load(source: Any) -> tuple[Model, Stated]:
+    """The model, and what an agent that was made from it has already been told."""
     if isinstance(source, str) and source.lower().startswith("py:"):
         source = import_object(source[len("py:") :])
     elif isinstance(source, str) and source.lower().startswith(("onnx:", "sb3:")):
         source = make_agent(source)
     if isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".onnx"):
-        return OnnxModel(os.fspath(source))
+        return OnnxModel(os.fspath(source)), Stated()
     if isinstance(source, ModelAgent):
-        model = copy.copy(source.model)
-        model.scores = source.stated_scores
-        return model
+        return source.model, source.reader.stated
     if adapter := adapter_for(source):
-        return Sb3Model(source, None) if adapter == "sb3" else TorchModel(source, layout)
+        return Sb3Model(source, None) if adapter == "sb3" else TorchModel(source), Stated()
     if not callable(source) or isinstance(source, type):
         raise InputError(
             "A model is a function, a torch module, a Stable-Baselines3 model, or a spec that "
             f"starts with onnx:, sb3: or py:. It cannot be {shown(source)}."
         )
-    return _Function(source, layout)
+    return FunctionModel(source), Stated()
 
 
 class PolicyValue:
-    """`call(observations, masks)` gives a model's outputs. `read` finds the scores and values."""
+    """Gives logits, and values from -1 to 1, whatever form the model gives them in.
 
-    def __init__(self, source: Any, layout: str | None) -> None:
-        self._source, self._layout = source, layout
-        self._model = model = _load(source, layout)
+    cache: how many positions' outputs are remembered
+    batch_size: if given, every call of the model has just this many rows
+    probes_at_once: as `Reader` takes it
+    stated: the fields of `Stated`
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        layout: str | None,
+        *,
+        cache: int = 0,
+        batch_size: int | None = None,
+        probes_at_once: int = scoring.PROBES,
+        **stated: Any,
+    ) -> None:
+        sizes: dict[str, Any] = {"batch_size": batch_size, "probes_at_once": probes_at_once}
+        self.source, self.stated = source, Stated(layout=layout, **stated)
+        self._options = {"cache": cache, **sizes, **stated}
+        model, earlier = _load(source)
+        self._model = model.with_critic() if isinstance(model, Sb3Model) else model
         self.label = os.fspath(source) if isinstance(source, str | os.PathLike) else model.label
-        self.scores, self.fingerprint = model.scores, model.fingerprint
-        self.call = model.actor_and_critic() if isinstance(model, Sb3Model) else model
+        self.fingerprint = model.fingerprint
+        self.reader = Reader(self._model, earlier._replace(**self.given), for_search=True, **sizes)
+        self._cache_size = check_integer("cache", cache, 0, MAX_CACHE)
+        self._caches: dict[Game, OutputCache] = {}
+        self._weights_version: Hashable = None
 
     def __reduce__(self) -> Any:
-        return PolicyValue, (self._source, self._layout)  # Another process loads a spec for itself.
+        """Another process loads a spec for itself, and starts with an empty cache."""
+        return functools.partial(PolicyValue, **self._options), (self.source, self.stated.layout)
 
-    def in_use(self) -> contextlib.AbstractContextManager[None]:
-        """A context for many calls, which spares a module a change of mode at each."""
-        if isinstance(self._model, TorchModel):
-            return evaluating(self._model.module)
-        return contextlib.nullcontext()
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: each for name, each in self.stated._asdict().items() if each is not None}
 
-    @staticmethod
-    def read(output: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """float32 scores (B, actions) and values (B,), which the model may give in either order."""
-        (count, width), parts = masks.shape, output_parts(output)
-        scores = [part for part in parts if part.shape == (count, width)]
-        values = [part for part in parts if part.shape in ((count,), (count, 1))]
-        if not scores or not values:
-            raise InputError(
-                f"it returned {describe_output(output)} for {count} positions, but a search needs "
-                f"scores of shape ({count}, {width}) and values of shape ({count},)"
+    def spec_options(self) -> dict[str, object]:
+        """The options that change how a search plays."""
+        return self.given | {"model": f'"{self.label}"' if "," in self.label else self.label}
+
+    def forget(self) -> None:
+        self._caches = {}
+
+    @contextlib.contextmanager
+    def in_use(self, agent: Agent, game: Game) -> Iterator[Contract]:
+        """A context for the calls of one search, during which the model is not trained."""
+        if self._cache_size and (version := self._model.weights_version()) != self._weights_version:
+            self._caches, self._weights_version = {}, version
+        with self._model.in_use():
+            try:
+                contract = self.reader.contract(game)
+            except FAILURES as error:
+                self._explain(error, agent, scoring.probe_positions(game.name))
+            yield contract
+
+    def judge(
+        self,
+        agent: Agent,
+        contract: Contract,
+        states: np.ndarray,
+        seen: tuple[np.ndarray, np.ndarray],
+        positions: Callable[[], PositionBatch],
+    ) -> Outputs:
+        """The outputs, which last until the next call. `seen` is the observations and the masks.
+
+        `positions` gives the same rows, and is called only to name one in an error.
+        """
+        game = contract.game
+        try:
+            if not self._cache_size:
+                return self._outputs(contract, *seen)
+            if game not in self._caches:
+                self._caches[game] = OutputCache(self._cache_size, game.action_count)
+            return self._caches[game].outputs(
+                states, lambda rows: self._outputs(contract, seen[0][rows], seen[1][rows])
             )
-        return _for_kernels(scores[0]), _for_kernels(values[0].ravel())
+        except FAILURES as error:
+            self._explain(error, agent, positions())
+
+    def _outputs(self, contract: Contract, observations: np.ndarray, masks: np.ndarray) -> Outputs:
+        scores, value = self.reader.read(contract.game, observations, masks)
+        if scores is None:  # All moves get the same prior.
+            scores = np.zeros(masks.shape, np.float32)
+        elif contract.scores == scoring.PROBABILITIES:
+            with np.errstate(divide="ignore", invalid="ignore"):  # The search finds what is amiss.
+                scores = np.log(_for_kernels(scores))
+        return _for_kernels(scores), _for_kernels(contract.signed_values(value))
+
+    def _explain(self, error: BaseException, agent: Agent, positions: PositionBatch) -> NoReturn:
+        if isinstance(error, Warning):  # The user has asked for warnings to be errors.
+            raise error
+        if isinstance(error, OutputError):
+            raise InputError(
+                f"{agent} cannot use its model in {positions[0]!r}: it {error}"
+            ) from None
+
+        def call(rows: slice) -> None:
+            some = positions[rows]
+            self.reader.read(game_of(some), some.observations(), some.action_masks())
+
+        failure = failure_among(agent, call, positions, error)
+        raise failure from failure.__cause__
+
+
+def bad_value(value: float) -> str:
+    return f"the value {value:g}, which is not from -1 to 1 (value_range= can state another range),"
 
 
 def _for_kernels(array: np.ndarray) -> np.ndarray:

@@ -1,21 +1,22 @@
 """`sb3:model.zip`: a Stable-Baselines3 model as an agent."""
 
-import inspect
+import copy
 import os
 import pickle
 import warnings
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from baselines.models.base import Model, ModelAgent, in_shape
-from baselines.models.torch import evaluating, parameter_digest
+from baselines.models.base import LibraryModel, ModelAgent, in_shape
+from baselines.models.torch import parameter_digest
+from baselines.models.torch_modes import evaluating
 from uttt_env.agents.base import as_array
 from uttt_env.agents.scores import LOGITS
+from uttt_env.agents.specs import unevaluated_parameters
 from uttt_env.errors import InputError, require, shown
 from uttt_env.files import check_file
 
@@ -32,7 +33,7 @@ def _load_policy(path: Path) -> tuple[Any, dict[str, Any]]:
         saved: Any
         saved, parameters, _ = load_from_zip_file(path, device="cpu")
         arguments = [saved["observation_space"], saved["action_space"]]
-        if "with_bias" not in inspect.signature(saved["policy_class"]).parameters:  # It is not ARS.
+        if "with_bias" not in unevaluated_parameters(saved["policy_class"]):  # It is not ARS.
             arguments.append(lambda _: 0.0)  # the learning rate's schedule
         with require("torch", "sb3").random.fork_rng(devices=[]):
             policy = saved["policy_class"](*arguments, **saved["policy_kwargs"])
@@ -68,11 +69,12 @@ def _saw_normalised_observations(attributes: dict[str, Any]) -> bool:
     return not all(np.isin(array, (0, 1)).all() for array in arrays)
 
 
-class Sb3Model(Model):
+class Sb3Model(LibraryModel):
     """Gives a policy's logits, or a Q-network's values, for each action."""
 
     kind = "sb3"
     scores = LOGITS
+    _gives_values = False
 
     def __init__(self, model: Any, vec_normalize: Any) -> None:
         if isinstance(model, str) and not os.path.exists(model) and os.path.exists(f"{model}.zip"):
@@ -118,29 +120,28 @@ class Sb3Model(Model):
             given = self._normaliser.normalize_obs(given)
         return self._policy.obs_to_tensor(given)[0]
 
-    def actor_and_critic(self) -> Callable[[np.ndarray, np.ndarray], Any]:
-        """A function that gives the logits, and the critic's values from -1 to 1."""
-        policy = self._policy
-        if not hasattr(policy, "predict_values"):
+    def with_critic(self) -> "Sb3Model":
+        """The same model, which gives the critic's values from -1 to 1 beside the logits."""
+        if not hasattr(self._policy, "predict_values"):
             raise InputError(
                 f"{self.label} has no critic. A search needs one, as PPO and A2C have."
             )
+        model = copy.copy(self)
+        model._gives_values = True
+        return model
 
-        def judge(observations: np.ndarray, masks: np.ndarray) -> Any:
-            with evaluating(policy):
-                tensor = self._tensor(observations, masks)
-                logits = policy.get_distribution(tensor).distribution.logits
-                values = as_array(policy.predict_values(tensor))
-            if self._normaliser is not None:
-                values = self._normaliser.unnormalize_reward(values)
-            return logits, values.clip(-1, 1)  # A critic's output has no bounds of its own.
+    def _values(self, tensor: Any) -> np.ndarray:
+        values = as_array(self._policy.predict_values(tensor))
+        if self._normaliser is not None:
+            values = self._normaliser.unnormalize_reward(values)
+        return values.clip(-1, 1)  # A critic's output has no bounds of its own.
 
-        return judge
-
-    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+    def __call__(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
         policy = self._policy
         with evaluating(policy):
             tensor = self._tensor(observations, masks)
+            if self._gives_values:
+                return policy.get_distribution(tensor).distribution.logits, self._values(tensor)
             if hasattr(policy, "q_net"):  # DQN
                 return policy.q_net(tensor)
             if hasattr(policy, "quantile_net"):  # QR-DQN
@@ -173,4 +174,10 @@ class Sb3Agent(ModelAgent):
     ) -> None:
         file = os.fspath(vec_normalize) if isinstance(vec_normalize, str | os.PathLike) else None
         adapted = Sb3Model(model, vec_normalize)
-        super().__init__(adapted, sample, temperature, None, batch_size, vec_normalize=file)
+        super().__init__(
+            adapted,
+            sample=sample,
+            temperature=temperature,
+            batch_size=batch_size,
+            spec_options={"vec_normalize": file},
+        )

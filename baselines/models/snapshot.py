@@ -8,8 +8,9 @@ import sys
 from typing import Any
 
 from baselines.models.base import ModelAgent
-from baselines.models.torch import TorchModel
+from baselines.models.torch import TorchModel, copy_of_values
 from uttt_env.agents.base import Agent
+from uttt_env.agents.model import FunctionModel, Model
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.specs import make_agent
 from uttt_env.errors import InputError, shown
@@ -23,7 +24,7 @@ def snapshot(model: Any, *, name: str | None = None, **options: Any) -> Agent:
     options: those of `make_agent`, such as `sample=True`
     """
     agent = None if isinstance(model, str) else make_agent(model, **options)
-    if not isinstance(agent, PolicyAgent) or _is_function(agent._policy):
+    if not isinstance(agent, PolicyAgent) or _is_function(agent.model):
         raise InputError(
             f"A snapshot needs the model itself, such as a torch module, not {shown(model)}: "
             "the weights that a function, a spec or another agent reads cannot be copied."
@@ -37,7 +38,8 @@ def snapshot(model: Any, *, name: str | None = None, **options: Any) -> Agent:
     return frozen
 
 
-def _is_function(policy: Any) -> bool:
+def _is_function(model: Model) -> bool:
+    policy = model.function if isinstance(model, FunctionModel) else None
     return inspect.isfunction(policy) or isinstance(policy, functools.partial)
 
 
@@ -46,16 +48,6 @@ def _frozen_copy(agent: ModelAgent) -> ModelAgent:
     if "torch" not in sys.modules:  # Then no model holds a module.
         return copy.deepcopy(agent)
     torch = sys.modules["torch"]
-
-    class CopyingValuesOnly(torch.overrides.TorchFunctionMode):  # type: ignore[name-defined]
-        """`deepcopy` refuses a tensor with a graph, such as a policy's last distribution."""
-
-        def __torch_function__(
-            self, function: Any, types: Any, args: Any = (), kwargs: Any = None
-        ) -> Any:
-            if function is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
-                return args[0].detach().clone()
-            return function(*args, **(kwargs or {}))
 
     def modules_of(holder: ModelAgent) -> list[Any]:
         return [each for each in vars(holder.model).values() if isinstance(each, torch.nn.Module)]
@@ -67,8 +59,7 @@ def _frozen_copy(agent: ModelAgent) -> ModelAgent:
         for value in vars(module).values()
         if isinstance(value, torch.optim.Optimizer)
     }
-    with CopyingValuesOnly():
-        frozen = copy.deepcopy(agent, optimisers)
+    frozen = copy_of_values(agent, optimisers)
     for module in modules_of(frozen):
         with contextlib.suppress(NotImplementedError):  # An exported graph's mode is fixed.
             module.eval()

@@ -1,100 +1,23 @@
 """A torch module as an agent: plain, compiled, parallel, scripted or exported."""
 
 import contextlib
+import copy
 import functools
 import hashlib
-import inspect
-import itertools
 import warnings
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from baselines.models.base import (
-    CHANNELS_FIRST,
-    CHANNELS_LAST,
-    LAYOUTS,
-    Model,
-    ModelAgent,
-    check_layout,
-    in_layout,
-    joined_batches,
-    rows_in_batches_of,
-)
-from uttt_env.agents.base import as_array
-from uttt_env.agents.policy import Team, output_parts
+from baselines.models.base import LibraryModel, ModelAgent
+from baselines.models.torch_modes import all_evaluating, evaluating
+from uttt_env.agents.model import LAYOUTS, in_layout
+from uttt_env.agents.specs import unevaluated_parameters
 from uttt_env.errors import InputError, require, shown
+from uttt_env.threads import torch_threads
 
-_MODE_METHODS = ("train", "eval", "__setattr__")
-
-
-def _set_modes(modes: list[tuple[Any, bool]]) -> None:
-    """Parents come first. A part's own `train` may do work, such as unmerging weights."""
-    for part, is_training in modes:
-        if part.training != is_training:
-            try:
-                part.train(is_training)
-            except NotImplementedError:  # It is, or holds, an exported graph, whose mode is fixed.
-                part.training = is_training
-
-
-@contextlib.contextmanager
-def keeping_modes(module: Any) -> Iterator[list[tuple[Any, bool]]]:
-    """Gives each part with whether it is in training, and afterwards puts it back so."""
-    # Frozen TorchScript has no modes.
-    modes = [(part, part.training) for part in module.modules() if hasattr(part, "training")]
-    try:
-        yield modes
-    finally:
-        _set_modes(modes)
-
-
-@contextlib.contextmanager
-def evaluating(module: Any) -> Iterator[None]:
-    """No gradients and no dropout; afterwards each part is back in the mode that it was in."""
-    with keeping_modes(module) as modes, require("torch", "train").no_grad():
-        if any(is_training for _, is_training in modes):
-            try:
-                module.eval()
-            except NotImplementedError:
-                _set_modes([(part, False) for part, _ in modes])
-        yield
-
-
-def _parts_in_training(modules: list[Any]) -> list[Any]:
-    """As a filter over each one's `modules()`, at a fraction of the cost."""
-    parts = list(modules)
-    for part in parts:
-        if children := part._modules:
-            parts += [child for child in children.values() if child is not None]
-    return [part for part in parts if getattr(part, "training", False)]
-
-
-@contextlib.contextmanager
-def _all_evaluating(modules: list[Any]) -> Iterator[None]:
-    """The modes of `evaluating` for many small modules, whose `eval()` costs as much as a call."""
-    parts = _parts_in_training(modules)
-    with contextlib.ExitStack() as stack:
-        if not all(map(_has_plain_modes, set(map(type, parts)))):
-            for module in modules:
-                stack.enter_context(evaluating(module))
-            parts = []
-        # Writing to `__dict__` skips `Module.__setattr__`, which is slow.
-        for part in parts:
-            part.__dict__["training"] = False
-        try:
-            yield
-        finally:
-            for part in parts:
-                part.__dict__["training"] = True
-
-
-@functools.cache
-def _has_plain_modes(cls: type) -> bool:
-    """Whether `train()` and `eval()` do nothing in this class of module but set a flag."""
-    plain = require("torch", "train").nn.Module
-    return all(getattr(cls, name) is getattr(plain, name) for name in _MODE_METHODS)
+Held = TypeVar("Held")
 
 
 def parameter_digest(module: Any) -> str:
@@ -102,6 +25,22 @@ def parameter_digest(module: Any) -> str:
     for tensor in [*module.parameters(), *module.buffers()]:
         digest.update(tensor.detach().cpu().float().numpy().tobytes())
     return digest.hexdigest()[:16]
+
+
+def copy_of_values(holder: Held, memo: dict[int, Any] | None = None) -> Held:
+    """`deepcopy`, which by itself refuses a tensor with a graph, as `weight_norm` keeps."""
+    torch = require("torch", "train")
+
+    class Detaching(torch.overrides.TorchFunctionMode):  # type: ignore[name-defined]
+        def __torch_function__(
+            self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            if function is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
+                return args[0].detach().clone()
+            return function(*args, **(kwargs or {}))
+
+    with Detaching():
+        return copy.deepcopy(holder, memo)
 
 
 def _exported_inputs(module: Any) -> list[Any]:
@@ -121,34 +60,46 @@ def _was_exported_in_training(module: Any) -> bool:
     return False
 
 
-def _needs_masks(module: Any) -> bool:
-    """Whether `forward` needs a second argument, seen through any wrappers."""
+def unwrapped(module: Any) -> Any:
+    """The module inside any wrappers of `torch.compile` and of data parallelism."""
     torch = require("torch", "train")
-    module = getattr(module, "_orig_mod", module)  # as `torch.compile` wraps it
     if isinstance(module, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel):
-        return _needs_masks(module.module)
+        return unwrapped(module.module)
+    return unwrapped(module._orig_mod) if hasattr(module, "_orig_mod") else module
+
+
+def _needs_masks(module: Any) -> bool:
+    """Whether `forward` needs a second argument."""
     if inputs := _exported_inputs(module):
         return len(inputs) > 1
     if schema := getattr(module.forward, "schema", None):  # TorchScript
         return sum(not argument.has_default_value() for argument in schema.arguments[1:]) > 1
-    parameters = inspect.signature(module.forward).parameters.values()
+    parameters = unevaluated_parameters(module.forward).values()
     return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1
 
 
 class _InputTypes(NamedTuple):
-    observations: Any  # torch dtypes
-    masks: Any
+    observations: Any  # a torch dtype
+    masks: Any  # a torch dtype, or None if it takes none
     device: Any
 
 
-class TorchModel(Model):
+@functools.cache
+def _shared(types: _InputTypes) -> _InputTypes:
+    """One object for all that are equal, so that a pool of opponents compares them quickly."""
+    return types
+
+
+class TorchModel(LibraryModel):
     """Gives what a module returns. The module is used live, so training it changes its play."""
 
     kind = "torch"
-    layouts_to_try: tuple[str, ...] = LAYOUTS  # in this order, if no layout is given
+    layouts: tuple[str, ...] = LAYOUTS
     is_frozen = False  # whether the module is a copy of its own, which stays in evaluation mode
+    _weight: Any = None  # a tensor of the module, to notice quickly when it is moved or cast
+    _types: _InputTypes | None = None
 
-    def __init__(self, module: Any, layout: str | None) -> None:
+    def __init__(self, module: Any) -> None:
         if isinstance(module, str):
             raise InputError("Pass a torch module as an object, or name one with py:module:name.")
         super().__init__(module)
@@ -157,8 +108,8 @@ class TorchModel(Model):
             module = module.module()
         if not isinstance(module, torch.nn.Module):
             raise InputError(f"Expected a torch module, not {shown(module)}.")
-        self.module, self.layout = module, check_layout(layout)
-        self._needs_masks, exported = _needs_masks(module), _exported_inputs(module)
+        self.module, exported = module, _exported_inputs(module)
+        self._needs_masks = _needs_masks(unwrapped(module))
         self._exported_types = [tensor.dtype for tensor in exported]
         size = exported[0].shape[0] if exported else None
         self._fixed_batch_size = size if isinstance(size, int) else None
@@ -172,14 +123,39 @@ class TorchModel(Model):
     def fingerprint(self) -> str:
         return parameter_digest(self.module)
 
+    def fixed_batch_size(self) -> int | None:
+        return self._fixed_batch_size
+
+    def weights_version(self) -> Hashable:
+        return [(tensor.data_ptr(), tensor._version) for tensor in self.module.parameters()]
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        with evaluating(self.module):
+            yield
+
+    def input_types(self) -> _InputTypes:
+        """A module that is moved or cast keeps its parameters, so one of them shows the change."""
+        weight, types = self._weight, self._types
+        if types is None or weight is None:
+            return self._find_input_types()
+        if self.is_frozen or (weight.dtype is types.observations and weight.device == types.device):
+            return types
+        return self._find_input_types()
+
+    def _find_input_types(self) -> _InputTypes:
+        torch = require("torch", "train")
+        self._weight = next(filter(torch.is_floating_point, self.module.parameters()), None)
+        buffers = filter(torch.is_floating_point, self.module.buffers())
+        like = next(buffers, torch.empty(0)) if self._weight is None else self._weight
+        planes, masks = [*self._exported_types, None, None][:2]
+        masks = (masks or torch.bool) if self._needs_masks else None
+        self._types = _shared(_InputTypes(planes or like.dtype, masks, like.device))
+        return self._types
+
     def inputs(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> list[Any]:
         """The arguments of `forward`, of the module's own type and on its device."""
-        return self._inputs_of_types(observations, masks, layout, self._input_types())
-
-    def _inputs_of_types(
-        self, observations: np.ndarray, masks: np.ndarray, layout: str, types: _InputTypes
-    ) -> list[Any]:
-        torch = require("torch", "train")
+        torch, types = require("torch", "train"), self._find_input_types()
         array = in_layout(observations, layout)
         if types.observations is torch.float32 and types.device.type == "cpu":
             array = array.astype(np.float32, order="C")  # NumPy converts several times faster.
@@ -189,96 +165,33 @@ class TorchModel(Model):
             inputs = [
                 planes.to(types.observations, memory_format=torch.contiguous_format).contiguous()
             ]
-        if self._needs_masks:
+        if types.masks is not None:
             inputs.append(torch.from_numpy(masks).to(types.device, types.masks))
         return inputs
 
-    def _input_types(self) -> _InputTypes:
-        torch = require("torch", "train")
-        tensors = itertools.chain(self.module.parameters(), self.module.buffers())
-        like = next((tensor for tensor in tensors if tensor.is_floating_point()), torch.empty(0))
-        planes, masks = [*self._exported_types, None, None][:2]
-        return _InputTypes(planes or like.dtype, masks or torch.bool, like.device)
-
-    def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+    def __call__(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
         with evaluating(self.module):
-            if self.layout is None:
-                return self._find_layout(observations, masks)
-            return self._forward(observations, masks, self.layout)
-
-    def _find_layout(self, observations: np.ndarray, masks: np.ndarray) -> Any:
-        """Keep the first layout in which the module gives an answer of a sensible shape."""
-        failures, misshapen = {}, []
-        for layout in self.layouts_to_try:
-            try:
-                output = self._forward(observations, masks, layout)
-            except Exception as error:
-                failures[layout] = error
-                continue
-            shapes = [part.shape for part in output_parts(output)]
-            if masks.shape in shapes or masks.shape[:1] in shapes:
-                self.layout = layout
-                return output
-            misshapen.append(output)
-        if misshapen:
-            return misshapen[0]  # The caller says what shape it expected.
-        if len({str(error) for error in failures.values()}) == 1:  # The layout is not the cause.
-            raise failures[CHANNELS_LAST]
-        tried = (
-            f"as {layout} {in_layout(observations, layout).shape}, {type(error).__name__}: {error}"
-            for layout, error in failures.items()
-        )
-        raise InputError("it fails on observations in every layout:\n  " + "\n  ".join(tried))
-
-    def _forward(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
-        if self._fixed_batch_size is None:
             return self.module(*self.inputs(observations, masks, layout))
-        batches = [
-            output_parts(self.module(*self.inputs(observations[rows], masks[rows], layout)))
-            for rows in rows_in_batches_of(self._fixed_batch_size, len(masks))
-        ]
-        return joined_batches(batches, len(masks))
 
-
-def _scores_in(output: Any, shape: tuple[int, int]) -> Any:
-    """The tensor of this shape among a module's outputs."""
-    if getattr(output, "shape", None) == shape:
-        return output
-    if isinstance(output, Mapping):
-        output = list(output.values())
-    for part in output if isinstance(output, tuple | list) else ():
-        if getattr(part, "shape", None) == shape:
-            return part
-    raise InputError(f"It returned no scores of shape {shape}.")
-
-
-def _score_together(
-    layout: str,
-    types: _InputTypes,
-    agents: list["TorchAgent"],
-    sizes: list[int],
-    observations: np.ndarray,
-    masks: np.ndarray,
-) -> np.ndarray:
-    """Each agent's scores for its own rows. The inputs are converted once for all of them."""
-    torch, models = require("torch", "train"), [agent.model for agent in agents]
-    first, modules = models[0], [model.module for model in models]
-    inputs = first._inputs_of_types(observations, masks, layout, types)
-    shares = zip(*(tensor.split_with_sizes(sizes) for tensor in inputs), strict=True)
-    live = [model.module for model in models if not model.is_frozen]
-    with torch.no_grad(), _all_evaluating(live) if live else contextlib.nullcontext():
-        outputs = [module(*share) for module, share in zip(modules, shares, strict=True)]
-        width = masks.shape[1]
-        scores = [
-            _scores_in(each, (size, width)) for each, size in zip(outputs, sizes, strict=True)
-        ]
-        return as_array(torch.cat(scores))
-
-
-@functools.cache
-def _team_of(layout: str, types: _InputTypes, needs_masks: bool, temperature: float) -> Team:
-    """The one team of all the agents that have these in common."""
-    return Team(functools.partial(_score_together, layout, types), temperature)
+    def score_together(
+        self,
+        models: list["TorchModel"],
+        sizes: list[int],
+        inputs: tuple[np.ndarray, np.ndarray, str],
+        run: Callable[[int, Callable[..., Any], Any], Any],
+    ) -> np.ndarray:
+        """The inputs are converted once, and the modes are changed once, for all of them."""
+        torch, tensors = require("torch", "train"), self.inputs(*inputs)
+        shares = zip(*(tensor.split_with_sizes(sizes) for tensor in tensors), strict=True)
+        dtype = torch.promote_types(tensors[0].dtype, torch.float32)
+        scores = torch.empty(inputs[1].shape, dtype=dtype, device=tensors[0].device)
+        places = scores.split_with_sizes(sizes)
+        live = [model.module for model in models if not model.is_frozen]
+        with torch.no_grad(), torch_threads(), all_evaluating(live):
+            for number, (model, share) in enumerate(zip(models, shares, strict=True)):
+                found = run(number, model.module, share)
+                places[number].copy_(found if torch.is_tensor(found) else torch.tensor(found))
+        return scores.cpu().numpy()
 
 
 class TorchAgent(ModelAgent):
@@ -289,10 +202,10 @@ class TorchAgent(ModelAgent):
     temperature: of that draw
     scores: logits or probabilities; by default a few fixed positions decide
     layout: channels_last, channels_first or flat; by default the first of those that it accepts
+    policy: the name or place of the output to play by
     batch_size: how many positions it gets at once in a match
+    fixed_batch: pad or split every call to that many rows, as a compiled module may need
     """
-
-    model: TorchModel
 
     def __init__(
         self,
@@ -302,17 +215,17 @@ class TorchAgent(ModelAgent):
         temperature: float = 1.0,
         scores: str | None = None,
         layout: str | None = None,
+        policy: str | int | None = None,
         batch_size: int = 256,
+        fixed_batch: bool = False,
     ) -> None:
-        model = TorchModel(module, layout)
-        super().__init__(model, sample, temperature, scores, batch_size, layout=layout)
-
-    def _prefer_channels_first(self) -> None:
-        others = (layout for layout in LAYOUTS if layout != CHANNELS_FIRST)
-        self.model.layouts_to_try = (CHANNELS_FIRST, *others)
-
-    def _find_team(self) -> Team | None:
-        model, temperature = self.model, self._team_temperature()
-        if temperature is None or model.layout is None or model._exported_types:
-            return None
-        return _team_of(model.layout, model._input_types(), model._needs_masks, temperature)
+        super().__init__(
+            TorchModel(module),
+            sample=sample,
+            temperature=temperature,
+            scores=scores,
+            layout=layout,
+            policy=policy,
+            batch_size=batch_size,
+            fixed_batch=fixed_batch,
+        )

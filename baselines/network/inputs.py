@@ -7,10 +7,10 @@ import numpy as np
 from baselines.games import PROFILES, profile_of
 from baselines.games.profile import Inputs
 from baselines.network import kernel
-from baselines.network.features import KINDS
 from uttt_env.errors import InputError
 from uttt_env.games.description import SYMMETRY_COUNT, Game
 
+KINDS = 1024  # of move, that the network can tell apart: see `hooks.move_kind`
 ILLEGAL_KIND = KINDS
 
 

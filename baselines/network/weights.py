@@ -13,8 +13,7 @@ import safetensors.numpy
 
 from baselines.games import profile_of
 from baselines.network import kernel
-from baselines.network.features import KINDS
-from baselines.network.inputs import check_network, encoder_for
+from baselines.network.inputs import KINDS, check_network, encoder_for
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
 from uttt_env.games.description import Game, find_game

@@ -1,5 +1,7 @@
 """The base classes of agents that search: anyone's, and those that run a kernel."""
 
+import functools
+
 import numpy as np
 
 from baselines.search.results import SearchBatch, SearchResult, best_valued, join_searches
@@ -33,7 +35,7 @@ class SearchAgent(BatchAgent):
         """Search as `act` does, and report each move's visits and value."""
         positions, seeds = one_turn(position, seed)
         self.check_game(position.game)
-        return _checked(self, self.search_batch(positions, seeds), 1)[0]
+        return _checked_copy(self, self.search_batch(positions, seeds), 1)[0]
 
 
 def _checked(agent: SearchAgent, found: object, count: int) -> SearchBatch:
@@ -43,6 +45,11 @@ def _checked(agent: SearchAgent, found: object, count: int) -> SearchBatch:
             f"not {shown(found)}."
         )
     return found
+
+
+def _checked_copy(agent: SearchAgent, found: object, count: int) -> SearchBatch:
+    """The agent may fill the same `SearchBatch` again in its next call."""
+    return join_searches([_checked(agent, found, count)], always_copy=True)
 
 
 def make_searcher(agent: AgentLike, game: str) -> SearchAgent:
@@ -59,12 +66,11 @@ def make_searcher(agent: AgentLike, game: str) -> SearchAgent:
 
 def search_all(agent: SearchAgent, positions: PositionBatch, seeds: np.ndarray) -> SearchBatch:
     """An agent's searches, asked for in batches of the size that it likes."""
-    return join_searches(
-        [
-            _checked(agent, call_agent(agent, agent.search_batch, part, part_seeds), len(part))
-            for part, part_seeds in in_batches(agent, positions, seeds)
-        ]
-    )
+    parts = []
+    for part, part_seeds in in_batches(agent, positions, seeds):
+        copy_answer = functools.partial(_checked_copy, agent, count=len(part))
+        parts.append(call_agent(agent, agent.search_batch, part, part_seeds, copy_answer))
+    return join_searches(parts)
 
 
 class KernelSearchAgent(SearchAgent):
@@ -99,7 +105,10 @@ class KernelSearchAgent(SearchAgent):
         def work(rows: slice, stop: np.ndarray) -> None:
             self.search_states(game, states[rows], seeds[rows], rows_of(findings, rows), stop)
 
-        share(work, len(positions), self.seconds_per_move)
+        if self.thread_safe:
+            share(work, len(positions), self.seconds_per_move)
+        else:
+            work(slice(None), np.zeros(1, np.uint8))
         return findings
 
 

@@ -217,9 +217,9 @@ def best_valued(values: np.ndarray) -> np.ndarray:
     return known == known.max(axis=1, keepdims=True)
 
 
-def join_searches(parts: Sequence[SearchBatch]) -> SearchBatch:
+def join_searches(parts: Sequence[SearchBatch], always_copy: bool = False) -> SearchBatch:
     """One or more batches, end to end."""
-    if len(parts) == 1:
+    if len(parts) == 1 and not always_copy:
         return parts[0]
     whole = copy.copy(parts[0])
     whole.positions = join_batches(part.positions for part in parts)

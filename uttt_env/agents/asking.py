@@ -4,7 +4,7 @@ import contextlib
 import copy
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -31,31 +31,27 @@ def failure_in(agent: Agent, place: str, error: BaseException) -> AgentError:
     return AgentError(f"{agent} failed in {place} with {type(error).__name__}: {error}")
 
 
-def naming_the_position(
-    agent: Agent,
-    call: Callable[[PositionBatch, np.ndarray], Answer],
-    positions: PositionBatch,
-    seeds: np.ndarray,
-    let_through: tuple[type[Exception], ...] = (),
-) -> Answer:
-    """`call(positions, seeds)`. If it fails, halve the batch to find the position at fault."""
-    try:
-        return call(positions, seeds)
-    except let_through:
-        raise
-    except FAILURES as error:
-        cause = error
-    while len(positions) > 1:
-        for half in (slice(len(positions) // 2), slice(len(positions) // 2, None)):
+def failure_among(
+    agent: Agent, call: Callable[[slice], object], positions: PositionBatch, error: BaseException
+) -> AgentError:
+    """After `call` has failed on all rows of a batch, halve it to find the position at fault."""
+    start, end = 0, len(positions)
+    while end - start > 1:
+        middle = (start + end) // 2
+        for half in (slice(start, middle), slice(middle, end)):
             try:
-                call(positions[half], seeds[half])
-            except FAILURES as error:
-                positions, seeds, cause = positions[half], seeds[half], error
+                call(half)
+            except FAILURES as narrower:
+                start, end, error = half.start, half.stop, narrower
                 break
         else:
-            place = f"a batch of {len(positions)} that starts with {positions[0]!r},"
-            raise failure_in(agent, place, cause) from cause
-    raise failure_in(agent, repr(positions[0]), cause) from cause
+            break
+    place = repr(positions[start])
+    if end - start > 1:
+        place = f"a batch of {end - start} that starts with {place},"
+    failure = failure_in(agent, place, error)
+    failure.__cause__ = error
+    return failure
 
 
 class _OneAtATime(BatchAgent):
@@ -131,27 +127,45 @@ def as_batch_agent(agent: Agent) -> BatchAgent:
 
 def call_agent(
     agent: BatchAgent,
-    method: Callable[[PositionBatch, np.ndarray], Answer],
+    method: Callable[[PositionBatch, np.ndarray], Any],
     positions: PositionBatch,
     seeds: np.ndarray,
+    copy_answer: Callable[[Any], Answer] = copy.copy,
 ) -> Answer:
-    """Call one of an agent's batch methods, on a thread that suits the agent."""
+    """Call one of an agent's batch methods, on a thread that suits the agent.
+
+    The agent may write to its seeds, and may use its answer's arrays again. So the answer is copied
+    at once, before another worker's call can come between.
+    """
+
+    def call_on(rows: slice) -> object:
+        return method(positions[rows], seeds[rows].copy())
 
     def call() -> Answer:
-        return naming_the_position(agent, method, positions, seeds, (InputError, AgentError))
+        try:
+            answer = method(positions, seeds.copy())
+        except (InputError, AgentError, Warning):
+            raise
+        except FAILURES as error:
+            failure = failure_among(agent, call_on, positions, error)
+            raise failure from failure.__cause__
+        return copy_answer(answer)
 
     return call() if agent.thread_safe else on_main_thread(call)
 
 
 def choose_at_once(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> Choices:
     """An agent's moves, from one call however many positions there are."""
+
+    def read(answer: Any) -> Choices:
+        return read_actions(agent, answer, len(positions))
+
     try:
-        answer = call_agent(agent, agent.act_batch, positions, seeds)
+        return call_agent(agent, agent.act_batch, positions, seeds, read)
     except ForfeitError as error:
         if error.agent is agent:
             return error.choices
         raise
-    return read_actions(agent, answer, len(positions))
 
 
 def in_batches(

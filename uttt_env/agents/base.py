@@ -171,7 +171,10 @@ def as_array(answer: Any) -> np.ndarray:
 
 
 def read_actions(agent: Agent, answer: Any, count: int) -> Choices:
-    """What `act_batch` returned. A number that is no action forfeits; a wrong shape is an error."""
+    """A copy of what `act_batch` returned, since the agent may use that array again.
+
+    A number that is no action forfeits, and a wrong shape is an error.
+    """
     array = as_array(answer)
     if array.shape != (count,) or array.dtype.kind not in "biuf":
         got = f"shape {array.shape}" if array.dtype.kind in "biuf" else shown(answer)
@@ -179,7 +182,7 @@ def read_actions(agent: Agent, answer: Any, count: int) -> Choices:
             f"{agent} returned {got} for {count} positions. Expected actions of shape ({count},)."
         )
     if array.dtype.kind != "f":
-        return Choices(np.require(array, np.int64, ["C", "A", "W"]), {})
+        return Choices(array.astype(np.int64), {})
     is_whole = (np.abs(array) < 2**31) & (array == np.round(array))
     faults = {
         row: f"returned {array[row]:g}, which is not an action"

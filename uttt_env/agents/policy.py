@@ -1,131 +1,115 @@
 """Batch policies as agents: `policy(observations, masks)` gives actions or scores."""
 
+import contextlib
 import warnings
-import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uttt_env.agents import scores as scoring
-from uttt_env.agents.asking import naming_the_position
+from uttt_env.agents.asking import FAILURES, failure_among
 from uttt_env.agents.base import (
     NO_ACTION,
+    AgentError,
     BatchAgent,
     Choices,
     actions_or_forfeit,
-    as_array,
     check_turns,
     read_actions,
 )
+from uttt_env.agents.contract import Contract, Reader, Reading, Stated
+from uttt_env.agents.heads import OutputError
+from uttt_env.agents.model import CHANNELS_FIRST, FunctionModel, Model, Policy
 from uttt_env.errors import InputError, check_flag, check_integer, check_number, shown
+from uttt_env.games.description import Game
 from uttt_env.games.position_batch import MAX_POSITIONS, PositionBatch, game_of
 from uttt_env.kernels.choices import GREEDY
 
-Policy = Callable[[np.ndarray, np.ndarray], Any]
-
 
 class Team(NamedTuple):
-    """How to ask policies that take the same input together; see `agents.teams`."""
+    """What policies must have in common to be asked together; see `agents.teams`."""
 
-    # (agents, sizes, observations, masks) -> the scores of each agent for its own rows, joined
-    score: Callable[[list[Any], list[int], np.ndarray, np.ndarray], np.ndarray]
+    contract: Contract
+    input_types: Hashable
     temperature: float  # of the draw from their logits, or GREEDY
 
 
-def output_parts(output: Any) -> list[np.ndarray]:
-    """The arrays of numbers that a model returned: one, or a tuple, list or dict of them."""
-    if isinstance(output, Mapping):
-        output = list(output.values())
-    parts = output if isinstance(output, tuple | list) else [output]
-    arrays = (as_array(part) for part in parts if hasattr(part, "shape"))
-    return [array for array in arrays if array.dtype.kind in "biuf"]
-
-
-def _actions_or_scores(output: Any, count: int, width: int) -> np.ndarray | None:
-    """Of outputs such as `(logits, values)`, in either order, the one that names the moves."""
-    whole = as_array(output)
-    if whole.dtype.kind in "biuf" and whole.shape in ((count,), (count, width)):
-        return whole
-    parts = output_parts(output)
-    # Beside other outputs, a float for each position is a value, and not an action.
-    actions = [
-        p for p in parts if p.shape == (count,) and (p.dtype.kind in "iu" or len(parts) == 1)
-    ]
-    likeliest_first = [
-        *(part for part in actions if part is parts[0]),
-        *(part for part in parts if part.shape == (count, width)),
-        *actions,
-    ]
-    return likeliest_first[0] if likeliest_first else None
-
-
-def describe_output(output: Any) -> str:
-    if (whole := as_array(output)).dtype.kind in "biuf":
-        return f"shape {whole.shape}"
-    shapes = [str(part.shape) for part in output_parts(output)]
-    return f"shapes {' and '.join(shapes)}" if shapes else shown(output)
-
-
 class PolicyAgent(BatchAgent):
-    """An agent made from `policy(observations, masks)`.
+    """An agent made from `function(observations, masks)`.
 
     Observations are int8 and masks are bool, both with a batch axis first. The policy returns
     actions (B,) or scores (B, actions), alone or among other outputs. Of scores, the agent plays
     the best legal one; with `sample`, it draws from them at `temperature`.
 
     scores: "logits" or "probabilities"; by default a few fixed positions decide
+    layout: of the observations: channels_last, channels_first or flat
+    policy: the name or place of the output to play by
+    fixed_batch: pad or split every call to `batch_size` rows, as a compiled model needs
     """
 
-    _gives_scores = False  # whether its latest answer was scores, and not actions
     _known_team: Team | None = None
 
     def __init__(
         self,
-        policy: Policy,
+        function: Policy | Model,
         *,
         sample: bool = False,
         temperature: float = 1.0,
         name: str | None = None,
         scores: str | None = None,
+        layout: str | None = None,
+        policy: str | int | None = None,
         batch_size: int = 256,
+        fixed_batch: bool = False,
     ) -> None:
-        if not callable(policy):
-            raise InputError(f"A policy must be callable, not {shown(policy)}.")
-        self._policy = policy
+        if not callable(function):
+            raise InputError(f"A policy must be callable, not {shown(function)}.")
+        self.model = function if isinstance(function, Model) else FunctionModel(function)
         self._sample = check_flag("sample", sample)
         self._temperature = check_number("temperature", temperature, 1e-6, 1e6)
-        self._kind = self.stated_scores = scoring.check_kind(scores)
         self._warnings_given: set[str] = set()
         self.batch_size = check_integer("batch_size", batch_size, 1, MAX_POSITIONS)
-        self.name = name or getattr(policy, "__name__", type(policy).__name__)
-        if sample and not name:
-            self.name += ",sample=true" + (
-                "" if temperature == 1 else f",temperature={temperature}"
-            )
+        self._start_reader(Stated(scores, layout, policy), check_flag("fixed_batch", fixed_batch))
+        options = ["sample=true"] * sample
+        options += [f"temperature={temperature}"] * (sample and temperature != 1)
+        options += [f"layout={layout}"] * (layout is not None)
+        options += [f"policy={policy}"] * (policy is not None)
+        self.name = name or ",".join([self.model.label, *options])
+
+    def _start_reader(self, stated: Stated, fixed_batch: bool) -> None:
+        size = self.batch_size if fixed_batch else None
+        # One position a call, as `act` asks, is all that some policies can answer.
+        self.reader = Reader(
+            self.model, stated, for_search=False, batch_size=size, probes_at_once=1
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _known_team=None)
+        if "_policy" in state and "reader" not in state:  # It was pickled by version 0.2.
+            self.model = state.get("model") or FunctionModel(state["_policy"])
+            layout = getattr(self.model, "layout", None)
+            self._start_reader(Stated(state["stated_scores"], layout), fixed_batch=False)
 
     def __str__(self) -> str:
         return self.name
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy finds its team again, since a copy of the team would have no other members."""
-        return vars(self) | {"_known_team": None}
-
     def fingerprint(self) -> str:
-        """A plain function's own code. What it calls or reads shows only in its moves."""
-        code = getattr(self._policy, "__code__", None)
-        if code is None:
-            return ""
-        constants = [each for each in code.co_consts if isinstance(each, int | float)]
-        return f"{zlib.crc32(repr((code.co_code, code.co_names, constants)).encode()):08x}"
+        return self.model.fingerprint()
 
     def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
         seeds = check_turns(positions, seeds)
-        answer = self.ask(positions)
+        return actions_or_forfeit(
+            self, positions, self.choose(self.ask(positions), positions, seeds)
+        )
+
+    def choose(self, answer: np.ndarray, positions: PositionBatch, seeds: np.ndarray) -> Choices:
+        """Its moves, given its own actions or scores for these positions."""
         if answer.ndim == 1:
-            return actions_or_forfeit(self, positions, read_actions(self, answer, len(positions)))
+            return read_actions(self, answer, len(positions))
         masks = positions.action_masks()
         if self._sample:
+            answer = answer.copy()  # Finding the kind of its scores may call the model again.
             shares = self._shares(positions, answer, masks, self._temperature)
             return self._with_odd_scores(
                 positions, answer, masks, scoring.sample_rows(shares, seeds)
@@ -134,64 +118,77 @@ class PolicyAgent(BatchAgent):
         actions = legal_scores.argmax(axis=1)
         # This one test keeps the usual case quick. NaN shows in it, since `argmax` prefers NaN.
         if np.isfinite(legal_scores[np.arange(len(answer)), actions]).all():
-            return actions
+            return Choices(actions, {})
         return self._with_odd_scores(positions, answer, masks, actions)
 
-    def policy_shares(self, positions: PositionBatch) -> np.ndarray | None:
+    def policy_shares(self, positions: PositionBatch, temperature: float = 1) -> np.ndarray | None:
         """Each action's probability, (B, actions); or None if the policy only names its moves."""
-        answer, masks = self.ask(positions), positions.action_masks()
+        answer, masks = self.ask(positions).copy(), positions.action_masks()
         if answer.ndim == 1:
             return None
         if np.isnan(answer[masks]).any():
             raise InputError(f"{self} returned NaN for a legal move.")
-        return self._shares(positions, answer, masks, temperature=1)
+        return self._shares(positions, answer, masks, temperature)
+
+    def move_shares(self, positions: PositionBatch) -> np.ndarray | None:
+        """The probabilities with which it draws its moves; or None if it does not draw them."""
+        return self.policy_shares(positions, self._temperature) if self._sample else None
 
     def ask(self, positions: PositionBatch) -> np.ndarray:
-        """The policy's actions or scores, as an array of a valid shape."""
-        count, width = len(positions), game_of(positions).action_count
-        output = naming_the_position(
-            self,
-            lambda part, _: self._policy(part.observations(), part.action_masks()),
-            positions,
-            seeds=np.empty(count),
-        )
-        if (answer := _actions_or_scores(output, count, width)) is None:
-            raise InputError(
-                f"{self} returned {describe_output(output)} for {count} positions of "
-                f"{positions.game}. Expected actions of shape ({count},) or scores of shape "
-                f"({count}, {width})."
+        """The policy's actions or scores. The array lasts only until the policy's next call."""
+        try:
+            return self._read(positions).policy
+        except FAILURES:
+            with self.naming_failures(positions):
+                raise
+
+    def _read(self, positions: PositionBatch) -> Reading:
+        game = game_of(positions)
+        return self.reader.read(game, positions.observations(), positions.action_masks())
+
+    @contextlib.contextmanager
+    def naming_failures(self, positions: PositionBatch) -> Iterator[None]:
+        """For calls of its model: an error gets the agent's name, and the position at fault."""
+        try:
+            yield
+        except OutputError as error:
+            raise InputError(f"{self} {error}") from None
+        except Warning:  # The user has asked for warnings to be errors.
+            raise
+        except FAILURES as error:
+            failure: AgentError = failure_among(
+                self, lambda rows: self._read(positions[rows]), positions, error
             )
-        self._gives_scores, self._known_team = answer.ndim == 2, None
-        return answer
+            raise failure from failure.__cause__
 
-    def _prefer_channels_first(self) -> None:
+    def _contract(self, game: Game) -> Contract:
+        with self.naming_failures(scoring.probe_positions(game.name)):
+            return self.reader.contract(game)
+
+    def prefer_channels_first(self) -> None:
         """Its environment shows the learner such planes, so a model was likely trained on them."""
+        layouts = sorted(self.model.layouts, key=lambda layout: layout != CHANNELS_FIRST)
+        self.model.layouts = tuple(layouts)
 
-    def _team(self) -> Team | None:
-        """How it can be asked together with the like members of a pool, if at all.
-
-        This is found again each time that it has been asked alone, as it is when its team fails.
-        """
-        if self._known_team is None:
-            self._known_team = self._find_team()
-        return self._known_team
-
-    def _find_team(self) -> Team | None:
-        return None
-
-    def _team_temperature(self) -> float | None:
-        """None unless it is known to play its best score, or to draw from logits."""
-        if not self._gives_scores:
+    def team(self, game: Game) -> Team | None:
+        """What it must share with other members of a pool to be asked with them, if it can be."""
+        types, known = self.model.input_types(), self._known_team
+        if known and known.input_types is types and known.contract.game is game:
+            return known
+        if types is None or self.reader.pads or not self.reader.gives_scores(game):
             return None
-        if not self._sample:
-            return GREEDY
-        return self._temperature if self._kind == scoring.LOGITS else None
+        contract = self._contract(game) if self._sample else self.reader.contracts[game]
+        if self._sample and contract.scores != scoring.LOGITS:
+            return None
+        self._known_team = Team(contract, types, self._temperature if self._sample else GREEDY)
+        return self._known_team
 
     def _with_odd_scores(
         self, positions: PositionBatch, scores: np.ndarray, masks: np.ndarray, actions: np.ndarray
-    ) -> np.ndarray:
+    ) -> Choices:
         """The actions, after a look for rows of scores that are NaN or rule out every move."""
-        nothing = 0 if self._kind == scoring.PROBABILITIES else -np.inf
+        kind = self.reader.contracts[game_of(positions)].scores or self.reader.stated.scores
+        nothing = 0 if kind == scoring.PROBABILITIES else -np.inf
         is_hopeless = ~(masks & (scores != nothing)).any(axis=1)
         if (is_hopeless := is_hopeless & (masks.sum(axis=1) > 1)).any():
             self._warn_once(
@@ -202,15 +199,15 @@ class PolicyAgent(BatchAgent):
             actions = np.where(masks, scoring.finite(scores), -np.inf).argmax(axis=1)
         has_nan = (np.isnan(scores) & masks).any(axis=1)
         faults = dict.fromkeys(np.flatnonzero(has_nan).tolist(), "returned NaN for a legal move")
-        choices = Choices(np.where(has_nan, NO_ACTION, actions), faults)
-        return actions_or_forfeit(self, positions, choices)
+        return Choices(np.where(has_nan, NO_ACTION, actions), faults)
 
     def _shares(
         self, positions: PositionBatch, scores: np.ndarray, masks: np.ndarray, temperature: float
     ) -> np.ndarray:
-        self._kind = kind = self._kind or self._guess_kind(positions.game)
+        game = game_of(positions)
+        kind = self.reader.contracts[game].scores or str(self._contract(game).scores)
         if kind == scoring.PROBABILITIES and (scores[masks] < 0).any():
-            if self.stated_scores:
+            if self.reader.stated.scores:
                 raise InputError(
                     f'{self} returned a negative score, which scores="probabilities" rules out.'
                 )
@@ -219,22 +216,6 @@ class PolicyAgent(BatchAgent):
                 'If they are logits, pass scores="logits".',
             )
         return scoring.legal_shares(scores, masks, kind, temperature)
-
-    def _guess_kind(self, game: str) -> str:
-        # One position a call, as `act` asks: that is all that some policies can answer.
-        probes = scoring.probe_positions(game)
-        answers = [self.ask(probes[row : row + 1]) for row in range(len(probes))]
-        rows = [row for row, answer in enumerate(answers) if answer.ndim == 2]
-        if not rows:
-            return scoring.LOGITS
-        scores = np.concatenate([answers[row] for row in rows])
-        guess = scoring.guess_kind(scores, probes[rows].action_masks())
-        if not guess.is_sure:
-            self._warn_once(
-                f"gives scores from 0 to 1 that do not sum to 1, so they are read as {guess.kind}",
-                'Say which they are with scores="logits" or scores="probabilities".',
-            )
-        return guess.kind
 
     def _warn_once(self, problem: str, detail: str) -> None:
         if problem not in self._warnings_given:

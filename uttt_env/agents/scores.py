@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uttt_env.errors import check_choice
 from uttt_env.games.position import position
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.kernels.random import derive_seeds
@@ -13,7 +12,7 @@ from uttt_env.kernels.random import derive_seeds
 LOGITS, PROBABILITIES = "logits", "probabilities"
 _ROUNDING = 0.02  # A softmax in bfloat16 misses a sum of 1 by up to about half of this.
 _HUGE = 1e300
-_PROBES = 8
+PROBES = 8
 
 
 class Guess(NamedTuple):
@@ -21,20 +20,19 @@ class Guess(NamedTuple):
     is_sure: bool
 
 
-def check_kind(scores: str | None) -> str | None:
-    return (
-        scores
-        if scores is None
-        else check_choice("kind of scores", scores, (LOGITS, PROBABILITIES))
-    )
+@functools.cache
+def probe_game(game: str) -> PositionBatch:
+    """The positions of one game, to try a model on. They never change, so that what is decided
+    about a model depends on no match, batch or process."""
+    moves = position(game).playout(seed=0).moves
+    return PositionBatch(position(game, moves[:ply]) for ply in range(len(moves)))
 
 
 @functools.cache
 def probe_positions(game: str) -> PositionBatch:
-    """A few positions from all through one game, to try a model on. They never change, so that
-    what is decided about a model depends on no match, batch or process."""
-    moves = position(game).playout(seed=0).moves
-    return PositionBatch(position(game, moves[: len(moves) * k // _PROBES]) for k in range(_PROBES))
+    """A few positions from all through that game."""
+    positions = probe_game(game)
+    return positions[len(positions) * np.arange(PROBES) // PROBES]
 
 
 def could_be_probabilities(scores: np.ndarray, masks: np.ndarray) -> bool:

@@ -8,6 +8,7 @@ import functools
 import importlib.util
 import inspect
 import re
+import sys
 import typing
 from collections.abc import Callable, Mapping
 from importlib import metadata
@@ -18,7 +19,8 @@ import numpy as np
 
 from uttt_env.agents.asking import as_batch_agent
 from uttt_env.agents.base import Agent, BatchAgent
-from uttt_env.agents.policy import Policy, PolicyAgent
+from uttt_env.agents.model import Policy
+from uttt_env.agents.policy import PolicyAgent
 from uttt_env.errors import InputError, check_choice, shown
 from uttt_env.games.description import find_game
 from uttt_env.games.position import Position
@@ -118,7 +120,16 @@ def parameters_of(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     try:
         return dict(inspect.signature(factory, eval_str=True).parameters)
     except NameError:  # An annotation names something that only type checkers import.
-        return dict(inspect.signature(factory).parameters)
+        return unevaluated_parameters(factory)
+
+
+def unevaluated_parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """A function's parameters, even if its annotations name things that do not exist."""
+    if sys.version_info >= (3, 14):  # From this version on, `signature` evaluates them.
+        from annotationlib import Format
+
+        return dict(inspect.signature(function, annotation_format=Format.FORWARDREF).parameters)
+    return dict(inspect.signature(function).parameters)
 
 
 def read_options(
@@ -181,7 +192,8 @@ def _from_spec(spec: str, options: dict[str, Any]) -> Agent:
 
 def _kinds_of(parameter: inspect.Parameter, text: str) -> tuple[Any, ...]:
     """The types that a parameter takes: by its annotation, else its default, else by the text."""
-    if parameter.annotation is not parameter.empty and not isinstance(parameter.annotation, str):
+    is_unresolved = isinstance(parameter.annotation, str | typing.ForwardRef)
+    if parameter.annotation is not parameter.empty and not is_unresolved:
         return typing.get_args(parameter.annotation) or (parameter.annotation,)
     if isinstance(parameter.default, bool | str):
         return (type(parameter.default),)

@@ -172,7 +172,7 @@ class Opponents:
     def _admit(self, opponent: Any) -> Member:
         agent = as_batch_agent(make_agent(opponent))
         if self._channels_first and isinstance(agent, PolicyAgent):
-            agent._prefer_channels_first()
+            agent.prefer_channels_first()
         agent.check_game(self._game.name)
         if agent.max_games is not None and len(self._playing) > agent.max_games:
             raise InputError(f"{agent} runs once for each game: at most {agent.max_games}.")

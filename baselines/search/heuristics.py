@@ -1,1 +1,0 @@
-"""Each game's heuristic is in `baselines.games`."""
