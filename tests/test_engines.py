@@ -53,10 +53,8 @@ def moves_of(result):
 
 def test_a_codingame_bot_plays_whole_games(bot):
     options = {"game": "uttt-codingame", "games": 4}
-    expected = match(first_legal, "random", opening_plies=0, **options)
+    expected = match(first_legal, "random", **options)
     assert moves_of(match(f"codingame:{bot('first')}", "random", **options)) == moves_of(expected)
-    with pytest.raises(ValueError, match="empty board"):
-        match(f"codingame:{bot('first')}", "random", opening_plies=2)
 
 
 def test_an_engine_as_a_teacher(bot, tmp_path):

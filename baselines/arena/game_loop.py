@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baselines.engines.limits import seconds_off_the_clock
 from uttt_env.agents.asking import choose
 from uttt_env.agents.base import BatchAgent, Choices
 from uttt_env.games.position_batch import PositionBatch, arrays_of, batch_from_arrays, game_of
@@ -52,6 +53,11 @@ def turn_seeds(game_seeds: np.ndarray, plies: np.ndarray) -> np.ndarray:
     return derive_seeds(game_seeds, plies)
 
 
+def _thinking_clock() -> float:
+    """Seconds, on a clock that stops while this thread compiles or starts a player's process."""
+    return time.perf_counter() - seconds_compiling() - seconds_off_the_clock()
+
+
 def play_games(
     starts: PositionBatch,
     seeds: np.ndarray,
@@ -74,9 +80,9 @@ def play_games(
     def take_turns(player: Player, rows: np.ndarray) -> None:
         movers, plies = statuses[rows], arrays.plies[rows]
         positions = batch_from_arrays(game, arrays.take(rows))
-        began = time.perf_counter() - seconds_compiling()
+        began = _thinking_clock()
         choices = player(Turns(rows, plies, positions, turn_seeds(seeds[rows], plies)))
-        spent = time.perf_counter() - seconds_compiling() - began
+        spent = _thinking_clock() - began
         seconds[rows, movers] += max(0, spent) / len(rows)
 
         after = game.play(arrays.states, rows, choices.actions)

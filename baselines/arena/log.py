@@ -29,16 +29,15 @@ def encode_line(value: Any) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode() + b"\n"
 
 
-def logged_openings(path: str | os.PathLike[str]) -> object:
-    """The digest of the openings that a log was begun with; None if there is no such log."""
-    file = Path(path).expanduser()
-    if not os.path.isfile(file):
-        return None
+def logged_settings(path: str | os.PathLike[str] | None) -> dict[str, Any]:
+    """The settings that a log was begun with; empty if there is no such log."""
+    if path is None or not os.path.isfile(file := Path(path).expanduser()):
+        return {}
     try:
         header = next((line.text for line in TextFile(file).lines()), "")
-        return match_log.parse_settings(file, header).get("openings")
+        return match_log.parse_settings(file, header)
     except (InputError, OSError):  # Opening the log says what is wrong with it.
-        return None
+        return {}
 
 
 class MatchLog:

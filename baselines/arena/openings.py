@@ -10,6 +10,7 @@ import numpy as np
 
 from baselines.arena.game_loop import as_player, play_games
 from baselines.arena.misread_openings import MISREADINGS, misread
+from baselines.engines.codingame import CodinGameAgent
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.random import RandomAgent
 from uttt_env.errors import InputError, check_flag, check_integer, shown
@@ -176,6 +177,13 @@ def _digest(positions: Iterable[Position]) -> str:
 Openings: TypeAlias = RandomOpenings | GivenOpenings
 
 
+def refuses_openings(agent: BatchAgent) -> bool:
+    """Whether it is known to play only from the empty board."""
+    if isinstance(agent, CodinGameAgent):
+        return agent.ignores_offers is True
+    return agent.needs_empty_board
+
+
 def choose_openings(
     game: Game,
     agents: Sequence[BatchAgent],
@@ -188,9 +196,12 @@ def choose_openings(
     """`count` openings that all these agents can start from."""
     if check_flag("shuffle_openings", shuffle) and source is None:
         raise InputError("There are no openings to shuffle: give a file or a list of them.")
+    are_required = bool(plies) or source is not None
     for agent in agents:
-        if agent.needs_empty_board:
-            if plies or source is not None:
+        if isinstance(agent, CodinGameAgent) and (are_required or plies is None):
+            agent.try_an_opening(game.name, are_required)
+        if refuses_openings(agent):
+            if are_required:
                 raise InputError(f"{agent} can only start from the empty board: use no openings.")
             plies = 0
     if source is not None:

@@ -39,6 +39,12 @@ def _duration(seconds: float) -> str:
     return f"{seconds * 1000:.3g} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.1f} us"
 
 
+def _how_to_vary(ledger: Ledger) -> str:
+    if ledger.takes_openings:
+        return "Vary the openings more."
+    return "One side can only start from the empty board, so give it an opponent that varies."
+
+
 def undecided_note(sprt: Sprt, games: int) -> str:
     return (
         f"The SPRT between {sprt.elo0:g} and {sprt.elo1:g} logistic Elo is UNDECIDED: it reached "
@@ -85,7 +91,7 @@ class MatchResult(report.Report):
         if evidence.sum() < 0.9 * sum(ledger.pairs) and not notes:
             notes.append(
                 f"Only {distinct:,} of the {len(rows):,} games differ, and the interval counts "
-                "repeats once. Vary the openings more."
+                f"repeats once. {_how_to_vary(ledger)}"
             )
         if ledger.sprt and not ledger.sprt.decision:
             notes.append(undecided_note(ledger.sprt, len(rows)))

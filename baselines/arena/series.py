@@ -14,8 +14,8 @@ import numpy as np
 from baselines.arena.game_loop import PlayedGames
 from baselines.arena.jobs import Job
 from baselines.arena.ledger import Ledger, seat_of_first
-from baselines.arena.log import MatchLog, check_logged_play, logged_openings
-from baselines.arena.openings import GivenOpenings, OpeningSource, choose_openings
+from baselines.arena.log import MatchLog, check_logged_play, logged_settings
+from baselines.arena.openings import GivenOpenings, OpeningSource, choose_openings, refuses_openings
 from baselines.arena.statistics import Sprt
 from uttt_env.agents.base import BatchAgent
 from uttt_env.games.description import find_game
@@ -49,6 +49,13 @@ class Series:
         names = str(sides[0]), str(sides[1])
         self.ledger = Ledger(game, names, games, None if sprt is None else Sprt(*sprt))
         self._games_seed = np.uint64(sub_seed(seed, _GAMES_STREAM))
+        logged = logged_settings(out)
+        if any(side.needs_empty_board for side in sides) and (
+            opening_plies,
+            openings,
+            logged.get("opening_plies"),
+        ) == (None, None, 0):
+            opening_plies = 0  # Earlier releases forced no openings on CodinGame's bots.
         self._openings = choose_openings(
             find_game(game),
             sides,
@@ -58,12 +65,9 @@ class Series:
             source=openings,
             shuffle=shuffle_openings,
         )
+        self.ledger.takes_openings = not any(map(refuses_openings, sides))
         given = self._openings
-        if (
-            out is not None
-            and isinstance(given, GivenOpenings)
-            and given.follow_log(logged_openings(out))
-        ):
+        if isinstance(given, GivenOpenings) and given.follow_log(logged.get("openings")):
             self.ledger.notes.append(
                 f"{out} was begun by a release that misread some of these openings, and was "
                 "resumed with the same ones. For the right ones, start another log."

@@ -1,7 +1,6 @@
 """The commands for playing and looking at games."""
 
 import contextlib
-import functools
 import inspect
 import itertools
 import os
@@ -20,13 +19,13 @@ from baselines.analysis.players import player_label
 from baselines.analysis.review import DEFAULT_JUDGE, find_judge
 from baselines.analysis.reviewed_game import judgement
 from baselines.cli import options as o
-from baselines.engines.serve import serve_codingame, serve_gtp
+from baselines.engines.serve import serve
 from baselines.games import endings_of
 from baselines.play.human_game import HumanGame
 from baselines.reports.report import check_export_path
 from uttt_env.agents.base import NO_ACTION
-from uttt_env.agents.specs import load_factory, make_player, parameters_of, registered_agents
-from uttt_env.errors import InputError, check_choice, check_integer, check_seed
+from uttt_env.agents.specs import load_factory, parameters_of, registered_agents
+from uttt_env.errors import InputError, check_integer, check_seed
 from uttt_env.files import check_output
 from uttt_env.games.description import find_game
 from uttt_env.games.position import Position, check_playable, view_of
@@ -241,19 +240,14 @@ def agents() -> None:
 
 def engine(
     agent: o.Spec,
-    protocol: Annotated[str, Option(help="gtp for Othello, or codingame for UTTT.")],
+    protocol: Annotated[str, Option(help="gtp, nboard or codingame.")],
     game: Annotated[
-        str | None, Option(help="For codingame: uttt-codingame (the default) or uttt.")
+        str | None, Option(help="By default othello; or for codingame, uttt-codingame.")
     ] = None,
     seed: o.Seed = 0,
 ) -> None:
     """Serve an agent to another program, on standard input and output."""
-    games = {"gtp": ["othello"], "codingame": ["uttt-codingame", "uttt"]}
-    allowed = games[check_choice("protocol", protocol, games)]
-    name, seed = check_choice(f"game for {protocol}", game or allowed[0], allowed), check_seed(seed)
     channel = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # A policy's own printing is not protocol.
-        player = make_player(agent, name)
-        serve = serve_gtp if protocol == "gtp" else functools.partial(serve_codingame, game=name)
-        for answer in serve(player, sys.stdin, seed):
+        for answer in serve(agent, protocol, game, seed, sys.stdin):
             print(answer, file=channel, flush=True)

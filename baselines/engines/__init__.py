@@ -1,1 +1,1 @@
-"""The GTP and CodinGame protocols: outside engines as agents, and agents as engines."""
+"""Players in other processes: outside engines, our agents as engines, and isolated Python code."""

@@ -1,61 +1,157 @@
-"""`codingame:COMMAND`: a UTTT bot that speaks CodinGame's protocol."""
+"""`codingame:COMMAND`: a bot that speaks one of CodinGame's two protocols.
 
+In a game of marks, such as UTTT, a bot hears the opponent's last move. In a game of discs, such as
+Othello, it is shown the whole board. Either way it is then offered a list of legal moves.
+"""
+
+import contextlib
 import re
 import time
+import warnings
 
-from baselines.engines.agent import EngineAgent
-from baselines.engines.process import Forfeit, Process
+import uttt_env
+from baselines.engines.agent import TIME_TO_START, EngineAgent, EngineGame
+from baselines.engines.limits import Forfeit, off_the_clock
 from uttt_env.agents.specs import write_spec
-from uttt_env.errors import InputError, shown
-from uttt_env.games.description import find_game
+from uttt_env.errors import InputError, NotationError, shown
+from uttt_env.games.description import Game, find_game
 from uttt_env.games.position import Position
-from uttt_env.kernels import uttt
 
+SQUARES = "01."  # a disc of player 0, a disc of player 1, and (at -1) an empty square
 _TIMEOUT = "30s"
-_FIRST_TURN, _LATER_TURNS = 1.0, 0.1  # CodinGame's limits, in seconds
+# CodinGame's limits for a bot's first turn and for its later ones, in seconds
+_STRICT_TIMES = {"marks": (1.0, 0.1), "discs": (2.0, 0.15)}
+_TRIAL_PLIES = 4
 
 
-def row_and_column(action: int) -> str:
-    return f"{action // 9} {action % 9}"
+def row_and_column(game: Game, action: int) -> str:
+    return "{} {}".format(*divmod(action, game.side))
+
+
+class IgnoredOffer(InputError):
+    """A bot did not play the only move that it was offered."""
 
 
 class CodinGameAgent(EngineAgent):
-    """An outside UTTT bot that speaks CodinGame's protocol. This runs the program, without a shell.
+    """An outside bot that speaks CodinGame's protocol. This runs the program, without a shell.
 
     command: the program and its arguments
     timeout: it forfeits if a move takes longer
-    strict: use CodinGame's limits instead, 1,000 ms for the first turn and then 100 ms
+    strict: use CodinGame's limits instead: in UTTT 1,000 ms for the first turn and then 100 ms,
+        and in Othello 2,000 ms and then 150 ms
+    cwd: the folder to run it in
     """
 
-    needs_empty_board = True  # The protocol never tells a bot of its own moves.
+    # A UTTT bot is never told its own moves. Only matches force openings on it, after a trial.
+    needs_empty_board = True
+    ignores_offers: bool | None = None  # None until that trial
 
     def __init__(
-        self, command: str, *, timeout: float | str = _TIMEOUT, strict: bool = False
+        self,
+        command: str,
+        *,
+        timeout: float | str = _TIMEOUT,
+        strict: bool = False,
+        cwd: str | None = None,
     ) -> None:
         spec = write_spec(
-            "codingame", command, timeout=timeout != _TIMEOUT and timeout, strict=strict
+            "codingame", command, timeout=timeout != _TIMEOUT and timeout, strict=strict, cwd=cwd
         )
-        super().__init__("codingame", command, timeout, spec)
+        super().__init__("codingame", command, timeout, spec, cwd)
         self._strict = strict
 
     def check_game(self, game: str) -> None:
-        if find_game(game).rules is not uttt.RULES:
-            raise InputError(f"{self} plays uttt or uttt-codingame, not {game}.")
+        self.needs_empty_board = find_game(game).pieces == "marks"
         super().check_game(game)
 
-    def _start(self) -> Process:
-        return Process(self._command)
+    def try_an_opening(self, game: str, is_required: bool) -> None:
+        """Set `ignores_offers` by a trial. If it does ignore them, this raises or warns once."""
+        if self.ignores_offers is not None or not self.needs_empty_board:
+            return
+        trial = uttt_env.position(game)
+        for _ in range(_TRIAL_PLIES):  # No bot would choose these moves by itself.
+            trial = trial.play(trial.legal_actions()[1])
+        try:
+            with contextlib.suppress(Forfeit):  # Its games will show that.
+                self._move(trial)
+            self.ignores_offers = False
+        except IgnoredOffer as ignored:
+            if is_required:
+                raise
+            self.ignores_offers = True
+            warnings.warn(str(ignored), stacklevel=2)
+        finally:
+            self.close()
 
-    def _ask(self, process: Process, position: Position) -> int:
-        moves, legal = position.moves, position.legal_actions()
-        if len(moves) - len(process.moves) > 1:
-            raise InputError(
-                f"{self} cannot join a game in the middle: it must play every move of its side."
-            )
-        last = row_and_column(moves[-1]) if moves else "-1 -1"
-        process.send("\n".join([last, str(len(legal)), *map(row_and_column, legal)]))
-        limit = (_LATER_TURNS if process.moves else _FIRST_TURN) if self._strict else self._timeout
-        answer = process.receive(time.monotonic() + limit)
-        if not (cell := re.match(r"([0-8])\s+([0-8])(?!\S)", answer)):
+    def _ask(self, game: EngineGame, position: Position) -> int:
+        if find_game(position.game).pieces == "discs":
+            return self._ask_with_board(game, position)
+        if game.board is not None:
+            raise InputError(f"{self} needs a game's moves from the start, not only a board.")
+        with off_the_clock():
+            self._force_opening(game, position)
+        return self._offer(game, position, position.legal_actions())
+
+    def _turn(self, game: EngineGame, position: Position, lines: list[str]) -> str:
+        """Send a turn's lines, and return the answer."""
+        is_first, game.turns = game.turns == 0, game.turns + 1
+        game.process.send("\n".join(lines))
+        if self._strict:
+            first, later = _STRICT_TIMES[find_game(position.game).pieces]
+            return game.process.receive(time.monotonic() + (first if is_first else later))
+        # The protocol has no greeting, so only the first answer shows that the bot has started.
+        is_starting = is_first and self._limits.move_time is not None
+        return game.process.receive(self._deadline() + (TIME_TO_START if is_starting else 0))
+
+    def _force_opening(self, game: EngineGame, position: Position) -> None:
+        """Have the bot play the moves of its side that it has missed, by offering only those."""
+        moves = position.moves
+        for ply in range(position.to_move, len(moves), 2):
+            if ply >= len(game.moves):
+                earlier = uttt_env.position(position.game, moves[:ply])
+                if (answer := self._offer(game, earlier, [moves[ply]])) != moves[ply]:
+                    offered, played = (
+                        row_and_column(find_game(position.game), action)
+                        for action in (moves[ply], answer)
+                    )
+                    raise IgnoredOffer(
+                        f"{self} ignores the list of moves that it is offered: offered only "
+                        f"'{offered}', it played '{played}'. So no opening can be forced on it, "
+                        "and it can only start from the empty board (--opening-plies 0)."
+                    )
+
+    def _offer(self, game: EngineGame, position: Position, actions: list[int]) -> int:
+        rules, moves = find_game(position.game), position.moves
+        last = row_and_column(rules, moves[-1]) if moves else "-1 -1"
+        offered = [row_and_column(rules, action) for action in actions]
+        answer = self._turn(game, position, [last, str(len(offered)), *offered])
+        index = f"([0-{rules.side - 1}])"
+        if not (cell := re.match(rf"{index}\s+{index}(?!\S)", answer)):
             raise Forfeit(f"answered {shown(answer)}")
-        return 9 * int(cell[1]) + int(cell[2])
+        return rules.side * int(cell[1]) + int(cell[2])
+
+    def _ask_with_board(self, game: EngineGame, position: Position) -> int:
+        rules, legal = find_game(position.game), position.legal_actions()
+        if legal == [rules.pass_action]:  # The referee passes for a bot.
+            return legal[0]
+        lines = [] if game.turns else [str(position.to_move), str(rules.side)]
+        lines += ["".join(SQUARES[owner] for owner in row) for row in position.cells().tolist()]
+        if game.is_expert:
+            lines.append("".join(f"{name};" for name in _opponents_run(position)))
+        lines += [str(len(legal)), *map(position.action_name, legal)]
+        answer = self._turn(game, position, lines)
+        move = answer.partition("MSG")[0]
+        game.is_expert |= "EXPERT" in move
+        try:
+            return position.parse_action("".join(move.replace("EXPERT", "").split()))
+        except NotationError:
+            raise Forfeit(f"answered {shown(answer)}") from None
+
+
+def _opponents_run(position: Position) -> list[str]:
+    """The opponent's moves since the mover last placed a disc."""
+    names = [position.action_name(action) for action in position.moves]
+    start = len(names) - 1
+    while start >= 2 and names[start - 1] == "pass":
+        start -= 2
+    return names[start::2]

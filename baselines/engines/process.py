@@ -1,7 +1,7 @@
-"""Outside engines: programs that speak a line protocol on their standard streams."""
+"""A program that speaks a line protocol on its standard streams, with its deadline and memory."""
 
-import collections
 import contextlib
+import io
 import os
 import queue
 import signal
@@ -10,51 +10,114 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import IO, Any
 
+import psutil
+
+from baselines.engines.limits import Forfeit, OutOfMemory, Timeout
 from uttt_env.errors import InputError
 from uttt_env.render.plain_text import printable
 from uttt_env.threads import raise_if_cancelled
 
 _MAX_LINE = 10_000  # bytes; the rest of a longer line is dropped
-_MAX_WAITING_LINES = 1000  # With so many unread, the engine has to wait.
+_MAX_WAITING_LINES = 1000  # With so many unread, the program has to wait.
+_POLL_SECONDS = 0.05  # between looks at its memory, and at Ctrl-C
 
 
-class Forfeit(Exception):
-    """The engine hung, crashed or talked nonsense."""
-
-
-def _pump(stream: IO[bytes], deliver: Callable[[str | None], object]) -> None:
+def _pump_lines(
+    stream: IO[bytes], lines: queue.SimpleQueue[str | None], ended: threading.Event
+) -> None:
     with stream:
         while line := stream.readline(_MAX_LINE):
-            deliver(line.decode(errors="replace").strip())
+            while lines.qsize() >= _MAX_WAITING_LINES:
+                if ended.wait(0.001):
+                    return
+            lines.put(line.decode(errors="replace").strip())
             while line and not line.endswith(b"\n"):
                 line = stream.readline(_MAX_LINE)
-    deliver(None)
+    lines.put(None)
+
+
+def _pump_errors(
+    stream: io.BufferedReader, tail: bytearray, log: Callable[[bytes], None] | None
+) -> None:
+    with stream:
+        while chunk := stream.read1(2**16):
+            tail[:] = (tail + chunk)[-_MAX_LINE:]
+            if log:
+                log(chunk)
+
+
+def descendants(pid: int) -> list[psutil.Process]:
+    try:
+        return psutil.Process(pid).children(recursive=True)
+    except psutil.Error:
+        return []
+
+
+def kill_descendants(pid: int) -> None:
+    for process in descendants(pid):
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
+def describe_exit(status: int) -> str:
+    """Python gives death by a signal as a negative status."""
+    return (
+        f"killed by signal {-status} ({signal.strsignal(-status)})"
+        if status < 0
+        else f"exit status {status}"
+    )
 
 
 def _end(
-    child: subprocess.Popen[bytes], pipe: list[IO[bytes]], ended: threading.Event, owner: int
+    child: subprocess.Popen[bytes],
+    pipe: list[IO[bytes]],
+    ended: threading.Event,
+    owner: int,
+    seconds_to_leave: float,
 ) -> None:
     if os.getpid() != owner:  # A forked copy must not end its parent's engine.
         return
     ended.set()
-    with contextlib.suppress(OSError):
-        if sys.platform == "win32":
-            child.kill()
-        else:
-            os.killpg(child.pid, signal.SIGKILL)  # Its own group, with whatever it started.
-    for end in pipe:
-        end.close()
-    child.wait()
+    try:
+        if seconds_to_leave:
+            pipe[1].close()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(seconds_to_leave)
+    finally:
+        if child.returncode is None:
+            kill_descendants(child.pid)
+        with contextlib.suppress(OSError):
+            if sys.platform == "win32":
+                child.kill()
+            else:
+                os.killpg(child.pid, signal.SIGKILL)  # Its own group, with whatever it started.
+        for end in pipe:
+            end.close()
+        child.wait()
 
 
 class Process:
-    """A running engine, and the moves of its game that it knows of."""
+    """A running program. `close` ends it with all that it started, as does losing this object.
 
-    def __init__(self, command: list[str]) -> None:
-        # We keep the engine's end of its input too, to see afterwards whether it ever read.
+    log: is given all that it writes to standard error
+    seconds_to_leave: how long it has to end by itself, once `close` has closed its input
+    """
+
+    memory_limit: int | None = None  # in bytes, for it and all that it starts
+    free_memory = 0  # bytes of each of those processes that do not count
+
+    def __init__(
+        self,
+        command: list[str],
+        cwd: str | None = None,
+        environment: Mapping[str, str] | None = None,
+        log: Callable[[bytes], None] | None = None,
+        seconds_to_leave: float = 0,
+    ) -> None:
+        # We keep the program's end of its input too, to see afterwards whether it ever read.
         pipe = [open(fd, mode, 0) for fd, mode in zip(os.pipe(), ("rb", "wb"), strict=True)]  # noqa: SIM115
         (self._unread, self._input), self._sent = pipe, 0
         try:
@@ -63,6 +126,8 @@ class Process:
                 stdin=pipe[0],
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                cwd=cwd,
+                env=environment,
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
@@ -72,48 +137,81 @@ class Process:
                 f"Cannot start the engine {command[0]!r}: {getattr(error, 'strerror', error)}."
             ) from None
         ended = threading.Event()
-        self.close = weakref.finalize(self, _end, self._child, pipe, ended, os.getpid())
-        self.moves: list[int] = []
-        self._lines: queue.Queue[str | None] = queue.Queue(_MAX_WAITING_LINES)
-        self._errors: collections.deque[str | None] = collections.deque(maxlen=4)
-        lines = self._lines
+        self.close = weakref.finalize(
+            self, _end, self._child, pipe, ended, os.getpid(), seconds_to_leave
+        )
+        self.pid: int = self._child.pid
+        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._errors, self._last_line, self._memory_checked = bytearray(), "", 0.0
+        self._error_pump = threading.Thread(
+            target=_pump_errors, args=(self._child.stderr, self._errors, log), daemon=True
+        )
+        self._error_pump.start()
+        threading.Thread(
+            target=_pump_lines, args=(self._child.stdout, self._lines, ended), daemon=True
+        ).start()
 
-        def keep(line: str | None) -> None:
-            while not ended.is_set():
-                with contextlib.suppress(queue.Full):
-                    return lines.put(line, timeout=0.1)
-
-        streams = ((self._child.stdout, keep), (self._child.stderr, self._errors.append))
-        self._pumps = [threading.Thread(target=_pump, args=pair, daemon=True) for pair in streams]
-        for pump in self._pumps:
-            pump.start()
+    def confirm_start(self) -> None:
+        """It has answered, so whatever goes wrong from now on is a forfeit."""
+        self._unread.close()
 
     def send(self, text: str) -> None:
-        self._sent += self._input.write(text.encode() + b"\n")
+        data = memoryview(text.encode() + b"\n")
+        self._sent += len(data)
+        with contextlib.suppress(OSError):  # If it has ended, `receive` says why.
+            while data:
+                data = data[self._input.write(data) :]
 
     def receive(self, deadline: float) -> str:
         """The next line that is not blank, by a `time.monotonic` deadline."""
         while (left := deadline - time.monotonic()) > 0:
             raise_if_cancelled()
-            with contextlib.suppress(queue.Empty):
-                line = self._lines.get(timeout=min(left, 0.1))
-                if line is None:
-                    raise self._failure()
-                if line:
-                    return line
-        raise Forfeit("timed out")
+            if self.memory_limit and time.monotonic() > self._memory_checked + _POLL_SECONDS:
+                self.check_memory()
+            try:
+                line = self._lines.get(timeout=min(left, _POLL_SECONDS))
+            except queue.Empty:
+                continue
+            if line is None:
+                raise self._failure()
+            if line:
+                self._last_line = line
+                return line
+        raise Timeout
+
+    def resident_sizes(self) -> list[int]:
+        """The bytes in memory of the program, and of each process that it has started."""
+        sizes = []
+        for pid in [self.pid, *(process.pid for process in descendants(self.pid))]:
+            with contextlib.suppress(psutil.Error):
+                sizes.append(psutil.Process(pid).memory_info().rss)
+        return sizes
+
+    def check_memory(self, sizes: list[int] | None = None) -> None:
+        """Raise OutOfMemory if processes of these sizes, by default its own, exceed the limit."""
+        if not self.memory_limit:
+            return
+        if sizes is None:
+            sizes, self._memory_checked = self.resident_sizes(), time.monotonic()
+        if (used := sum(max(0, size - self.free_memory) for size in sizes)) > self.memory_limit:
+            raise OutOfMemory(used, self.memory_limit)
+
+    def flush_log(self) -> None:
+        """After its end, wait until its last words have been read."""
+        self._error_pump.join(0.5)
 
     def _failure(self) -> Exception:
-        """Why its output has ended. An engine that never read a byte never started."""
+        """Why its output has ended. A program that never read a byte never started."""
         self._input.close()
         try:
-            fate = f"exit status {self._child.wait(1)}"
+            fate = describe_exit(self._child.wait(1))
         except subprocess.TimeoutExpired:
             return Forfeit("crashed: it closed its output")
-        self._pumps[1].join(0.5)
-        fate = ", ".join(
-            [fate, *[printable(line[:200]) for line in list(self._errors) if line][-1:]]
-        )
-        if len(self._unread.read(self._sent)) == self._sent:
-            return InputError(f"The engine {self._child.args[0]!r} did not start: {fate}.")
-        return Forfeit(f"crashed: {fate}")
+        self.flush_log()
+        complaint = self._errors.decode(errors="replace").strip().rpartition("\n")[2]
+        has_read = self._unread.closed or len(self._unread.read(self._sent)) < self._sent
+        if last_words := complaint or ("" if has_read else self._last_line):
+            fate += f", {printable(last_words[:200])}"
+        if has_read:
+            return Forfeit(f"crashed: {fate}")
+        return InputError(f"The engine {self._child.args[0]!r} did not start: {fate}.")

@@ -1,29 +1,21 @@
-"""Any agent as an engine for other programs: the other end of `gtp:` and `codingame:`."""
+"""An agent as a GTP engine."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 import uttt_env
-from baselines.engines.codingame import row_and_column
 from baselines.engines.gtp import COLOURS
-from uttt_env.agents.base import BatchAgent
-from uttt_env.errors import InputError, shown
-from uttt_env.games.formats.results import disc_margin
-from uttt_env.games.position import Position, position
-from uttt_env.games.record import GameRecord
-from uttt_env.kernels.othello import PASS
-from uttt_env.kernels.random import sub_seed
-
-
-def _think(agent: BatchAgent, at: Position, seed: int) -> int:
-    return agent.act(at, seed=sub_seed(seed, len(at.moves)))
+from baselines.engines.serve.player import ServedPlayer
+from uttt_env.errors import InputError
+from uttt_env.games.position import Position
 
 
 class _GtpSession:
-    def __init__(self, agent: BatchAgent, seed: int) -> None:
-        self.agent, self.seed, self.history = agent, seed, [position("othello")]
+    def __init__(self, player: ServedPlayer) -> None:
+        self.player, self.history = player, [player.start]
         self.commands: dict[str, Callable[..., object]] = {
             "protocol_version": lambda: 2,
-            "name": lambda: f"uttt-env {agent}",
+            "name": lambda: f"uttt-env {player.agent}",
             "version": lambda: uttt_env.__version__,
             "known_command": lambda name: str(name in self.commands).lower(),
             "list_commands": lambda: "\n".join(self.commands),
@@ -31,8 +23,12 @@ class _GtpSession:
             "set_game": lambda name: self.require(
                 name in ("othello", "reversi"), "unsupported game"
             ),
-            "boardsize": lambda size: self.require(size == "8", "unacceptable size"),
+            "boardsize": lambda size: self.require(
+                size == str(player.game.side), "unacceptable size"
+            ),
             "komi": lambda _: "",
+            "time_settings": self.time_settings,
+            "time_left": self.time_left,
             "clear_board": self.clear_board,
             "play": self.play,
             "genmove": self.genmove,
@@ -46,13 +42,29 @@ class _GtpSession:
         if not condition:
             raise InputError(complaint)
 
+    def time_settings(self, main_time: str, period: str, stones: str) -> None:
+        """The clock is acknowledged only: an agent's spec sets how long it thinks."""
+        self.require_numbers(main_time, period, stones)
+
+    def time_left(self, colour: str, seconds: str, stones: str) -> None:
+        self.require_colour(colour)
+        self.require_numbers(seconds, stones)
+
+    def require_numbers(self, *words: str) -> None:
+        self.require(all(re.fullmatch(r"-?\d+\.?\d*", word) for word in words), "syntax error")
+
+    def require_colour(self, colour: str) -> None:
+        self.require(colour in (*COLOURS, "b", "w"), "syntax error")
+
     def turn_of(self, colour: str) -> Position:
         """The position with this colour to move, after a pass that the controller left out."""
-        self.require(colour in (*COLOURS, "b", "w"), "syntax error")
+        self.require_colour(colour)
         at = self.history[-1]
         if at.to_move != colour.startswith("w") and not at.is_over:
-            self.require(at.legal_actions() == [PASS], "illegal move: out of turn")
-            return at.play(PASS)
+            self.require(
+                at.legal_actions() == [self.player.game.pass_action], "illegal move: out of turn"
+            )
+            return at.play("pass")
         return at
 
     def clear_board(self) -> None:
@@ -61,14 +73,13 @@ class _GtpSession:
     def play(self, colour: str, move: str) -> None:
         at = self.turn_of(colour)
         action = at.parse_action(move)
-        self.require(
-            action in at.legal_actions() or (at.is_over and action == PASS), "illegal move"
-        )
+        allowed = [self.player.game.pass_action] if at.is_over else at.legal_actions()
+        self.require(action in allowed, "illegal move")
         self.history.append(at if at.is_over else at.play(action))
 
     def genmove(self, colour: str) -> str:
         at = self.turn_of(colour)
-        move = "pass" if at.is_over else at.action_name(_think(self.agent, at, self.seed))
+        move = "pass" if at.is_over else at.action_name(self.player.move(at))
         self.play(colour, move)
         return move
 
@@ -79,8 +90,10 @@ class _GtpSession:
     def final_score(self) -> str:
         at = self.history[-1]
         self.require(at.is_over, "cannot score")
-        margin = disc_margin(GameRecord.from_position(at))
-        return f"{'B' if margin > 0 else 'W'}+{abs(margin)}" if margin else "0"
+        if at.winner is None:
+            return "0"
+        margin = at.cells().size - 2 * min(at.counts())  # Empty squares go to the winner.
+        return f"{'BW'[at.winner]}+{margin}"
 
     def answer(self, name: str, arguments: list[str]) -> str:
         self.require(name in self.commands, "unknown command")
@@ -92,9 +105,9 @@ class _GtpSession:
         return str(command(*arguments) or "")
 
 
-def serve_gtp(agent: BatchAgent, lines: Iterable[str], seed: int) -> Iterator[str]:
+def serve_gtp(player: ServedPlayer, lines: Iterable[str]) -> Iterator[str]:
     """The answer to each command."""
-    session = _GtpSession(agent, seed)
+    session = _GtpSession(player)
     for line in lines:
         words = line.partition("#")[0].lower().split()
         number = words.pop(0) if words and words[0].isdigit() else ""
@@ -105,26 +118,3 @@ def serve_gtp(agent: BatchAgent, lines: Iterable[str], seed: int) -> Iterator[st
                 yield f"?{number} {error}\n"
             if words == ["quit"]:
                 return
-
-
-def serve_codingame(agent: BatchAgent, lines: Iterable[str], seed: int, game: str) -> Iterator[str]:
-    """The answer to each turn of one game."""
-    rows = (line.split() for line in lines if line.strip())
-
-    def cell(words: list[str]) -> int:
-        if len(words) != 2 or not set(words) <= set("012345678"):
-            raise InputError(f"Expected 'row col', not {shown(' '.join(words))}.")
-        return 9 * int(words[0]) + int(words[1])
-
-    at = position(game)
-    for last in rows:
-        if last != ["-1", "-1"]:
-            at = at.play(cell(last))
-        count = next(rows, [""])[0]
-        if not count.isdecimal() or not 0 < int(count) <= 81:
-            raise InputError(f"Expected the number of legal moves, not {shown(count)}.")
-        offered = [cell(next(rows, [])) for _ in range(int(count))]
-        action = _think(agent, at, seed)
-        action = action if action in offered else offered[0]  # A referee may restrict the opening.
-        at = at.play(action)
-        yield row_and_column(action)
