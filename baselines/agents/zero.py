@@ -52,6 +52,10 @@ class ZeroAgent(TreeAgent):
         c = None if self.rule.c == DEFAULT_C else self.rule.c
         return write_spec("zero", **self.budget.spec_values(), c=c, weights=self._weights.source)
 
+    @property
+    def chosen_weights(self) -> ChosenWeights:
+        return self._weights
+
     def fingerprint(self) -> str:
         return self._weights.fingerprint()
 

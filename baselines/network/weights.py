@@ -155,6 +155,11 @@ class ChosenWeights:
     def fingerprint(self) -> str:
         return self._weights.digest if self._weights else ""
 
+    @property
+    def game(self) -> Game | None:
+        """The game that they are for; None for the shipped ones, which depend on the game."""
+        return self._weights.game if self._weights else None
+
     def for_game(self, game: Game) -> Weights:
         weights = self._weights or shipped_weights(game, self._player)
         if weights.game is not game:
