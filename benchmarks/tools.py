@@ -1,4 +1,4 @@
-"""The solver and the file reader. Othello's rows need the data in UTTT_REFERENCE_DATA."""
+"""The solver and the file readers. Othello's rows need the data in UTTT_REFERENCE_DATA."""
 
 import itertools
 import os
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 
 import baselines
@@ -71,4 +72,32 @@ def reader() -> Iterator[Row]:
     yield judged("The memory for that", f"{megabytes:.1f} MB", megabytes, at_most(5, " MB"))
 
 
-MEASURES = [uttt_solver, *([solver, reader] if DATA.is_dir() else [])]
+def _random_starts(game: str, count: int, plies: int) -> uttt_env.PositionBatch:
+    rng, batch = np.random.default_rng(SEED), uttt_env.PositionBatch.start(game, count)
+    for _ in range(plies):
+        masks = batch.action_masks()
+        batch = batch.play((rng.random(masks.shape) * masks).argmax(axis=1))
+    return batch[~batch.is_over]
+
+
+def start_file() -> Iterator[Row]:
+    """The lines are 10,000 random positions after 20 plies, over and over. Each is read afresh."""
+    for game, environment in [("uttt", "uttt_env/UTTT-v0"), ("othello", "uttt_env/Othello-v0")]:
+        starts = list(_random_starts(game, 10_000, plies=20))
+        forms = {
+            "boards": [f"{start.board_string()}\n" for start in starts],
+            "move lists": [
+                " ".join(map(start.action_name, start.moves)) + "\n" for start in starts
+            ],
+        }
+        for form, lines in forms.items():
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, "starts.txt")
+                path.write_text("".join(itertools.islice(itertools.cycle(lines), 1_000_000)))
+                load = partial(gymnasium.make, environment, position=path)
+                (seconds,) = best_times(load, repeats=2)
+            label = f"{game}: loading a million start positions, as {form}"
+            yield judged(label, f"{seconds:.1f} s", seconds, at_most(10, " s"))
+
+
+MEASURES = [uttt_solver, start_file, *([solver, reader] if DATA.is_dir() else [])]

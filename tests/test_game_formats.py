@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+import re
 import time
 from dataclasses import replace
 
@@ -150,6 +151,96 @@ def test_what_ggf_we_write(tmp_path):
     assert (tmp_path / "a.ggf").read_text() == expected
 
 
+def test_we_write_only_the_ggf_that_ntest_and_edax_read(tmp_path):
+    tags = {
+        "XY": "1",
+        "KM": "2",
+        "TI": "15:00//02:00",
+        "TB": "1:00.5",
+        "BlackElo": "?",
+        "TY": "8bw",
+    }
+    stopped = GameRecord("othello", [F5, D6], players=("a[1]\\", "é" * 300), tags=tags)
+    records = [
+        replace(stopped, winner=1, ending="forfeit", reason="raised Error([1])" + "\\" * 300),
+        replace(stopped, winner=0, reason="agreed score", opening_plies=2),
+    ]
+    uttt_env.write_games(tmp_path / "a.ggf", records)
+    for line in (tmp_path / "a.ggf").read_bytes().splitlines():
+        assert re.fullmatch(rb"\(;([A-Z]{1,2}\[[^\[\]]{0,255}\])+;\)", line)
+        fields = dict(re.findall(r"([A-Z]+)\[(.*?)\]", line.decode()))
+        assert fields.keys() == {"GM", "TI", "PB", "PW", "TY", "RE", "CO", "BO", "B", "W"}
+        assert re.fullmatch(r"[-+]64\.000(:r)?", fields["RE"]) and fields["TY"] == "8"
+    forfeit, agreed = read_games(tmp_path / "a.ggf")
+    assert (forfeit.ending, forfeit.reason[:17]) == ("forfeit", "raised Error((1))")
+    assert (agreed.reason, agreed.opening_plies, agreed.players[0]) == ("agreed score", 2, "a(1)\\")
+
+
+def test_the_ggf_of_an_earlier_release_still_reads():
+    forfeit, agreed = read_games(SAMPLES / "games-released.ggf")
+    assert (forfeit.ending, forfeit.winner, forfeit.reason) == ("forfeit", 1, "played [a1]")
+    assert (forfeit.players, forfeit.tags["XY"]) == (("a]b", "c\\"), "1")
+    assert (agreed.winner, agreed.reason) == (0, "agreed score")
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("F5d6C3     First line\nF5f6  Second / Other\n", ["First line", "Second / Other"]),
+        ("f5 d6 c3 Parallel, d3 line\nf5 f6 X-square\n", ["Parallel, d3 line", "X-square"]),
+        ('f5d6c3,"Été, 2"\nf5f6,Line1\n', ["Été, 2", "Line1"]),
+        ("f5d6c3\nf5f6\t(Diagonal)\n", [None, "(Diagonal)"]),
+        ("# game: othello\n37 43 18: Tiger\n37 45 - Cow\n", ["Tiger", "Cow"]),
+        ("2\nf5d6c3 Tiger\n\nf5f6 Cow\n", ["Tiger", "Cow"]),
+        ("2,,\nf5,d6,c3\nf5,f6,\n", [None, None]),
+        ("2\n37 43 18\n37 45\n", [None, None]),
+    ],
+)
+def test_an_opening_list_may_have_names_and_a_count(read, text, names):
+    records = read(text)
+    assert [record.moves for record in records] == [[F5, D6, C3], [F5, 45]]
+    assert [record.tags.get("Opening") for record in records] == names
+
+
+def test_a_count_may_stand_above_boards_but_one_move_is_no_count(read):
+    assert [record.board for record in read(f"1\n{AFTER_F5};\n", "a.obf")] == [AFTER_F5]
+    assert [r.moves for r in read("# moves: actions\n2\n40\n7\n", game="uttt")] == [[2], [40], [7]]
+
+
+def test_moves_numbered_by_board_and_cell(read):
+    expected = [uttt_env.position("uttt", moves).moves for moves in ("e5 f4 h2 e6", "e5 d6 b8 e4")]
+    assert [record.moves for record in read("40,38,22,43\n40,42,58,37\n")] == expected
+    assert read("# moves: 9*board + cell\n38")[0].moves == [32]
+    assert read("38", game="uttt")[0].moves == [38]  # What is legal as actions stays actions.
+    end = random_game("uttt", 3)[-1]
+    numbers = [9 * (a // 27 * 3 + a % 9 // 3) + a // 9 % 3 * 3 + a % 3 for a in end.moves]
+    assert read(str(numbers))[0].moves == end.moves
+
+
+@pytest.mark.parametrize("spelling", [str.upper, str.title, lambda name: name.replace("_", " ")])
+def test_our_csv_with_its_header_retyped(read, tmp_path, spelling):
+    record = GameRecord("othello", [F5], 0, "forfeit", "crashed", index=0, opening_plies=1)
+    uttt_env.write_games(tmp_path / "a.csv", [replace(record, tags={"Board": "7"})])
+    header, row = (tmp_path / "a.csv").read_text().splitlines()
+    (loaded,) = read(f"{spelling(header)}\n{row}\n")
+    assert loaded == record and list(loaded.tags.values()) == ["7"]
+
+
+@pytest.mark.parametrize(
+    ("column", "number"), [("result", 64), ("result", 2), ("winner", 4711), ("result", "1.0")]
+)
+def test_a_number_that_need_not_name_a_winner_is_let_be(read, column, number):
+    assert read(f"{column},moves\n{number},{WIPE_OUT}")[0].winner == 0
+
+
+def test_one_wrong_winner_costs_one_game(tmp_path):
+    rows = [f"1,{WIPE_OUT}", f"-1,{WIPE_OUT}", f"1,{WIPE_OUT}", "-1,f5d6"]
+    (tmp_path / "a.csv").write_text("\n".join(["winner,game_moves", *rows]))
+    reader = read_games(tmp_path / "a.csv", skip_bad=True)
+    assert [record.winner for record in reader] == [0, 0, 1]
+    assert len(reader.problems) == 1 and "line 3" in reader.problems[0]
+
+
 @pytest.mark.parametrize("delimiter", [",", ";", "\t"])
 def test_csv_columns_become_tags(read, delimiter):
     rows = [
@@ -232,6 +323,19 @@ def test_rows_and_columns_need_their_rules_named_where_that_matters(read):
         ("(;GM[Amazons]B[f5];)", "'Amazons', not of Othello"),
         ("winner,moves\n1,f5d6", "black, white or draw"),
         (f"winner,moves\nwhite,{WIPE_OUT}", "given as white"),
+        (f"winner,moves\n-1,{WIPE_OUT}", "winner is given as -1"),
+        (f"result,moves\n1,{WIPE_OUT}\n0,{WIPE_OUT}", "result is given as"),
+        ("result,winner,moves\n40-24,white,f5d6", "40-24, but the winner as white"),
+        ("result,winner,moves\n40-24,-1,f5d6", "winner is given as -1"),
+        ("result,winner,moves\n-1,black,f5d6", "result is given as -1"),
+        ("3\nf5d6\nf5f6\n", "number of games as 3, but 2 follow"),
+        ("f5 d6 cc d3 c4 Tiger\nf5 f6 Cow\nf5 f4 Parallel", "line 1: Cannot read a move"),
+        ("f5 d6 dd3 Tiger\nf5 f6 Cow\nf5 f4 Parallel", "line 1: Cannot read a move"),
+        ("# game: othello\n# moves: 9*board+cell\n37", "no small boards"),
+        ("40\n38\n22\n", "a move on each line"),
+        ('[OpeningPlies "3"]\n1. f5 d6', "from 0 to 2"),
+        ('[Round "1"]\n1. f5 d6 {oops 2. c3\nd3 {fine} *', "line 2 is never closed"),
+        (ggf("f5/0/1W[d6"), r"A \] is missing"),
         ("winner,game_moves\n(1),f5d6", "black, white or draw"),
         ('[\n{"moves": "f5"}\n]', "JSON other than a match log"),
         ("id,moves\n1,f5,d6", "3 cells"),
@@ -290,6 +394,7 @@ def records(draw, game):
         end.moves[start:],
         board=positions[start].board_string() if start else None,
         players=(draw(NAMES), draw(NAMES)),
+        opening_plies=draw(st.integers(0, stop - start)),
         tags=draw(
             st.dictionaries(st.sampled_from(["Site", "result", "black", "FEN", "x y"]), NAMES)
         ),
@@ -300,6 +405,7 @@ def records(draw, game):
         {},
         {"winner": end.to_move},
         {"winner": 1 - end.to_move, "reason": "resigned"},
+        {"winner": 0, "reason": "agreed score"},
         {"reason": "agreed draw"},
         {"winner": 1 - end.to_move, "ending": "forfeit", "reason": draw(NAMES)},
     ]
@@ -316,15 +422,31 @@ def test_what_we_write_reads_back_the_same(tmp_path_factory, suffix, data):
     written = data.draw(st.lists(records(game), min_size=1, max_size=2))
     if suffix == "txt":  # It holds moves and results alone.
         written = [
-            replace(r, players=("", ""), reason=r.reason if r.reason == "agreed draw" else "")
+            replace(
+                r,
+                players=("", ""),
+                opening_plies=0,
+                reason=r.reason if r.reason == "agreed draw" else "",
+            )
             for r in written
             if r.ending != "forfeit"
         ] or [GameRecord(game, [F5])]
     uttt_env.write_games(path := tmp_path_factory.getbasetemp() / f"written.{suffix}", written)
     loaded = list(read_games(path))
+    if suffix == "ggf":
+        written = list(map(with_round_brackets, written))
     assert [replace(record, index=None) for record in loaded] == written
     if suffix != "txt":
         assert [r.tags.get("Site", "") for r in loaded] == [r.tags.get("Site", "") for r in written]
+
+
+def with_round_brackets(record):
+    def rounded(text):
+        return text.replace("[", "(").replace("]", ")")
+
+    tags = {name: rounded(text) for name, text in record.tags.items()}
+    players = tuple(map(rounded, record.players))
+    return replace(record, players=players, reason=rounded(record.reason), tags=tags)
 
 
 def test_a_game_that_is_cut_down_does_not_keep_its_result(tmp_path):

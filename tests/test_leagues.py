@@ -277,3 +277,21 @@ def test_a_copy_of_a_vector_environment_has_its_own_pools():
     assert (replies_to_e5(envs)[0], replies_to_e5(twin)[0]) == ([30, 30], [30, 50])
     with pytest.raises(uttt_env.InputError, match="different pools"):
         twin.opponent_names  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"games": [3]}, "games for 1 of 2 members"),
+        ({"scores": [0.5] * 3}, "scores for 3 of 2 members"),
+        ({"scores": None}, "needs a list of scores"),
+        ({"games": [1, -1]}, "games must be"),
+        ({"games": [5, 5], "scores": [0.5, float("nan")]}, "score must be"),
+    ],
+)
+def test_a_league_refuses_a_state_that_does_not_fit_and_keeps_its_own(change, cause):
+    league = uttt_env.League(gymnasium.make(IDS["uttt"], opponent=["random", "mcts:2"]))
+    state = league.state_dict()
+    with pytest.raises(uttt_env.InputError, match=cause):
+        league.load_state_dict(state | change)
+    assert league.state_dict() == state

@@ -1,6 +1,6 @@
 """A curriculum over an environment's pool: the learner's scores set the weights."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 import gymnasium
@@ -129,13 +129,24 @@ class League:
 
     def load_state_dict(self, state: Mapping[str, Sequence[Any]]) -> None:
         """Carry on from `state_dict`, once the league has the same members again."""
+        for key in ("names", "games", "scores"):
+            listed = state.get(key) if isinstance(state, Mapping) else None
+            if not isinstance(listed, Sized) or isinstance(listed, str):
+                raise InputError(f"A league's state needs a list of {key}, as state_dict gives.")
         if tuple(state["names"]) != self._names:
             raise InputError(
                 f"The state is of the members {shown(state['names'], 200)}, "
                 f"not of {shown(list(self._names), 200)}."
             )
-        self._games = np.array(state["games"], np.int64)
-        self._means = np.array(state["scores"], float)
+        for key in ("games", "scores"):
+            if len(state[key]) != len(self._names):
+                raise InputError(
+                    f"The state lists {key} for {len(state[key])} of {len(self._names)} members."
+                )
+        games = [check_integer("A member's games", count, 0, 2**62) for count in state["games"]]
+        scores = [check_number("A member's score", score, 0, 1) for score in state["scores"]]
+        self._check_pool()
+        self._games, self._means = np.array(games, np.int64), np.array(scores, float)
         self.reweigh()
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """Reading and writing files of games and positions, whatever their format."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -8,14 +9,16 @@ from typing import TypeVar
 
 from uttt_env.errors import InputError, shown
 from uttt_env.files import check_file, check_replaceable, replacing, write_atomically
-from uttt_env.games.description import find_game, guessed_games
-from uttt_env.games.formats import csv_games, ggf, move_list, pgn, recognition
+from uttt_env.games.description import Game, find_game, guessed_games
+from uttt_env.games.formats import bulk, csv_games, ggf, move_list, pgn, recognition
+from uttt_env.games.formats.source import Entry
 from uttt_env.games.position import Position
+from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord, check_record, has_result
 from uttt_env.render.plain_text import printable
 
 Made = TypeVar("Made")
-_PROBLEMS_KEPT = 100
+_PROBLEMS_KEPT, _BATCH_SIZE = 100, 2000
 _NEVER_WRITTEN = (".wtb", ".jsonl", ".obf", ".sgf")  # Any other suffix gets a move list.
 
 
@@ -31,19 +34,29 @@ class GameReader(Iterator[GameRecord]):
     def __next__(self) -> GameRecord:
         for entry in self._entries:
             try:
-                record = entry.read()
+                record = _read_entry(self._path, entry)
             except InputError as error:
-                message = printable(f"{self._path}, {entry.place}: {error}")
                 if not self._skip_bad:
-                    raise type(error)(message) from None
+                    raise
                 self.skipped += 1
                 if len(self.problems) < _PROBLEMS_KEPT:
-                    self.problems.append(message)
+                    self.problems.append(str(error))
                 continue
-            if self._game not in (None, record.game):
-                raise InputError(f"{self._path} holds games of {record.game}, not {self._game}.")
-            return record
+            return _check_game(self._path, record, self._game)
         raise StopIteration
+
+
+def _read_entry(path: Path, entry: Entry) -> GameRecord:
+    try:
+        return entry.read()
+    except InputError as error:
+        raise type(error)(printable(f"{path}, {entry.place}: {error}")) from None
+
+
+def _check_game(path: Path, record: GameRecord, game: str | None) -> GameRecord:
+    if game not in (None, record.game):
+        raise InputError(f"{path} holds games of {record.game}, not {game}.")
+    return record
 
 
 def read_games(
@@ -61,6 +74,19 @@ def read_games(
 def read_positions(path: str | os.PathLike[str], game: str | None = None) -> Iterator[Position]:
     """Stream the positions of an OBF or uttt.ai file; or, of a file of games, the last ones."""
     return (record.position() for record in read_games(path, game))
+
+
+def read_position_batches(path: str | os.PathLike[str], game: Game) -> Iterator[PositionBatch]:
+    """What `read_positions` gives, in batches. For a move list or boards, this is far faster."""
+    file = check_file(path)
+
+    def read_one(entry: Entry) -> Position:
+        return _check_game(file, _read_entry(file, entry), game.name).position()
+
+    entries = recognition.entries(file, game.name)
+    while batch := list(itertools.islice(entries, _BATCH_SIZE)):
+        read_one(batch[0])  # This refuses a file of another game.
+        yield bulk.last_positions(game, batch, read_one)
 
 
 def write_games(path: str | os.PathLike[str], records: Iterable[GameRecord]) -> None:

@@ -11,13 +11,15 @@ from typing import Any, NamedTuple
 
 from uttt_env.errors import InputError, shown
 from uttt_env.games.description import GAMES, Game, find_game
-from uttt_env.games.formats import move_text, positions, results
+from uttt_env.games.formats import csv_winners, move_text, positions, results
 from uttt_env.games.formats.csv_header import Header, is_comment, plain_name
+from uttt_env.games.formats.csv_rows import split_rows
+from uttt_env.games.formats.csv_winners import Example, WinnerNumbers, number_in
 from uttt_env.games.formats.move_text import Dialect, Moves, read_moves
 from uttt_env.games.formats.pgn import board_of_fen
-from uttt_env.games.formats.replay import read_as
+from uttt_env.games.formats.replay import read_as, with_opening_plies
 from uttt_env.games.formats.results import Result
-from uttt_env.games.formats.source import TOO_LONG, Entry, Line, TextFile, bad_entry
+from uttt_env.games.formats.source import Entry, TextFile, bad_entry
 from uttt_env.games.record import GameRecord, check_record
 
 # What we write. The export of a match has these too, with `index` in place of `game`.
@@ -27,14 +29,8 @@ _OWN_COLUMNS = (
 )
 _FORMULA = re.compile(r"'*[-=+@\t\r]")  # A spreadsheet runs such text, unless a ' comes first.
 _PLAYER_COLUMNS = (("black", "blackplayer", "player0"), ("white", "whiteplayer", "player1"))
-_WINNER_WORDS = {"black": 0, "b": 0, "x": 0, "white": 1, "w": 1, "o": 1, "draw": None, "tie": None}
-_NO_WINNER = ("", "*", "?", "-", "0-0", "none", "null", "nan", "na", "n/a", "unknown", "unfinished")
-_WINNER_CODES: tuple[dict[str, int | None], ...] = (
-    {"1": 0, "-1": 1, "0": None},  # eOthello's
-    {"0": 0, "1": 1, "-1": None, "2": None},
-    {"1": 0, "2": 1, "0": None, "3": None},
-)
-_ROWS_FOR_WINNER_CODES = 200
+_RESULT_COLUMNS = ("result", "winner")
+_ROWS_FOR_WINNER_NUMBERS = 200
 
 
 class _Row(NamedTuple):
@@ -59,27 +55,11 @@ class _Row(NamedTuple):
         return next((name for name in names if name in GAMES), None)
 
 
-def _texts(first: Line, following: Iterator[Line]) -> Iterator[str]:
-    """A row's lines. The CSV reader asks for another only inside quotes."""
-    for line in itertools.chain([first], following):
-        if line.is_too_long:
-            raise csv.Error(TOO_LONG)
-        yield line.text.rstrip(" ") + "\n"
-
-
 def _rows(file: TextFile, header: Header) -> Iterator[_Row]:
-    names, lines = _distinct(header.names), file.raw_lines()
-    for line in lines:
-        if line.number <= header.line_number:
-            continue
-        reader = csv.reader(
-            _texts(line, lines), delimiter=header.delimiter, skipinitialspace=True, strict=True
-        )
-        try:
-            cells = [cell.strip() for cell in next(reader, [])]
-        except csv.Error as error:
-            cause = TOO_LONG if line.is_too_long else f"The row's quotes do not match ({error})."
-            yield _Row(line.place, fault=cause)
+    names = _distinct(_own_names(header) or header.names)
+    for line, cells, fault in split_rows(file, header):
+        if fault:
+            yield _Row(line.place, fault=fault)
             continue
         is_remark = is_comment(line.text) and (len(cells) != len(names) or len(names) == 1)
         if is_remark or not any(cells) or cells == header.names:  # Joined files repeat the header.
@@ -91,6 +71,17 @@ def _rows(file: TextFile, header: Header) -> Iterator[_Row]:
         else:
             others = dict(zip(names, cells, strict=False))
             yield _Row(line.place, others.pop(names[header.moves]), others)
+
+
+def _own_names(header: Header) -> list[str] | None:
+    """If we wrote the file, its header with our columns spelled as we write them."""
+    names, plain = list(header.names), list(map(plain_name, header.names))
+    if not set(map(plain_name, _OWN_COLUMNS[1:])) <= set(plain):
+        return None
+    for own in (*_OWN_COLUMNS, *([] if "game" in plain else ["index"])):
+        if own not in names and plain_name(own) in plain:
+            names[plain.index(plain_name(own))] = own
+    return names
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
@@ -108,7 +99,7 @@ class _Table:
 
     def __init__(self, file: TextFile, header: Header, game: str | None) -> None:
         self._file, self._header = file, header
-        self._is_ours = set(_OWN_COLUMNS[1:]) <= set(header.names)
+        self._is_ours = _own_names(header) is not None
         rows = list(itertools.islice(_rows(file, header), move_text.SAMPLE_GAMES))
         sample = [Moves(row.moves, row.board()) for row in rows]
         implied = (row.game() or positions.game_of(row.board() or "") for row in rows)
@@ -127,55 +118,62 @@ class _Table:
         return read_as(find_game(name) if name else self._dialect.game, read_row)
 
     def _stated_result(self, row: _Row, record: GameRecord) -> Result | None:
-        for text in (row.cell("result"), row.cell("winner"), row.cell("score")):
-            if stated := results.parse_result(text):
-                return stated
-            if text and record.players.count(text) == 1:
-                return Result(record.players.index(text), text)
-            if text.lower() in _WINNER_WORDS:
-                return Result(_WINNER_WORDS[text.lower()], text)
-        text = _winner_cell(row)
-        if record.ending == "finished" or text.lower() in _NO_WINNER:
-            return None
-        code = _whole_number(text)
-        winners = {codes[code] for codes in self._winner_codes if code in codes}
-        if len(winners) != 1:
-            raise InputError(
-                f"The game is not played out, and nothing shows whom the winner {shown(text)} "
-                "stands for. Write black, white or draw."
-            )
-        return Result(winners.pop(), text)
+        """The result that the row's columns agree on."""
+        stated = _result_in_words(row, record)
+        known = stated or _result_of_moves(record)
+        for column in reversed(_RESULT_COLUMNS):
+            text = row.cell(column)
+            if text.lower() in csv_winners.NO_WINNER or csv_winners.result_in_words(
+                text, record.players
+            ):
+                continue
+            if known:
+                self._winner_numbers[column].check(text, known)
+            else:
+                known = stated = self._winner_numbers[column].result(text)
+        return stated
 
     @functools.cached_property
-    def _winner_codes(self) -> list[dict[str, int | None]]:
-        """The ways to number a winner that the file's first games bear out."""
-        is_eothello = plain_name(self._header.names[self._header.moves]) == "gamemoves"
-        possible = list(_WINNER_CODES)
-        for row in itertools.islice(_rows(self._file, self._header), _ROWS_FOR_WINNER_CODES):
-            code = _whole_number(_winner_cell(row))
-            if not code.removeprefix("-").isdecimal():
-                continue
-            possible = [codes for codes in possible if code in codes]
+    def _winner_numbers(self) -> dict[str, WinnerNumbers]:
+        """How each column numbers a winner, by the file's first games."""
+        examples: dict[str, list[Example]] = {column: [] for column in _RESULT_COLUMNS}
+        for row in itertools.islice(_rows(self._file, self._header), _ROWS_FOR_WINNER_NUMBERS):
             try:
-                record = _foreign_record(self._dialect, row, index=0)
+                dialect = self._dialect._replace(
+                    game=find_game(row.game() or self._dialect.game.name)
+                )
+                record = _foreign_record(dialect, row, index=0)
+                known = _result_of_moves(record) or _result_in_words(row, record)
             except InputError:  # It is refused in its turn.
                 continue
-            if record.ending == "finished":
-                possible = [codes for codes in possible if codes[code] == record.winner]
-        return possible[:1] if is_eothello and _WINNER_CODES[0] in possible else possible
+            for column in _RESULT_COLUMNS:
+                text = row.cell(column)
+                if (number := number_in(text)) is not None and text not in record.players:
+                    examples[column].append(Example(number, known))
+        is_eothello = plain_name(self._header.names[self._header.moves]) == "gamemoves"
+        return {column: WinnerNumbers(column, examples[column], is_eothello) for column in examples}
 
 
-def _winner_cell(row: _Row) -> str:
-    return row.cell("winner") or row.cell("result")
+def _result_of_moves(record: GameRecord) -> Result | None:
+    is_finished = record.ending == "finished"
+    return Result(record.winner, results.POINTS[record.winner]) if is_finished else None
+
+
+def _result_in_words(row: _Row, record: GameRecord) -> Result | None:
+    """A `score` counts only if it stands alone, since it may give the winner's points first."""
+    result, winner, score = (
+        csv_winners.result_in_words(row.cell(column), record.players)
+        for column in (*_RESULT_COLUMNS, "score")
+    )
+    if result and winner and result.winner != winner.winner:
+        raise InputError(f"The result is given as {result.text}, but the winner as {winner.text}.")
+    return result or winner or score
 
 
 def _whole_number(text: str) -> str:
     """A whole number in its plainest form, however a spreadsheet wrote it. Other text stays."""
-    try:
-        number = float(text.replace("\u2212", "-").replace(",", "."))
-    except ValueError:
-        return text
-    return str(int(number)) if number.is_integer() else text
+    number = number_in(text)
+    return str(int(number)) if number is not None and number.is_integer() else text
 
 
 def _foreign_record(dialect: Dialect, row: _Row, index: int) -> GameRecord:
@@ -204,18 +202,14 @@ def _own_record(dialect: Dialect, row: _Row, index: int) -> GameRecord:
         index=index,
         tags={name: text for name, text in cells.items() if text},
     )
-    winner_text, plies_text = _whole_number(own["winner"]), _whole_number(own["opening_plies"])
-    if winner_text not in ("0", "1", ""):
+    record = with_opening_plies(record, _whole_number(own["opening_plies"]))
+    if (winner_text := _whole_number(own["winner"])) not in ("0", "1", ""):
         raise InputError(f"winner must be 0, 1 or empty, not {shown(winner_text)}.")
-    if not re.fullmatch("[0-9]{0,3}", plies_text):
-        raise InputError(f"opening_plies must be a count, not {shown(plies_text)}.")
-    winner, plies = int(winner_text) if winner_text else None, int(plies_text or 0)
+    winner = int(winner_text) if winner_text else None
     ending: Any = own["ending"].lower()  # `check_record` refuses an unknown one.
     if ending == "finished" and (record.ending, record.winner) != (ending, winner):
         raise InputError(f"The moves do not end as stated: finished, winner {winner}.")
-    return check_record(
-        replace(record, winner=winner, ending=ending, reason=own["reason"], opening_plies=plies)
-    )
+    return check_record(replace(record, winner=winner, ending=ending, reason=own["reason"]))
 
 
 def entries(file: TextFile, game: str | None, header: Header) -> Iterator[Entry]:

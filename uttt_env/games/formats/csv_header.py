@@ -63,7 +63,7 @@ def _named_moves(text: str) -> int:
     return notation.count_move_names(split_result(text)[0])
 
 
-def _is_game(text: str) -> bool:
+def is_game(text: str) -> bool:
     return bool(_named_moves(text) or len(numbers_in(text)) > 1 or positions.game_of(text))
 
 
@@ -72,7 +72,7 @@ def find_header(file: TextFile) -> Header | None:
     filled = (line for line in file.raw_lines() if line.text.strip(f"{_DELIMITERS} "))
     content = (line for line in filled if not is_comment(line.text) and not line.is_too_long)
     lines = list(itertools.islice(content, _LINES_SEARCHED))
-    first_game = next((line.number for line in lines if _is_game(line.text)), math.inf)
+    first_game = next((line.number for line in lines if is_game(line.text)), math.inf)
     if not lines or first_game == lines[0].number:
         return None
     candidates = [
@@ -116,7 +116,7 @@ def _is_count(rows: Sequence[Sequence[str]], column: int) -> bool:
 
 def _columns_by_content(names: Sequence[str], rows: Sequence[Sequence[str]]) -> list[int]:
     """The columns that hold moves in the first row."""
-    if len(names) < 2 or not rows or len(rows[0]) != len(names) or any(map(_is_game, names)):
+    if len(names) < 2 or not rows or len(rows[0]) != len(names) or any(map(is_game, names)):
         return []
     return [
         column

@@ -1,6 +1,7 @@
 """GGF, the Othello format of GGS, Edax and NBoard: `(;KEY[value]...;)` for each game."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -9,23 +10,35 @@ from uttt_env.games import notation
 from uttt_env.games.description import find_game
 from uttt_env.games.formats import results
 from uttt_env.games.formats.positions import standard_form
-from uttt_env.games.formats.replay import replayed
+from uttt_env.games.formats.replay import replayed, with_opening_plies
 from uttt_env.games.formats.results import Result
 from uttt_env.games.formats.source import TOO_LONG, Entry, TextFile, bad_entry
-from uttt_env.games.record import GameRecord, has_result
+from uttt_env.games.record import AGREED_DRAW, GameRecord, has_result
 
 START = re.compile(r"\d*+\s*+\(\s*+;")  # GGS puts the number of games first on each line.
 _VALUE = r"(?:[^\]\\]|\\.?)*+"
 _PROPERTY = re.compile(rf"\s*+(?P<key>[A-Za-z]++)\s*+\[(?P<value>{_VALUE})\]", re.DOTALL)
 _GAME = re.compile(rf"\s*+{START.pattern}((?:[^\[;]|\[{_VALUE}\])*+);\s*+\)", re.DOTALL)
+GAME_START = re.compile(r"\(\s*+;\s*+GM\s*+\[", re.IGNORECASE)
 _RESULT = re.compile(r"(?P<margin>[-+]?\d{1,3}(?:\.\d*)?)\s*(?::\s*(?P<how>\w+))?")
 # Synchronised pairs, a choice of colour and random starts leave the rules as they are.
 _PLAIN_TYPE = re.compile(r"[sbw]*8[sbw]*(?:r\d*)?[sbw]*")
 _COLOURS = ("B", "W")
 _REASONS = {"r": "resigned", "t": "timed out", "s": "agreed score"}
 _TAG_NAMES = {"PC": "Site", "DT": "Date", "RB": "BlackElo", "RW": "WhiteElo"}  # as PGN has them
-_FORFEIT = "FT"  # our own key, for the reason
-_OWN_KEYS = ("GM", "PB", "PW", "TY", "RE", "BO", _FORFEIT)
+_OLD_FORFEIT_KEY = "FT"  # Earlier releases wrote it.
+# NTest stops at a key that it does not know. So what GGF has no key for is written as a comment,
+# and these are the only tags that are written, each if its value has the right form.
+_NOTE = re.compile(r"(?P<name>Forfeit|Termination|OpeningPlies): ?(?P<text>.*)")
+_TIME = r"(\d+\.)?\d+(:\d+){0,2}"  # days.hours:minutes:seconds
+_RATING, _CLOCK = r"-?\d+(\.\d*)?", rf"{_TIME}(/({_TIME})?){{0,2}}"
+_WRITTEN_TAGS = {
+    **dict.fromkeys(["PC", "DT", "CO"], ".*"),
+    **dict.fromkeys(["RB", "RW"], _RATING),
+    **dict.fromkeys(["TI", "TB", "TW"], _CLOCK),
+}
+_MARKS = {"resigned": ":r", "timed out": ":t"}  # NTest stops at the `:s` of an agreed score.
+_LONGEST_VALUE = 255  # bytes: Edax reads no more
 
 
 def _properties(text: str) -> Iterator[tuple[str, str]]:
@@ -76,7 +89,14 @@ def _check_colours(record: GameRecord, stated: list[tuple[str, int]]) -> None:
 
 def _read(text: str, index: int) -> GameRecord:
     game, properties = find_game("othello"), list(_properties(text))
-    fields = {key: value for key, value in properties if key not in _COLOURS}
+    fields, notes = {}, {}
+    for key, value in properties:
+        if key == "CO" and (note := _NOTE.fullmatch(value)):
+            notes[note["name"]] = note["text"]
+        elif key not in _COLOURS:
+            fields[key] = value
+        elif "[" in value:
+            raise NotationError(f"A ] is missing in {shown(f'{key}[{value}]', 30)}.")
     _check_plain_othello(fields)
     board = _board_of(fields.pop("BO")) if "BO" in fields else None
     moves = [
@@ -84,18 +104,29 @@ def _read(text: str, index: int) -> GameRecord:
         for key, value in properties
         if key in _COLOURS
     ]
-    players, forfeit = (fields.pop("PB", ""), fields.pop("PW", "")), fields.pop(_FORFEIT, None)
+    players = fields.pop("PB", ""), fields.pop("PW", "")
+    forfeit = fields.pop(_OLD_FORFEIT_KEY, notes.get("Forfeit"))
     result, result_tag = _result_of(fields.pop("RE", ""))
+    if result and "Termination" in notes:
+        result = result._replace(reason=notes["Termination"])
     tags = {_TAG_NAMES.get(key, key): value for key, value in fields.items()}
     tags["Result"] = result_tag
     actions = [action for _, action in moves]
     record = replayed(game, actions, board, players=players, index=index, tags=tags)
     _check_colours(record, moves)
+    record = with_opening_plies(record, notes.get("OpeningPlies", ""))
     record = results.as_forfeit(record, forfeit)
     # GGS lets a game go on to its end after one side has lost on time.
     if (result and result.reason) or (board and results.is_inverted_by_edax(record)):
         return results.with_result(record, result)
     return results.with_checked_result(record, result)
+
+
+def parse(text: str) -> GameRecord:
+    """One game, from `(;` to `;)`."""
+    if not (found := _GAME.fullmatch(text.strip())):
+        raise NotationError(f"Expected a whole game, from (; to ;), not {shown(text.strip(), 30)}.")
+    return _read(found[1], index=0)
 
 
 def _passages(file: TextFile) -> Iterator[tuple[int, str | None]]:
@@ -116,9 +147,21 @@ def _passages(file: TextFile) -> Iterator[tuple[int, str | None]]:
         yield first, " ".join(lines) if size <= notation.MAX_MOVE_TEXT else None
 
 
+def _pieces(file: TextFile) -> Iterator[tuple[int, str | None]]:
+    """The passages, cut again where a game starts, so that a damaged one takes no other along."""
+    for number, text in _passages(file):
+        if text is None:
+            yield number, None
+            continue
+        own_start = found.end() if (found := START.match(text)) else 1
+        cuts = [found.start() for found in GAME_START.finditer(text, own_start)]
+        for start, end in itertools.pairwise([0, *cuts, len(text)]):
+            yield number, re.sub(r"(?<=\))[\d\s]*+\Z", "", text[start:end])
+
+
 def entries(file: TextFile) -> Iterator[Entry]:
     index = 0
-    for number, text in _passages(file):
+    for number, text in _pieces(file):
         end = 0
         while text is None or end < len(text):
             place = f"game {index + 1} (line {number})"
@@ -142,9 +185,17 @@ def _result_to_write(record: GameRecord) -> str:
     margin = results.disc_margin(record)
     if margin is None:
         margin = {0: 64, 1: -64, None: 0}[record.winner]
-    marks = {reason: f":{mark}" for mark, reason in _REASONS.items()}
     usual = ":r" if record.ending == "forfeit" else ""
-    return f"{margin:+.3f}{marks.get(record.reason, usual)}"
+    return f"{margin:+.3f}{_MARKS.get(record.reason, usual)}"
+
+
+def _notes_to_write(record: GameRecord) -> Iterator[str]:
+    if record.opening_plies:
+        yield f"OpeningPlies: {record.opening_plies}"
+    if record.ending == "forfeit":
+        yield f"Forfeit: {record.reason}"
+    elif record.ending == "unfinished" and record.reason not in ("", AGREED_DRAW, *_MARKS):
+        yield f"Termination: {record.reason}"
 
 
 def write(record: GameRecord) -> str:
@@ -158,22 +209,25 @@ def write(record: GameRecord) -> str:
     properties = [
         ("GM", "Othello"),
         *(
-            tag
-            for tag in tags.items()
-            if re.fullmatch("[A-Z]{2}", tag[0]) and tag[0] not in _OWN_KEYS
+            (key, value)
+            for key, value in tags.items()
+            if key in _WRITTEN_TAGS and re.fullmatch(_WRITTEN_TAGS[key], value, re.DOTALL)
         ),
         ("PB", record.players[0]),
         ("PW", record.players[1]),
-        ("TY", kind if _PLAIN_TYPE.fullmatch(kind) else "8"),
+        ("TY", kind if _PLAIN_TYPE.fullmatch(kind) and not {"b", "w"} <= set(kind) else "8"),
         ("RE", _result_to_write(record)),
-        *([(_FORFEIT, record.reason)] if record.ending == "forfeit" else []),
+        *(("CO", note) for note in _notes_to_write(record)),
         ("BO", " ".join(["8", *re.findall(".{8}", squares), side])),
     ]
     for ply, action in enumerate(record.moves):
         name = start.action_name(action)
         properties.append((_COLOURS[(start.to_move + ply) % 2], "PA" if name == "pass" else name))
-    return f"(;{''.join(f'{key}[{_escaped(value)}]' for key, value in properties)};)\n"
+    return f"(;{''.join(f'{key}[{_value(value)}]' for key, value in properties)};)\n"
 
 
-def _escaped(value: str) -> str:
-    return re.sub(r"([\]\\])", r"\\\1", " ".join(value.splitlines()))
+def _value(text: str) -> str:
+    """Other programs know no escape for a bracket. Our reader does, so a backslash is doubled."""
+    text = " ".join(text.splitlines()).translate(str.maketrans("[]\0", "() "))
+    room = max(_LONGEST_VALUE - text.count("\\"), _LONGEST_VALUE // 2)
+    return text.encode(errors="replace")[:room].decode(errors="ignore").replace("\\", "\\\\")

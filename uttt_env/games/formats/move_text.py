@@ -15,7 +15,8 @@ from uttt_env.games.formats.source import TextFile
 from uttt_env.games.record import GameRecord
 
 GAME_COMMENT = "# game: "
-ACTIONS, PAIRS = "actions", "row col"  # the ways to write moves as numbers
+ACTIONS, PAIRS, BY_BOARD = "actions", "row col", "9*board+cell"  # ways to write moves as numbers
+_WAYS = {ACTIONS: "actions?", PAIRS: r"row\W*col(?:umn)?", BY_BOARD: r"9\W*board\W*cell"}
 SAMPLE_GAMES = 20  # how many of a file's games decide how it is read
 _NUMBERS = re.compile(r"[\d\s,;'\"\[\]()]*+")
 _NO_LAST_MOVE = re.compile(r"\A[\s\[(]*+-1[\s,]++-1(?!\d)")  # CodinGame tells the first player so.
@@ -32,7 +33,7 @@ class Dialect(NamedTuple):
     """How a file's moves are read."""
 
     game: Game
-    numbers: str | None = None  # ACTIONS or PAIRS; None if only names are moves
+    numbers: str | None = None  # ACTIONS, PAIRS or BY_BOARD; None if only names are moves
     is_game_guessed: bool = False
 
 
@@ -53,10 +54,11 @@ def named_game(file: TextFile) -> str | None:
 
 
 def named_numbers(file: TextFile) -> str | None:
-    """What a leading `# moves: actions` or `# moves: row col` says that numbers are."""
+    """What a leading comment such as `# moves: actions` says that numbers are."""
     for _, comment in _leading_comments(file):
-        if named := re.fullmatch(r"#\s*moves\s*:\s*(?:(actions?)|row\W*col(?:umn)?)", comment):
-            return ACTIONS if named[1] else PAIRS
+        for way, spelling in _WAYS.items():
+            if re.fullmatch(rf"#\s*moves\s*:\s*{spelling}", comment):
+                return way
     return None
 
 
@@ -72,9 +74,21 @@ def _actions_of(game: Game, digits: list[str], numbers: str) -> list[int]:
     values = list(map(int, digits))
     if numbers == ACTIONS:
         return notation.parse_moves(game, values)
+    if numbers == BY_BOARD:
+        return [_action_by_board(game, number) for number in notation.parse_moves(game, values)]
     if len(values) % 2 or max(values) >= game.side:
         raise NotationError(f"Each move must be a row and a column, from 0 to {game.side - 1}.")
     return [game.side * row + column for row, column in zip(values[::2], values[1::2], strict=True)]
+
+
+def _action_by_board(game: Game, number: int) -> int:
+    """uttt.ai counts the small boards row by row, and within each its cells."""
+    if game.block == game.side:
+        raise NotationError(f"{game.name} has no small boards, so no move is {BY_BOARD}.")
+    board, cell = divmod(number, game.block**2)
+    board_row, board_column = divmod(board, game.side // game.block)
+    row, column = divmod(cell, game.block)
+    return game.side * (game.block * board_row + row) + game.block * board_column + column
 
 
 def read_moves(dialect: Dialect, moves: Moves, **fields: Any) -> GameRecord:
@@ -107,12 +121,15 @@ def choose_dialect(file: TextFile, sample: Sequence[Moves], game: str | None) ->
     if len(numeric) <= len(named):  # A lone number among names is a count or a year.
         return Dialect(find_game(game) if game else _guess_game(sample), numbers)
 
+    games = [find_game(game)] if game else guessed_games()
     dialects = [
         Dialect(each, way)
-        for each in ([find_game(game)] if game else guessed_games())
+        for each in games
         for way in ([numbers] if numbers else (ACTIONS, PAIRS))
         if numbers or way == ACTIONS or each.habits.has_row_col_moves
     ]
+    if not numbers:
+        dialects += [Dialect(each, BY_BOARD) for each in games if each.block < each.side]
     fits = {each: sum(succeeds(read_moves, each, moves) for moves in numeric) for each in dialects}
     best = [each for each in dialects if fits[each] == max(fits.values())]
     if not any(fits.values()):  # Whatever gets furthest gives the most useful error.
@@ -121,6 +138,8 @@ def choose_dialect(file: TextFile, sample: Sequence[Moves], game: str | None) ->
         in_pairs = max(_legal_numbers(each, numeric[0]) for each in paired)
         is_in_pairs = not numbers and in_pairs > max(2, _legal_numbers(likeliest, numeric[0]))
         return likeliest._replace(numbers=PAIRS) if is_in_pairs else likeliest
+    # Numbers are taken by board only if more games are legal that way than in any other.
+    best = [each for each in best if each.numbers != BY_BOARD] or best
     if len(best) > 1:
         raise _ambiguous(file, best)
     if not numbers:
@@ -153,7 +172,8 @@ def _check_not_a_move_a_line(file: TextFile, dialect: Dialect, sample: Sequence[
     size = 2 if dialect.numbers == PAIRS else 1
     moves = [digits for each in sample if len(digits := numbers_in(each.text)) == size]
     one_game = Moves(" ".join(itertools.chain(*moves)))
-    if len(moves) == len(sample) > 1 and succeeds(read_moves, dialect, one_game):
+    ways = [dialect, dialect._replace(numbers=BY_BOARD)] if size == 1 else [dialect]
+    if len(moves) == len(sample) > 1 and any(succeeds(read_moves, way, one_game) for way in ways):
         raise InputError(
             f"{file.path} may be one game with a move on each line. If so, put its moves on one "
             f"line. If each line is a game, start the file with '# moves: {dialect.numbers}'."

@@ -9,15 +9,14 @@ from uttt_env.errors import InputError, NotationError, shown
 from uttt_env.games import notation
 from uttt_env.games.description import GAMES, Game, find_game, guessed_games
 from uttt_env.games.formats import results
-from uttt_env.games.formats.replay import read_as, replayed
+from uttt_env.games.formats.pgn_comments import TAG, OpenComment, uncommented_lines
+from uttt_env.games.formats.replay import read_as, replayed, with_opening_plies
 from uttt_env.games.formats.source import TOO_LONG, Entry, Line, TextFile, bad_entry
 from uttt_env.games.record import GameRecord, has_result
 
-_TAG = re.compile(r'\[\s*(\w+)\s*["“]((?:[^"”\\]|\\.|["”](?!\s*\])){0,1000})["”]\s*\]\s*')
-# Comments, and the tags inside which `;` and `{` are plain text. An open brace runs on.
-_COMMENT = re.compile(rf"(?P<tag>{_TAG.pattern})|;.*|\{{[^}}]*(?:\}}|(?P<open>$))")
+_TAG_WITHOUT_BRACKET = re.compile(r'\w++\s*+["“].*\]')
 _ANNOTATION = re.compile(r"[!?‼⁇⁈⁉]|\$\d+")
-_STANDARD_TAGS = ("Black", "White", "Result", "Variant", "FEN", "Forfeit")
+_STANDARD_TAGS = ("Black", "White", "Result", "Variant", "FEN", "Forfeit", "OpeningPlies")
 _CANONICAL = {name.lower(): name for name in _STANDARD_TAGS}
 _FEN = re.compile(r"(?P<rows>[1-8pP]{1,8}(?:/[1-8pP]{1,8}){7})\s+(?P<side>[bw])(?:\s.*)?")
 
@@ -55,7 +54,7 @@ def _tags_and_movetext(lines: list[str]) -> tuple[dict[str, str], str]:
     movetext: list[str] = []
     for line in lines:
         start = 0
-        while not movetext and (tag := _TAG.match(line, start)):
+        while not movetext and (tag := TAG.match(line, start)):
             tags[_CANONICAL.get(tag[1].lower(), tag[1])] = re.sub(r"\\(.)", r"\1", tag[2])
             start = tag.end()
         if not movetext and line.startswith("[", start):
@@ -84,12 +83,12 @@ def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
     players = tags.pop("Black", ""), tags.pop("White", "")
     board, forfeit = board_of_fen(tags.pop("FEN", "")) or None, tags.pop("Forfeit", None)
     moves, closing_result = results.split_result(_main_line(movetext))
-    reason = tags.get("Termination", "")
+    reason, opening_plies = tags.get("Termination", ""), tags.pop("OpeningPlies", "")
 
     def read(description: Game) -> GameRecord:
         actions = notation.parse_moves(description, moves)
         record = replayed(description, actions, board, players=players, index=index, tags=tags)
-        record = results.as_forfeit(record, forfeit)
+        record = results.as_forfeit(with_opening_plies(record, opening_plies), forfeit)
         if board and results.is_inverted_by_edax(record) and record.ending == "finished":
             return record
         if stated := results.parse_result(tags.get("Result", ""), reason):
@@ -97,22 +96,6 @@ def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
         return results.with_result(record, results.parse_result(closing_result, reason))
 
     return read_as(named, read)
-
-
-def _uncommented_lines(file: TextFile) -> Iterator[Line]:
-    opened_on = None  # the line of a brace that is still open
-    for line in file.lines():
-        if line.is_too_long:
-            opened_on = None
-            yield line
-        elif opened_on or not line.text.startswith(("%", "#")):
-            text = "{" + line.text if opened_on else line.text
-            is_open = any(match["open"] is not None for match in _COMMENT.finditer(text))
-            opened_on = (opened_on or line.number) if is_open else None
-            if kept := _COMMENT.sub(lambda match: match["tag"] or " ", text).strip():
-                yield Line(line.number, kept)
-    if opened_on:
-        raise InputError(f"{file.path}, line {opened_on}: a comment is never closed.")
 
 
 @dataclass
@@ -152,14 +135,27 @@ class _Block:
             self.lines.append(line.text)
             if tag_name is not None and tag_name not in self.tag_names:
                 self.tag_names.append(tag_name)
-        if tag_name is None or not (line.text.endswith("]") or line.is_too_long):
+        # Moves may follow the tags on their line. What follows a damaged tag is part of that.
+        rest = "" if line.is_too_long else TAG.sub("", line.text)
+        if tag_name is None or (rest and line.text[0] == "[" and rest[0] != "["):
             self.has_moves = True
+
+
+def _tag_name(text: str) -> str | None:
+    """The name of the tag that a line starts with, even if that is damaged."""
+    if text.startswith("[") or _TAG_WITHOUT_BRACKET.fullmatch(text):
+        return text.removeprefix("[").split('"')[0].strip().lower()
+    return None
 
 
 def _blocks(file: TextFile) -> Iterator[_Block]:
     block = None
-    for line in _uncommented_lines(file):
-        name = line.text[1:].split('"')[0].strip().lower() if line.text.startswith("[") else None
+    for line in uncommented_lines(file):
+        if isinstance(line, OpenComment):
+            block = block or _Block(line.line_number)
+            block.fault = block.fault or f"The comment on line {line.line_number} is never closed."
+            continue
+        name = _tag_name(line.text)
         if block and name is not None and block.ends_before(name, line.number):
             yield block
             block = None
@@ -196,6 +192,7 @@ def _tags_to_write(record: GameRecord) -> dict[str, str | None]:
         "Variant": variant or None,
         "FEN": record.board,
         "Forfeit": record.reason if record.ending == "forfeit" else None,
+        "OpeningPlies": str(record.opening_plies) if record.opening_plies else None,
     }
 
 

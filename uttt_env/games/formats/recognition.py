@@ -1,5 +1,6 @@
 """Telling a file's format, mostly from its first line."""
 
+import itertools
 import re
 import warnings
 from collections.abc import Iterator
@@ -58,12 +59,14 @@ def entries(path: Path, game: str | None) -> Iterator[Entry]:
     if suffix == ".wtb":
         return wthor.entries(path)
 
-    first = next((line.text for line in file.content_lines()), "")
+    first, second = [*(line.text for line in itertools.islice(file.content_lines(), 2)), "", ""][:2]
     if not first:
         warnings.warn(f"{path} is empty.", stacklevel=4)
     if ggf.START.match(first) or first == "(":
         if suffix == ".sgf" or first == "(" or _SGF.match(first):
             raise _unreadable(path, "SGF")
+        return ggf.entries(file)
+    if ggf.START.match(second) and ggf.GAME_START.search(second):  # The first game is damaged.
         return ggf.entries(file)
     if suffix == ".pgn" or _PGN_TAG.match(first):
         return pgn.entries(file, game)

@@ -1,9 +1,11 @@
 """From the moves that a file lists to a checked record."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from uttt_env.errors import IllegalMoveError, InputError
+from uttt_env.errors import IllegalMoveError, InputError, shown
 from uttt_env.games import notation
 from uttt_env.games.description import GAMES, Game, winner_of
 from uttt_env.games.record import Ending, GameRecord
@@ -30,6 +32,17 @@ def _without_last_passes(game: Game, actions: Any) -> Any:
         if len(actions) and actions[-1] == game.pass_action:
             actions = actions[:-1]
     return actions
+
+
+def with_opening_plies(record: GameRecord, text: str) -> GameRecord:
+    """`text` is a file's count of the moves that the players were given. It may be empty."""
+    if not (count := text.strip()):
+        return record
+    if not re.fullmatch("[0-9]{1,3}", count) or int(count) > len(record.moves):
+        raise InputError(
+            f"The opening plies must be a count from 0 to {len(record.moves)}, not {shown(text)}."
+        )
+    return replace(record, opening_plies=int(count))
 
 
 def succeeds(read: Callable[..., object], *arguments: object) -> bool:

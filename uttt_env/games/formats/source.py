@@ -22,6 +22,7 @@ class Entry(NamedTuple):
 
     place: str  # such as "line 12"
     read: Callable[[], GameRecord]
+    line: str = ""  # its text, if it is a line of a move list
 
 
 def bad_entry(place: str, cause: str, kind: type[InputError] = InputError) -> Entry:

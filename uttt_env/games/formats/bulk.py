@@ -1,0 +1,78 @@
+"""The last positions of many lines of a move list at once, for files of a million starts."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from uttt_env.errors import InputError
+from uttt_env.games.description import Game
+from uttt_env.games.formats.source import Entry
+from uttt_env.games.position import Position
+from uttt_env.games.position_batch import (
+    BatchArrays,
+    PositionBatch,
+    batch_from_arrays,
+    join_batches,
+)
+
+_MOVES = r"(?:[a-zA-Z][0-9][ ,]*+)++"
+_SCORES = r"(?: *+;(?: *+[a-zA-Z][0-9]:[-+]?[0-9]++)?)*+"
+
+
+def last_positions(
+    game: Game, entries: Sequence[Entry], read_one: Callable[[Entry], Position]
+) -> PositionBatch:
+    """Lines that hold only a board, moves' names, or both, are read together. Any other entry is
+    left to `read_one`. So is every entry if one is wrong, since only that can say what is wrong."""
+    board = game.habits.board_pattern or "[^;]+"
+    pattern = re.compile(rf"({_MOVES})|({board})(?:{_SCORES}| *+; *+({_MOVES}))")
+    matches = [pattern.fullmatch(entry.line) for entry in entries]
+    is_plain = np.array([match is not None for match in matches])
+    plain = list(filter(None, matches))
+    try:
+        origins = _origins(game, [match[2] for match in plain])
+        parts = [_played(game, origins, [match[1] or match[3] or "" for match in plain])]
+    except InputError:
+        return PositionBatch(map(read_one, entries))
+    if len(others := np.flatnonzero(~is_plain)) == 0:
+        return parts[0]
+    parts.append(PositionBatch(read_one(entries[row]) for row in others))
+    return join_batches(parts)[np.argsort(np.concatenate([np.flatnonzero(is_plain), others]))]
+
+
+def _origins(game: Game, boards: Sequence[str | None]) -> np.ndarray:
+    origins = np.repeat(game.start, len(boards), axis=0)
+    if given := list(filter(None, boards)):
+        origins[np.array(list(map(bool, boards)))] = game.parse_all(given)
+    return origins
+
+
+def _played(game: Game, origins: np.ndarray, texts: Sequence[str]) -> PositionBatch:
+    """Play each text's moves from its origin, a ply of all the games at a time."""
+    names = "\n".join([*texts, ""]).lower().encode().translate(None, b" ,")
+    characters = np.frombuffer(names, np.uint8).astype(np.int64)
+    is_line_end = characters == ord("\n")
+    columns, rows = (characters[~is_line_end].reshape(-1, 2) - [ord("a"), ord("1")]).T
+    if ((columns >= game.side) | (rows >= game.side) | (rows < 0)).any():
+        raise InputError("A move is off the board.")
+    actions = game.side * rows + columns
+    ends = (np.flatnonzero(is_line_end) - np.arange(len(texts))) // 2  # of each game, in `actions`
+    upcoming = ends - np.diff(ends, prepend=0)
+
+    states, plies = origins.copy(), np.zeros(len(texts), np.uint8)
+    moves = np.zeros((len(texts), game.max_plies), np.uint8)
+    while len(going := np.flatnonzero(upcoming < ends)):
+        current, chosen = states[going], actions[upcoming[going]]
+        masks = game.masks(current).view(bool)
+        must_pass = np.zeros(len(going), bool)
+        if game.pass_action is not None:
+            must_pass = masks[:, game.pass_action]
+            chosen[must_pass] = game.pass_action
+        if not masks[np.arange(len(going)), chosen].all():
+            raise InputError("A move is illegal.")
+        game.play(states, going, chosen)
+        moves[going, plies[going]] = chosen
+        plies[going] += 1
+        upcoming[going] += ~must_pass
+    return batch_from_arrays(game, BatchArrays(states, origins, moves, plies))
