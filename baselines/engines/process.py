@@ -64,11 +64,9 @@ def kill_descendants(pid: int) -> None:
 
 def describe_exit(status: int) -> str:
     """Python gives death by a signal as a negative status."""
-    return (
-        f"killed by signal {-status} ({signal.strsignal(-status)})"
-        if status < 0
-        else f"exit status {status}"
-    )
+    if status < 0:
+        return f"killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"exit status {status}"
 
 
 def _end(

@@ -1,4 +1,4 @@
-"""An agent as an engine for NBoard. A line that it does not know is ignored, as the protocol asks."""
+"""An agent as an engine for NBoard. As the protocol asks, an unknown line is ignored."""
 
 import math
 import time
