@@ -70,8 +70,10 @@ class Uttt:
 
 
 class Othello:
-    def __init__(self):
-        self.discs, self.to_move = {(3, 3): 1, (3, 4): 0, (4, 3): 0, (4, 4): 1}, 0
+    def __init__(self, side=8):
+        low, high = side // 2 - 1, side // 2
+        self.discs = {(low, low): 1, (low, high): 0, (high, low): 0, (high, high): 1}
+        self.side, self.squares, self.to_move = side, side * side, 0
 
     def flips(self, square, player):
         turned = []
@@ -87,16 +89,21 @@ class Othello:
     def placements(self, player):
         return [
             a
-            for a in range(64)
-            if divmod(a, 8) not in self.discs and self.flips(divmod(a, 8), player)
+            for a in range(self.squares)
+            if divmod(a, self.side) not in self.discs and self.flips(divmod(a, self.side), player)
         ]
 
     def legal(self):
-        return self.placements(self.to_move) or ([64] if self.placements(1 - self.to_move) else [])
+        return self.placements(self.to_move) or (
+            [self.squares] if self.placements(1 - self.to_move) else []
+        )
 
     def play(self, action):
-        if action != 64:
-            for square in [*self.flips(divmod(action, 8), self.to_move), divmod(action, 8)]:
+        if action != self.squares:
+            for square in [
+                *self.flips(divmod(action, self.side), self.to_move),
+                divmod(action, self.side),
+            ]:
                 self.discs[square] = self.to_move
         self.to_move = 1 - self.to_move
 
@@ -109,13 +116,41 @@ class Othello:
 
     def observation(self):
         me, legal = self.to_move, self.legal()
-        owners = [self.discs.get(divmod(action, 8)) for action in range(64)]
+        owners = [self.discs.get(divmod(action, self.side)) for action in range(self.squares)]
         planes = [[owner == me, owner == 1 - me, a in legal] for a, owner in enumerate(owners)]
-        return np.array(planes, np.int8).reshape(8, 8, 3)
+        return np.array(planes, np.int8).reshape(self.side, self.side, 3)
+
+
+class TicTacToe:
+    def __init__(self):
+        self.cells, self.to_move = [None] * 9, 0
+
+    def legal(self):
+        empty = [cell for cell in range(9) if self.cells[cell] is None]
+        return empty if self.winner() is None else []
+
+    def play(self, action):
+        self.cells[action], self.to_move = self.to_move, 1 - self.to_move
+
+    def winner(self):
+        return line_owner(self.cells)
+
+    def observation(self):
+        planes = [[mark == self.to_move, mark == 1 - self.to_move] for mark in self.cells]
+        return np.array(planes, np.int8).reshape(3, 3, 2)
+
+
+STARTS = {
+    "uttt": lambda: Uttt(majority=False),
+    "uttt-codingame": lambda: Uttt(majority=True),
+    "othello": Othello,
+    "othello-6x6": lambda: Othello(side=6),
+    "tic-tac-toe": TicTacToe,
+}
 
 
 def new(game, moves=()):
-    state = Othello() if game == "othello" else Uttt(majority=game == "uttt-codingame")
+    state = STARTS[game]()
     for action in moves:
         state.play(action)
     return state

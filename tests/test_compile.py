@@ -100,6 +100,7 @@ LATER_WORK = """
 import logging, sys
 import gymnasium, numpy as np
 import baselines, uttt_env
+from baselines.games import profile_of
 from uttt_env.envs import GYMNASIUM_IDS
 logging.basicConfig(stream=sys.stdout, format="%(message)s")
 logging.getLogger("uttt_env.compile").setLevel(logging.INFO)
@@ -109,9 +110,10 @@ def network(observations, masks):
 
 for game in GYMNASIUM_IDS:
     quiet = {"game": game, "games": 4, "progress": False}
-    for spec in ("hybrid", "mcts:time=1ms,solve=true", "zero:0", "zero:time=1ms"):
+    learned = ["zero:0", "zero:time=1ms", "zero:5"] if profile_of(game).weights else []
+    for spec in ("hybrid", "mcts:time=1ms,solve=true", *learned):
         result = baselines.evaluate(spec, "mcts-classic:20", **quiet)
-    baselines.review(result.records[0], "zero:5")
+    baselines.review(result.records[0], spec)
     baselines.self_play(uttt_env.make_agent("gumbel:4,noise=true", model=network), **quiet)
     baselines.evaluate(lambda _, masks: masks * 0.5, "minimax:2", **quiet)
     env = gymnasium.make(GYMNASIUM_IDS[game], opponent="mc:2", random_symmetry=True)

@@ -1,18 +1,15 @@
 """Each game, even one that the package has never heard of, has ids and goes through files."""
 
-import contextlib
 import dataclasses
 import random
 
 import gymnasium
+import misere  # noqa: F401
 import pettingzoo
 import pytest
 
 import uttt_env
 from uttt_env.games.description import GAMES, guessed_games
-
-with contextlib.suppress(ImportError):
-    import tic_tac_toe  # noqa: F401
 
 pytestmark = pytest.mark.parametrize("game", sorted(GAMES))
 

@@ -81,16 +81,16 @@ def test_environments_in_worker_processes(method):
 
 @pytest.mark.slow
 def test_an_edit_to_a_function_that_another_file_registers_is_seen(tmp_path):
-    shutil.copy(ROOT / "tests/tic_tac_toe.py", tmp_path)
+    shutil.copy(ROOT / "tests/misere.py", tmp_path)
     (tmp_path / "elsewhere").mkdir()
     registration = (
-        "from baselines.search.minimax import heuristic\n"
-        "from tic_tac_toe import Marks\n"
+        "from baselines.games.hooks import heuristic\n"
+        "from misere import Marks\n"
         "heuristic.register(Marks)(lambda state: {})\n"
     )
     script = (
         "import elsewhere.opinion, uttt_env\n"
-        "print(uttt_env.make_agent('minimax:1').search(uttt_env.position('tic-tac-toe')).value)"
+        "print(uttt_env.make_agent('minimax:1').search(uttt_env.position('misere')).value)"
     )
     options = {"cwd": tmp_path, "UTTT_CACHE_DIR": tmp_path / "cache", "PYTHONDONTWRITEBYTECODE": 1}
     for opinion, value in [(50, 0.25), (-50, 0.75)]:

@@ -1,12 +1,13 @@
 """A game that the package has never heard of works with its environments, searches and harness."""
 
+import misere  # noqa: F401
 import pytest
-import tic_tac_toe  # noqa: F401
 from support import match
 
+import baselines
 import uttt_env
 
-NAME = "tic-tac-toe"
+NAME = "misere"
 
 
 def test_the_known_numbers_of_games():
@@ -22,14 +23,21 @@ def test_the_environments():
     env = uttt_env.SelfPlayVectorEnv(NAME, 2)
     env.reset(seed=0)
     rewards = [env.step([action, action])[1][0] for action in (0, 3, 1, 4, 2)]
-    assert rewards == [0, 0, 0, 0, 1]
-    assert str(env.position(1)).endswith("X wins, last c1")
+    assert rewards == [0, 0, 0, 0, -1]
+    assert str(env.position(1)).endswith("O wins, last c1")
 
 
-def test_mcts_blocks_a_line():
-    assert uttt_env.make_agent("mcts:500").act(uttt_env.position(NAME, board="XX--O----")) == 2
+def test_mcts_avoids_a_line():
+    assert uttt_env.make_agent("mcts:50").act(uttt_env.position(NAME, board="XX-OOXO--")) != 2
 
 
 def test_perfect_play_is_a_draw():
-    assert match("mcts:20000,solve=true", "minimax:9", game=NAME, games=18).draws == 18
-    assert match("mcts:1000", "random", game=NAME, games=40).score > 0.8
+    assert match("minimax:9", "minimax:9", game=NAME, games=10, opening_plies=0).draws == 10
+    assert match("mcts:1000", "random", game=NAME, games=40).score > 0.7
+
+
+def test_what_needs_a_profile_says_that_there_is_none():
+    with pytest.raises(uttt_env.InputError, match="no solver for misere"):
+        baselines.solve(uttt_env.position(NAME))
+    with pytest.raises(uttt_env.InputError, match="No ladder is calibrated for misere"):
+        baselines.rate("random", game=NAME)

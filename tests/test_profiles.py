@@ -14,16 +14,20 @@ from uttt_env.games.description import GAMES
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
 
 
-def completes_a_line(position, player):
-    """Whether a legal move lies in a line of three whose other two cells are the player's."""
-    cells = position.cells()
+def completing_cells(position, player):
+    """The legal moves that lie in a line of three whose other two cells are the player's."""
+    cells, found = position.cells(), []
     for action in position.legal_actions():
         row, column = divmod(action, len(cells))
         board = cells[row - row % 3 :, column - column % 3 :][:3, :3].ravel()
         cell = 3 * (row % 3) + column % 3
         if any(cell in line and list(board[list(line)]).count(player) == 2 for line in LINES):
-            return True
-    return False
+            found.append(action)
+    return found
+
+
+def completes_a_line(position, player):
+    return bool(completing_cells(position, player))
 
 
 def edges_touched(position):
@@ -42,6 +46,8 @@ PLAIN_KINDS = {
     "a board on offer": lambda p: completes_a_line(p, p.to_move),
     "a line to block": lambda p: completes_a_line(p, 1 - p.to_move),
     "a board to give away": after_a_move(lambda p: completes_a_line(p, p.to_move)),
+    "a win on offer": lambda p: completes_a_line(p, p.to_move),
+    "a fork on offer": after_a_move(lambda p: len(completing_cells(p, 1 - p.to_move)) >= 2),
     "a corner on offer": lambda p: 2 in edges_touched(p),
     "a corner to give away": after_a_move(lambda p: 2 in edges_touched(p)),
     "an edge move on offer": lambda p: 1 in edges_touched(p),
@@ -51,7 +57,11 @@ PLAIN_KINDS = {
 
 @pytest.mark.parametrize("name", PROFILES)
 def test_kinds_of_position_against_plain_definitions(name):
-    positions = [position for seed in range(3) for position in random_game(name, seed)[:-1]]
+    positions = [
+        position
+        for seed in range(3 if name != "tic-tac-toe" else 30)
+        for position in random_game(name, seed)[:-1]
+    ]
     batch = uttt_env.PositionBatch(positions)
     for kind, test in profile_of(name).kinds.items():
         expected = [PLAIN_KINDS[kind](position) for position in positions]
@@ -62,7 +72,7 @@ def test_kinds_of_position_against_plain_definitions(name):
 @pytest.mark.parametrize("name", PROFILES)
 def test_a_profile_fits_its_game(name):
     profile = profile_of(name)
-    assert name in GAMES and shipped_ladder(name).game == name
+    assert name in GAMES and (profile.ladder is None or shipped_ladder(name).game == name)
     for judge in (profile.review_judge, profile.diagnosis_judge):
         assert str(make_searcher(judge, name)) == judge
 

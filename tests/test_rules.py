@@ -14,6 +14,13 @@ def test_othello_perft():
     assert [position("othello").perft(depth) for depth in range(12)] == counts
 
 
+def test_the_small_games_perft():
+    counts = [1, 4, 12, 56, 244, 1364, 7604, 47740, 308716, 2114912]
+    assert [position("othello-6x6").perft(depth) for depth in range(10)] == counts
+    counts = [1, 9, 72, 504, 3024, 15120, 54720, 148176, 200448, 127872]
+    assert [position("tic-tac-toe").perft(depth) for depth in range(10)] == counts
+
+
 def test_uttt_perft():
     counts = [1, 81, 720, 6336, 55080, 473256, 4020960, 33782544, 281067408]
     assert [position("uttt").perft(depth) for depth in range(9)] == counts
@@ -41,6 +48,7 @@ def test_published_uttt_positions(reference_data):
         assert [start.perft(depth) for depth in range(len(case["perft"]))] == case["perft"]
 
 
+@pytest.mark.parametrize("game", reference.STARTS)
 def test_random_games_agree_with_the_plain_rules(game):
     winners = set()
     for seed in range(60):

@@ -12,12 +12,13 @@ import numpy as np
 
 import baselines
 import uttt_env
+from baselines.games import profile_of
 from baselines.network.inputs import encoder_for
 from uttt_env.envs import GYMNASIUM_IDS
 from uttt_env.games.description import find_game
 from uttt_env.kernels.choices import choose_by_scores
 
-_COMPILED_AGENTS = ("random", "mc:1", "mcts:2", "mcts-classic:2", "minimax:1", "zero:2")
+_COMPILED_AGENTS = ("random", "mc:1", "mcts:2", "mcts-classic:2", "minimax:1")
 _SEARCHES_AROUND_A_MODEL = ("puct:2", "gumbel:2")
 _PLIES_LEFT_TO_SOLVE = 4
 
@@ -94,6 +95,9 @@ def parts_of(game: str) -> Iterator[tuple[str, Callable[[], None]]]:
     yield "policies", functools.partial(_policies, game)
     for spec in _SEARCHES_AROUND_A_MODEL:
         yield spec.partition(":")[0], functools.partial(_search_around_a_model, game, spec)
-    yield "expert", functools.partial(_expert, game)
-    yield "solver", functools.partial(_solver, game)
-    yield "training", functools.partial(_training, game)
+    if profile_of(game).endings:
+        yield "solver", functools.partial(_solver, game)
+    if profile_of(game).weights:
+        yield "zero", functools.partial(_play, game, "zero:2")
+        yield "expert", functools.partial(_expert, game)
+        yield "training", functools.partial(_training, game)

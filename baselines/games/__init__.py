@@ -1,6 +1,6 @@
 """What the baselines know of each game beyond its rules, with one module or folder for each."""
 
-from baselines.games import othello, uttt
+from baselines.games import othello, othello_6x6, tic_tac_toe, uttt
 from baselines.games.profile import Endings, Profile
 from uttt_env.errors import InputError
 from uttt_env.games.description import Game, find_game
@@ -8,6 +8,8 @@ from uttt_env.games.description import Game, find_game
 PROFILES = {
     **uttt.PROFILES,
     **othello.PROFILES,
+    **othello_6x6.PROFILES,
+    **tic_tac_toe.PROFILES,
 }
 
 

@@ -5,6 +5,7 @@ A game registers each function for the class of its state, as it does its rules.
 
 from typing import Any
 
+from uttt_env.kernels.bits import ZERO
 from uttt_env.kernels.jit import Bits, Index, State, generic
 
 # For minimax
@@ -68,6 +69,12 @@ def leaf_bound(state: State, beta: Index) -> Index:
 @generic
 def order_key(state: State, summary: Bits, move: Bits, after: State, next_summary: Bits) -> Bits:
     """Move ordering: a number above 0. The move with the smallest one is tried first."""
+
+
+# A game needs no summary, and no search of its own.
+summarise.register(object)(lambda state: ZERO)
+summary_after.register(object)(lambda state, summary, move, after: ZERO)
+leaf_bound.register(object)(lambda state, beta: UNFINISHED)
 
 
 # For the built-in network

@@ -10,7 +10,6 @@ from uttt_env.kernels import othello
 
 _SYMBOLS = "X*O-."
 _OWNERS = bytes.maketrans(_SYMBOLS.encode(), np.array([0, 0, 1, EMPTY, EMPTY], np.int8).tobytes())
-_CENTRE = [27, 28, 35, 36]
 _HABITS = FileHabits(
     guess_rank=0,
     board_clue=r'[\s"]*+(?:\s*+[-.*XOxo]){30}',
@@ -32,19 +31,20 @@ class Othello(Game):
     plane_names = ("my discs", "their discs", "playable")
     pass_action = othello.PASS
     opening_plies = 6
+    habits = _HABITS
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        if self.side == 8:  # Other programs' files mean this size.
-            self.habits = _HABITS
+        middle = slice(self.side // 2 - 1, self.side // 2 + 1)
+        self._centre = np.arange(self.side**2).reshape(self.side, -1)[middle, middle].ravel()
 
     def start_board(self) -> Board:
-        owners = np.full(64, EMPTY, np.int8)
-        owners[_CENTRE] = 1, 0, 0, 1
+        owners = np.full(self.side**2, EMPTY, np.int8)
+        owners[self._centre] = 1, 0, 0, 1
         return Board(owners, 0)
 
     def set_up(self, board: Board, out: np.ndarray) -> None:
-        othello.set_up(board.owners, board.to_move, out)
+        othello.set_up[self.rules](board.owners, board.to_move, out)
 
     def parse(self, text: str) -> Board:
         return self._boards([text])[0]
@@ -53,18 +53,20 @@ class Othello(Game):
         return self.encode_all(self._boards(texts))
 
     def _boards(self, texts: Sequence[str]) -> list[Board]:
+        squares = self.side**2
         rows = ["".join(text.partition(";")[0].split()).upper() for text in texts]
         for text, symbols in zip(texts, rows, strict=True):
-            if len(symbols) != 65:
+            if len(symbols) != squares + 1:
                 raise NotationError(
-                    "An Othello board is 64 of X, O and -, a space, and the side to move; "
-                    f"{shown(text)} has {len(symbols)} such characters in place of 65."
+                    f"An Othello board is {squares} of X, O and -, a space, and the side to move; "
+                    f"{shown(text)} has {len(symbols)} such characters in place of {squares + 1}."
                 )
         joined = "".join(rows)
         if stray := joined.translate(dict.fromkeys(_SYMBOLS.encode())):
             raise NotationError(f"An Othello board holds only X, O and -, not {min(stray)!r}.")
         table = np.frombuffer(bytearray(joined, "ascii").translate(_OWNERS), np.int8)
-        owners, movers = table.reshape(-1, 65)[:, :-1], table[64::65].tolist()
+        table = table.reshape(-1, squares + 1)
+        owners, movers = table[:, :-1], table[:, -1].tolist()
         if EMPTY in movers:
             symbol = rows[movers.index(EMPTY)][-1]
             raise NotationError(f"The side to move must be X or O, not {symbol!r}.")
@@ -73,10 +75,10 @@ class Othello(Game):
 
     def _check_reachable(self, filled: np.ndarray) -> None:
         """Every disc must be joined to the centre. `filled` is (squares, boards)."""
-        if not filled[_CENTRE].all():
+        if not filled[self._centre].all():
             raise NotationError("Impossible board: the four centre squares are never empty.")
         joined = np.zeros_like(filled)
-        joined[_CENTRE] = True
+        joined[self._centre] = True
         grid, count = joined.reshape(self.side, self.side, -1), 0
         while count < (count := int(np.count_nonzero(joined))):
             for lines in (grid, grid.swapaxes(0, 1)):  # Spread to all eight neighbours.

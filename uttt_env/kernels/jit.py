@@ -60,12 +60,16 @@ class game_kernel(dict[Any, Any]):
 
 
 def generic(declaration: Callable[..., Any]) -> Any:
-    """Like `functools.singledispatch`, resolved at compile time on a NamedTuple's class."""
+    """Like `functools.singledispatch`, resolved at compile time on a NamedTuple's class.
+
+    A subclass inherits what is registered for its base, which lets two games share their rules.
+    """
     implementations: dict[type, Callable[..., Any]] = {}
 
     @overload(declaration, jit_options=INLINE_OPTIONS, strict=False)
     def resolve(first: Any, *others: Any) -> Any:
-        return implementations.get(first.instance_class, implementations.get(object))
+        bases = first.instance_class.__mro__
+        return next((implementations[base] for base in bases if base in implementations), None)
 
     def register(cls: type) -> Callable[[Any], Any]:
         def add(function: Callable[..., Any]) -> Callable[..., Any]:

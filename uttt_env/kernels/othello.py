@@ -6,7 +6,8 @@
          ...
     8   56 57 58 59 60 61 62 63
 
-The four lines through a square are worked on at once, stacked in one vector.
+The four lines through a square are worked on at once, stacked in one vector. A smaller board
+uses the middle of the same bitboards, and only leaves out the squares around it.
 """
 
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ import numpy as np
 
 from uttt_env.kernels import game
 from uttt_env.kernels.bits import ALL, ONE, ZERO, i64, nth_bit, popcount, u64
-from uttt_env.kernels.jit import Array, Bits, Index, inline, kernel
+from uttt_env.kernels.jit import GAME, Array, Bits, Index, game_kernel, generic, inline
 from uttt_env.kernels.lanes import look_up_row, restack_or, select, stack, true_lanes, unstack_or
 from uttt_env.kernels.random import below
 
@@ -46,6 +47,14 @@ class Othello(NamedTuple):
     theirs: Bits
     placements: Bits  # the squares where the player to move may play
     status: Bits  # bit 0: the player to move; bit 1: that player must pass
+
+
+@generic
+def board_of(state: Othello) -> Bits:
+    """The squares that this size of board has."""
+
+
+board_of.register(Othello)(lambda state: ALL)
 
 
 @inline
@@ -110,10 +119,13 @@ def flips(mine: Bits, theirs: Bits, move: Bits) -> Bits:
 
 
 @inline
-def _settle(mine: Bits, theirs: Bits, squares: Bits, player: Bits) -> Othello:
+def _settle(like: Othello, mine: Bits, theirs: Bits, squares: Bits, player: Bits) -> Othello:
+    """A state of the same class as `like`, in which the mover passes if that is forced."""
+    squares &= board_of(like)
     if true_lanes(squares == ZERO):
-        player |= select((squares == ZERO) & (placements(theirs, mine) != ZERO), u64(2), ZERO)
-    return Othello(mine, theirs, squares, player)
+        replies = placements(theirs, mine) & board_of(like)
+        player |= select((squares == ZERO) & (replies != ZERO), u64(2), ZERO)
+    return type(like)(mine, theirs, squares, player)
 
 
 @game.legal_moves.register(Othello)
@@ -128,7 +140,7 @@ def _play(state: Othello, move: Bits) -> Othello:
     placed = state.mine | select(move == u64(PASS), ZERO, ONE << (move & u64(63)))
     own, other = _on_each_line(state.theirs) ^ everywhere, _on_each_line(placed) | everywhere
     squares = _placements(turned, own, other)
-    return _settle(state.theirs ^ turned, placed | turned, squares, ~state.status & ONE)
+    return _settle(state, state.theirs ^ turned, placed | turned, squares, ~state.status & ONE)
 
 
 @game.random_legal_move.register(Othello)
@@ -157,17 +169,17 @@ def _planes(state: Othello) -> Any:
 
 @game.swap_sides.register(Othello)
 def _swap_sides(state: Othello) -> Othello:
-    return Othello(state.theirs, state.mine, state.placements, state.status)
+    return type(state)(state.theirs, state.mine, state.placements, state.status)
 
 
-@kernel
+@game_kernel
 def set_up(owners: Array, player: int, out: Array) -> None:
     """Store the state with these owners of the squares (-1 for empty) and this player to move."""
     mine = theirs = ZERO
-    for square in range(64):
-        mine |= u64(owners[square] == player) << u64(square)
-        theirs |= u64(owners[square] == 1 - player) << u64(square)
-    game.store(_settle(mine, theirs, placements(mine, theirs), u64(player)), out, 0)
+    for cell in range(len(owners)):
+        mine |= u64(owners[cell] == player) << game.move_of(GAME, cell)
+        theirs |= u64(owners[cell] == 1 - player) << game.move_of(GAME, cell)
+    game.store(_settle(GAME, mine, theirs, placements(mine, theirs), u64(player)), out, 0)
 
 
 RULES = game.Rules(Othello, moves=range(PASS + 1), cells=64, plane_count=3, in_lanes=True)

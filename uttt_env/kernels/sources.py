@@ -83,7 +83,8 @@ def digests_for(kernel: Callable[..., Any], classes: set[Any]) -> list[str] | No
     is_ours = package in OWN_PACKAGES
     packages = {"uttt_env", package} if is_ours else set(OWN_PACKAGES) & set(sys.modules)
     digests = [_package_digest(name) for name in packages if name in OWN_PACKAGES]
-    if not is_ours or _classes_extended & {object, *classes}:
+    bases = {base for each in classes if each for base in each.__mro__}
+    if not is_ours or _classes_extended & {object, *bases}:
         if None in _outside_digests.values():
             return None
         digests += map(str, _outside_digests.values())

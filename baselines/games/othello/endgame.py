@@ -12,7 +12,7 @@ from baselines.games.hooks import TOP_SCORE, UNFINISHED
 from uttt_env.kernels.bits import ONE, ZERO, i64, lowest_bit, popcount, u64
 from uttt_env.kernels.game import is_over
 from uttt_env.kernels.jit import Bits, Index, inline
-from uttt_env.kernels.othello import CORNERS, Othello, flips, neighbours
+from uttt_env.kernels.othello import CORNERS, Othello, board_of, flips, neighbours
 
 _LEAF_EMPTIES = 5  # At this many or fewer, ordering and the table cost more than they save.
 _NO_SCORE = -TOP_SCORE - 1
@@ -20,29 +20,29 @@ _QUADRANTS = (u64(0x0F0F0F0F), u64(0xF0F0F0F0), u64(0x0F0F0F0F << 32), u64(0xF0F
 
 
 @inline
-def final_margin(mine: Bits, theirs: Bits) -> Index:
+def final_margin(board: Bits, mine: Bits, theirs: Bits) -> Index:
     """The mover's lead, with the empty squares going to the winner."""
     lead = i64(popcount(mine)) - i64(popcount(theirs))
-    return lead + np.sign(lead) * i64(popcount(~(mine | theirs)))
+    return lead + np.sign(lead) * i64(popcount(board & ~(mine | theirs)))
 
 
 @inline
-def _last_square(mine: Bits, theirs: Bits, beta: Index) -> Index:
-    empty = ~(mine | theirs)
+def _last_square(board: Bits, mine: Bits, theirs: Bits, beta: Index) -> Index:
+    empty = board & ~(mine | theirs)
     square = lowest_bit(empty)  # With none left this is PASS, which flips nothing.
     lead = i64(popcount(mine)) - i64(popcount(theirs))
     turned = i64(popcount(flips(mine, theirs, square)))
     if turned:
         return lead + 2 * turned + 1
     turned = i64(popcount(flips(theirs, mine, square)))
-    return lead - 2 * turned - 1 if turned else final_margin(mine, theirs)
+    return lead - 2 * turned - 1 if turned else final_margin(board, mine, theirs)
 
 
 def _one_square_more(deeper: Any) -> Any:
     """The leaf search for one more empty square than `deeper` handles, unrolled at compile time."""
 
-    def search(mine: Bits, theirs: Bits, beta: Index) -> Index:
-        empty, odd = ~(mine | theirs), ZERO
+    def search(board: Bits, mine: Bits, theirs: Bits, beta: Index) -> Index:
+        empty, odd = board & ~(mine | theirs), ZERO
         for quadrant in _QUADRANTS:  # The last move in a region tends to be the good one.
             odd |= quadrant * (popcount(empty & quadrant) & ONE)
         for sign in range(1, -2, -2):  # The mover, and after a pass the other side.
@@ -52,15 +52,14 @@ def _one_square_more(deeper: Any) -> Any:
                 squares ^= ONE << square
                 turned = flips(mine, theirs, square)
                 if turned:
-                    best = max(
-                        best, -deeper(theirs ^ turned, mine | turned | ONE << square, 1 - beta)
-                    )
+                    after = mine | turned | ONE << square
+                    best = max(best, -deeper(board, theirs ^ turned, after, 1 - beta))
                     if best >= beta:
                         break
             if best > _NO_SCORE:
                 return sign * best
             mine, theirs, beta = theirs, mine, 1 - beta
-        return final_margin(mine, theirs)
+        return final_margin(board, mine, theirs)
 
     search.__qualname__ = deeper.__qualname__ + "_more"
     return inline(search)
@@ -73,7 +72,7 @@ for _ in range(_LEAF_EMPTIES - 1):
 
 @hooks.open_cells.register(Othello)
 def _open_cells(state: Othello) -> Bits:
-    return popcount(~(state.mine | state.theirs))
+    return popcount(board_of(state) & ~(state.mine | state.theirs))
 
 
 @hooks.table_thresholds.register(Othello)
@@ -86,37 +85,33 @@ def _table_key(state: Othello) -> Any:
     return state.mine, state.theirs, ZERO
 
 
-@hooks.summarise.register(Othello)
-def _summarise(state: Othello) -> Bits:
-    return ZERO
-
-
-@hooks.summary_after.register(Othello)
-def _summary_after(state: Othello, summary: Bits, move: Bits, after: Othello) -> Bits:
-    return ZERO
-
-
 @hooks.quick_bounds.register(Othello)
 def _quick_bounds(state: Othello, summary: Bits) -> Any:
     if is_over(state):
-        margin = final_margin(state.mine, state.theirs)
+        margin = final_margin(board_of(state), state.mine, state.theirs)
         return margin, margin
-    return -TOP_SCORE, TOP_SCORE
+    squares = i64(popcount(board_of(state)))
+    return -squares, squares
 
 
 @hooks.leaf_bound.register(Othello)
 def _leaf_bound(state: Othello, beta: Index) -> Index:
-    if popcount(~(state.mine | state.theirs)) > _LEAF_EMPTIES:
+    if hooks.open_cells(state) > _LEAF_EMPTIES:
         return UNFINISHED
-    return _leaf_search(state.mine, state.theirs, beta)
+    return _leaf_search(board_of(state), state.mine, state.theirs, beta)
+
+
+@inline
+def fewest_replies_first(state: Othello, after: Othello, corners: Bits) -> Bits:
+    """The replies, with corners counted twice, and the empty squares beside the mover's discs."""
+    replies = popcount(after.placements) + popcount(after.placements & corners)
+    exposure = popcount(neighbours(after.theirs) & board_of(after) & ~(after.mine | after.theirs))
+    takes_corner = u64((after.theirs & ~state.mine & corners) != ZERO)
+    return u64(8) * (replies + ONE) + u64(2) * exposure - u64(7) * takes_corner
 
 
 @hooks.order_key.register(Othello)
 def _order_key(
     state: Othello, summary: Bits, move: Bits, after: Othello, next_summary: Bits
 ) -> Bits:
-    """The replies, with corners counted twice, and the empty squares beside the mover's discs."""
-    replies = popcount(after.placements) + popcount(after.placements & CORNERS)
-    exposure = popcount(neighbours(after.theirs) & ~(after.mine | after.theirs))
-    takes_corner = u64((after.theirs & ~state.mine & CORNERS) != ZERO)
-    return u64(8) * (replies + ONE) + u64(2) * exposure - u64(7) * takes_corner
+    return fewest_replies_first(state, after, CORNERS)

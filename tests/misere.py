@@ -1,4 +1,4 @@
-"""Plain tic-tac-toe: a whole new game in one file. Importing it registers the game."""
+"""Tic-tac-toe in which a line loses: a whole new game in one file. Importing it registers it."""
 
 from typing import NamedTuple
 
@@ -43,7 +43,7 @@ def _mover(state):
 
 @game.result.register(Marks)
 def _result(state):
-    return -1 if has_line(state.theirs) else 0
+    return 1 if has_line(state.theirs) else 0
 
 
 @game.planes.register(Marks)
@@ -56,7 +56,7 @@ def _swap_sides(state):
     return Marks(state.theirs, state.mine)
 
 
-class TicTacToe(Game):
+class Misere(Game):
     rules = game.Rules(Marks, moves=range(9), cells=9, plane_count=2)
     side = block = 3
     max_plies, opening_plies = 9, 1
@@ -85,4 +85,4 @@ class TicTacToe(Game):
         return "".join("XO-"[owner] for owner in self.decode(words).owners)
 
 
-register_game(TicTacToe("tic-tac-toe"))
+register_game(Misere("misere"))

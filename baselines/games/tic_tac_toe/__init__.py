@@ -1,0 +1,23 @@
+"""Tic-tac-toe for the baselines."""
+
+from baselines.games.profile import Endings, Profile
+from baselines.games.tic_tac_toe import endgame, heuristic, kinds  # noqa: F401
+
+PROFILES = {
+    "tic-tac-toe": Profile(
+        endings=Endings(
+            cells_name="empty cells",
+            most_cells=9,
+            quick_cells=9,
+            test_cells=range(2, 9),
+            default_test_cells=8,
+            top_score=1,
+            score_step=1,
+            cheap_cells=9,
+            growth=2.0,
+        ),
+        review_judge="minimax:9",
+        diagnosis_judge="minimax:9",
+        kinds=kinds.KINDS,
+    ),
+}
