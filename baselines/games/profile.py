@@ -47,6 +47,18 @@ class Inputs(NamedTuple):
     planes: Sequence[Sequence[tuple[int, int | None]]]
 
 
+class CppGame(NamedTuple):
+    """The game written once more in C++, for exported players."""
+
+    folder: Path  # It holds rules.hpp, inputs.hpp and codingame.hpp.
+    constants: Mapping[str, bool | int]  # Those files may use these,
+    tables: Mapping[str, np.ndarray]  # and these, which become arrays of `short`.
+    bot_seconds: float  # how long a bot can safely think on CodinGame
+    title: str  # for the page
+    rules_text: str  # the rules in a few sentences, for the page
+    codingame_rules: str | None = None  # the game that CodinGame plays in place of this one
+
+
 @dataclass(frozen=True)
 class Profile:
     """Everything is optional: what needs a missing part says that the game does not have it."""
@@ -55,6 +67,7 @@ class Profile:
     inputs: Inputs | None = None
     # For `zero` and `expert`, the name of a file in `baselines/network/shipped`.
     weights: Mapping[str, str] = field(default_factory=dict)
+    cpp: CppGame | None = None
     ladder: Path | None = None
     # The Elo of weak players that the ladder lacks, from `uttt rate SPEC --precision 30`.
     # Measure them again whenever the ladder gets a new version.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from baselines.games.othello import endgame, heuristic, inputs, kinds  # noqa: F401
+from baselines.games.othello import cpp, endgame, heuristic, inputs, kinds  # noqa: F401
 from baselines.games.profile import Endings, Profile
 
 PROFILES = {
@@ -20,6 +20,7 @@ PROFILES = {
         ),
         inputs=inputs.INPUTS,
         weights={"zero": "othello.safetensors", "expert": "othello-expert.safetensors"},
+        cpp=cpp.CPP_GAME,
         ladder=Path(__file__).with_name("othello.json"),
         weak_players={"minimax:1": 248, "minimax:2": 576, "mc:3": 261, "mc:16": 550},
         review_judge="zero:2000",
