@@ -79,8 +79,12 @@ def place(
     max_games: int,
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
+    guess: float | None = None,
 ) -> Rating:
-    """`rate`, for checked arguments. The caller closes the agent and the pool."""
+    """`rate`, for checked arguments. The caller closes the agent and the pool.
+
+    guess: a rough rating, which saves the games that would find the agent's level
+    """
     with contextlib.ExitStack() as stack:
         update = stack.enter_context(progress_bar(f"Rating {player}", 1, progress))
         games = _RungGames(player, ladder, pool, seed, max_games, out, stack)
@@ -90,7 +94,7 @@ def place(
             update((precision / estimate.margin) ** 2, f"{estimate.elo:,.0f}{margin} Elo")
 
         estimate, results = schedule.measure(
-            games.play, ladder.elos, games.rung_seconds, precision, max_games // 2, report
+            games.play, ladder.elos, games.rung_seconds, precision, max_games // 2, report, guess
         )
     rating = describe_rating(player, ladder, estimate, results, games.ledgers(), precision)
     if rating.forfeits:

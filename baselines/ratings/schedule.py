@@ -39,12 +39,16 @@ def measure(
     precision: float,
     most_pairs: int,
     report: Callable[[RatingEstimate], None] = lambda estimate: None,
+    guess: float | None = None,
 ) -> tuple[RatingEstimate, Results]:
     """Play rounds until the interval is within ±`precision`, or `most_pairs` are played.
 
     `play(pairs)` brings the games against each rung up to those numbers, and returns all results.
+    The first games are against the rung nearest to `guess`, if there is one.
     """
     pairs, rung = np.zeros(len(rung_elos), np.int64), _FIRST_RUNG
+    if guess is not None:
+        rung = int(np.abs(rung_elos - guess).argmin())
     while not pairs[rung] and pairs.sum() < most_pairs:  # Climb or descend to the agent's level.
         pairs[rung] = min(_TRIAL_PAIRS, most_pairs - pairs.sum())
         results = play(pairs)
