@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support import needs, needs_program
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -19,3 +20,13 @@ def reference_data():
     if not os.environ.get("UTTT_REFERENCE_DATA"):
         pytest.skip("UTTT_REFERENCE_DATA is not set")
     return Path(os.environ["UTTT_REFERENCE_DATA"])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with needs("playwright.sync_api").sync_playwright() as driver:
+        yield driver.chromium.launch(
+            executable_path=needs_program("chromium"),
+            args=["--disable-quic"],
+            chromium_sandbox=os.geteuid() != 0,
+        )

@@ -1,7 +1,7 @@
 // ---- CodinGame's protocol for Othello, which gives the whole board on each turn.
 
-// Follows the game to a position, and keeps the tree if it can. Nobody tells the bot of a pass, so
-// the opponent may have moved several times.
+// Follows the game to a position, and keeps the tree if that is one ply on. It may be further: the
+// referee passes for a bot without telling it.
 inline void follow(Search& search, const State& wanted) {
   auto is_wanted = [&](const State& state) {
     return state.mine == wanted.mine && state.theirs == wanted.theirs;

@@ -63,7 +63,8 @@ ZERO_INLINE Features find_features(const State& state) {
       !has_line[their_boards | theirs.winnable],
       found.open_cells % 2 == 1,
   };
-  const int BOARDS_START = 5 * 81, FACTS_START = BOARDS_START + 12 * 9, LEADS_START = FACTS_START + 7;
+  const int BOARDS_START = 5 * 81, FACTS_START = BOARDS_START + 12 * 9;
+  const int LEADS_START = FACTS_START + 7;
   for (int i = 0; i < 12; i++) found.inputs.set(BOARDS_START + 9 * i, board_planes[i]);
   for (int i = 0; i < 7; i++) found.inputs.set(FACTS_START + i, facts[i]);
   found.inputs.set(LEADS_START + (lead(state) < -3 ? 0 : at_most(lead(state) + 3, 6)), 1);
