@@ -259,6 +259,7 @@ def test_csv_columns_become_tags(read, delimiter):
 def test_csv_with_numbers_boards_and_games(read):
     assert read('id,actions\n1,"[37, 43]"')[0].moves == [F5, D6]
     assert read(f"board,moves\n{AFTER_F5},d6")[0].board == AFTER_F5
+    assert read("Opening plies,moves\n2.0,f5d6")[0].opening_plies == 2
     assert read("game,moves\nuttt-codingame,e5")[0].game == "uttt-codingame"
     assert read("game,board,moves\n12,3,f5 d6")[0].tags == {"game": "12", "board": "3"}
 

@@ -18,7 +18,7 @@ from uttt_env.games.record import GameRecord, check_record, has_result
 from uttt_env.render.plain_text import printable
 
 Made = TypeVar("Made")
-_PROBLEMS_KEPT, _BATCH_SIZE = 100, 2000
+_PROBLEMS_KEPT, _BATCH_SIZE = 100, 4000
 _NEVER_WRITTEN = (".wtb", ".jsonl", ".obf", ".sgf")  # Any other suffix gets a move list.
 
 

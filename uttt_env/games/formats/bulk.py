@@ -18,6 +18,9 @@ from uttt_env.games.position_batch import (
 
 _MOVES = r"(?:[a-zA-Z][0-9][ ,]*+)++"
 _SCORES = r"(?: *+;(?: *+[a-zA-Z][0-9]:[-+]?[0-9]++)?)*+"
+_BOARD = r"[^; \n]++(?: \w)?"  # It may not be one: the game's parser decides.
+# It matches every line once. Its groups are all empty for a line that is not plain.
+_LINE = re.compile(rf"^(?:({_MOVES})|({_BOARD})(?:{_SCORES}| *+; *+({_MOVES}))|.*)$", re.MULTILINE)
 
 
 def last_positions(
@@ -25,14 +28,12 @@ def last_positions(
 ) -> PositionBatch:
     """Lines that hold only a board, moves' names, or both, are read together. Any other entry is
     left to `read_one`. So is every entry if one is wrong, since only that can say what is wrong."""
-    board = game.habits.board_pattern or "[^;]+"
-    pattern = re.compile(rf"({_MOVES})|({board})(?:{_SCORES}| *+; *+({_MOVES}))")
-    matches = [pattern.fullmatch(entry.line) for entry in entries]
-    is_plain = np.array([match is not None for match in matches])
-    plain = list(filter(None, matches))
+    fields = _LINE.findall("\n".join([entry.line for entry in entries]))
+    is_plain = np.array(list(map(any, fields)))
+    plain = list(filter(any, fields))
     try:
-        origins = _origins(game, [match[2] for match in plain])
-        parts = [_played(game, origins, [match[1] or match[3] or "" for match in plain])]
+        origins = _origins(game, [board for _, board, _ in plain])
+        parts = [_played(game, origins, [alone or after_board for alone, _, after_board in plain])]
     except InputError:
         return PositionBatch(map(read_one, entries))
     if len(others := np.flatnonzero(~is_plain)) == 0:
@@ -41,7 +42,7 @@ def last_positions(
     return join_batches(parts)[np.argsort(np.concatenate([np.flatnonzero(is_plain), others]))]
 
 
-def _origins(game: Game, boards: Sequence[str | None]) -> np.ndarray:
+def _origins(game: Game, boards: Sequence[str]) -> np.ndarray:
     origins = np.repeat(game.start, len(boards), axis=0)
     if given := list(filter(None, boards)):
         origins[np.array(list(map(bool, boards)))] = game.parse_all(given)

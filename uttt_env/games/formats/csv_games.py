@@ -185,7 +185,8 @@ def _foreign_record(dialect: Dialect, row: _Row, index: int) -> GameRecord:
     if not row.cell(*_PLAYER_COLUMNS[0]) and row.cell("player2"):
         players = row.cell("player1"), row.cell("player2")
     tags = {name: text for name, text in row.others.items() if text}
-    return read_moves(dialect, Moves(row.moves, board), players=players, index=index, tags=tags)
+    record = read_moves(dialect, Moves(row.moves, board), players=players, index=index, tags=tags)
+    return with_opening_plies(record, _whole_number(row.cell("openingplies")))
 
 
 def _own_record(dialect: Dialect, row: _Row, index: int) -> GameRecord:

@@ -1,5 +1,6 @@
 """Text files as people save them, and what a reader does with a bad entry."""
 
+import functools
 import itertools
 import json
 from collections.abc import Callable, Iterator
@@ -50,30 +51,37 @@ class TextFile:
         with path.open("rb") as file:
             self._encoding = json.detect_encoding(file.read(4))  # UTF-8, UTF-16 or UTF-32
 
-    def raw_lines(self) -> Iterator[Line]:
-        """Every line, with its white space but without its line ending."""
+    def _texts(self) -> Iterator[tuple[int, str, bool]]:
+        """The fields of each `Line`. A plain tuple is far quicker to make."""
         errors = "surrogateescape" if self._encoding.startswith("utf-8") else "replace"
         with self.path.open(encoding=self._encoding, errors=errors) as file:
-            for number in itertools.count(1):
-                if not (text := file.readline(MAX_LINE + 1)):
-                    return
+            texts = iter(functools.partial(file.readline, MAX_LINE + 1), "")
+            for number, text in enumerate(texts, 1):
                 # Files that were joined have byte-order marks inside, and DOS ends one with Ctrl-Z.
                 shorn = text.rstrip("\n").strip("\ufeff\x1a")
-                yield Line(number, shorn.translate(_WINDOWS_1252), len(text) > MAX_LINE)
-                while text and not text.endswith("\n"):
+                if not shorn.isascii():
+                    shorn = shorn.translate(_WINDOWS_1252)
+                yield number, shorn, len(text) > MAX_LINE
+                while text and text[-1] != "\n":
                     text = file.readline(MAX_LINE)
+
+    def _stripped_texts(self) -> Iterator[tuple[int, str, bool]]:
+        for number, text, is_too_long in self._texts():
+            text = text.strip().strip("\ufeff\x1a").strip()
+            if text or is_too_long:
+                yield number, text or "...", is_too_long
+
+    def raw_lines(self) -> Iterator[Line]:
+        """Every line, with its white space but without its line ending."""
+        return itertools.starmap(Line, self._texts())
 
     def lines(self) -> Iterator[Line]:
         """The lines that are not blank, stripped."""
-        for number, text, is_too_long in self.raw_lines():
-            if text := text.strip().strip("\ufeff\x1a").strip():
-                yield Line(number, text, is_too_long)
-            elif is_too_long:
-                yield Line(number, "...", is_too_long)
+        return itertools.starmap(Line, self._stripped_texts())
 
     def content_lines(self) -> Iterator[Line]:
         """`lines` without comments, which start at `#` or `%`, or a spreadsheet's empty rows."""
-        for number, text, is_too_long in self.lines():
+        for number, text, is_too_long in self._stripped_texts():
             content = text.partition("#")[0].partition("%")[0].strip()
             if content.strip(',;\t "') or is_too_long:
                 yield Line(number, content or text, is_too_long)
