@@ -47,6 +47,11 @@ def seat_of_first(index: Any) -> Any:
     return index % 2
 
 
+def forfeit_note(name: str, forfeits: int, games: int, reasons: Iterable[str]) -> str:
+    commonest = Counter(reasons).most_common(1)[0][0]
+    return f"{name} FORFEITED {forfeits:,} of {games:,} games, for example: {commonest}"
+
+
 class Ledger(Sequence[GameRecord]):
     """As a sequence: the records of the whole pairs from the start, up to any SPRT decision.
 
@@ -166,17 +171,26 @@ class Ledger(Sequence[GameRecord]):
             **self._details[row["details"]]._asdict(),
         )
 
+    def reverse(self) -> None:
+        """Make the second side the first. So the two games of each pair change places."""
+        self.sides, self.pairs = self.sides[::-1], self.pairs[::-1]
+        self.rows = rows = self.rows[np.arange(len(self.rows)) ^ 1]
+        rows["points"] = 2 - rows["points"]
+        for by_side in ("seconds", "moves"):
+            rows[by_side] = rows[by_side][:, ::-1].copy()
+
+    def forfeited_by(self, side: int) -> np.ndarray:
+        """The indices of the games that a side forfeited."""
+        rows = self.rows[: len(self)]
+        return np.flatnonzero(rows["forfeit"] & (rows["points"] == 2 * side))
+
     def forfeit_notes(self) -> list[str]:
-        """A sentence for each side that forfeited, with its commonest reason."""
-        rows, notes = self.rows[: len(self)], []
-        for side, name in enumerate(self.sides):
-            lost = np.flatnonzero(rows["forfeit"] & (rows["points"] == 2 * side))
-            if len(lost):
-                reason = Counter(self[index].reason for index in lost[:100]).most_common(1)[0][0]
-                notes.append(
-                    f"{name} FORFEITED {len(lost):,} of {len(self):,} games, for example: {reason}"
-                )
-        return notes
+        """A sentence for each side that forfeited."""
+        return [
+            forfeit_note(name, len(lost), len(self), (self[index].reason for index in lost[:100]))
+            for side, name in enumerate(self.sides)
+            if len(lost := self.forfeited_by(side))
+        ]
 
     def __len__(self) -> int:
         return self._counted

@@ -15,6 +15,7 @@ import uttt_env
 from baselines.arena import same_play
 from baselines.arena.game_loop import turn_seeds
 from baselines.arena.ledger import Ledger, seat_of_first
+from baselines.engines.limits import may_be_chance
 from uttt_env.agents.base import BatchAgent
 from uttt_env.errors import InputError
 from uttt_env.files import check_replaceable, check_same_settings, open_exclusively
@@ -113,18 +114,16 @@ class MatchLog:
 
 
 def check_logged_play(
-    ledger: Ledger, sides: Sequence[BatchAgent], games_seed: np.uint64, path: object
-) -> list[str]:
-    """Refuse a log whose agents now play otherwise. Return notes on anything left in doubt."""
+    ledger: Ledger, side: int, agent: BatchAgent, games_seed: np.uint64, path: object
+) -> Sequence[str]:
+    """Refuse a log if this side now plays otherwise. Return notes on anything left in doubt."""
     indices = np.flatnonzero(ledger.rows["played"])
-    notes: list[str] = []
-    for side, agent in enumerate(sides):
-        if turns := int(ledger.rows["moves"][indices, side].sum()):
-            seconds = ledger.rows["seconds"][indices, side].sum()
-            count = same_play.moves_to_ask(seconds / turns, turns)
-            if stored := _logged_moves(ledger, indices, side, games_seed, count):
-                notes += same_play.check_same_play(agent, stored, path)
-    return notes
+    if turns := int(ledger.rows["moves"][indices, side].sum()):
+        seconds = ledger.rows["seconds"][indices, side].sum()
+        count = same_play.moves_to_ask(seconds / turns, turns)
+        if stored := _logged_moves(ledger, indices, side, games_seed, count):
+            return same_play.check_same_play(agent, stored, path)
+    return []
 
 
 def _logged_moves(
@@ -134,7 +133,8 @@ def _logged_moves(
     rng, turns = np.random.default_rng(0), []
     for index in rng.permutation(indices)[:count].tolist():
         record, seat = ledger.record(index), seat_of_first(index) ^ side
-        actions = [*record.moves, same_play.FORFEIT] if record.ending == "forfeit" else record.moves
+        would_recur = record.ending == "forfeit" and not may_be_chance(record.reason)
+        actions = [*record.moves, same_play.FORFEIT] if would_recur else record.moves
         starter = record.position(0).to_move
         turns += [
             (record, ply, actions[ply])

@@ -4,20 +4,23 @@ import contextlib
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from pathlib import Path
 
 import numpy as np
 
+from baselines.arena.contest import Contest, all_loaded
+from baselines.arena.entries import read_entry
 from baselines.arena.jobs import Job, job_size, play_job, seconds_per_game
 from baselines.arena.ledger import Ledger
 from baselines.arena.openings import OpeningSource
 from baselines.arena.result import MatchResult, undecided_note
 from baselines.arena.series import MAX_GAMES, Series
+from baselines.engines.limits import Limits
 from baselines.progress import announce_compiling, progress_bar
-from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
-from uttt_env.agents.specs import AgentLike, make_player
+from uttt_env.agents.specs import AgentLike
 from uttt_env.errors import IllegalMoveWarning, InputError, check_integer, check_seed, shown
 from uttt_env.games.description import find_game
 from uttt_env.render.plain_text import printable
@@ -49,6 +52,8 @@ def evaluate(
     executor: Executor | None = None,
     progress: bool = True,
     shuffle_openings: bool = False,
+    move_time: float | str | None = None,
+    memory: int | str | None = None,
 ) -> MatchResult:
     """Play a match. Each side is a spec, an Agent, a batch policy or a model.
 
@@ -61,6 +66,8 @@ def evaluate(
     sprt: `(elo0, elo1)` or `(elo0, elo1, alpha, beta)`, in logistic Elo: stop as soon as the test
         decides, or after `games` if it does not
     out: a log to append games to as they finish; the same call resumes it
+    move_time, memory: limits such as `"1s"` and `"1GB"`, or in seconds and bytes. With either, each
+        Python player runs in a process of its own, and forfeits a game in which it fails
     """
     games, seed = check_games(games), check_seed(seed)
     if sprt is not None and np.shape(sprt) not in ((2,), (4,)):
@@ -68,11 +75,17 @@ def evaluate(
             f"sprt must be (elo0, elo1) or (elo0, elo1, alpha, beta), not {shown(sprt)}."
         )
     announce_compiling(progress)
-    sides = make_player(first, game), make_player(second, game)
-    with closing_all(sides), Workers(workers, executor) as pool:
+    entries = read_entry(first), read_entry(second)
+    output = None if out is None else Path(f"{os.path.splitext(out)[0]}-output")
+    contest = Contest.of(entries, game, Limits.read(move_time, memory), output)
+    with contextlib.ExitStack() as stack:
+        pool = Workers(workers, executor)
+        sides = stack.enter_context(all_loaded(contest, entries, pool.count))
         return play_match(
             sides,
-            pool,
+            stack.enter_context(pool),
+            names=[entry.name or str(side) for entry, side in zip(entries, sides, strict=True)],
+            conditions=contest.settings(entries),
             game=game,
             games=games,
             seed=seed,
@@ -98,10 +111,13 @@ def play_match(
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
     shuffle_openings: bool = False,
+    names: Sequence[str] | None = None,
+    conditions: Mapping[str, object] | None = None,
 ) -> MatchResult:
     """`evaluate`, for checked arguments. The caller closes the agents and the pool."""
     with contextlib.ExitStack() as stack:
-        update = stack.enter_context(progress_bar(f"{sides[0]} v {sides[1]}", games, progress))
+        label = " v ".join(map(str, names or sides))
+        update = stack.enter_context(progress_bar(label, games, progress))
         series = Series(
             sides,
             game=game,
@@ -112,6 +128,8 @@ def play_match(
             shuffle_openings=shuffle_openings,
             sprt=sprt,
             out=out,
+            names=names,
+            conditions=conditions,
         )
         ledger = stack.enter_context(series).ledger
         if ledger.games_added and progress:
@@ -119,7 +137,7 @@ def play_match(
                 printable(f"Resuming {out}, which holds {ledger.games_added:,} games."),
                 file=sys.stderr,
             )
-        for indices, played in pool.run(play_job, _jobs(series, pool, is_logged=out is not None)):
+        for indices, played in pool.run(play_job, jobs_of(series, pool)):
             series.add(indices, played)
             if ledger.is_complete:
                 break
@@ -137,13 +155,13 @@ def play_match(
     return MatchResult.of(ledger, seed)
 
 
-def _jobs(series: Series, pool: Workers, is_logged: bool) -> Iterator[Job]:
+def jobs_of(series: Series, pool: Workers) -> Iterator[Job]:
     """The games that are still to be played, in groups."""
     missing, sides, given = series.missing(), series.sides, 0
     seconds = seconds_per_game(find_game(series.ledger.game), sides)
     size = job_size(sides, seconds, len(missing), pool)
     while given < len(missing) and not series.ledger.is_complete:
-        count = min(size, _games_to_risk(series.ledger)) if is_logged else size
+        count = min(size, _games_to_risk(series.ledger)) if series.out is not None else size
         yield series.job(missing[given : given + count], is_copy=not pool.is_local)
         given += count
 

@@ -39,6 +39,12 @@ def _duration(seconds: float) -> str:
     return f"{seconds * 1000:.3g} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.1f} us"
 
 
+def has_many_repeats(ledger: Ledger) -> bool:
+    """Whether many pairs of games were the same as others, and not for the sake of forfeits."""
+    has_forfeits = ledger.rows["forfeit"][: len(ledger)].any()
+    return not has_forfeits and ledger.evidence().sum() < 0.9 * sum(ledger.pairs)
+
+
 def _how_to_vary(ledger: Ledger) -> str:
     if ledger.takes_openings:
         return "Vary the openings more."
@@ -88,7 +94,7 @@ class MatchResult(report.Report):
         moves = np.maximum(1, rows["moves"].sum(axis=0))
         seconds = rows["seconds"].sum(axis=0, dtype=float) / moves
         distinct, notes = len(np.unique(rows["hash"])), ledger.forfeit_notes()
-        if evidence.sum() < 0.9 * sum(ledger.pairs) and not notes:
+        if has_many_repeats(ledger):
             notes.append(
                 f"Only {distinct:,} of the {len(rows):,} games differ, and the interval counts "
                 f"repeats once. {_how_to_vary(ledger)}"

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baselines.engines.isolated import IsolatedAgent
+from baselines.engines.limits import may_be_chance
 from uttt_env.agents.asking import choose, for_some_games
 from uttt_env.agents.base import BatchAgent
 from uttt_env.errors import InputError
@@ -16,9 +18,15 @@ from uttt_env.games.position_batch import PositionBatch
 
 MOST_MOVES, FEWEST_MOVES = 200, 16  # that are asked of one agent
 FORFEIT = -1  # in place of a stored move: the agent had no legal one
+_NO_ANSWER = -2  # It lost on time, or in another way that says nothing of how it plays.
+_TRIAL_MOVES = 4
 _TIME_SHARE, _FREE_SECONDS = 0.02, 1.0  # The check may take this share of the work's own time.
 _ROUNDING_SHARE = 0.02  # of the moves, which may differ because arithmetic varies with the batch
 _UNSTEADY_SHARE = 0.25
+
+
+class ChangedAgentError(InputError):
+    """An agent no longer plays as it did in stored work."""
 
 
 class StoredMoves(NamedTuple):
@@ -36,7 +44,17 @@ def moves_to_ask(seconds_per_move: float, stored_moves: int) -> int:
 def _ask(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
     with for_some_games(agent) as player:
         choices = choose(player, positions, seeds)
-    return np.where(choices.are_legal(positions), choices.actions, FORFEIT)
+    actions = np.where(choices.are_legal(positions), choices.actions, FORFEIT)
+    actions[[row for row, fault in choices.faults.items() if may_be_chance(fault)]] = _NO_ANSWER
+    return actions
+
+
+def _hangs(agent: BatchAgent, stored: StoredMoves) -> bool:
+    """Whether a player on a clock gives no answers just now. Asking for all would take long."""
+    if not isinstance(agent, IsolatedAgent):
+        return False
+    trial = _ask(agent, stored.positions[:_TRIAL_MOVES], stored.seeds[:_TRIAL_MOVES])
+    return bool((trial == _NO_ANSWER).all())
 
 
 def check_same_play(agent: BatchAgent, stored: StoredMoves, path: object) -> Sequence[str]:
@@ -45,10 +63,10 @@ def check_same_play(agent: BatchAgent, stored: StoredMoves, path: object) -> Seq
         f"{path} was resumed, but was not checked against {agent}, which does not repeat its own "
         "moves. If it has changed since, this result mixes the old agent with the new."
     )
-    if not agent.repeatable:
+    if not agent.repeatable or _hangs(agent, stored):
         return [unchecked]
     actions = _ask(agent, stored.positions, stored.seeds)
-    differing = np.flatnonzero(actions != stored.actions)
+    differing = np.flatnonzero((actions != stored.actions) & (actions != _NO_ANSWER))
     if not len(differing):
         return []
 
@@ -63,7 +81,7 @@ def check_same_play(agent: BatchAgent, stored: StoredMoves, path: object) -> Seq
             f"{path} was resumed, though {agent} now plays otherwise in {count}. That is few "
             "enough to be rounding."
         ]
-    raise InputError(
+    raise ChangedAgentError(
         f"{path} was made with another version of {agent}: it now plays otherwise in {count}, "
         f"such as in {positions[0]!r}. Nothing was changed: restore the agent to resume, or choose "
         "another path."

@@ -6,7 +6,7 @@ one series from start to end. A rating plays several, a little at a time.
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -29,6 +29,10 @@ class Series:
     """A context. With `out`, entering it resumes that log, and holds it until the exit.
 
     The log of an open-ended series resumes with any number of `games`.
+
+    names: those of the sides, if not their own
+    conditions: further settings for the log, such as a contest's limits
+    checks_play: whether entering it calls `check_play` for both sides
     """
 
     def __init__(
@@ -44,10 +48,13 @@ class Series:
         sprt: Sequence[float] | None = None,
         out: str | os.PathLike[str] | None = None,
         is_open_ended: bool = False,
+        names: Sequence[str] | None = None,
+        conditions: Mapping[str, object] | None = None,
+        checks_play: bool = True,
     ) -> None:
-        self.sides, self._out = sides, out
-        names = str(sides[0]), str(sides[1])
-        self.ledger = Ledger(game, names, games, None if sprt is None else Sprt(*sprt))
+        self.sides, self.out, self._checks_play = sides, out, checks_play
+        first, second = map(str, names or sides)
+        self.ledger = Ledger(game, (first, second), games, None if sprt is None else Sprt(*sprt))
         self._games_seed = np.uint64(sub_seed(seed, _GAMES_STREAM))
         logged = logged_settings(out)
         if any(side.needs_empty_board for side in sides) and (
@@ -74,32 +81,39 @@ class Series:
             )
         self._settings = {
             "game": game,
-            "first": names[0],
-            "second": names[1],
+            "first": first,
+            "second": second,
             "games": MAX_GAMES if is_open_ended else games,
             "seed": seed,
             **self._openings.settings,
             "sprt": None if sprt is None else list(map(float, sprt)),
+            **(conditions or {}),
         }
         self._log: MatchLog | None = None
         self._held = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
-        if self._out is not None:
+        if self.out is not None:
             fingerprints = [str(agent.fingerprint()) for agent in self.sides]
             with contextlib.ExitStack() as stack:
-                log = MatchLog(self._out, self._settings | {"fingerprints": fingerprints})
+                log = MatchLog(self.out, self._settings | {"fingerprints": fingerprints})
                 records, games = stack.enter_context(log).read(), len(self.ledger.rows)
                 self.ledger.add(record for record in records if (record.index or 0) < games)
-                self.ledger.notes += check_logged_play(
-                    self.ledger, self.sides, self._games_seed, self._out
-                )
+                for side in (0, 1) if self._checks_play else ():
+                    self.ledger.notes += self.check_play(side)
                 log.mend()
                 self._log, self._held = log, stack.pop_all()
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._held.close()
+
+    def check_play(self, side: int) -> Sequence[str]:
+        """Raise ChangedAgentError if a side no longer plays as logged. Return any doubts."""
+        return check_logged_play(self.ledger, side, self.sides[side], self._games_seed, self.out)
 
     def missing(self, games: int | None = None) -> np.ndarray:
         """The indices of the games that are still to be played, among the first `games`."""

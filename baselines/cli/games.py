@@ -5,6 +5,7 @@ import inspect
 import itertools
 import os
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
 from typing import Annotated
@@ -65,10 +66,35 @@ def play(
     game: o.GameName = "uttt",
     seat: Annotated[int, Option(help="0 to move first, 1 to move second.")] = 0,
     seed: Annotated[int | None, Option(help="Fixes the opponent's choices.")] = None,
+    save: Annotated[
+        Path | None,
+        Option("--save", "--out", help="Write the game to this new .pgn, .ggf, .csv or .txt file."),
+    ] = None,
 ) -> None:
     """Play against an agent in the terminal."""
     human_game = HumanGame(opponent, game, seat, seed)
-    side = find_game(game).player_names[seat]
+    if save:
+        save = _check_game_can_be_saved(save, human_game.position)
+    try:
+        _play_in_terminal(human_game)
+    finally:  # A game that Ctrl-C or the opponent's failure cuts short is saved too.
+        if save and human_game.position.moves:
+            uttt_env.write_games(save, [human_game.record()])
+            print(printable(f"Saved the game to {save}."))
+
+
+def _check_game_can_be_saved(path: Path, start: Position) -> Path:
+    """Before the game, and not after it: it cannot be played again."""
+    if (file := check_output(path)).exists():
+        raise InputError(f"{file} exists already. Choose a new file, so that no game is lost.")
+    with tempfile.TemporaryDirectory() as folder:
+        uttt_env.write_games(Path(folder, file.name), [GameRecord.from_position(start.playout())])
+    return file
+
+
+def _play_in_terminal(human_game: HumanGame) -> None:
+    seat = human_game.seat
+    side = find_game(human_game.position.game).player_names[seat]
     symbol = "" if side == "XO"[seat] else f" ({'XO'[seat]})"
     name = printable(human_game.opponent)
     print(f"You are {side}{symbol} against {name}. A * marks each legal move.")

@@ -17,6 +17,13 @@ MaxGames = Annotated[int, Option(help="Stop a rating after this many games regar
 Logs = Annotated[
     Path | None, Option(help="A folder for the games' logs. The same command resumes.")
 ]
+MoveTime = Annotated[
+    str | None,
+    Option(metavar="TIME", help="Such as 1s or 100ms. A player that takes longer forfeits."),
+]
+Memory = Annotated[
+    str | None, Option(metavar="SIZE", help="Such as 1GB. A player that uses more forfeits.")
+]
 
 
 def rate(
@@ -30,6 +37,8 @@ def rate(
     scheduler: o.Scheduler = None,
     json: o.Json = False,
     out: Logs = None,
+    move_time: MoveTime = None,
+    memory: Memory = None,
 ) -> None:
     """Rate an agent on the ladder, where mcts:1000 is 1000 Elo."""
     with o.reporting(json, export, agent) as results, o.placement(workers, scheduler) as where:
@@ -41,13 +50,20 @@ def rate(
                 precision=precision,
                 max_games=max_games,
                 out=out,
+                move_time=move_time,
+                memory=memory,
                 **where,
             )
         )
 
 
 def tournament(
-    agents: Annotated[list[str], Argument(help="Two or more agents.")],
+    agents: Annotated[
+        list[str],
+        Argument(
+            help="Agents, each as SPEC or NAME=SPEC; or folders of NAME.py and NAME/agent.py."
+        ),
+    ],
     game: o.GameName = "uttt",
     games: o.Games = 200,
     seed: o.Seed = 0,
@@ -66,6 +82,8 @@ def tournament(
         Option(help="AGENT=ELO, such as mcts:1000=1000. May be repeated."),
     ] = None,
     shuffle_openings: o.ShuffleOpenings = False,
+    move_time: MoveTime = None,
+    memory: Memory = None,
 ) -> None:
     """Play a round robin or a gauntlet, and print ratings and a cross table."""
     with (
@@ -84,6 +102,8 @@ def tournament(
                 shuffle_openings=shuffle_openings,
                 out=out,
                 anchor=dict(map(_read_anchor, anchor)) if anchor else None,
+                move_time=move_time,
+                memory=memory,
                 **where,
             )
         )

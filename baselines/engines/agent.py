@@ -1,5 +1,6 @@
 """An outside engine as an agent, whatever its protocol."""
 
+import contextlib
 import copy
 import os
 import re
@@ -92,6 +93,11 @@ class EngineAgent(BatchAgent):
     def close(self) -> None:
         while self._idle:
             self._idle.pop().process.close()
+
+    def try_to_start(self, position: Position) -> None:
+        """Have it make a move that counts for nothing. Raise InputError if it cannot start."""
+        with contextlib.closing(self), contextlib.suppress(Forfeit):  # Its games will show that.
+            self._move(position)
 
     def _greet(self, process: Process, position: Position, deadline: float) -> None:
         """Make a new process ready for the game that this position is from."""

@@ -4,7 +4,6 @@ In a game of marks, such as UTTT, a bot hears the opponent's last move. In a gam
 Othello, it is shown the whole board. Either way it is then offered a list of legal moves.
 """
 
-import contextlib
 import re
 import time
 import warnings
@@ -72,16 +71,13 @@ class CodinGameAgent(EngineAgent):
         for _ in range(_TRIAL_PLIES):  # No bot would choose these moves by itself.
             trial = trial.play(trial.legal_actions()[1])
         try:
-            with contextlib.suppress(Forfeit):  # Its games will show that.
-                self._move(trial)
+            self.try_to_start(trial)
             self.ignores_offers = False
         except IgnoredOffer as ignored:
             if is_required:
                 raise
             self.ignores_offers = True
             warnings.warn(str(ignored), stacklevel=2)
-        finally:
-            self.close()
 
     def _ask(self, game: EngineGame, position: Position) -> int:
         if find_game(position.game).pieces == "discs":

@@ -1,6 +1,7 @@
 """A contest's limits on time and memory, and the time that is not charged to a player."""
 
 import contextlib
+import math
 import re
 import threading
 import time
@@ -44,18 +45,20 @@ def _check_memory(memory: object) -> int:
 class Forfeit(Exception):
     """A player's process hung, crashed or talked nonsense. The message is the record's reason."""
 
+    seconds = 0.0  # how long it is known to have thought
+
 
 class Timeout(Forfeit):
     def __init__(self, seconds: float | None = None, limit: float | None = None) -> None:
         taken = "" if seconds is None else f" after {seconds:.3f} s (the limit is {limit:g} s)"
         super().__init__(f"timed out{taken}")
+        self.seconds = seconds or 0.0
 
 
 class OutOfMemory(Forfeit):
     def __init__(self, used: int, limit: int) -> None:
-        super().__init__(
-            f"used too much memory: {used / 2**20:,.0f} MB (the limit is {limit / 2**20:,.0f} MB)"
-        )
+        megabytes, allowed = math.ceil(used / 2**20), limit // 2**20
+        super().__init__(f"used too much memory: {megabytes:,} MB (the limit is {allowed:,} MB)")
 
 
 def may_be_chance(reason: str) -> bool:

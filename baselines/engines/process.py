@@ -149,6 +149,9 @@ class Process:
             target=_pump_lines, args=(self._child.stdout, self._lines, ended), daemon=True
         ).start()
 
+    def is_running(self) -> bool:
+        return self._child.poll() is None
+
     def confirm_start(self) -> None:
         """It has answered, so whatever goes wrong from now on is a forfeit."""
         self._unread.close()

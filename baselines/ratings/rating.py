@@ -4,21 +4,24 @@ import contextlib
 import math
 import os
 import warnings
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from pathlib import Path
 
 import numpy as np
 
+from baselines.arena.contest import Contest, all_loaded
+from baselines.arena.entries import read_entry
 from baselines.arena.jobs import Job, job_size, play_job, regroup, seconds_per_game
 from baselines.arena.ledger import Ledger
 from baselines.arena.match import check_games
 from baselines.arena.series import Series
+from baselines.engines.limits import Limits
 from baselines.progress import announce_compiling, progress_bar
 from baselines.ratings import schedule
 from baselines.ratings.estimate import RatingEstimate, Results
 from baselines.ratings.ladder import Ladder, shipped_ladder
 from baselines.ratings.rating_result import Rating, describe_rating
-from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import IllegalMoveWarning, check_number, check_seed
@@ -42,12 +45,15 @@ def rate(
     executor: Executor | None = None,
     progress: bool = True,
     out: str | os.PathLike[str] | None = None,
+    move_time: float | str | None = None,
+    memory: int | str | None = None,
 ) -> Rating:
     """Rate a spec, an Agent, a batch policy or a model on the ladder, where `mcts:1000` is 1000.
 
     It plays until the 95% interval is within ±`precision` Elo, or `max_games` are played.
 
     out: a folder for a log of its games against each rung; the same call resumes
+    move_time, memory: limits for the agent, as in `evaluate`. The rungs have none
     """
     precision, max_games, seed = (
         check_precision(precision),
@@ -55,17 +61,20 @@ def rate(
         check_seed(seed),
     )
     announce_compiling(progress)
-    player = make_player(agent, game)
-    with closing_all([player]), Workers(workers, executor) as pool:
+    entries, ladder, pool = [read_entry(agent)], shipped_ladder(game), Workers(workers, executor)
+    output = None if out is None else Path(out, "output")
+    contest = Contest.of(entries, game, Limits.read(move_time, memory), output)
+    with all_loaded(contest, entries, pool.count) as (player,), pool:
         return place(
             player,
-            shipped_ladder(game),
+            ladder,
             pool,
             seed=seed,
             precision=precision,
             max_games=max_games,
             out=out,
             progress=progress,
+            conditions=contest.settings(entries),
         )
 
 
@@ -80,6 +89,7 @@ def place(
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
     guess: float | None = None,
+    conditions: Mapping[str, object] | None = None,
 ) -> Rating:
     """`rate`, for checked arguments. The caller closes the agent and the pool.
 
@@ -87,7 +97,7 @@ def place(
     """
     with contextlib.ExitStack() as stack:
         update = stack.enter_context(progress_bar(f"Rating {player}", 1, progress))
-        games = _RungGames(player, ladder, pool, seed, max_games, out, stack)
+        games = _RungGames(player, ladder, pool, seed, max_games, out, conditions, stack)
 
         def report(estimate: RatingEstimate) -> None:
             margin = f" ± {estimate.margin:,.0f}" if math.isfinite(estimate.margin) else ""
@@ -116,10 +126,12 @@ class _RungGames:
         seed: int,
         max_games: int,
         out: str | os.PathLike[str] | None,
+        conditions: Mapping[str, object] | None,
         stack: contextlib.ExitStack,
     ) -> None:
         self._player, self._game, self._pool, self._stack = player, ladder.game, pool, stack
         self._seed, self._max_games, self._out = seed, max_games, out
+        self._conditions = conditions
         self._rungs = [make_player(name, ladder.game) for name in ladder.rungs]
         self.rung_seconds = np.array([self._seconds([rung]) for rung in self._rungs])
         self._series: dict[int, Series] = {}
@@ -138,6 +150,7 @@ class _RungGames:
                 seed=sub_seed(self._seed, rung) % 2**32,
                 out=None if self._out is None else Path(self._out, file),
                 is_open_ended=True,
+                conditions=self._conditions,
             )
             self._series[rung] = self._stack.enter_context(series)
         return self._series[rung]

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from baselines.arena.result import MatchResult, match_section, match_summary
 from baselines.reports import report, tables
@@ -14,12 +14,10 @@ from uttt_env.render.chart import Estimate, IntervalChart, has_open_end, shorten
 
 # These keep a page small however many play. The pairings of the strongest players come first.
 _PAIRINGS_IN_DETAIL, _PAIRINGS_WITH_CHARTS, _GAMES_IN_VIEWER = 66, 21, 20
-_WARNINGS_SHOWN, _NAMES_IN_A_SENTENCE = 20, 4
+_NAMES_IN_A_SENTENCE = 4
 
 
-class Standing(NamedTuple):
-    """One player's line in a tournament's table."""
-
+class _Line(NamedTuple):
     name: str
     elo: float  # relative to the average player, or to the anchors
     elo_interval: tuple[float, float]  # open-ended for a player who won, or lost, every game
@@ -27,7 +25,39 @@ class Standing(NamedTuple):
     games: int
 
 
-def _listed(names: Sequence[str]) -> str:
+class Standing(_Line):
+    """One player's line in a tournament's table.
+
+    As a tuple it is `(name, elo, elo_interval, score, games)`. `forfeits`, the number of games that
+    it lost by forfeit, is known only by name.
+    """
+
+    forfeits: int = 0
+
+    def __new__(
+        cls,
+        name: str,
+        elo: float,
+        elo_interval: tuple[float, float],
+        score: float,
+        games: int,
+        forfeits: int = 0,
+    ) -> Self:
+        standing = super().__new__(cls, name, elo, elo_interval, score, games)
+        standing.forfeits = forfeits
+        return standing
+
+    def _asdict(self) -> dict[str, Any]:  # type: ignore[misc]
+        return super()._asdict() | {"forfeits": self.forfeits}
+
+    def _replace(self, **changes: Any) -> Self:  # type: ignore[misc, override]
+        return type(self)(**self._asdict() | changes)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, forfeits={self.forfeits})"
+
+
+def listed(names: Sequence[str]) -> str:
     if len(names) > _NAMES_IN_A_SENTENCE:
         kept = _NAMES_IN_A_SENTENCE - 1
         names = [*names[:kept], f"{len(names) - kept} others"]
@@ -43,6 +73,8 @@ class TournamentResult(report.Report):
     standings: list[Standing]
     matches: dict[tuple[str, str], MatchResult]
     anchor: dict[str, float] | None = None  # the players whose Elo was given
+    not_loaded: dict[str, str] = dataclasses.field(default_factory=dict)  # the reason, by name
+    notes: list[str] = dataclasses.field(default_factory=list)  # warnings about the result
 
     def score(self, player: str, opponent: str) -> float | None:
         """One player's score against another, or None if they did not meet."""
@@ -83,7 +115,7 @@ class TournamentResult(report.Report):
             )
         else:
             findings = [
-                f"{words} {_listed(names)}"
+                f"{words} {listed(names)}"
                 for words, names in [
                     ("stronger than", beaten),
                     ("weaker than", stronger),
@@ -97,20 +129,27 @@ class TournamentResult(report.Report):
             )
         if forfeits := sum(match.forfeits for match in self.matches.values()):
             verdict += f" Forfeits decided {forfeits:,} of the games."
+        if self.not_loaded:
+            verdict += f" {listed(list(self.not_loaded))} could not be loaded, and did not play."
         return verdict
 
     def _scale(self) -> str:
         if not self.anchor:
             return "Elo over the average player"
         anchors = [f"{shortened(name, 30)} at {elo:,.0f}" for name, elo in self.anchor.items()]
-        return f"Elo with {_listed(anchors)}"
+        return f"Elo with {listed(anchors)}"
 
     def _standings_table(self) -> tables.Table:
         write = "{:,.0f}".format if self.anchor else signed
-        rows: tables.Table = [("player", self._scale(), "95% interval", "score", "games")]
-        for name, elo, interval, score, games in self.standings:
+        rows: tables.Table = [
+            ("player", self._scale(), "95% interval", "score", "games", "forfeits")
+        ]
+        for standing in self.standings:
+            name, elo, interval, score, games = standing
             stated = "anchor" if name in (self.anchor or ()) else elo_range(*interval, write)
-            rows.append((name, write(elo), stated, f"{score:.3f}", f"{games:,}"))
+            rows.append(
+                (name, write(elo), stated, f"{score:.3f}", f"{games:,}", f"{standing.forfeits:,}")
+            )
         return rows
 
     def _cross_table(self) -> tables.Table:
@@ -134,10 +173,8 @@ class TournamentResult(report.Report):
                 "A clean sweep sets no limit on a gap in Elo. The Elo that is stated counts half "
                 "a drawn game more in each match."
             )
-        warnings = [f"WARNING: {note}" for match in self.matches.values() for note in match.notes]
-        if (unshown := len(warnings) - _WARNINGS_SHOWN) > 0:
-            warnings[_WARNINGS_SHOWN:] = [f"WARNING: {unshown:,} more are in the matches' notes."]
-        return notes + warnings
+        notes += [f"NOT LOADED: {name}: {reason}" for name, reason in self.not_loaded.items()]
+        return notes + [f"WARNING: {note}" for note in self.notes]
 
     def _chart(self) -> IntervalChart:
         return IntervalChart(
@@ -147,13 +184,10 @@ class TournamentResult(report.Report):
         )
 
     def _top_matches(self, count: int) -> list[MatchResult]:
-        """The matches among the strongest, under the names that the tournament gave the players."""
+        """The matches among the strongest."""
         ranks = {standing.name: rank for rank, standing in enumerate(self.standings)}
         pairings = sorted(self.matches, key=lambda pair: sorted(map(ranks.__getitem__, pair))[::-1])
-        return [
-            dataclasses.replace(self.matches[first, second], first=first, second=second)
-            for first, second in pairings[:count]
-        ]
+        return [self.matches[pairing] for pairing in pairings[:count]]
 
     def _details(self) -> list[Section]:
         sections = [
@@ -173,11 +207,9 @@ class TournamentResult(report.Report):
     def _replays(self) -> list[Replay]:
         matches, replays = self._top_matches(_GAMES_IN_VIEWER // 2), []
         for match in matches:
-            sides = match.first, match.second
-            pairing = " v ".join(shortened(name, 30) for name in sides)
+            pairing = " v ".join(shortened(name, 30) for name in (match.first, match.second))
             for record in match._sample(min(6, _GAMES_IN_VIEWER // len(matches))):
-                players = sides[::-1] if (record.index or 0) % 2 else sides
-                replay = replay_of(dataclasses.replace(record, players=players))
+                replay = replay_of(record)
                 replays.append(replay._replace(label=f"{pairing}. {replay.label}"))
         return replays
 
@@ -190,10 +222,14 @@ class TournamentResult(report.Report):
             "standings": standings,
             "matches": list(map(match_summary, self.matches.values())),
             "anchor": self.anchor,
+            "not_loaded": self.not_loaded,
+            "notes": self.notes,
         }
 
     def _csv_rows(self) -> tables.Rows:
         names = [standing.name for standing in self.standings]
-        yield "player", "elo", "elo_low", "elo_high", "score", "games", *names
-        for name, elo, interval, score, games in self.standings:
-            yield name, elo, *interval, score, games, *(self.score(name, other) for other in names)
+        yield "player", "elo", "elo_low", "elo_high", "score", "games", *names, "forfeits"
+        for standing in self.standings:
+            name, elo, interval, score, games = standing
+            scores = (self.score(name, other) for other in names)
+            yield name, elo, *interval, score, games, *scores, standing.forfeits

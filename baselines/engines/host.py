@@ -1,0 +1,208 @@
+"""The program that an isolated Python player runs in. `isolated.py` is the other end.
+
+It reads pickled requests, one on a line, and writes each message as a JSON list. On Linux it is a
+supervisor, which forks the player's process. A player that has been stopped, or has crashed, then
+starts again in a moment, with this package already imported and nothing of its own left over.
+"""
+
+import base64
+import contextlib
+import json
+import os
+import pickle
+import random
+import re
+import select
+import signal
+import sys
+import threading
+import time
+import traceback
+import warnings
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import psutil
+from numba.core import event
+
+from baselines.engines.process import kill_descendants
+from uttt_env.agents.asking import choose
+from uttt_env.agents.base import NO_ACTION, AgentError, BatchAgent
+from uttt_env.agents.specs import make_player
+from uttt_env.errors import InputError
+from uttt_env.games.position_batch import PositionBatch
+
+if sys.platform != "win32":
+    import resource
+
+START = "start"  # the line that asks for a new process for the player
+_LONGEST_TEXT = 500  # characters of a name, a reason or a warning
+_POLL_MILLISECONDS = 25
+# Where the code lies that is not the player's: ours, and Python's own.
+_LIBRARIES = (
+    *(str(Path(__file__).parents[2] / name) + os.sep for name in ("uttt_env", "baselines")),
+    os.path.dirname(os.__file__),
+    "<frozen",
+)
+
+
+class Recipe(NamedTuple):
+    """How a process makes a player."""
+
+    make: bytes  # a pickled function that returns it
+    cwd: str | None = None
+    own_folder: str | None = None  # where its imports are looked for first
+
+
+def encode(request: object) -> str:
+    return base64.b64encode(pickle.dumps(request)).decode()
+
+
+class _Channel:
+    """The standard streams, taken away from the player. What it prints goes to standard error."""
+
+    def __init__(self) -> None:
+        self.requests: IO[bytes] = os.fdopen(os.dup(0), "rb")
+        self._answers = os.fdopen(os.dup(1), "wb", buffering=0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+
+    def say(self, *message: object) -> None:
+        self._answers.write(json.dumps(message).encode() + b"\n")
+
+
+class _Clock(event.Listener):
+    """Seconds, leaving out those in which any thread has Numba compile. The other end is told."""
+
+    def __init__(self, channel: _Channel) -> None:
+        self._channel, self._lock = channel, threading.Lock()
+        self._depth, self._began, self._stopped = 0, 0.0, 0.0
+
+    def now(self) -> float:
+        return time.perf_counter() - self._stopped
+
+    def on_start(self, _: Any) -> None:
+        with self._lock:
+            self._depth += 1
+            if self._depth == 1:
+                self._began = time.perf_counter()
+                self._channel.say("compiling")
+
+    def on_end(self, _: Any) -> None:
+        with self._lock:
+            self._depth -= 1
+            if self._depth == 0:
+                self._channel.say("compiled")
+                self._stopped += time.perf_counter() - self._began
+
+
+def _peak_memory() -> int:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def _one_line(text: object) -> str:
+    return " ".join(str(text).split())[:_LONGEST_TEXT]
+
+
+def _report(error: BaseException) -> str:
+    """Log an exception of the player's, and return its last line and its place."""
+    if isinstance(error, AgentError) and error.__cause__:
+        print(error, file=sys.__stderr__)
+        error = error.__cause__
+    traceback.print_exception(error, file=sys.__stderr__)
+    last_line = _one_line("".join(traceback.format_exception_only(error)))
+    frames = traceback.extract_tb(error.__traceback__)
+    for frame in reversed(frames):
+        if not frame.filename.startswith(_LIBRARIES) and "site-packages" not in frame.filename:
+            return f"{last_line} ({Path(frame.filename).name}, line {frame.lineno})"
+    return last_line
+
+
+def _load(recipe: Recipe, game: str) -> BatchAgent:
+    if recipe.cwd:
+        os.chdir(recipe.cwd)
+    if recipe.own_folder:
+        sys.path.insert(0, recipe.own_folder)
+    return make_player(pickle.loads(recipe.make)(), game)
+
+
+def _seed_global_generators(seed: int) -> None:
+    """So that a player that ignores its `seed` still plays the same games each time."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
+def _serve(channel: _Channel, game: str) -> None:
+    """Load the player, and then answer for each position that is sent, one at a time."""
+    requests = (pickle.loads(base64.b64decode(line)) for line in channel.requests)
+    event.register("numba:compiler_lock", clock := _Clock(channel))
+    warnings.showwarning = lambda text, *_, **__: channel.say("warning", _one_line(text))
+    channel.say("started")
+    try:
+        _seed_global_generators(0)
+        agent = _load(next(requests), game)
+        name, fingerprint = str(agent)[:_LONGEST_TEXT], str(agent.fingerprint())[:_LONGEST_TEXT]
+    except BaseException as error:
+        reason = _report(error)
+        if isinstance(error, InputError):  # The other end knows which spec it is about.
+            reason = _one_line(re.sub(r"^Agent '.*?': ", "", str(error)))
+        return channel.say("failed", reason)
+    channel.say(
+        "loaded",
+        _peak_memory(),
+        name,
+        fingerprint,
+        bool(agent.repeatable),
+        bool(agent.needs_empty_board),
+    )
+    for positions, seeds in requests:
+        for row in range(len(positions)):
+            turn = positions[row : row + 1], seeds[row : row + 1]
+            _seed_global_generators(int(seeds[row]))
+            began = clock.now()
+            try:
+                choices = choose(agent, *turn)
+                seconds = clock.now() - began
+                action, fault = int(choices.actions[0]), _one_line(choices.faults.get(0, ""))
+            except BaseException as error:
+                seconds = clock.now() - began
+                action, fault = NO_ACTION, f"raised {_report(error)}"
+            channel.say("move", _peak_memory(), action, fault, seconds)
+
+
+def _supervise(channel: _Channel, game: str) -> None:
+    """Serve in a new process until that ends, or until the other end has gone."""
+    if (pid := os.fork()) == 0:
+        try:
+            _serve(channel, game)
+        finally:
+            os._exit(1)
+    hang_up = select.poll()
+    hang_up.register(channel.requests, select.POLLHUP)
+    while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
+        if hang_up.poll(_POLL_MILLISECONDS):
+            kill_descendants(os.getpid())
+            os.waitpid(pid, 0)
+            return
+    channel.say("ended", os.waitstatus_to_exitcode(ended[1]))
+
+
+def main(game: str, forks: bool) -> None:
+    channel = _Channel()
+    # The game's kernels are loaded here, so that they count towards no player's time or memory.
+    start = PositionBatch.start(game, 1)
+    start[0].play(make_player("random", game).act(start[0])).observation()
+    with contextlib.suppress(BrokenPipeError):
+        channel.say("ready")
+        for line in channel.requests:  # Any other line was meant for a process that has ended.
+            if line.strip() == START.encode():
+                if not forks:
+                    return _serve(channel, game)
+                _supervise(channel, game)
+    if forks:
+        os.killpg(0, signal.SIGKILL)  # This takes along whatever the player has left running.

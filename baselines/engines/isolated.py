@@ -1,0 +1,146 @@
+"""A Python player in a process of its own, on a clock, whose failures are forfeits."""
+
+import contextlib
+import threading
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines.engines.agent import TIME_TO_START
+from baselines.engines.host import Recipe
+from baselines.engines.limits import Forfeit, Limits, charge, off_the_clock
+from baselines.engines.player_process import Answer, PlayerProcess
+from uttt_env.agents.base import NO_ACTION, BatchAgent, Choices, actions_or_forfeit, check_turns
+from uttt_env.errors import InputError
+from uttt_env.games.position_batch import PositionBatch
+from uttt_env.render.plain_text import printable
+from uttt_env.threads import raise_if_cancelled
+
+USUAL_MOVE_TIME = 10.0  # seconds, so that an endless loop ends even if no clock was asked for
+_MOST_WARNINGS = 3
+
+
+class LoadError(InputError):
+    """A player's own process could not load it."""
+
+
+class IsolatedAgent(BatchAgent):
+    """Stands in for the player. Call `load` first. Its processes are kept until `close`.
+
+    processes: how many it may have, for games that are played at the same time
+    log: the file for what it prints
+    """
+
+    batch_size = None
+    thread_safe = True
+
+    def __init__(
+        self, recipe: Recipe, game: str, limits: Limits, processes: int, log: Path | None
+    ) -> None:
+        self._recipe, self._game, self._processes, self._log = recipe, game, processes, log
+        self._move_time, self._memory = limits.move_time or USUAL_MOVE_TIME, limits.memory
+        self._name, self._fingerprint, self._warms_up = "The player", "", False
+        self._warnings_given: set[str] = set()
+        self._idle: list[PlayerProcess] = []
+        self._free = threading.Semaphore(processes)
+
+    def __str__(self) -> str:
+        return self._name
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_idle": [], "_free": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _free=threading.Semaphore(state["_processes"]))
+
+    def fingerprint(self) -> str:
+        return self._fingerprint
+
+    def close(self) -> None:
+        with contextlib.suppress(IndexError):  # Another thread may take the last one.
+            while True:
+                self._idle.pop().close()
+
+    def load(self) -> None:
+        """Start its first process, and learn its name; or raise LoadError."""
+        with self._process() as process:
+            try:
+                traits = process.load(self._recipe)
+            except Forfeit as fault:
+                raise LoadError(printable(fault)) from None
+            self._name, self._fingerprint, self.repeatable, self.needs_empty_board = traits
+            self._warms_up = self._gains_by_warming_up(process)
+
+    def _trial_move(self, process: PlayerProcess, limit: float) -> Answer:
+        """A move that counts for nothing. A first one may import, compile or load weights."""
+        start, seeds = PositionBatch.start(self._game, 1), np.zeros(1, np.uint64)
+        (answer,) = process.answers(start, seeds, limit)
+        return answer
+
+    def _gains_by_warming_up(self, process: PlayerProcess) -> bool:
+        """Not if it hangs, or if its second move is slow too: that would only delay restarts."""
+        try:
+            seconds = self._trial_move(process, TIME_TO_START + self._move_time).seconds
+            if seconds > self._move_time:
+                seconds = self._trial_move(process, self._move_time).seconds
+        except Forfeit:
+            self.seconds_per_move = self._move_time / 10
+            return False
+        self.seconds_per_move = seconds
+        return seconds <= self._move_time
+
+    def _restart(self, process: PlayerProcess) -> None:
+        try:
+            process.load(self._recipe)
+            if self._warms_up:
+                with contextlib.suppress(Forfeit):
+                    self._trial_move(process, TIME_TO_START + self._move_time)
+            if not process.is_loaded:
+                process.load(self._recipe)
+        except Forfeit as fault:
+            raise Forfeit(f"could not restart: {fault}") from None
+
+    @contextlib.contextmanager
+    def _process(self) -> Iterator[PlayerProcess]:
+        """One that no other thread is using."""
+        while not self._free.acquire(timeout=0.1):
+            raise_if_cancelled()
+        try:
+            process = self._idle.pop()
+        except IndexError:
+            process = PlayerProcess(self._game, self._memory, self._log, self._warn)
+        try:
+            yield process
+            self._idle.append(process)
+        except BaseException:
+            process.close()
+            raise
+        finally:
+            self._free.release()
+
+    def _warn(self, text: str) -> None:
+        if text not in self._warnings_given and len(self._warnings_given) < _MOST_WARNINGS:
+            self._warnings_given.add(text)
+            warnings.warn(printable(text), stacklevel=1)
+
+    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+        seeds = check_turns(positions, seeds)
+        answers: list[Answer] = []
+        with off_the_clock(), self._process() as process:
+            while (done := len(answers)) < len(positions):
+                try:
+                    if not process.is_loaded:
+                        self._restart(process)
+                    rest = (positions[done:], seeds[done:]) if done else (positions, seeds)
+                    for answer in process.answers(*rest, self._move_time):
+                        answers.append(answer)
+                except Forfeit as fault:
+                    answers.append(Answer(NO_ACTION, str(fault), fault.seconds))
+        charge(seconds := sum(answer.seconds for answer in answers))
+        self.seconds_per_move += 0.1 * (seconds / len(answers) - self.seconds_per_move)
+        faults = {row: printable(each.fault) for row, each in enumerate(answers) if each.fault}
+        actions = np.array([NO_ACTION if each.fault else each.action for each in answers], np.int64)
+        return actions_or_forfeit(self, positions, Choices(actions, faults))

@@ -1,0 +1,159 @@
+"""One process of an isolated Python player: starting it, its clock, and stopping it."""
+
+import functools
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from baselines.engines import host
+from baselines.engines.limits import Forfeit, Timeout
+from baselines.engines.output_log import append_output
+from baselines.engines.process import Process, describe_exit, kill_descendants
+from uttt_env.errors import InputError
+from uttt_env.games.position_batch import PositionBatch
+from uttt_env.kernels.cache import cache_directory
+
+FORKS = sys.platform == "linux"  # Elsewhere, forking a process that has loaded NumPy is unsafe.
+TIME_TO_LOAD, _TIME_TO_COMPILE = 60.0, 600.0  # seconds
+# The player's own process times its moves. It is stopped from outside only this much later.
+_GRACE = 0.2
+_ONE_THREAD = ("UTTT_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class Traits(NamedTuple):
+    """What a player says of itself, once it has been loaded."""
+
+    name: str
+    fingerprint: str
+    repeatable: bool
+    needs_empty_board: bool
+
+
+class Answer(NamedTuple):
+    action: int
+    fault: str  # why it forfeits, if it does
+    seconds: float
+
+
+def _environment() -> dict[str, str]:
+    return {
+        **dict.fromkeys(_ONE_THREAD, "1"),  # Players that think at the same time get a core each.
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONUNBUFFERED": "1",  # Its last words are logged, even if it is killed.
+        "UTTT_CACHE_DIR": str(cache_directory().absolute()),
+    }
+
+
+class PlayerProcess:
+    """After any `Forfeit` that a method raises, the player is stopped, and must be loaded again."""
+
+    def __init__(
+        self, game: str, memory: int | None, log: Path | None, warn: Callable[[str], None]
+    ) -> None:
+        self._game, self._memory, self._log, self._warn = game, memory, log, warn
+        self._process: Any = None
+        self.is_loaded = self._is_running = False
+
+    def close(self) -> None:
+        self.is_loaded = self._is_running = False
+        if process := self._process:
+            self._process = None
+            process.close()
+            process.flush_log()
+
+    def load(self, recipe: host.Recipe) -> Traits:
+        try:
+            if not self._process:
+                self._start_host()
+            self._process.send(f"\n{host.START}")
+            self._is_running = True
+            self._receive("started", TIME_TO_LOAD)
+            self._process.send(host.encode(recipe))
+            peak, *traits = self._receive("loaded", TIME_TO_LOAD)
+            self._process.check_memory([peak])
+        except Forfeit:
+            self._stop()
+            raise
+        self.is_loaded = True
+        return Traits(*traits)
+
+    def _start_host(self) -> None:
+        program = f"from baselines.engines.host import main; main({self._game!r}, {FORKS})"
+        self._process = process = Process(
+            [sys.executable, "-P", "-c", program],
+            environment=_environment(),
+            log=self._log and functools.partial(append_output, self._log),
+            seconds_to_leave=1 if FORKS else 0,
+        )
+        self._receive("ready", _TIME_TO_COMPILE)
+        process.confirm_start()
+        if self._memory:
+            process.free_memory, process.memory_limit = max(process.resident_sizes()), self._memory
+
+    def answers(
+        self, positions: PositionBatch, seeds: np.ndarray, limit: float
+    ) -> Iterator[Answer]:
+        """An answer for each position in turn, with `limit` seconds for each."""
+        self._process.send(host.encode((positions, seeds)))
+        try:
+            for _ in range(len(positions)):
+                peak, action, fault, seconds = self._receive("move", limit)
+                self._process.check_memory([peak])
+                yield Answer(
+                    action, str(Timeout(seconds, limit)) if seconds > limit else fault, seconds
+                )
+        except Forfeit:
+            self._stop()
+            raise
+
+    def _receive(self, wanted: str, limit: float) -> list[Any]:
+        """The fields of the next message of this kind. Time spent on compiling does not count."""
+        began = time.monotonic()
+        paused_at, paused = None, 0.0
+        while True:
+            allowance = min(paused, _TIME_TO_COMPILE) if paused_at is None else _TIME_TO_COMPILE
+            try:
+                line = self._process.receive(began + limit + _GRACE + allowance)
+            except Timeout:
+                raise Timeout(time.monotonic() - began - paused, limit) from None
+            if not line.startswith('["'):  # Something has printed while Python started.
+                continue
+            kind, *fields = json.loads(line)
+            if kind == wanted:
+                return fields
+            if kind == "compiling":
+                paused_at = time.monotonic()
+            elif kind == "compiled" and paused_at is not None:
+                paused_at, paused = None, paused + time.monotonic() - paused_at
+            elif kind == "warning":
+                self._warn(fields[0])
+            elif kind == "failed":
+                raise Forfeit(fields[0])
+            elif kind == "ended":
+                self._is_running = False
+                raise Forfeit(f"crashed: {describe_exit(fields[0])}")
+
+    def _stop(self) -> None:
+        """End the player. A supervisor stays, ready to start it again."""
+        self.is_loaded = False
+        if not FORKS or not self._process or not self._process.is_running():
+            return self.close()
+        if self._is_running:
+            kill_descendants(self._process.pid)
+            try:
+                self._process.memory_limit = None
+                while self._is_running:
+                    self._is_running = not self._process.receive(time.monotonic() + 10).startswith(
+                        '["ended"'
+                    )
+                self._process.memory_limit = self._memory
+            except (Forfeit, InputError):
+                self.close()
