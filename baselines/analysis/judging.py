@@ -52,7 +52,7 @@ def judge_moves(
     moves: (B, K), the actions to compare, with NO_ACTION where a position has fewer
     exact: whether to use the solver
     """
-    found = _search(judge, positions, seed)
+    found = search_positions(judge, positions, seed)
     rows = np.arange(len(positions))
     is_solved = is_quickly_solved(positions) & exact
     values, visits, priors = _well_visited(found), found.visits.copy(), found.priors.copy()
@@ -84,7 +84,7 @@ def judge_moves(
     return Judgements(searches, is_solved, found.actions)
 
 
-def _search(judge: SearchAgent, positions: PositionBatch, seed: int) -> SearchBatch:
+def search_positions(judge: SearchAgent, positions: PositionBatch, seed: int) -> SearchBatch:
     """Every search has the same seed, so a position has one value wherever it is met."""
     found = search_all(judge, positions, np.full(len(positions), seed, np.uint64))
     # A search may end on a move that it never tried, having just proven that the others lose.
@@ -112,5 +112,6 @@ def _values_after(
         _, firsts, places = np.unique(
             states_of(after)[going], axis=0, return_index=True, return_inverse=True
         )
-        values[going] = 1 - _search(judge, after[going[firsts]], seed).root_values[places.ravel()]
+        replies = search_positions(judge, after[going[firsts]], seed)
+        values[going] = 1 - replies.root_values[places.ravel()]
     return values
