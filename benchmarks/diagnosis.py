@@ -17,7 +17,8 @@ COVERAGE_SEEDS, FALSE_FINDING_SEEDS = 40, 10
 QUICK_JUDGE = "zero:8"
 # The tests are not a package.
 _PLANTED = runpy.run_path(str(Path(__file__).parents[1] / "tests/planted_faults.py"))
-FAULTS, Faulty, Careless = _PLANTED["FAULTS"], _PLANTED["Faulty"], _PLANTED["Careless"]
+FAULTS, FAULTS_BY_GAME = _PLANTED["FAULTS"], _PLANTED["FAULTS_BY_GAME"]
+Faulty, Careless = _PLANTED["Faulty"], _PLANTED["Careless"]
 
 
 def speed() -> Iterator[Row]:
@@ -29,23 +30,37 @@ def speed() -> Iterator[Row]:
             baselines.diagnose(agent, game=game, progress=False)
             spent, cpu = time.perf_counter() - began, time.process_time() - cpu_began
             result = f"{spent:.1f} s on {core_count()} cores, {cpu:.1f} CPU seconds"
-            yield judged(f"{game}: diagnosing {name}", result, spent, at_most(30, " s"))
+            yield judged(f"{game}: diagnosing {name}", result, spent, at_most(45, " s"))
+
+
+def repairs() -> Iterator[Row]:
+    """`zero:0` is made to move at random in one kind of position. Is that repair named first?"""
+    for game in GAMES:
+        for fault in FAULTS_BY_GAME[game]:
+            found = baselines.diagnose(Faulty(fault, "zero:0"), game=game, progress=False)
+            leads = fault in found.summary[0].partition(":")[0]
+            repair = found.repairs[fault]
+            low, high = repair.gain_interval
+            result = (
+                f"{'yes' if leads else 'no'}: {repair.gain:+,.0f} Elo ({low:+,.0f} to {high:+,.0f})"
+            )
+            yield Row(f'{game}: a fault with "{fault}" leads', result, "yes", leads)
 
 
 def planted_faults() -> Iterator[Row]:
     for game in GAMES:
         named, others = 0, 0
         for fault in FAULTS:
-            found = baselines.diagnose(Faulty(fault), game=game, progress=False)
+            found = baselines.diagnose(Faulty(fault), game=game, repairs=False, progress=False)
             named += fault in found.faults
             others += len(found.losses.keys() & set(found.faults) - {fault})
-        result = f"{named} of {len(FAULTS)}, and {others} other phases, seats or halves"
+        result = f"{named} of {len(FAULTS)}, and {others} other groups"
         yield judged(f"{game}: planted faults named", result, named, at_least(len(FAULTS)))
 
 
 def expert() -> Iterator[Row]:
     for game in GAMES:
-        faults = baselines.diagnose("expert:200", game=game, progress=False).faults
+        faults = baselines.diagnose("expert:200", game=game, repairs=False, progress=False).faults
         result = f"{len(faults)} {', '.join(faults)}".strip()
         yield judged(f"{game}: faults found in `expert:200`", result, len(faults), at_most(0))
 
@@ -56,7 +71,7 @@ def false_findings() -> Iterator[Row]:
         alarms = []
         for agent, seed in itertools.product(("random", Careless()), range(FALSE_FINDING_SEEDS)):
             found = baselines.diagnose(
-                agent, game=game, judge=QUICK_JUDGE, seed=seed, progress=False
+                agent, game=game, judge=QUICK_JUDGE, seed=seed, repairs=False, progress=False
             )
             alarms.append(bool(set(found.faults) - found.slips.keys()))
         share, measure = 100 * np.mean(alarms), f"{game}: false findings in evenly weak players"
@@ -84,4 +99,4 @@ def coverage() -> Iterator[Row]:
         yield judged(f"{game}: coverage of 95% intervals", text, share, at_least(92, "%"))
 
 
-MEASURES = [speed, planted_faults, expert, false_findings, coverage]
+MEASURES = [speed, repairs, planted_faults, expert, false_findings, coverage]

@@ -16,6 +16,11 @@ def in_half(positions, actions, half):
     return halves[half]
 
 
+def has_free_move(positions):
+    open_boards = positions.action_masks().reshape(-1, 3, 3, 3, 3).any(axis=(2, 4))
+    return open_boards.sum(axis=(1, 2)) > 1
+
+
 # For each name that a diagnosis should give: where the agent moves at random.
 FAULTS = {
     "opening": lambda positions, moves: pieces_placed(positions) < 20,
@@ -28,6 +33,15 @@ FAULTS = {
     "replies to the left half": lambda positions, moves: in_half(
         positions, np.array([at.moves[-1] for at in positions]), "left"
     ),
+}
+# The same for kinds of position, which only one game has.
+FAULTS_BY_GAME = {
+    "uttt": {"a free move": lambda positions, moves: has_free_move(positions)},
+    "othello": {
+        "a corner on offer": lambda positions, moves: positions.action_masks()[
+            :, [0, 7, 56, 63]
+        ].any(axis=1)
+    },
 }
 
 
@@ -46,7 +60,7 @@ class Faulty(uttt_env.BatchAgent):
         return np.where(self.is_at_fault(positions, moves, seeds), at_random, moves)
 
     def is_at_fault(self, positions, moves, seeds):
-        return FAULTS[self.fault](positions, moves)
+        return (FAULTS | FAULTS_BY_GAME.get(positions.game, {}))[self.fault](positions, moves)
 
 
 class Careless(Faulty):

@@ -7,13 +7,14 @@ import json
 import gymnasium
 import numpy as np
 import pytest
-from planted_faults import FAULTS, Faulty
+from planted_faults import FAULTS, Faulty, has_free_move, pieces_placed
 from support import IDS, SAMPLES, always_a1, first_legal, match
 from test_cli import uttt  # noqa: F401  (a fixture)
 
 import baselines
 import uttt_env
 from baselines.analysis.diagnosis import styles
+from baselines.analysis.diagnosis.repairs import Repair, by_priority
 from baselines.games import profile_of
 from uttt_env import IllegalMoveWarning, InputError
 from uttt_env.threads import Workers
@@ -22,8 +23,8 @@ QUICK_JUDGE = "zero:16"
 NAMED = uttt_env.GameRecord("uttt", [40], players=("Ada", "Bo"), index=0)
 
 
-def diagnose(subject, judge=QUICK_JUDGE, **options):
-    return baselines.diagnose(subject, judge=judge, progress=False, **options)
+def diagnose(subject, judge=QUICK_JUDGE, repairs=False, **options):
+    return baselines.diagnose(subject, judge=judge, repairs=repairs, progress=False, **options)
 
 
 def weak_spots(found):
@@ -60,10 +61,113 @@ def test_a_planted_fault_is_named_and_no_other(game, fault):
     found = diagnose(match(Faulty(fault), "zero:0", game=game, games=80), judge="zero:64")
     assert weak_spots(found) == [fault]
     assert fault in found.summary[1] and "no better than chance" in found.summary[1]
-    assert [example.group for example in found.examples] == ["all moves"] * 4 + [fault] * 2
+    assert [example.group for example in found.examples] == [fault] * 4
     if not fault.endswith("half"):  # There the fault goes by the agent's own choice of move.
-        shown = uttt_env.PositionBatch(example.mistake.position for example in found.examples[4:])
+        shown = uttt_env.PositionBatch(example.mistake.position for example in found.examples)
         assert FAULTS[fault](shown, None).all()
+
+
+@pytest.mark.slow
+def test_the_repair_that_matters_most_leads_and_gains_what_a_rating_of_it_says():
+    found = diagnose(Faulty("a free move", "zero:0"), games=40, judge="zero:8", repairs=True)
+    assert found.summary[0].startswith("The repair that matters most is in positions with a free")
+    assert "a free move" in found.faults and "stands out" not in str(found)
+    assert found.repairs.keys() == found.losses.keys() - {"all moves"}
+    gains = [repair.gain for repair in found.repairs.values()]
+    assert gains == sorted(gains, reverse=True)
+
+    class Repaired(Faulty):
+        def act_batch(self, positions, seeds):
+            by_judge = uttt_env.make_agent("zero:8").act_batch(positions, seeds)
+            return np.where(has_free_move(positions), by_judge, super().act_batch(positions, seeds))
+
+    before, after = (
+        baselines.rate(kind("a free move", "zero:0"), seed=1, progress=False).elo
+        for kind in (Faulty, Repaired)
+    )
+    low, high = found.repairs["a free move"].gain_interval
+    assert 400 < low < after - before < high
+    assert found.repairs["opening"].gain_interval[1] < 400
+
+    shown = [example.mistake for example in found.examples[:4]]
+    assert has_free_move(uttt_env.PositionBatch(mistake.position for mistake in shown)).all()
+    stored = found.to_dict()["repairs"]["a free move"]
+    assert (stored["gain_interval"], stored["stand_in"]) == ([low, high], "zero:8")
+
+
+def test_a_weak_spot_goes_before_a_wider_group_only_if_it_gains_nearly_as_much():
+    def order(gains, weak_spots):
+        repairs = {name: Repair(gain, (0, 0), 0, 0, "") for name, gain in gains.items()}
+        return by_priority(repairs, weak_spots)
+
+    gains = {"left half": 400, "middlegame": 280, "mine": 250, "endgame": 160}
+    assert order(gains, []) == order(gains, ["endgame"]) == ["middlegame", "mine", "endgame"]
+    assert order(gains, ["endgame", "mine"])[0] == "mine"
+    assert order(gains, ["left half"])[0] == "left half"
+
+
+def is_crowded(positions):
+    return pieces_placed(positions) % 10 >= 7
+
+
+class Reusing:
+    """Writes each answer of `is_crowded` over the last one, and spoils all that it is given."""
+
+    def __init__(self):
+        self.out = np.zeros(10_000, bool)
+
+    def __call__(self, positions):
+        self.out[: len(positions)] = is_crowded(positions)
+        for array in (positions.cells(), positions.action_masks(), positions.to_move):
+            array[:] = 0
+        return self.out[: len(positions)]
+
+
+@pytest.mark.slow
+def test_a_users_group_is_repaired_and_named():
+    class Crowded(Faulty):
+        def is_at_fault(self, positions, moves, seeds):
+            return is_crowded(positions)
+
+    agent, groups = Crowded(None), {"<crowded>": Reusing(), "never": lambda p: p.to_move > 1}
+    found = diagnose(agent, game="othello", games=24, judge="zero:8", groups=groups, repairs=True)
+    assert '"<crowded>"' in found.summary[0] and weak_spots(found) == ["<crowded>"]
+    assert found.examples[0].group == "<crowded>" and "<crowded>" not in found._repr_html_()
+    assert "never" not in found.repairs and "these groups: never" in str(found)
+
+
+def test_a_users_groups_in_recorded_games_are_counted_as_a_plain_loop_counts_them(log, of_log):
+    reusing = Reusing()
+
+    def sparse(positions):
+        answer = reusing(positions)
+        return np.logical_not(answer, out=answer)
+
+    found = diagnose(log, groups={"crowded": reusing, "endgame": sparse})
+    crowded = [len(at.moves) % 10 >= 7 for at, _ in own_turns(log, "random")]
+    assert found.losses["crowded"].moves == sum(crowded)
+    assert found.losses["endgame"].moves == len(crowded) - sum(crowded)
+    assert found.losses["opening"] == of_log.losses["opening"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("game", "phase_length"), [("tic-tac-toe", 3), ("othello-6x6", 11)])
+def test_the_small_games_have_phases_kinds_and_repairs_of_their_own(game, phase_length):
+    judge = None if game == "tic-tac-toe" else "mcts:100"
+    found = diagnose(first_legal, game=game, games=12, judge=judge, repairs=True)
+    assert {"opening", "middlegame", "endgame"} <= found.repairs.keys()
+    assert found.repairs.keys() & profile_of(game).kinds.keys()
+    assert f"first {phase_length} pieces" in str(found) and "nan" not in str(found)
+
+
+@pytest.mark.slow
+def test_an_agent_is_predicted_to_draw_with_itself():
+    found = diagnose("minimax:1", games=10)
+    (itself,) = (score for score in found.styles if score.opponent == "minimax:1")
+    assert (itself.expected, itself.opponent_elo) == (0.5, found.rating.elo)
+    assert diagnose(first_legal, games=4, opponents=[first_legal]).styles[-1].expected == 0.5
+    for meaning in ("An expected score is", "A lead of 100 Elo scores 0.64", "Ties can explain"):
+        assert meaning in str(found)
 
 
 @pytest.mark.slow
@@ -227,14 +331,18 @@ def test_the_worst_positions_are_a_file_to_train_from(of_log, tmp_path):
     assert env.unwrapped.position == positions[0]
 
 
-def test_the_examples_are_the_worst_of_different_games_and_are_marked_in_them(of_log):
+def test_the_examples_come_from_all_through_different_games_which_open_at_them(of_log):
     examples, replays = of_log.examples, of_log._replays()
     assert examples[0].mistake == of_log.mistakes[0]
+    quartiles = np.quantile([mistake.ply for mistake in of_log.mistakes], [0.25, 0.75])
+    plies = [example.mistake.ply for example in examples]
+    assert min(plies) <= quartiles[0] and max(plies) >= quartiles[1]
     assert len({example.record.index for example in examples}) == len(replays) == 4
     for (_, mistake, record), replay in zip(examples, replays, strict=True):
         assert record.position(mistake.ply) == mistake.position
         assert record.moves[mistake.ply] == mistake.played
-        frame = replay.frames[mistake.ply + 1]
+        assert replay.label.endswith(f"see move {replay.opens_at}")
+        frame = replay.frames[replay.opens_at]
         assert frame.is_mistake and mistake.position.action_name(mistake.better) in frame.comment
         assert str(mistake.position) in str(of_log)
 
@@ -276,6 +384,13 @@ def test_every_form_starts_with_the_sentences_and_keeps_a_name_as_text(log, tmp_
         ("mtcs:10", {}, "Did you mean 'mcts'"),
         ("absent.jsonl", {}, "No such file"),
         ("runs/model.zip", {}, "Give it as a spec"),
+        ("model.pt", {}, "the spec py:FILE.py:NAME"),
+        ("random", {"groups": [is_crowded]}, "a dict of names and functions"),
+        ("random", {"groups": {"": is_crowded}}, "must be some text"),
+        ("random", {"groups": {"styles": is_crowded}}, "another name"),
+        ("random", {"groups": {"mine": pieces_placed}}, "'mine' must return a bool for each"),
+        ("random", {"groups": {"mine": lambda p: True}}, "'mine' must return a bool for each"),
+        ("random", {"groups": {"mine": lambda p: p.moves}}, "'mine' failed with AttributeError"),
         ("random", {"side": 0}, "side is for a match"),
         ("random", {"games": 7}, "must be even"),
         ("random", {"judge": "random"}, "does not search"),

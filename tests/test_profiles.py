@@ -45,12 +45,10 @@ PLAIN_KINDS = {
     "a free move": lambda p: len({(a // 27, a % 9 // 3) for a in p.legal_actions()}) > 1,
     "a board on offer": lambda p: completes_a_line(p, p.to_move),
     "a line to block": lambda p: completes_a_line(p, 1 - p.to_move),
-    "a board to give away": after_a_move(lambda p: completes_a_line(p, p.to_move)),
     "a win on offer": lambda p: completes_a_line(p, p.to_move),
     "a fork on offer": after_a_move(lambda p: len(completing_cells(p, 1 - p.to_move)) >= 2),
     "a corner on offer": lambda p: 2 in edges_touched(p),
-    "a corner to give away": after_a_move(lambda p: 2 in edges_touched(p)),
-    "an edge move on offer": lambda p: 1 in edges_touched(p),
+    "a pass to force": after_a_move(lambda p: p.legal_actions() == [p.cells().size]),
     "at most four moves": lambda p: len(p.legal_actions()) <= 4,
 }
 

@@ -110,8 +110,11 @@ def diagnose(
     workers: o.Workers = None,
     json: o.Json = False,
     export: o.Export = None,
+    repairs: Annotated[
+        bool, Option(help="Rate it again with a stronger player in each group of positions.")
+    ] = True,
 ) -> None:
-    """Say where an agent goes wrong, with the evidence."""
+    """Say where an agent goes wrong, and which repair would gain most."""
     specs = [spec for spec in (agent, judge, *(opponent or ())) if spec is not None]
     if positions:
         check_output(positions, [path for spec in specs for path in o.paths_in(spec)])
@@ -125,6 +128,7 @@ def diagnose(
             opponents=opponent or [],
             seed=seed,
             workers=workers,
+            repairs=repairs,
         )
         results.append(found)
     if positions and found.mistakes:

@@ -39,22 +39,22 @@ def without_repeats(games: Iterable[SeatedGame]) -> list[SeatedGame]:
     return list(different.values())
 
 
-class RecordedSide:
+class RecordedPlayer:
     """One player's games among recorded ones: a sample of at most `most`, in whole pairs.
 
-    side: a player's name; a colour; or, in the games of one match, 0 for its first agent and 1 for
-        its second
+    who: a player's name; a colour; or, in the games of one match, 0 for its first agent and 1 for
+        its second. Users know this as `side`
     """
 
     def __init__(
         self,
         source: str | os.PathLike[str] | Iterable[GameRecord],
         game: str | None,
-        side: int | str,
+        who: int | str,
         most: int,
         seed: int,
     ) -> None:
-        self._side = side if isinstance(side, str) else check_integer("side", side, 0, 1)
+        self._who = who if isinstance(who, str) else check_integer("side", who, 0, 1)
         self._game = game
         self._match: tuple[str, str] | None = None  # its first and second agent
         self._names = Counter[str]()
@@ -66,10 +66,10 @@ class RecordedSide:
             raise InputError("There are no games to diagnose.")
         if not sample:
             names = [name for name, _ in self._names.most_common(_NAMES_LISTED) if name]
-            raise unknown("side", side, [*names, *find_game(str(self._game)).player_names])
+            raise unknown("side", who, [*names, *find_game(str(self._game)).player_names])
         self.games = sorted(sample, key=lambda seated: seated.pair)
         name, *others = {seated.record.players[seated.seat] for seated in sample}
-        self.name = name if name and not others else str(side)
+        self.name = name if name and not others else str(who)
 
     def _seated(self, records: Iterable[GameRecord]) -> Iterator[SeatedGame]:
         for place, record in enumerate(records):
@@ -87,15 +87,15 @@ class RecordedSide:
                 )
 
     def _seats(self, record: GameRecord) -> list[int]:
-        if isinstance(self._side, int):
-            return [self._seat_in_match(record, self._side)]
-        wanted = self._side.lower()
+        if isinstance(self._who, int):
+            return [self._seat_in_match(record, self._who)]
+        wanted = self._who.lower()
         for names in (record.players, find_game(record.game).player_names):
             if seats := [seat for seat in (0, 1) if wanted and names[seat].lower() == wanted]:
                 return seats
         return []
 
-    def _seat_in_match(self, record: GameRecord, side: int) -> int:
+    def _seat_in_match(self, record: GameRecord, agent_number: int) -> int:
         first = seat_of_first(record.index or 0)
         agents = record.players[first], record.players[1 - first]
         self._match = self._match or agents
@@ -105,4 +105,4 @@ class RecordedSide:
                 "These are not the games of one match, so they have no first or second agent. "
                 f"Give the side as a player's name or a colour, such as {shown(example)}."
             )
-        return first ^ side
+        return first ^ agent_number

@@ -1,4 +1,4 @@
-"""The expected score that is lost a move, by phase, seat and part of the board.
+"""The expected score that is lost a move, in each group of positions.
 
 A late move has more at stake than an early one, so every player loses more there. Groups of moves
 are therefore compared by the share that they lose of what random moves would, in those positions.
@@ -10,17 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.analysis.diagnosis import intervals
+from baselines.analysis.diagnosis.groups import ALL_MOVES
 from baselines.analysis.diagnosis.intervals import Ratio
-from baselines.analysis.diagnosis.moves import Decisions, Valuations
-from uttt_env.games.position_batch import arrays_of, game_of
+from baselines.analysis.diagnosis.moves import Valuations
 
-ALL_MOVES = "all moves"
-PHASES = ("opening", "middlegame", "endgame")
-SEATS = ("first seat", "second seat")
-_SIDES = ("left", "right", "top", "bottom")
-HALVES = tuple(f"{side} half" for side in _SIDES)  # where the best move lies
-REPLIES = tuple(f"replies to the {side} half" for side in _SIDES)  # where the last move lay
-PHASE_LENGTH = 20  # pieces placed
 _NOTABLE_EXCESS = 0.1  # in the share of a random move's loss
 FEWEST_PAIRS = 8  # on each side of a comparison
 
@@ -39,29 +32,6 @@ class Loss(NamedTuple):
 class WeakSpots(NamedTuple):
     names: list[str]  # of groups, from the plainest down
     share_elsewhere: float  # for the moves in none of them
-
-
-def groups_of(decisions: Decisions, valuations: Valuations) -> dict[str, np.ndarray]:
-    """For each group that has any moves, which they are."""
-    positions, game = decisions.positions, game_of(decisions.positions)
-    placed = (positions.cells() >= 0).sum(axis=(1, 2)) - (game.cells(game.start) >= 0).sum()
-    phases, arrays = np.minimum(placed // PHASE_LENGTH, len(PHASES) - 1), arrays_of(positions)
-    last_moves = arrays.moves[np.arange(len(positions)), arrays.plies.astype(int) - 1].astype(int)
-
-    def halves(actions: np.ndarray, is_known: np.ndarray | bool) -> list[np.ndarray]:
-        rows, columns = np.divmod(actions, game.side)
-        middle, is_cell = (game.side - 1) / 2, is_known & (rows < game.side)
-        sides = columns < middle, columns > middle, rows < middle, rows > middle
-        return [is_cell & is_there for is_there in sides]
-
-    groups = {
-        ALL_MOVES: np.ones(len(positions), bool),
-        **{name: phases == number for number, name in enumerate(PHASES)},
-        **{name: positions.to_move == seat for seat, name in enumerate(SEATS)},
-        **dict(zip(HALVES, halves(valuations.better, True), strict=True)),
-        **dict(zip(REPLIES, halves(last_moves, arrays.plies > 0), strict=True)),
-    }
-    return {name: members for name, members in groups.items() if members.any()}
 
 
 def _share(pairs: np.ndarray, valuations: Valuations, members: np.ndarray) -> Ratio:

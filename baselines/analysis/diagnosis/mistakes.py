@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.analysis.diagnosis.games import SeatedGame
-from baselines.analysis.diagnosis.losses import ALL_MOVES
+from baselines.analysis.diagnosis.groups import ALL_MOVES
 from baselines.analysis.diagnosis.moves import COSTLY, Decisions, Valuations
 from baselines.analysis.mistake import Mistake
 from uttt_env.games.position import Position
 from uttt_env.games.record import GameRecord
 
-_EXAMPLES, _EXAMPLES_OF_A_WEAK_SPOT = 4, 2
+_EXAMPLES_OF_THE_FIRST_GROUP, _EXAMPLES_OF_ANOTHER = 4, 2
 
 
 class Example(NamedTuple):
-    group: str  # "all moves", or the weak spot that it shows
+    group: str  # the group of positions that it is drawn from, which may be "all moves"
     mistake: Mistake
     record: GameRecord
 
@@ -44,20 +44,33 @@ def largest_mistakes(decisions: Decisions, valuations: Valuations) -> dict[int, 
     }
 
 
+def _spread_through_the_game(rows: list[int], plies: np.ndarray, stretches: int) -> list[int]:
+    """Rows of mistakes in a new order: the largest of each stretch of the game, then the second
+    largest of each, and so on. By size alone, all the first would be from the last moves."""
+    by_ply = np.argsort(plies[rows], kind="stable")
+    ranks = np.zeros(len(rows), int)
+    for places in np.array_split(by_ply, stretches):
+        ranks[np.sort(places)] = np.arange(len(places))
+    return [rows[place] for place in np.argsort(ranks, kind="stable")]
+
+
 def choose_examples(
     mistakes: dict[int, Mistake],
     decisions: Decisions,
     games: Sequence[SeatedGame],
-    weak_spots: dict[str, np.ndarray],
+    groups: dict[str, np.ndarray],
 ) -> list[Example]:
-    """The worst of all, and then of each weak spot. No two come from one game."""
+    """Mistakes in these groups, of which the first matters most. No two come from one game."""
     examples: dict[int, Example] = {}
-    for group, members in {ALL_MOVES: np.ones(len(decisions.games), bool), **weak_spots}.items():
-        wanted = len(examples) + (_EXAMPLES if group == ALL_MOVES else _EXAMPLES_OF_A_WEAK_SPOT)
-        for row, mistake in mistakes.items():
+    for group, members in groups.items():
+        count = _EXAMPLES_OF_ANOTHER if examples else _EXAMPLES_OF_THE_FIRST_GROUP
+        wanted, rows = len(examples) + count, [row for row in mistakes if members[row]]
+        for row in _spread_through_the_game(rows, decisions.plies, count):
             number = int(decisions.games[row])
-            if len(examples) < wanted and members[row] and number not in examples:
+            if len(examples) < wanted and number not in examples:
                 record = games[number].record
                 with_passes = dataclasses.replace(record, moves=record.position().moves)
-                examples[number] = Example(group, mistake, with_passes)
-    return list(examples.values())
+                examples[number] = Example(group, mistakes[row], with_passes)
+    if examples or ALL_MOVES in groups:
+        return list(examples.values())
+    return choose_examples(mistakes, decisions, games, {ALL_MOVES: decisions.games >= 0})

@@ -7,6 +7,7 @@ import numpy as np
 
 from baselines.analysis.diagnosis.games import SeatedGame
 from baselines.analysis.judging import judge_moves
+from baselines.analysis.players import turns_of
 from baselines.progress import Update
 from baselines.search.agent import SearchAgent
 from uttt_env.agents.scores import sample_rows
@@ -43,15 +44,12 @@ class Valuations(NamedTuple):
 
 
 def decisions_in(games: Sequence[SeatedGame]) -> Decisions | None:
-    """None if the player never had a choice. The moves of an opening were not its own."""
+    """None if the player never had a choice."""
     positions, rows = [], []
     for number, (record, seat, pair) in enumerate(games):
-        at = record.position(0)
-        for ply, action in enumerate(record.position().moves):
-            if ply >= record.opening_plies and at.to_move == seat and at.action_mask().sum() > 1:
-                positions.append(at)
-                rows.append((action, ply, number, pair))
-            at = at.play(action)
+        for ply, at, action in turns_of(record, seat):
+            positions.append(at)
+            rows.append((action, ply, number, pair))
     if not positions:
         return None
     played, plies, numbers, pairs = np.array(rows).T

@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from baselines.analysis.diagnosis import losses, sentences
+from baselines.analysis.diagnosis import sentences
+from baselines.analysis.diagnosis.groups import ALL_MOVES, HALVES, phase_length
 from baselines.analysis.diagnosis.losses import Loss
 from baselines.analysis.diagnosis.mirrors import Mirrors
 from baselines.analysis.diagnosis.mistakes import Example
 from baselines.analysis.diagnosis.moves import COSTLY
+from baselines.analysis.diagnosis.repairs import Repair
 from baselines.analysis.diagnosis.sentences import with_interval
 from baselines.analysis.diagnosis.slips import Rate
 from baselines.analysis.diagnosis.styles import StyleScore
@@ -39,7 +41,7 @@ class Diagnosis(report.Report):
     games: int  # how many different games were judged
     summary: list[str]  # the answer, in a few sentences
     faults: list[str]  # the names of what was found, such as "endgame" or "mirror images"
-    losses: dict[str, Loss]  # for "all moves", and by phase, seat and half of the board
+    losses: dict[str, Loss]  # for "all moves", and for each group of positions that it met
     slips: dict[str, Rate]
     mirrors: Mirrors | None  # This and the next two need the agent itself, not only its games.
     rating: Rating | None
@@ -47,6 +49,8 @@ class Diagnosis(report.Report):
     mistakes: list[Mistake]  # from the largest down to a loss of 0.1, each position once
     examples: list[Example]  # the few of them that are drawn, each with its game
     notes: list[str]  # what was left out, and why
+    # For each group, from the largest gain down. These need the agent itself too.
+    repairs: dict[str, Repair] = dataclasses.field(default_factory=dict)
 
     def save_positions(self, path: str | os.PathLike[str], count: int | None = None) -> None:
         """Write the positions of its `count` largest mistakes, by default of all in `mistakes`.
@@ -64,7 +68,25 @@ class Diagnosis(report.Report):
     def _verdict(self) -> str:
         return "\n".join(map(tables.one_line, self.summary))
 
-    def _loss_table(self, heading: str, names: Sequence[str]) -> tables.Table:
+    def _groups(self, are_halves: bool) -> list[str]:
+        """The seats and halves, each beside its opposite; or the other groups, by their repairs."""
+        names = self.losses if are_halves else self.repairs | self.losses
+        return [name for name in names if name != ALL_MOVES and (name in HALVES) == are_halves]
+
+    def _repair_table(self, heading: str, names: Sequence[str]) -> list[tables.Table]:
+        rows = [
+            (
+                name,
+                f"{self.losses[name].moves / self.losses[ALL_MOVES].moves:.0%}",
+                sentences.gain(self.repairs[name]),
+                f"{self.repairs[name].games:,}",
+            )
+            for name in names
+            if name in self.repairs
+        ]
+        return [[(heading, "of its moves", "Elo gained", "games"), *rows]] if rows else []
+
+    def _loss_table(self, heading: str, names: Sequence[str]) -> list[tables.Table]:
         rows = [
             (
                 name,
@@ -76,22 +98,44 @@ class Diagnosis(report.Report):
             for name, loss in self.losses.items()
             if name in names
         ]
-        return [(heading, "moves", "score lost a move", "by random", "share of random's"), *rows]
+        header = heading, "moves", "score lost a move", "by random", "share of random's"
+        return [[header, *rows]] if rows else []
 
     def _tables(self) -> list[tables.Table]:
-        names = losses.ALL_MOVES, *losses.PHASES, *losses.SEATS
-        return [self._loss_table("phase or seat", names)] if self.losses else []
-
-    def _notes(self) -> list[str]:
-        length = losses.PHASE_LENGTH
+        names = self._groups(are_halves=False)
         return [
-            f"Brackets hold 95% intervals. The opening is the first {length} pieces placed, and "
-            f"the middlegame the next {length}. Forced moves are left out.",
-            *self.notes,
+            *self._repair_table("repair", names),
+            *self._loss_table("phase or kind", [ALL_MOVES, *names]),
         ]
 
+    def _notes(self) -> list[str]:
+        length = phase_length(find_game(self.game))
+        meanings = [
+            "An expected score is the judge's forecast of the game's result: 1 for a sure win, 0.5 "
+            "for a draw and 0 for a sure loss. A move loses what the best one would have kept.",
+            f"The opening is the first {length} pieces placed, and the middlegame the next "
+            f"{length}. Forced moves are left out. Brackets hold 95% intervals.",
+        ]
+        if self.rating:
+            meanings.append(
+                "Elo is on the game's ladder, where mcts:1000 is 1000. A lead of 100 Elo scores "
+                "0.64 a game, and one of 400 scores 0.91."
+            )
+        for repair in list(self.repairs.values())[:1]:
+            meanings.append(
+                f"In a repair, {repair.stand_in} makes its moves in one group of positions, and it "
+                "is rated again. Groups overlap, so their gains do not add up."
+            )
+        return [*meanings, *self.notes]
+
     def _chart(self) -> IntervalChart:
-        names = losses.ALL_MOVES, *losses.PHASES, *losses.SEATS, *losses.HALVES, *self.faults
+        names = [*self._groups(are_halves=False), *self.faults]
+        if repairs := {name: each for name, each in self.repairs.items() if name in names}:
+            gains = [Estimate(repair.gain, *repair.gain_interval) for repair in repairs.values()]
+            return IntervalChart(
+                "Elo that each repair would gain", [*repairs, "(none)"], [*gains, Estimate(0, 0, 0)]
+            )
+        names = [ALL_MOVES, *names]
         shown = {n: loss for n, loss in self.losses.items() if n in names and loss.random_loss}
         estimates = [Estimate(loss.share, *loss.share_interval) for loss in shown.values()]
         return IntervalChart(
@@ -113,11 +157,14 @@ class Diagnosis(report.Report):
         return [section for section in sections if section]
 
     def _halves_section(self) -> Section | None:
-        if not self.losses:
+        if not (names := self._groups(are_halves=True)):
             return None
-        table = self._loss_table("half", (*losses.HALVES, *losses.REPLIES))
-        meaning = "A half is where the best move lies, or for replies, where the last move lay."
-        return Section("Halves of the board", [table, meaning])
+        meaning = (
+            "Compare each with its opposite. A half is where the best move lies, or for replies, "
+            "where the last move lay."
+        )
+        parts = [*self._repair_table("repair", names), *self._loss_table("seat or half", names)]
+        return Section("Seats and halves of the board", [*parts, meaning])
 
     def _slips_section(self) -> Section | None:
         if not self.slips:
@@ -143,7 +190,11 @@ class Diagnosis(report.Report):
             row("in a turned or mirrored image", found.mirrored, found.mirrored_costly),
             row("in the same position", found.reseeded, found.reseeded_costly),
         ]
-        meaning = f"It was asked about {found.mirrored.chances:,} positions, with new seeds."
+        meaning = (
+            f"It was asked about {found.mirrored.chances:,} positions, with new seeds. Ties can "
+            "explain another move: of two that it rates alike, an agent may take either. So only a "
+            "change for a much better or worse move counts as a fault."
+        )
         return Section("Mirror images", [table, meaning])
 
     def _styles_section(self) -> Section | None:
@@ -167,14 +218,12 @@ class Diagnosis(report.Report):
         return Section("Other styles of play", [table, " ".join([meaning, *peers])])
 
     def _board_sections(self, draw: Callable[[Mistake], Part]) -> list[Section]:
-        sections = []
+        sections: list[Section] = []
         for group in dict.fromkeys(example.group for example in self.examples):
             boards = [draw(each.mistake) for each in self.examples if each.group == group]
-            if group == losses.ALL_MOVES:
-                count = f"It lost {COSTLY} or more in {len(self.mistakes):,} of its positions."
-                sections.append(Section("Its worst positions", [count, *boards]))
-            else:
-                sections.append(Section(f"More, {sentences.where(group, self.game)}", boards))
+            count = f"In all, it lost {COSTLY} or more in {len(self.mistakes):,} of its positions."
+            meaning = [] if sections else [f"{count} These are large ones, from early to late."]
+            sections.append(Section(f"Examples: {group}", [*meaning, *boards]))
         return sections
 
     def _text(self) -> str:
@@ -196,7 +245,7 @@ class Diagnosis(report.Report):
                     comment = f"{frames[ply + 1].comment} {better} was {mistake.loss:.2f} better."
                     frames[ply + 1] = frames[ply + 1]._replace(comment=comment, is_mistake=True)
             label = f"Example {number}: see move {example.ply + 1}"
-            replays.append(Replay(label, players, frames))
+            replays.append(Replay(label, players, frames, opens_at=example.ply + 1))
         return replays
 
     def _fields(self) -> dict[str, Any]:

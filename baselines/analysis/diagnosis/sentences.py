@@ -1,16 +1,17 @@
 """A diagnosis in plain words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from baselines.analysis.diagnosis import losses, slips
+from baselines.analysis.diagnosis import slips
+from baselines.analysis.diagnosis.groups import ALL_MOVES, Group
 from baselines.analysis.diagnosis.losses import Loss
 from baselines.analysis.diagnosis.mirrors import Mirrors
+from baselines.analysis.diagnosis.repairs import Repair
 from baselines.analysis.diagnosis.slips import Rate
 from baselines.analysis.diagnosis.styles import StyleScore
 from baselines.ratings.rating_result import Rating
-from baselines.reports.report import elo_range
-from uttt_env.games.description import find_game
+from baselines.reports.report import elo_range, signed
 
 WEAK_JUDGE = (
     "The judge is hardly stronger than it, so much of this loss may be the judge's own error. "
@@ -50,33 +51,52 @@ def overview(rating: Rating | None, by_group: dict[str, Loss]) -> str:
         parts.append(f"is rated {limit} {rating.elo:,.0f} Elo")
     elif rating:
         parts.append(f"is rated {rating.elo:,.0f} Elo ({elo_range(*rating.elo_interval)})")
-    if overall := by_group.get(losses.ALL_MOVES):
+    if overall := by_group.get(ALL_MOVES):
         parts.append(
             f"loses {with_interval(overall.loss, overall.loss_interval, '.3f')} of expected score "
             f"a move, where random moves would lose {overall.random_loss:.3f}"
         )
-    text = f"It {', and '.join(parts)}." if parts else "It made no move of its own choice."
-    totals = {n: by_group[n].loss * by_group[n].moves for n in losses.PHASES if n in by_group}
-    if len(totals) > 1 and any(totals.values()):
-        phase = max(totals, key=totals.__getitem__)
-        share = totals[phase] / sum(totals.values())
-        text += f" In these games, {share:.0%} of that was lost in the {phase}."
-    return text
+    return f"It {', and '.join(parts)}." if parts else "It made no move of its own choice."
+
+
+def gain(repair: Repair) -> str:
+    """Such as `+280 (+190 to +370)`."""
+    return f"{signed(repair.gain)} ({elo_range(*repair.gain_interval, signed)})"
+
+
+def best_repair(
+    repairs: Mapping[str, Repair], groups: Mapping[str, Group], by_group: Mapping[str, Loss]
+) -> str:
+    """`repairs` run from the one that matters most."""
+
+    def share(name: str) -> str:
+        return percent(by_group[name].moves / by_group[ALL_MOVES].moves)
+
+    (name, best), *others = repairs.items()
+    if best.gain_interval[0] <= 0:
+        return (
+            f"These games show no sure gain from its best repair, {groups[name].where}: its Elo "
+            f"changes by {gain(best)} when {best.stand_in} makes those moves."
+        )
+    text = (
+        f"The repair that matters most is {groups[name].where}: its Elo changes by {gain(best)} "
+        f"when {best.stand_in} makes those {share(name)} of its moves."
+    )
+    if not others:
+        return text
+    name, second = others[0]
+    text += f" Next comes {signed(second.gain)}, for the {share(name)} {groups[name].where}"
+    if second.gain > best.gain:
+        return f"{text}, which is no weak spot in itself."
+    is_close = second.gain >= best.gain_interval[0]
+    return text + (", and these games do not tell the two apart." if is_close else ".")
 
 
 def _is_like_chance(loss: Loss) -> bool:
     return loss.share >= _ABOUT_RANDOM and loss.share_interval[1] >= _NEARLY_RANDOM
 
 
-def where(group: str, game: str) -> str:
-    if group in losses.SEATS:
-        return f"in the {group}, as {find_game(game).player_names[losses.SEATS.index(group)]}"
-    if group in losses.HALVES:
-        return f"when the best move lies in the {group} of the board"
-    return f"in the {group}" if group in losses.PHASES else f"in its {group} of the board"
-
-
-def weak_spot(group: str, loss: Loss, share_elsewhere: float, game: str) -> str:
+def weak_spot(group: Group, loss: Loss, share_elsewhere: float) -> str:
     if share_elsewhere >= _ABOUT_RANDOM:
         how = "is weak throughout, and worst"
     elif _is_like_chance(loss):
@@ -84,7 +104,7 @@ def weak_spot(group: str, loss: Loss, share_elsewhere: float, game: str) -> str:
     else:
         how = "is weak"
     return (
-        f"It {how} {where(group, game)}: there it loses "
+        f"It {how} {group.where}: there it loses "
         f"{with_interval(loss.share, loss.share_interval, '.0%')} of what random moves would, "
         f"against {percent(share_elsewhere)} elsewhere."
     )
@@ -93,7 +113,9 @@ def weak_spot(group: str, loss: Loss, share_elsewhere: float, game: str) -> str:
 def no_weak_spot(overall: Loss, has_other_faults: bool) -> str:
     if _is_like_chance(overall) and overall.share_interval[0] >= _ABOUT_RANDOM:
         return "It plays little or no better than chance, and no part of the game stands out."
-    return f"No {'phase, seat or half of the board' if has_other_faults else 'fault'} stands out."
+    if has_other_faults:
+        return "Move for move, no phase, kind of position, seat or half of the board stands out."
+    return "No fault stands out."
 
 
 def habits(rates: dict[str, Rate]) -> str:
@@ -107,7 +129,8 @@ def habits(rates: dict[str, Rate]) -> str:
 def lopsided(mirrors: Mirrors) -> str:
     return (
         f"It does not play mirror images alike: it changes its move in {mirrors.mirrored.rate:.0%} "
-        f"of them, and in {mirrors.mirrored_costly.rate:.0%} for a much better or worse one."
+        f"of them, and in {mirrors.mirrored_costly.rate:.0%} for a much better or worse one. "
+        "Ties between moves that it rates alike can explain this."
     )
 
 

@@ -14,6 +14,7 @@ ALLOWED_WINS = "allows a win in one"
 THROWN_WINS, THROWN_DRAWS = "throws away a solved win", "throws away a solved draw"
 # To win a little later is no fault.
 _FAULTS = COSTLY_MISSED_WINS, ALLOWED_WINS, THROWN_WINS, THROWN_DRAWS
+SLIPS = MISSED_WINS, *_FAULTS
 _NOTABLE_RATE = 0.02
 
 

@@ -90,7 +90,8 @@ def _nearest_of_each_style(game: str, elo: float) -> list[_Opponent]:
             if spec.partition(":")[0] == family
         ]
         quick = [each for each in players if each.agent.seconds_per_move <= _LONGEST_MOVE_SECONDS]
-        opponents.append(min(quick, key=lambda each: abs(each.elo.value - elo)))
+        if quick:
+            opponents.append(min(quick, key=lambda each: abs(each.elo.value - elo)))
     return opponents
 
 
@@ -101,11 +102,11 @@ def _score(match: MatchResult) -> Estimate:
     return Estimate(moments(counted)[1], *score_interval(counted))
 
 
-def _prediction(own: Estimate, theirs: Estimate) -> Estimate:
+def _prediction(own: Estimate, opponents_elo: Estimate) -> Estimate:
     """The score that two ratings predict."""
-    lead = own.value - theirs.value
-    least = lead - math.hypot(own.value - own.low, theirs.high - theirs.value)
-    most = lead + math.hypot(own.high - own.value, theirs.value - theirs.low)
+    lead = own.value - opponents_elo.value
+    least = lead - math.hypot(own.value - own.low, opponents_elo.high - opponents_elo.value)
+    most = lead + math.hypot(own.high - own.value, opponents_elo.value - opponents_elo.low)
     return Estimate(*map(score_of, (lead, least, most)))
 
 
@@ -163,20 +164,28 @@ def survey(
             progress=progress,
         )
 
+    def is_itself(opponent: BatchAgent) -> bool:
+        """Only a built-in player's name says all about it."""
+        is_built_in = str(opponent).partition(":")[0] in _FAMILIES
+        is_alike = type(opponent) is type(player) and str(opponent) == str(player)
+        return opponent is player or (is_built_in and is_alike)
+
     def compare(number: int) -> StyleScore:
-        agent, style, theirs = opponents[number]
-        score, expected = _score(matches[number]), _prediction(own, theirs)
+        agent, style, opponents_elo = opponents[number]
+        score = _score(matches[number])
+        # Two ratings of one player differ only by their errors.
+        expected = Estimate(0.5, 0.5, 0.5) if is_itself(agent) else _prediction(own, opponents_elo)
         found = StyleScore(
             opponent=str(agent),
             style=style,
-            opponent_elo=float(theirs.value),
+            opponent_elo=float((own if is_itself(agent) else opponents_elo).value),
             games=games,
             score=score.value,
             score_interval=(score.low, score.high),
             expected=expected.value,
             expected_interval=(expected.low, expected.high),
         )
-        if not (direction := _departure(score, expected, len(opponents))):
+        if is_itself(agent) or not (direction := _departure(score, expected, len(opponents))):
             return found
         rungs = shipped_ladder(game).rungs
         peer = min(rungs, key=lambda name: abs(rungs[name].value - own.value))

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from baselines.games.profile import has_move
 from baselines.games.uttt.endgame import COMPLETING
 from uttt_env.games.position_batch import PositionBatch
 
@@ -30,13 +29,8 @@ def _can_block_line(positions: PositionBatch) -> np.ndarray:
     return (COMPLETING[boards[_THEIRS]] & boards[_PLAYABLE]).any(axis=1)
 
 
-def _can_give_board(positions: PositionBatch) -> np.ndarray:
-    return has_move(positions, lambda before, after: _can_win_board(after))
-
-
 KINDS = {
     "a free move": _has_free_move,
     "a board on offer": _can_win_board,
     "a line to block": _can_block_line,
-    "a board to give away": _can_give_board,
 }
