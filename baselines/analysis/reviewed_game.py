@@ -101,14 +101,23 @@ def judged_position(review: Review, ply: int) -> Canvas:
     search, moves = review.searches[ply], review.record.moves
     name = search.position.action_name
     played = moves[ply] if ply < len(moves) else None
-    best = "best, and played" if played == search.action else "best"
-    outlines = [Outline(search.action, f"{best}: {name(search.action)}")]
-    if played is not None and played != search.action:
+    values = search.values[search.position.legal_actions()]
+    is_tied = len(values) > 1 and np.ptp(values) < _SMALLEST_LOSS_SHOWN  # Then none is the best.
+    outlines = []
+    if not is_tied:
+        best = "best, and played" if played == search.action else "best"
+        outlines.append(Outline(search.action, f"{best}: {name(search.action)}"))
+    if played is not None and (is_tied or played != search.action):
         outlines.append(Outline(played, f"played: {name(played)}", is_corners=True))
     is_solved = ply in review.solved_plies
     shading = by_values(search.values, f"the mover's {'exact' if is_solved else 'expected'} score")
-    if np.isnan(search.values[search.position.legal_actions()]).any():
+    if np.isnan(values).any():
         shading = shading._replace(note="A move with no number has no firm value.")
+    elif is_tied:
+        is_lost = is_solved and values.max() == 0
+        shading = shading._replace(
+            note="Every move loses." if is_lost else "All moves score alike."
+        )
     title = f"Before move {ply + 1}, by {'the solver' if is_solved else review.judge}"
     return heat_picture.draw(view_of(search.position), title, shading, outlines)
 
