@@ -9,6 +9,7 @@ from typer import Argument, Option
 import baselines
 from baselines.analysis.diagnosis.diagnose import DEFAULT_GAMES
 from baselines.cli import options as o
+from baselines.cli.ratings import Memory, MoveTime
 from baselines.games import PROFILES
 from uttt_env.files import check_output
 
@@ -41,6 +42,8 @@ def match(
     scheduler: o.Scheduler = None,
     json: o.Json = False,
     shuffle_openings: o.ShuffleOpenings = False,
+    move_time: MoveTime = None,
+    memory: Memory = None,
 ) -> None:
     """Play a match, and report the first agent's score with its interval."""
     with (
@@ -58,6 +61,8 @@ def match(
                 openings=openings,
                 shuffle_openings=shuffle_openings,
                 sprt=sprt,
+                move_time=move_time,
+                memory=memory,
                 out=out,
                 **where,
             )
