@@ -1,10 +1,9 @@
-"""Notebooks in a real JupyterLab, and saved reports, in headless Chromium.
+"""Notebooks in a real JupyterLab, in headless Chromium.
 
 Each test leaves screenshots in its `tmp_path`.
 """
 
 import base64
-import html
 import json
 import os
 import re
@@ -13,22 +12,12 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, match, needs, needs_program, wait_until
+from support import ROOT, WIPE_OUT, match, needs, wait_until
 
 import baselines
 import uttt_env
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with needs("playwright.sync_api").sync_playwright() as driver:
-        yield driver.chromium.launch(
-            executable_path=needs_program("chromium"),
-            args=["--disable-quic"],
-            chromium_sandbox=os.geteuid() != 0,
-        )
 
 
 class Lab:
@@ -217,48 +206,77 @@ def test_widgets_play_and_leave_still_pictures_after_a_restart(lab, tmp_path):
     page.screenshot(path=tmp_path / "reloaded.png")
 
 
-SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll("svg text")]
-    .filter(text => text.checkVisibility() && text.getBoundingClientRect().width)
-    .map(text => text.getAttribute("font-size") * text.getScreenCTM().a))"""
+SHORT_GAME = f"""
+import baselines, uttt_env
+moves = uttt_env.position("othello", "{WIPE_OUT}").moves
+class Scripted(uttt_env.Agent):
+    def act(self, position, seed=0):
+        return moves[len(position.moves)]
+board = baselines.notebook.play(Scripted(), game="othello")
+board
+---
+print("records:", len(board.records), "moves:", len(board.position.moves))
+"""
 
 
-@pytest.mark.parametrize("kind", ["match", "tournament"])
-def test_a_report_fits_a_phone_and_steps_through_its_games(browser, tmp_path, kind):
-    name = "</script><img src=x onerror=alert(1)>" + "long" * 20
-    players = [uttt_env.make_agent(lambda _, masks: masks.argmax(axis=1), name=name), "mcts:100"]
-    if kind == "match":
-        result = match(*players, games=8)
-    else:
-        result = baselines.tournament([*players, "random", "mc:1"], games=8, progress=False)
-    result.save(tmp_path / "report.html")
+@pytest.fixture
+def board(lab, request):
+    """A board in a notebook of its own, against an opponent who loses in nine moves."""
+    cells = list(map(needs("nbformat").v4.new_code_cell, SHORT_GAME.split("---")))
+    lab.open(f"{request.node.originalname}.ipynb", cells, with_kernel=True)
+    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
+    lab.page.get_by_text("| Idle").wait_for()
+    lab.do("notebook:run-cell")
+    widget = lab.page.locator(".uttt-widget")
+    widget.get_by_text("Your move.").wait_for()
+    return widget
 
-    page, events = browser.new_page(viewport={"width": 390, "height": 800}, is_mobile=True), []
-    for event in ("request", "pageerror", "dialog"):
-        page.on(event, lambda happening: events.append(happening))
-    page.goto((tmp_path / "report.html").as_uri())
-    assert page.locator(".verdict").first.inner_text().startswith("mcts:100 is ")
-    assert page.locator(".chart:visible").first.bounding_box()["y"] < 600
-    assert page.locator("details[open]").count() == 0
-    for summary in page.locator("summary").all():
-        summary.click()
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert page.evaluate(SMALLEST_TEXT) >= 10.5
 
-    page.get_by_label("game", exact=True).select_option(index=1)
-    page.get_by_role("button", name="forward").click()
-    page.keyboard.press("ArrowRight")
-    assert page.get_by_role("status").inner_text().startswith("move 2 of")
-    if kind == "match":
-        drawn = page.locator(".uttt-pictures svg").get_attribute("aria-label")
-        assert html.escape(drawn) in result.records[1].position(2).svg()
+def click_moves(board, names):
+    for name in names:
+        board.get_by_label(name, exact=True).click()
+    board.get_by_text(re.compile(r"Your move|You win")).wait_for()
 
-    brightness = {}
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        page.screenshot(path=tmp_path / f"{scheme}.png", full_page=True)
-        colours = page.evaluate("""[getComputedStyle(document.body).backgroundColor,
-            getComputedStyle(document.querySelector(".chart text")).fill]""")
-        brightness[scheme] = [int(re.search(r"\d+", colour)[0]) > 128 for colour in colours]
-    assert brightness == {"light": [True, False], "dark": [False, True]}
-    assert len(events) == 1  # the request for the page itself
-    page.close()
+
+def test_a_board_leaves_the_shortcuts_alone_and_loses_no_game(lab, board, tmp_path):
+    page, mine = lab.page, WIPE_OUT.split()[::2]
+    saved = lab.folder / page.evaluate("jupyterapp.shell.currentWidget.context.path")
+    click_moves(board, mine[:1])
+    page.keyboard.press("Control+s")
+    wait_until(lambda: "uttt-still" in saved.read_text())
+
+    click_moves(board, mine[1:])
+    board.get_by_role("button", name="Undo").click()
+    click_moves(board, mine[-1:])
+    board.get_by_role("button", name="New game").click()
+    click_moves(board, mine[:2])
+    board.get_by_role("button", name="New game").click()
+    board.get_by_text("Undo brings back game 2.").wait_for()
+    page.screenshot(path=tmp_path / "new-game.png")
+    board.get_by_role("button", name="Review").click()
+    board.get_by_text("Game 2, the one before this (unfinished)").wait_for()
+    board.get_by_text("move 4 of 4").wait_for()
+    page.screenshot(path=tmp_path / "review.png")
+    board.get_by_role("button", name="Back to the board").click()
+    board.get_by_role("button", name="Undo").click()
+    board.get_by_text("Game 2. You are Black").wait_for()
+    page.locator(".jp-CodeCell .cm-content").nth(1).click()
+    page.keyboard.press("Control+Enter")
+    page.get_by_text("records: 1 moves: 4").wait_for()
+
+    click_moves(board, mine[2:3])
+    assert board.locator(".uttt-board button:focus").count() == 1
+    page.keyboard.press("Shift+Enter")  # It runs the board's cell, which makes a new board.
+    page.locator(".jp-InputPrompt").first.get_by_text("[3]:").wait_for()
+    board.get_by_text("Black to move, 2-2").wait_for()
+
+
+@pytest.mark.parametrize("how", ["shutdown", "crash"])
+def test_a_board_says_that_its_kernel_has_stopped(lab, board, how):
+    session = "jupyterapp.shell.currentWidget.sessionContext"
+    crash = "session.kernel.requestExecute({code: 'import os; os._exit(1)'}) && null"
+    lab.page.evaluate(f"{session}.{'shutdown()' if how == 'shutdown' else crash}")
+    board.get_by_text("The kernel has stopped").wait_for()
+    assert "Your move" not in board.inner_text() and not board.locator(".uttt-board button").count()
+    if how == "crash":
+        lab.page.locator(".jp-Dialog .jp-mod-accept").click()

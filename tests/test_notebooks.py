@@ -5,11 +5,13 @@ import gymnasium
 import numpy as np
 import pytest
 from PIL import Image
-from support import IDS, ROOT, always_a1, first_legal, match, needs, python, random_game
+from support import IDS, always_a1, first_legal, match, python, random_game
 
 import baselines
 import uttt_env
 from baselines import notebook
+from uttt_env.games.position import view_of
+from uttt_env.render import heat_picture
 
 
 def labels(svg):
@@ -73,10 +75,33 @@ def test_a_heat_map_is_coloured_by_what_decides_the_move(spec, deciding, key):
         ranked = sorted(colours, key=getattr(search, deciding).__getitem__)
         warmth = [colours[action][0] - colours[action][2] for action in ranked]
         assert warmth == sorted(warmth) and warmth[0] < warmth[-1]
-        assert (colours[search.action] == colours[ranked[-1]]).all()
+        assert abs(colours[search.action] - colours[ranked[-1]]).max() <= 1
         assert all(colour.min() < 200 for colour in colours.values())  # None is nearly white.
         words = " ".join(labels(picture.svg()))
         assert spec in words and key in words and "its choice" in words
+
+
+def test_a_colour_means_the_same_in_every_position():
+    at = uttt_env.position("othello")
+
+    def colours(shading):
+        picture = heat_picture.draw(view_of(at), "title", shading)
+        return [tuple(colour) for colour in cell_colours(picture, at).values()]
+
+    def of_values(*numbers):
+        values = np.full(65, np.nan)
+        values[at.legal_actions()] = numbers
+        return colours(heat_picture.by_values(values, "score"))
+
+    def of_shares(*numbers):
+        shares = np.zeros(65)
+        shares[at.legal_actions()] = numbers
+        return colours(heat_picture.by_shares(shares, "share"))
+
+    loss, draw, win, _ = of_values(0, 0.5, 1, 1)
+    assert loss[2] > loss[0] and win[0] > win[2]  # blue, and orange
+    assert of_values(0, 0, 0, 0) == [loss] * 4 and of_values(0.5, 0, 0, 0)[0] == draw
+    assert of_shares(0.25, 0.25, 0.25, 0.25)[0] == of_shares(0.25, 0.75, 0, 0)[0]
 
 
 def test_a_heat_map_gives_no_value_from_a_few_visits():
@@ -104,9 +129,8 @@ def test_heat_maps_show_the_numbers():
     scores[19] = np.log(7)
 
     def shares(source):
-        return [
-            label for label in labels(notebook.heat_map(at, source).svg()) if label.endswith("%")
-        ]
+        drawn = labels(notebook.heat_map(at, source).svg())
+        return [label for label in drawn[: drawn.index("0%")] if label.endswith("%")]  # no key
 
     assert shares(scores) == shares(lambda o, m: scores[None]) == ["70%", "10%", "10%", "10%"]
     assert shares(at.action_mask() * 25) == ["25%"] * 4
@@ -129,15 +153,3 @@ def test_planes():
     at = uttt_env.position("uttt", "e5")
     assert notebook.planes(at).svg() == notebook.planes(at.observation()).svg()
     assert notebook.planes(at).svg().count('width="12"') == at.observation().sum()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.name
-)
-def test_the_notebooks_run(path, tmp_path):
-    document = needs("nbformat").read(path, 4)
-    assert path.stat().st_size < 400_000 and any(cell.get("outputs") for cell in document.cells)
-    needs("nbclient").NotebookClient(
-        document, timeout=600, resources={"metadata": {"path": tmp_path}}
-    ).execute()

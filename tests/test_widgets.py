@@ -58,13 +58,36 @@ def test_finished_games_are_kept_and_reviewed():
     click(board, "review")
     wait_until(lambda: board.reviewed)
     (game,) = board.reviewed["games"]
-    assert game["players"] == "Scripted (Black) v you (White)"
+    assert (
+        game["players"] == "Game 1, the one before this (finished): Scripted (Black) v you (White)"
+    )
     judged = ["score" in frame["comment"] for frame in game["frames"]]
     assert judged == [False, False, True, False, True, False, True, False, True, False]
 
     click(board, "back")
     click(board, "play", action=moves[1])
     assert not board.reviewed and board.record.ending == "unfinished" and len(board.records) == 1
+
+
+def test_a_game_is_recorded_once_and_a_new_game_loses_none():
+    moves = uttt_env.position("othello", WIPE_OUT).moves
+    board = notebook.play(Scripted(moves), game="othello")
+    for _ in range(2):
+        play_through(board, moves)
+        click(board, "undo")
+        assert [record.moves for record in board.records] == [moves]
+
+    click(board, "restart")
+    click(board, "play", action=moves[0])
+    wait_until(lambda: board.targets)
+    click(board, "restart")
+    click(board, "restart")
+    assert board.sides.startswith("Game 3.") and board.record.moves == moves[:2]
+    assert board.message == "Your move. Undo brings back game 2."
+    click(board, "undo")
+    assert board.sides.startswith("Game 2.") and board.position.moves == moves[:2]
+    play_through(board, moves)
+    assert len(board.records) == 2
 
 
 @pytest.mark.parametrize("seat", [0, 1])

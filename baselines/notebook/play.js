@@ -16,6 +16,8 @@ const PLAY = `
     <div></div>
   </div>`;
 const STOPPED = "The kernel has stopped, so this board is a still picture. Run the cell to play.";
+const SILENT = "The kernel has not answered yet: it is busy with a cell, or it has stopped.";
+const PATIENCE = 3000; // milliseconds
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 // The cell that is nearest to a box; or with a direction, the nearest of those that lie that way.
@@ -41,8 +43,11 @@ function render({ model, el }) {
 
   function send(request) {
     waitingFor = request;
-    model.send(request);
+    setTimeout(() => {
+      if (waitingFor === request) find(".uttt-message").textContent = SILENT;
+    }, PATIENCE);
     draw();
+    model.send(request);
   }
 
   function moveButton({ action, name, box }) {

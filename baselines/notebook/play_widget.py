@@ -32,7 +32,7 @@ class PlayWidget(WidgetWithStill):
     def __init__(self, human_game: HumanGame) -> None:
         self._human_game = human_game
         self._thinker = Workers(1, in_background=True)  # It runs the latest search.
-        super().__init__(sides=human_game.sides())
+        super().__init__()
         self.on_msg(lambda _, content, __: self._handle(content))
         self._show()
 
@@ -46,7 +46,7 @@ class PlayWidget(WidgetWithStill):
 
     @property
     def records(self) -> list[GameRecord]:
-        return list(self._human_game.finished)
+        return self._human_game.finished
 
     def _handle(self, request: dict[str, Any]) -> None:
         human_game, task = self._human_game, request["do"]
@@ -71,6 +71,10 @@ class PlayWidget(WidgetWithStill):
             except InputError as error:
                 self.message = str(error)
 
+    def _sides(self) -> str:
+        number, sides = self._human_game.number, self._human_game.sides()
+        return sides if number == 1 else f"Game {number}. {sides}"
+
     def _playable(self) -> list[int]:
         return self.position.legal_actions() if self._human_game.is_my_turn else []
 
@@ -87,6 +91,7 @@ class PlayWidget(WidgetWithStill):
         heat = {hint: (1.0, ["hint"])} if hint is not None and hint in view.playable else None
         with self.hold_sync():
             self.reviewed = {}
+            self.sides = self._sides()
             self.picture = board_picture.draw(view, heat).svg()
             self.targets = [
                 {"action": a, "name": at.action_name(a), "box": board_picture.cell_box(view, a)}
@@ -97,16 +102,20 @@ class PlayWidget(WidgetWithStill):
             self._in_background(lambda: human_game.reply(at), self._play)
 
     def _review(self) -> None:
-        record, seat = self.record, self._human_game.seat
+        record, seat, label = self.record, self._human_game.seat, self._human_game.label()
         if len(record.moves) <= seat:
             raise InputError("There is no move of yours to review.")
+
+        def judge() -> dict[str, Any]:
+            replay = reviewed_replay(review(record, side=seat))
+            return encode([replay._replace(players=f"{label}: {replay.players}")])
 
         def show(reviewed: dict[str, Any]) -> None:
             with self.hold_sync():
                 self.reviewed, self.message = reviewed, ""
 
         self.message = "Reviewing…"
-        self._in_background(lambda: encode([reviewed_replay(review(record, side=seat))]), show)
+        self._in_background(judge, show)
 
     def _in_background(self, think: Callable[[], Answer], then: Callable[[Answer], None]) -> None:
         """Think on a thread, so that the kernel stays free. Any change to the board cancels it."""

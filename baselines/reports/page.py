@@ -35,7 +35,20 @@ def _dark_charts() -> str:
 
 
 def _table(table: Table) -> str:
-    header, *rows = ([escaped(cell, LONGEST_CELL) for cell in row] for row in table)
+    """An interval goes under its figure, in one cell, so that no screen shows one alone."""
+    is_interval = [str(name).endswith("% interval") for name in table[0]]
+
+    def cells(row: Sequence[object]) -> list[str]:
+        joined: list[str] = []
+        for column, cell in enumerate(row):
+            text = escaped(cell, LONGEST_CELL)
+            if is_interval[column] and column > 1:
+                joined[-1] += f' <span class="interval">{text}</span>'
+            else:
+                joined.append(text)
+        return joined
+
+    header, *rows = map(cells, table)
     head = "".join(f'<th scope="col">{cell}</th>' for cell in header)
     body = "".join(
         f'<tr><th scope="row">{first}</th>{"".join(f"<td>{cell}</td>" for cell in others)}</tr>'
@@ -43,7 +56,7 @@ def _table(table: Table) -> str:
     )
     return (
         f'<div class="table" tabindex="0"><table><thead><tr>{head}</tr></thead>'
-        f"<tbody>{body}</tbody></table></div>"
+        f'<tbody>{body}</tbody></table></div><p class="more" hidden>Scroll sideways for more →</p>'
     )
 
 
@@ -103,7 +116,7 @@ def whole_page(
         f"<details><summary>{escaped(name)}</summary>{_parts(parts)}</details>"
         for name, parts in details
     ]
-    body = "\n".join(blocks)
+    body = "\n".join([*blocks, f"<script>{asset('page.js')}</script>"])
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'

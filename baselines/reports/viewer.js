@@ -31,7 +31,6 @@ function picturesOf(game, shapes) {
 function mountViewer(root, { shapes, games }, { ply, onMove, keysFrom = root } = {}) {
   root.classList.add("uttt-viewer");
   root.tabIndex = 0;
-  root.dataset.lmSuppressShortcuts = "true"; // JupyterLab would take the keys for itself.
   root.innerHTML = VIEWER;
   const find = (selector) => root.querySelector(selector);
   const [chooser, slider] = [find("select"), find("input")];

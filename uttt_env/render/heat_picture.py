@@ -15,16 +15,16 @@ from uttt_env.render.view import View
 _TITLE_HEIGHT, _KEY_ROW = 24, 17  # pixels
 _KEY_STEPS, _STEP_WIDTH = 8, 7
 _LONGEST_TITLE = 48
-_SMALLEST_RANGE = 0.05  # Values that hardly differ get colours that hardly differ.
 
 
 class Shading(NamedTuple):
-    """What a heat map shows."""
+    """What a heat map shows. The scale is fixed, so a colour means the same in every position."""
 
     strengths: np.ndarray  # for each action, from 0 to 1; NaN leaves its cell plain
     labels: Mapping[int, Sequence[str]]  # up to two short lines for a cell
     meaning: str  # of the colour
     note: str = ""  # a further line for the key
+    ends: tuple[str, str] = ("no", "yes")  # what the strengths 0 and 1 stand for
 
 
 class Outline(NamedTuple):
@@ -43,15 +43,15 @@ def by_shares(shares: np.ndarray, meaning: str, values: np.ndarray | None = None
         if not np.isnan(value):
             labels[action].append(f"{value:.2f}")
             note = "Second number: the mover's expected score"
-    return Shading(shares / shares.max(), labels, meaning, note)
+    # The square root keeps apart the small shares that many moves have.
+    return Shading(np.sqrt(shares), labels, meaning, note, ends=("0%", "100%"))
 
 
 def by_values(values: np.ndarray, meaning: str) -> Shading:
-    """Colour from the lowest value to the highest. NaN stands for a move that has none."""
+    """Colour by scores from 0 to 1. NaN stands for a move that has none."""
     known = np.flatnonzero(~np.isnan(values)).tolist()
-    low, high = values[known].min(), values[known].max()
-    strengths = 1 - (high - values) / max(high - low, _SMALLEST_RANGE)
-    return Shading(strengths, {action: [f"{values[action]:.2f}"] for action in known}, meaning)
+    labels = {action: [f"{values[action]:.2f}"] for action in known}
+    return Shading(values.clip(0, 1), labels, meaning, ends=("0", "1"))
 
 
 def titled(board: Canvas, title: str, room_below: int = 0) -> Canvas:
@@ -78,12 +78,13 @@ def draw(view: View, title: str, shading: Shading, outlines: Sequence[Outline] =
 
     canvas = titled(board, title, room_below=3 * _KEY_ROW + 6)
     y = _TITLE_HEIGHT + board.height + 6
-    canvas.text(MARGIN, y, "low", 11, anchor="start")
+    lowest, highest = shading.ends
+    canvas.text(MARGIN + 18, y, lowest, 11, anchor="end")
     for step in range(_KEY_STEPS):
         colour = heat_colour(step / (_KEY_STEPS - 1))
         canvas.rectangle(MARGIN + 22 + step * _STEP_WIDTH, y - 6, _STEP_WIDTH, 12, colour)
     after_steps = MARGIN + 26 + _KEY_STEPS * _STEP_WIDTH
-    canvas.text(after_steps, y, f"high: {shading.meaning}", 11, anchor="start")
+    canvas.text(after_steps, y, f"{highest}: {shading.meaning}", 11, anchor="start")
     y += _KEY_ROW
     for place, (outline, _) in enumerate(marked):
         left = MARGIN + 150 * place

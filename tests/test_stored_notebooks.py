@@ -1,0 +1,94 @@
+"""The notebooks run, and the outputs that they store are those of today's code.
+
+To refresh the outputs, run this file as a script, with the notebooks' paths or with none for all.
+"""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import ROOT, needs
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+TRAINS = re.compile(r"\btrain_\w+\(|\.learn\(")
+
+
+def is_worth_storing(output):
+    """A progress bar ends up empty, and a live widget has a still picture beside it."""
+    if output.output_type == "stream":
+        return not output.text.startswith("Compiling for this machine")
+    return output.data.get("text/plain") != ""
+
+
+def executed(path):
+    document = needs("nbformat").read(path, 4)
+    with tempfile.TemporaryDirectory() as folder:
+        needs("nbclient").NotebookClient(
+            document,
+            timeout=900,
+            resources={"metadata": {"path": folder}},
+            record_timing=False,
+            store_widget_state=False,
+            coalesce_streams=True,
+        ).execute()
+    for cell in document.cells:
+        if cell.cell_type == "code":
+            cell.outputs = list(filter(is_worth_storing, cell.outputs))
+    return document
+
+
+def content(output):
+    """What a reader sees, but for timings."""
+    data = output.get("data", {})
+    text = output.get("text") or data.get("text/plain", "")
+    text = re.sub(r"(?m)^time a move.*", "", text)
+    return sorted(data), re.sub(" +", " ", text), data.get("image/svg+xml")
+
+
+def form(output):
+    """What no training run changes: the kinds of output, a picture's title, a table's header."""
+    data = output.get("data", {})
+    title = re.findall(r"<text.*?>(.*?)</text>", data.get("image/svg+xml", ""))[:1]
+    header = re.findall(r"<th\b.*?>(.*?)</th>", data.get("text/html", "").partition("</tr>")[0])
+    return sorted(data), title, header
+
+
+def outputs_to_compare(document):
+    """From the first cell that trains, the numbers depend on the machine."""
+    compared, essence = [], content
+    for cell in document.cells:
+        if cell.cell_type == "code":
+            essence = form if TRAINS.search(cell.source) else essence
+            outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            compared.append(list(map(essence, outputs)))
+    return compared
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
+def test_a_notebook_runs_and_gives_the_outputs_that_it_stores(path):
+    stored = needs("nbformat").read(path, 4)
+    assert path.stat().st_size < 400_000
+    assert outputs_to_compare(stored) == outputs_to_compare(executed(path)), (
+        f"Stale outputs. Run: python tests/test_stored_notebooks.py notebooks/{path.name}"
+    )
+
+
+def test_another_judge_or_number_is_stale_but_another_training_run_is_not():
+    v4 = needs("nbformat").v4
+
+    def compared(source, text):
+        cell = v4.new_code_cell(source, outputs=[v4.new_output("stream", text=text)])
+        return outputs_to_compare(v4.new_notebook(cells=[cell]))
+
+    assert compared("diagnose()", "judge zero:300") != compared("diagnose()", "judge zero:400")
+    assert compared("match()", "time a move 1 ms") == compared("match()", "time a move  20 us")
+    assert compared("train_zero()", "score 0.96") == compared("train_zero()", "score 0.91")
+
+
+if __name__ == "__main__":
+    for notebook in list(map(Path, sys.argv[1:])) or NOTEBOOKS:
+        needs("nbformat").write(executed(notebook), notebook)
+        print(f"Refreshed {notebook}")
