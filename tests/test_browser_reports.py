@@ -138,6 +138,7 @@ def test_an_example_of_a_diagnosis_opens_at_its_move(on_a_phone):
     page = on_a_phone(
         baselines.diagnose(first_legal, game="othello", games=4, judge="mcts:20", progress=False)
     )
+    assert page.locator("td .interval").first.inner_text().startswith("(")
     labels = page.locator("option").all_inner_texts()
     assert len(labels) > 1
     for index in (1, 0):

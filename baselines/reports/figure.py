@@ -20,6 +20,7 @@ from uttt_env.render.chart import (
 )
 
 _WIDTH = 6.4  # inches
+_PLOT_PIXELS = 500  # the width of a plot on a page, which a chart's shifts are made for
 _NAMES_INSIDE, _LEGEND_ROWS = 4, 15  # A legend of more names stands beside the plot.
 # A `$` in a name is a dollar sign, and the file keeps its text as text.
 _STYLE = {
@@ -80,13 +81,14 @@ def _draw_intervals(axes: Any, chart: IntervalChart) -> None:
 def _draw_lines(axes: Any, chart: LineChart) -> None:
     numbers = [number for line in chart.lines for estimate in line.ys for number in estimate]
     bottom, top = _range([*numbers, *chart.y_includes])
-    handles = []
+    all_xs, handles = [x for line in chart.lines for x in line.xs], []
     for number, line in enumerate(chart.lines):
         colour, marker = LineStyle.numbered(number)
         values, lows, highs = np.array(line.ys).reshape(-1, 3).clip(bottom, top).T
-        xs, place = line.xs, {}
+        xs = np.add(line.xs, chart.shift(number) / _PLOT_PIXELS * np.ptp(all_xs or [0]))
+        place = {}
         if line.is_level:  # Its x is a share of the plot's width, and its marker is at the edge.
-            xs, place = [1], {"transform": axes.get_yaxis_transform()}
+            xs, place = np.ones(1), {"transform": axes.get_yaxis_transform()}
             axes.axhline(values[0], color=colour)
             axes.axhspan(lows[0], highs[0], color=colour, alpha=0.2, linewidth=0)
         elif chart.has_band(line):

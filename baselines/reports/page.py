@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Sequence
 
 from baselines.reports import viewer
@@ -14,6 +15,7 @@ from uttt_env.render.chart import LINE_COLOURS
 
 # A chart is drawn twice, because one that merely shrank to fit a phone could not be read.
 _CHART_WIDTHS = {"wide": 640, "narrow": 330}
+_FIGURE_AND_INTERVAL = re.compile(r"([-+]?[\d.,]+%?) (\(\S+ (?:to|or) \S+\))")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 
 
@@ -34,21 +36,22 @@ def _dark_charts() -> str:
     return f"@media (prefers-color-scheme: dark) {{{''.join(rules)}}}"
 
 
-def _table(table: Table) -> str:
+def _cells(row: Sequence[object], header: Sequence[object]) -> list[str]:
     """An interval goes under its figure, in one cell, so that no screen shows one alone."""
-    is_interval = [str(name).endswith("% interval") for name in table[0]]
+    cells: list[str] = []
+    for cell, name in zip(row, header, strict=True):
+        text = escaped(cell, LONGEST_CELL)
+        if len(cells) > 1 and str(name).endswith("% interval"):
+            cells[-1] += f' <span class="interval">{text}</span>'
+        elif cells and (both := _FIGURE_AND_INTERVAL.fullmatch(text)):
+            cells.append(f'{both[1]} <span class="interval">{both[2]}</span>')
+        else:
+            cells.append(text)
+    return cells
 
-    def cells(row: Sequence[object]) -> list[str]:
-        joined: list[str] = []
-        for column, cell in enumerate(row):
-            text = escaped(cell, LONGEST_CELL)
-            if is_interval[column] and column > 1:
-                joined[-1] += f' <span class="interval">{text}</span>'
-            else:
-                joined.append(text)
-        return joined
 
-    header, *rows = map(cells, table)
+def _table(table: Table) -> str:
+    header, *rows = (_cells(row, header=table[0]) for row in table)
     head = "".join(f'<th scope="col">{cell}</th>' for cell in header)
     body = "".join(
         f'<tr><th scope="row">{first}</th>{"".join(f"<td>{cell}</td>" for cell in others)}</tr>'

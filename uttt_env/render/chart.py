@@ -23,7 +23,7 @@ _MARKERS: dict[str, list[Point]] = {
 }
 OPEN_END_KEY = "Dashes: the games set no limit on that side."
 OPEN_END_ROOM = 0.3  # what an open end adds to an axis, as a share of its finite numbers' range
-_MAX_BANDS = 5
+_MAX_BANDS, _MAX_SHIFT = 5, 7
 _TEXT_ROW = 16  # pixels
 _LETTER = 7  # the width of a letter in pixels, on the generous side
 _NARROW = 480  # Below this width, a row's label stands above its interval.
@@ -158,6 +158,11 @@ class LineChart(NamedTuple):
         """Many bands would hide one another, so the curves of a crowded chart get bars."""
         return line.is_level or (self.bands and len(line.xs) > 1 and len(self.lines) <= _MAX_BANDS)
 
+    def shift(self, number: int) -> float:
+        """How many pixels a crowded chart moves a line sideways, to keep the bars apart."""
+        count = len(self.lines)
+        return _MAX_SHIFT * (2 * number / (count - 1) - 1) if count > _MAX_BANDS else 0
+
     def legend(self) -> list[str]:
         return (
             [shortened(line.name, 60) for line in self.lines]
@@ -185,8 +190,10 @@ class LineChart(NamedTuple):
         if cursor is not None:
             canvas.line([(x_axis(cursor), top), (x_axis(cursor), bottom)], INK)
         for number, line in enumerate(self.lines):
-            draw = _draw_level if line.is_level else self._draw_line
-            draw(canvas, line, LineStyle.numbered(number), x_axis, y_axis)
+            if line.is_level:
+                _draw_level(canvas, line, LineStyle.numbered(number), x_axis, y_axis)
+            else:
+                self._draw_line(canvas, number, x_axis, y_axis)
         for x, y in marks:
             canvas.circle(x_axis(x), y_axis(y), 5, RED, ring=2)
         for row, (name, line) in enumerate(zip(self.legend(), self.lines, strict=False)):
@@ -201,10 +208,9 @@ class LineChart(NamedTuple):
             canvas.text(width / 2, canvas.height - 12, OPEN_END_KEY, 11, FAINT)
         return canvas
 
-    def _draw_line(
-        self, canvas: Canvas, line: Line, style: LineStyle, x_axis: _Axis, y_axis: _Axis
-    ) -> None:
-        xs, colour = list(map(x_axis, line.xs)), style.colour
+    def _draw_line(self, canvas: Canvas, number: int, x_axis: _Axis, y_axis: _Axis) -> None:
+        line, style = self.lines[number], LineStyle.numbered(number)
+        xs, colour = [x_axis(x) + self.shift(number) for x in line.xs], style.colour
         middles, lows, highs = (
             [(x, y_axis(estimate[part])) for x, estimate in zip(xs, line.ys, strict=True)]
             for part in range(3)
