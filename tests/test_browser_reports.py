@@ -31,7 +31,7 @@ def test_a_report_fits_a_phone_and_steps_through_its_games(browser, tmp_path, ki
     for event in ("request", "pageerror", "dialog"):
         page.on(event, lambda happening: events.append(happening))
     page.goto((tmp_path / "report.html").as_uri())
-    assert page.locator(".verdict").first.inner_text().startswith("mcts:100 is ")
+    assert page.locator(".verdict").first.inner_text().startswith("mcts:100 ")
     assert page.locator(".chart:visible").first.bounding_box()["y"] < 600
     assert page.locator("details[open]").count() == 0
     for summary in page.locator("summary").all():

@@ -137,6 +137,12 @@ def test_a_replay_marks_one_sides_mistakes_and_agrees_with_its_heat_maps():
     assert replay.ply == len(record.moves)
 
 
+def test_a_game_with_no_network_has_hints_too():
+    human_game = HumanGame("random", "tic-tac-toe", seat=0, seed=0)
+    at = uttt_env.position("tic-tac-toe", "a1 a2 b1 b2")
+    assert at.action_name(human_game.hint(at)) == "c1"
+
+
 def test_what_a_replay_refuses():
     record = uttt_env.GameRecord("uttt", [40])
     for arguments, side, cause in [

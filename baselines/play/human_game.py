@@ -3,6 +3,7 @@
 import secrets
 from typing import NamedTuple
 
+from baselines.games import profile_of
 from uttt_env.agents.specs import AgentLike, make_agent, make_player
 from uttt_env.errors import InputError, check_integer, check_seed
 from uttt_env.games.description import find_game
@@ -53,7 +54,9 @@ class HumanGame:
         return self.opponent.act(at, seed=sub_seed(self._seed, len(at.moves)))
 
     def hint(self, at: Position) -> int:
-        return make_agent(_ADVISER).act(at, seed=self._seed)
+        profile = profile_of(at.game)
+        adviser = _ADVISER if "zero" in profile.weights else profile.review_judge
+        return make_agent(adviser).act(at, seed=self._seed)
 
     def restart(self) -> None:
         """Start a new game. `undo` brings the old one back."""

@@ -9,13 +9,16 @@ from uttt_env.render.view import View
 
 CELL, MARGIN = 36, 24
 _FELT, _FELT_LINE, _PLAYABLE = "#2f8a57", "#1d5a38", "#dff2d8"
-_COLD, _HOT = "#a9c4f0", "#ff7f24"  # Neither is like a disc, an empty cell or the last move.
+# From blue through sand to orange. None is like a disc, an empty cell or the last move.
+_COLD, _MILD, _HOT = "#7aa5f0", "#efdfa6", "#ff6f24"
 _MARK_COLOURS = (BLUE, RED, FAINT)
 Heat = Mapping[int, tuple[float, Sequence[str]]]  # for a cell: a strength from 0 to 1, and labels
 
 
 def heat_colour(strength: float) -> str:
-    return blend(_COLD, _HOT, strength)
+    if strength < 0.5:
+        return blend(_COLD, _MILD, 2 * strength)
+    return blend(_MILD, _HOT, 2 * strength - 1)
 
 
 def draw(view: View, heat: Heat | None = None) -> Canvas:
