@@ -4,10 +4,13 @@ from baselines import notebook as notebook
 from baselines.analysis.diagnosis.diagnose import diagnose
 from baselines.analysis.diagnosis.result import Diagnosis
 from baselines.analysis.endgames import EndgameAccuracy, endgame_accuracy
+from baselines.analysis.exploit.exploit import exploit
+from baselines.analysis.exploit.result import ExploitResult
 from baselines.analysis.review import Mistake, Review, review
 from baselines.arena.match import evaluate
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
+from baselines.export.api import export
 from baselines.learn.api import Imitation, make_network, train_imitate, train_ppo, train_zero
 from baselines.learn.dataset import load_dataset, make_dataset, self_play
 from baselines.learn.league_settings import train_league
@@ -34,6 +37,7 @@ __all__ = [
     "Diagnosis",
     "Difference",
     "EndgameAccuracy",
+    "ExploitResult",
     "HeadToHead",
     "Imitation",
     "MatchResult",
@@ -55,6 +59,8 @@ __all__ = [
     "diagnose",
     "endgame_accuracy",
     "evaluate",
+    "exploit",
+    "export",
     "load_dataset",
     "make_dataset",
     "make_network",

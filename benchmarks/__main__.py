@@ -14,6 +14,8 @@ LONG = [
     "own_network",
     "leagues",
     "diagnosis",
+    "exploit",
+    "export",
     "soak",
 ]
 

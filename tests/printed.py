@@ -75,6 +75,11 @@ def diagnose(call):
     call.find(BOARD)
 
 
+def exploit(call):
+    call.names(call.arguments)
+    call.find(r"scores [01]\.\d+ .*(exact|lower bound)")
+
+
 def play(call):
     call.names(call.arguments)
     call.find(rf"{BOARD}(.|\n)*Your move")
@@ -102,6 +107,12 @@ def convert(call):
     assert len(list(uttt_env.read_games(target))) == count
 
 
+def export(call):
+    path = Path(call.arguments[1])
+    call.find(rf"Wrote {re.escape(str(path))}: a (bot|page) .* plays {call.option('--game', '')}")
+    assert ("<!doctype html>" if path.suffix == ".html" else "int main") in path.read_text("utf-8")
+
+
 def dataset(call):
     folder = call.find("Data set: (.*)")[1]
     assert len(baselines.load_dataset(folder)["actions"])
@@ -119,8 +130,8 @@ def train(call):
 CHECKS = {
     check.__name__: check
     for check in (
-        *(match, rate, ladder, tournament, compare, endgames, diagnose),
-        *(play, replay, analyze, agents, convert, dataset, train),
+        *(match, rate, ladder, tournament, compare, endgames, diagnose, exploit),
+        *(play, replay, analyze, agents, convert, export, dataset, train),
     )
 }
 

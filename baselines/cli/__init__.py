@@ -13,7 +13,17 @@ from typing import Annotated, Any
 import typer
 
 import uttt_env
-from baselines.cli import compare, compiling, convert, games, measure, ratings, train
+from baselines.cli import (
+    compare,
+    compiling,
+    convert,
+    exploit,
+    export,
+    games,
+    measure,
+    ratings,
+    train,
+)
 from baselines.progress import announce_compiling
 from uttt_env.errors import InputError, MissingExtraError
 from uttt_env.render.plain_text import printable
@@ -34,9 +44,11 @@ _COMMANDS: list[Any] = [
         ratings.ladder,
         measure.endgames,
         measure.diagnose,
+        exploit.exploit,
     ),
     *(games.play, games.replay, games.analyze, games.agents, games.engine, train.dataset),
     convert.convert,
+    export.export,
 ]
 for _command in _COMMANDS:
     app.command()(_command)

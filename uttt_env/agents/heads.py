@@ -75,7 +75,11 @@ class HeadFinder:
     def __init__(self, output: Any, game: Game, count: int) -> None:
         self._output, self._game, self._count = output, game, count
         self._outputs = by_key(output, game, count)
-        arrays = {key: as_array(part) for key, part in self._outputs.items()}
+        arrays = {
+            key: as_array(part)
+            for key, part in self._outputs.items()
+            if hasattr(part, "shape") or isinstance(key, str) or part is output
+        }
         self._arrays = {key: array for key, array in arrays.items() if array.dtype.kind in "biuf"}
         self.doubts: list[str] = []
 
