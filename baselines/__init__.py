@@ -11,9 +11,17 @@ from baselines.arena.match import evaluate
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
 from baselines.export.api import export
-from baselines.learn.api import Imitation, make_network, train_imitate, train_ppo, train_zero
+from baselines.learn.api import (
+    Imitation,
+    make_network,
+    train_imitate,
+    train_league,
+    train_ppo,
+    train_zero,
+)
+from baselines.learn.checkpoints import checkpoints
 from baselines.learn.dataset import load_dataset, make_dataset, self_play
-from baselines.learn.league_settings import train_league
+from baselines.learn.loss import zero_loss
 from baselines.learn.settings import ZeroSettings
 from baselines.models.snapshot import snapshot
 from baselines.ratings.comparison import compare
@@ -55,6 +63,7 @@ __all__ = [
     "Standing",
     "TournamentResult",
     "ZeroSettings",
+    "checkpoints",
     "compare",
     "diagnose",
     "endgame_accuracy",
@@ -74,4 +83,5 @@ __all__ = [
     "train_league",
     "train_ppo",
     "train_zero",
+    "zero_loss",
 ]

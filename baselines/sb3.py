@@ -23,6 +23,8 @@ from uttt_env.games.description import GAMES
 
 __all__ = ["BoardCNN", "BoardVecEnv", "LeagueCallback", "ScoreCallback"]
 _LONGEST_LABEL = 24
+# SB3 writes the header of progress.csv without quotes.
+_SAFE_IN_A_HEADER = str.maketrans(',"\r\n', ";'  ")
 
 
 class BoardCNN(BaseFeaturesExtractor):
@@ -102,7 +104,7 @@ class LeagueCallback(BaseCallback):
 
     With `snapshot_every`, a frozen copy of the model joins the pool each time that many timesteps
     have passed. It logs `league/score/NAME` and `league/weight/NAME` for each member, but joins its
-    own snapshots under the name `snapshots`.
+    own snapshots under the name `snapshots`. A comma in a name is logged as a semicolon.
     """
 
     def __init__(self, league: League, *, snapshot_every: int | None = None) -> None:
@@ -142,5 +144,6 @@ class LeagueCallback(BaseCallback):
         for label in dict.fromkeys(labels.tolist()):
             # The console's table cuts long keys short, and fails if two then look alike.
             hidden = ("stdout", "log") if len(label) > _LONGEST_LABEL else None
-            self.logger.record(f"league/score/{label}", scores[labels == label].mean(), hidden)
-            self.logger.record(f"league/weight/{label}", weights[labels == label].sum(), hidden)
+            key = label.translate(_SAFE_IN_A_HEADER)
+            self.logger.record(f"league/score/{key}", scores[labels == label].mean(), hidden)
+            self.logger.record(f"league/weight/{key}", weights[labels == label].sum(), hidden)

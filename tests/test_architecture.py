@@ -66,7 +66,5 @@ def test_imports_run_one_way():
 
 
 def test_no_files_import_each_other_in_a_circle():
-    known = "baselines.learn.league"
-    graph = {module: names for module, names in imports().items() if not module.startswith(known)}
-    order = list(graphlib.TopologicalSorter(graph).static_order())  # A CycleError names the files.
+    order = list(graphlib.TopologicalSorter(imports()).static_order())  # An error names the files.
     assert order.index("uttt_env.errors") < order.index("baselines.cli")

@@ -46,6 +46,7 @@ def run_page(page, with_torch=True):
     for language, text in blocks(page):
         if language == "python" or (language == "py" and with_torch):
             text = re.sub(r"minutes=[\d.]+", "minutes=0.001", text)
+            text = re.sub(r"games=\d{3,}", "games=20", text) if "train_zero" in text else text
             exec(compile(text, str(page), "exec"), names)
         elif language == "pycon":
             example = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)

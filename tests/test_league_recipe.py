@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 
 import numpy as np
@@ -6,7 +7,6 @@ from support import SAMPLES, command, match, needs, random_game
 
 import baselines
 import uttt_env
-from uttt_env.games.description import find_game
 
 TINY = {
     "hidden": 8,
@@ -16,6 +16,7 @@ TINY = {
     "mirror_games": 8,
     "snapshots": 2,
     "snapshot_every": 2,
+    "ratings": 0,
     "progress": False,
 }
 ROLLOUT = 16 * 16  # steps, with those settings
@@ -55,8 +56,8 @@ def test_bad_settings_are_refused_before_anything_is_written(settings, cause, tm
 @pytest.mark.slow
 @pytest.mark.parametrize("game", ["uttt", "othello"])
 def test_a_symmetry_moves_the_logits_and_leaves_the_value(torch, game):
-    networks = needs("baselines.learn.league_network")
-    network = networks.make_network(find_game(game), 16, seed=0)
+    networks = needs("baselines.learn.symmetric_network")
+    network = baselines.make_network("symmetric", game, hidden=16)
     torch.manual_seed(0)
     for parameter in network.parameters():
         torch.nn.init.normal_(parameter, std=0.1)
@@ -118,34 +119,33 @@ def test_the_command_learns_and_leaves_its_models(torch, tmp_path):
 
 
 @pytest.mark.slow
-def test_an_interrupted_run_resumes(torch, tmp_path, monkeypatch):
-    league, run = needs("baselines.learn.league"), needs("baselines.learn.league_run")
-    monkeypatch.setattr(run, "_CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(run.Run, "export", lambda self: None)
-    learn, seen = league.learn, []
+def test_an_interrupted_run_resumes(torch, tmp_path):
+    def train(out, stop_at=None):
+        network, seen = baselines.make_network("mlp", "othello", width=8), []
 
-    def learn_until_interrupted(network, *arguments):
-        seen.append(torch.nn.utils.parameters_to_vector(network.parameters()).detach())
-        if len(seen) == 8:
-            raise KeyboardInterrupt
-        return learn(network, *arguments)
+        def watch(progress):
+            seen.append(torch.nn.utils.parameters_to_vector(network.parameters()).detach())
+            if progress["rounds"] == stop_at:
+                raise KeyboardInterrupt
 
-    monkeypatch.setattr(league, "learn", learn_until_interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        baselines.train_league("othello", tmp_path, steps=9 * ROLLOUT, **TINY)
-    baselines.train_league("othello", tmp_path, steps=9 * ROLLOUT, **TINY)
-    assert len(seen) == 10 and torch.equal(seen[7], seen[8]) and not torch.equal(seen[6], seen[7])
-    state = torch.load(tmp_path / "checkpoint.pt")
-    assert state["snapshots"]["names"][1:] == [f"snapshot at {n * ROLLOUT}" for n in (6, 8)]
-    assert state["optimiser"]["state"][0]["step"] == 9
+        options = TINY | {"hidden": 128, "steps": 9 * ROLLOUT, "device": "cpu"}
+        with contextlib.suppress(KeyboardInterrupt):
+            baselines.train_league("othello", out, model=network, callback=watch, **options)
+        return seen
+
+    before, after = train(tmp_path, stop_at=7), train(tmp_path)
+    assert (len(before), len(after)) == (7, 2)
+    assert 0 < (after[0] - before[-1]).abs().max() < 0.005
+    parts = torch.load(tmp_path / "checkpoint.pt")["parts"]
+    assert list(parts["snapshots"]["weights"]) == [f"snapshot at {n * ROLLOUT}" for n in (6, 8)]
+    assert parts["optimiser"]["state"][0]["step"] == 9
     assert list(logged(tmp_path, "loss/value")) == [n * ROLLOUT for n in range(1, 10)]
-
-    baselines.train_league("othello", tmp_path / "again", steps=9 * ROLLOUT, **TINY)
-    assert torch.equal(seen[10 + 7], seen[7])
+    assert list(baselines.checkpoints(tmp_path)) == [9 * ROLLOUT]
+    assert torch.equal(train(tmp_path / "again", stop_at=7)[-1], before[-1])
 
     (tmp_path / "checkpoint.pt").write_bytes(b"cut short")
     with pytest.raises(uttt_env.InputError, match="damaged"):
-        baselines.train_league("othello", tmp_path, steps=9 * ROLLOUT, **TINY)
+        train(tmp_path)
 
 
 @pytest.mark.slow
@@ -158,3 +158,6 @@ def test_league_checkpoint_version_1(torch, tmp_path):
     biases = torch.export.load(folder / "model.pt2").state_dict["value.bias"]
     assert biases.item() == stored["network"]["value.biases"].item() != 0
     assert match(f"onnx:{model}", "random", game="othello", games=4).forfeits == 0
+    baselines.train_league(out=folder, progress=False, ratings=1, **settings | {"steps": 1024})
+    assert torch.load(folder / "checkpoint.pt")["parts"]["optimiser"]["state"][0]["step"] == 4
+    assert np.genfromtxt(folder / "curve.csv", delimiter=",", names=True)["steps"] == 1024

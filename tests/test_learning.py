@@ -1,13 +1,20 @@
-import json
 import subprocess
 
 import numpy as np
 import pytest
-import safetensors
 from support import SAMPLES, UTTT, command, first_legal, local_cluster, match, needs, wait_until
 
 import baselines
 import uttt_env
+
+OPENING = {"uttt": 4, "uttt-codingame": 4, "othello": 6, "othello-6x6": 4, "tic-tac-toe": 1}
+
+
+def ownership_of(end):
+    """For the first player, from the planes that the last position shows its mover."""
+    planes = end.observation()
+    mine, theirs = (planes[..., k] for k in ((3, 4) if end.game.startswith("uttt") else (0, 1)))
+    return (mine - theirs) * (1 - 2 * end.to_move)
 
 
 def dataset(teacher, folder, **options):
@@ -22,12 +29,17 @@ def test_a_data_set_holds_whole_games(game, teacher, tmp_path):
     assert data["policies"].astype(float).sum(axis=1) == pytest.approx(1, abs=0.01)
     assert not data["policies"][data["masks"] == 0].any()
     assert np.abs(data["values"]).max() <= 1
+    assert np.isnan(data["root_values"]).all() == (teacher in (first_legal, "zero:0"))
     for number in range(3):
         rows, at = np.flatnonzero(data["games"] == number), uttt_env.position(game)
         for row in rows:
             assert np.array_equal(data["observations"][row], at.observation())
             at = at.play(data["actions"][row])
         assert at.is_over
+        signs, counts = 1 - 2 * (np.arange(len(rows)) % 2), at.counts()
+        assert data["margins"][rows].tolist() == (signs * (counts[0] - counts[1])).tolist()
+        assert np.array_equal(data["ownership"][rows], signs[:, None, None] * ownership_of(at))
+        assert data["is_random"][rows].tolist() == [ply < OPENING[game] for ply in range(len(rows))]
         expected = [
             0 if at.winner is None else 1 if ply % 2 == at.winner else -1
             for ply in range(len(rows))
@@ -81,24 +93,16 @@ def test_imitation_learns_and_can_start_self_play(tmp_path):
 
 @pytest.mark.slow
 def test_a_tiny_run_improves(tmp_path):
-    """It runs for a number of rounds, not of seconds, so a slow machine learns as much."""
+    """It runs for a number of games, not of seconds, so a slow machine learns as much."""
     needs("torch")
-    from baselines.learn import students, zero
-    from uttt_env.threads import Workers
-
-    settings = baselines.ZeroSettings(simulations=16)
-    student = students.IntegerStudent(settings)
-    before = student.policy_agent()
-    with Workers(2) as pool:
-        run = zero.Run(settings, student, tmp_path, pool)
-        for _ in range(5):
-            run.play_and_learn()
-    assert match(student.policy_agent(), before).score_interval[0] > 0.75
+    baselines.train_zero("uttt", tmp_path, games=2560, simulations=16, keep=5, progress=False)
+    first, *_, last = baselines.checkpoints(tmp_path).values()
+    assert match(last, first).score_interval[0] > 0.75
 
 
 def counters_of(folder):
-    with safetensors.safe_open(folder / "checkpoint.safetensors", "np") as stored:
-        return json.loads(stored.metadata()["counters"])
+    stored = needs("torch").load(folder / "checkpoint.pt")
+    return stored["counters"] | {"seconds": stored["seconds"], "curve": stored["curve"]}
 
 
 @pytest.mark.slow
@@ -127,7 +131,7 @@ def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path):
     assert finished["curve"][: len(killed["curve"])] == killed["curve"] != []
     assert match(spec, "random", games=2).forfeits == 0
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
-    (tmp_path / "checkpoint.safetensors").unlink()
+    (tmp_path / "checkpoint.pt").unlink()
     with pytest.raises(ValueError, match="weights but no checkpoint"):
         baselines.train_zero("uttt", tmp_path, minutes=0.3, hidden=128, simulations=8)
 

@@ -13,7 +13,7 @@ import uttt_env
 from baselines.learn.examples import examples_of_records
 from baselines.learn.replay import Replay
 from baselines.learn.self_play import value_targets
-from uttt_env.threads import Workers
+from uttt_env.games.description import GAMES
 
 TINY = {"minutes": 0.001, "simulations": 2, "games_per_round": 16, "ratings": 1, "progress": False}
 
@@ -31,6 +31,7 @@ def test_self_play_gives_the_arrays_of_a_data_set_with_the_searchs_own_targets(t
     )
     found = agent.search_batch(positions, range(30))
     np.testing.assert_allclose(data["policies"][:30], found.policies, atol=1e-3)
+    np.testing.assert_allclose(data["root_values"][:30], 2 * found.root_values - 1, atol=1e-6)
     assert found.actions[6:].tolist() == moves[6:30]
 
 
@@ -71,8 +72,9 @@ def test_a_lucky_playout_is_no_proof():
 
 
 def test_the_replay_buffer_keeps_the_latest_positions_and_resumes_from_its_files(tmp_path):
-    settings, rng = baselines.ZeroSettings(replay_capacity=1000), np.random.default_rng(0)
-    replay, values = Replay(settings, tmp_path, rounds=0, positions=0), []
+    settings = baselines.ZeroSettings(replay_capacity=1000)
+    replay, resumed, values = Replay(settings), Replay(settings), []
+    replay.open(tmp_path, rounds=0, games=0, positions=0)
     for number in range(6):
         examples = examples_of_records(match("random", "random", games=6, seed=number).records[:])
         examples.values[:] = len(values) + np.arange(len(examples))
@@ -80,14 +82,15 @@ def test_the_replay_buffer_keeps_the_latest_positions_and_resumes_from_its_files
         replay.add(number, examples)
     replay.delete_old_files()
     assert len(values) > 2000 and len(list(tmp_path.iterdir())) == 3
-    for buffer in (replay, Replay(settings, tmp_path, rounds=6, positions=len(values))):
-        rows = buffer.sample(20_000, rng)
-        assert set(buffer.values[rows].tolist()) == set(values[-1000:])
-        last = rows[buffer.values[rows].argmax()]
-        np.testing.assert_equal(
-            (buffer.states[last], buffer.policies[last]),
-            (examples.states[-1], examples.policies[-1]),
-        )
+    resumed.open(tmp_path, rounds=6, games=36, positions=len(values))
+    drawn, again = (each.sample(20_000, np.random.default_rng(0)) for each in (replay, resumed))
+    np.testing.assert_equal(drawn, again)
+    assert set(drawn["values"].tolist()) == set(values[-1000:])
+    last = drawn["values"].argmax()
+    np.testing.assert_equal(
+        [drawn[name][last] for name in ("states", "policies", "games")],
+        [examples.states[-1], examples.policies[-1], 35],
+    )
 
 
 def test_a_files_own_moves_can_be_the_targets(tmp_path):
@@ -119,6 +122,10 @@ def test_a_files_own_moves_can_be_the_targets(tmp_path):
     ("options", "cause"),
     [
         ({"resue": 2}, "Did you mean 'reuse'"),
+        ({"search": "uct"}, "Did you mean 'puct'"),
+        ({"games": 0}, "games must be"),
+        ({"loss": "mse"}, "loss must be a function"),
+        ({"optimizer": print, "learning_rate": 0.1}, "give the learning rate"),
         ({"trace_decay": 2}, "from 0 to 1"),
         ({"model": "mlp", "hidden": 256}, "built-in"),
     ],
@@ -177,42 +184,23 @@ print(agent.search(uttt_env.position("othello", "f5")).visits.tolist())"""
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["mlp", "resnet"])
-def test_a_module_sees_random_symmetries_and_its_logits_come_back_in_place(game, name):
+@pytest.mark.parametrize("name", ["mlp", "resnet", "symmetric"])
+def test_the_ready_made_networks_fit_every_game(name):
     needs("torch")
-    from baselines.learn.module_student import ModuleStudent
-    from uttt_env.games.position_batch import states_of
-
-    at, module = random_game(game, 0)[11], baselines.make_network(name, game)
-    student = ModuleStudent(baselines.ZeroSettings(game=game), module, None, None)
-    seen = student.forward(states_of(uttt_env.PositionBatch([at] * 99)), np.random.default_rng(0))
-    expected = []
-    for number in range(8):
-        image = needs("torch").tensor(at.transformed(number).observation()[None]).float()
-        logits = module(image)[0].detach().numpy()[0]
-        expected.append(
-            uttt_env.Symmetry(game, number).inverse().policy(logits)[at.legal_actions()]
-        )
-    gaps = abs(seen.logits.detach().numpy()[:, None, at.legal_actions()] - np.array(expected)).max(
-        axis=2
-    )
-    assert gaps.min(axis=1).max() < 1e-5 and set(gaps.argmin(axis=1)) == set(range(8))
+    for game in GAMES:
+        agent = uttt_env.make_agent("puct:4", model=baselines.make_network(name, game))
+        assert agent.search(uttt_env.position(game)).visits.sum() == 4
 
 
 @pytest.mark.slow
-def test_a_few_rounds_make_a_ready_made_network_stronger(tmp_path):
+@pytest.mark.parametrize("search", ["gumbel", "puct"])
+def test_a_few_rounds_make_a_ready_made_network_stronger(tmp_path, search):
     needs("torch")
-    from baselines.learn import module_student, zero
-
-    settings = baselines.ZeroSettings(game="othello", simulations=8, reuse=4, games_per_round=256)
-    student = module_student.ModuleStudent(
-        settings, baselines.make_network("mlp", "othello"), None, None
+    options = {"games": 1500, "games_per_round": 150, "simulations": 12, "batch_size": 128}
+    path = baselines.train_zero(
+        "othello-6x6", tmp_path, model="mlp", search=search, ratings=0, progress=False, **options
     )
-    with Workers(1) as pool:
-        run = zero.Run(settings, student, tmp_path, pool)
-        for _ in range(8):
-            run.play_and_learn()
-    assert match(student.policy_agent(), "random", game="othello").score_interval[0] > 0.6
+    assert match(f"onnx:{path}", "random", game="othello-6x6").score_interval[0] > 0.6
 
 
 @pytest.mark.slow

@@ -108,12 +108,32 @@ def test_a_model_with_no_masking_of_its_own_is_masked(sb3):
     assert match(model, "random", game="othello", games=4).forfeits == 0
 
 
-def test_the_ppo_recipe_runs_and_keeps_its_folder(sb3, tmp_path):
-    arguments = ["train", "ppo", "--game", "othello", "--minutes", "0.03", "--out", tmp_path]
-    spec = command(*arguments).stdout.split()[-1]
-    assert match(spec, "random", game="othello", games=4).forfeits == 0
-    assert np.genfromtxt(tmp_path / "curve.csv", delimiter=",", names=True)["steps"].max() > 0
-    assert "already holds a model" in command(*arguments, status=2).stderr
+def test_the_ppo_recipe_runs_resumes_and_leaves_no_temporary_folder(sb3, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    out, seen = tmp_path / "run", []
+    spec = command("train", "ppo", "--game", "othello", "--steps", 8192, "--out", out).stdout
+    assert match(spec.split()[-1], "random", game="othello", games=4).forfeits == 0
+    assert not list(tmp_path.glob("SB3*"))
+
+    (out / "checkpoint.pt").unlink()  # Version 0.2 left only the model and the curve.
+    before = np.random.get_state()[1].tolist(), needs("torch").get_rng_state().tolist()
+    baselines.train_ppo("othello", out, steps=16384, callback=seen.append, progress=False)
+    assert before == (np.random.get_state()[1].tolist(), needs("torch").get_rng_state().tolist())
+    assert [each["steps"] for each in seen] == [16384] and "train/value_loss" in seen[0]
+    state = needs("torch").load(out / "checkpoint.pt")["parts"]["optimiser"]["state"]
+    assert state[0]["step"] == 2 * 16
+    curve = np.genfromtxt(out / "curve.csv", delimiter=",", names=True)
+    assert curve["steps"].tolist() == list(baselines.checkpoints(out)) == [8192, 16384]
+
+
+def test_a_comma_in_an_opponents_name_leaves_the_csv_log_whole(sb3, tmp_path, monkeypatch):
+    monkeypatch.setenv("SB3_LOGDIR", str(tmp_path))
+    env = sb3.BoardVecEnv("othello", 2, opponent=["random", "mcts:5,c=1.2"])
+    learn(env, sb3.LeagueCallback(uttt_env.League(env)))
+    header, *rows = (
+        line.split(",") for line in (tmp_path / "progress.csv").read_text().splitlines()
+    )
+    assert "league/score/mcts:5;c=1.2" in header and {len(row) for row in rows} == {len(header)}
 
 
 def ours_and_stock(sb3, **options):

@@ -24,6 +24,9 @@ def test_data_set_version_1():
     with np.load(SAMPLES / "dataset-v1/shard-000000.npz") as shard:
         for name in ("observations", "masks", "policies", "actions", "results", "values"):
             assert np.array_equal(data[name], shard[name])
+    again = baselines.self_play("mcts:20", games=2, progress=False)
+    del again["root_values"]  # The games do not show these.
+    np.testing.assert_equal(data, again)
 
 
 def test_weights_version_1():
@@ -32,24 +35,50 @@ def test_weights_version_1():
     assert priors[[29, 43, 45]] == pytest.approx([0.2228, 0.2184, 0.5587], abs=1e-4)
 
 
+def test_data_set_version_2():
+    data = baselines.load_dataset(SAMPLES / "dataset-v2")
+    with np.load(SAMPLES / "dataset-v2/shard-000000.npz") as shard:
+        np.testing.assert_equal(
+            data, {"games": data["games"]} | {n: shard[n] for n in set(data) - {"games"}}
+        )
+
+
 @pytest.mark.slow
 def test_run_and_checkpoint_version_1(tmp_path):
-    needs("torch")
-    from baselines.learn import students
-    from baselines.learn.learner import Learner
-    from baselines.network import weights
-
+    torch, stored = needs("torch"), needs("safetensors.torch")
     folder = shutil.copytree(SAMPLES / "run-v1", tmp_path / "run")
-    stored = weights.load_weights(
-        baselines.train_zero(
-            "othello", folder, minutes=0.001, hidden=128, simulations=4, progress=False
-        )
+    before = stored.load_file(folder / "checkpoint.safetensors")
+    options = {"hidden": 128, "simulations": 4, "progress": False}
+    assert list(baselines.checkpoints(folder)) == [1536]
+    path = baselines.train_zero("othello", folder, minutes=0.001, **options)
+    torch.testing.assert_close(
+        stored.load_file(path), stored.load_file(SAMPLES / "run-v1" / path.name)
     )
-    settings = baselines.ZeroSettings(game="othello")
-    learner = Learner(students.IntegerStudent(settings), settings)
-    assert learner.load_checkpoint(folder / "checkpoint.safetensors")["rounds"] == 3
-    assert learner.student.network.weights().digest == stored.digest
-    assert len(learner.optimiser.state) == 7
+
+    seen = []
+    with pytest.raises(ZeroDivisionError):
+        baselines.train_zero(
+            "othello", folder, minutes=9, callback=lambda p: seen.append(p) or 1 / 0, **options
+        )
+    assert seen[0]["rounds"] == 4 and seen[0]["games"] == 2048
+    state = torch.load(folder / "checkpoint.pt")["parts"]["learner"]["optimiser"]["state"]
+    assert len(state) == 7 and torch.equal(state[0]["exp_avg"], before["first/exp_avg"])
+
+
+@pytest.mark.slow
+def test_checkpoint_version_2(tmp_path):
+    torch, module = needs("torch"), baselines.make_network("mlp", "tic-tac-toe", width=8)
+    folder, seen = shutil.copytree(SAMPLES / "run-v2", tmp_path / "run"), []
+    options = {"games_per_round": 8, "workers": 1, "ratings": 0, "progress": False}
+    baselines.train_zero(
+        "tic-tac-toe", folder, model=module, games=24, callback=seen.append, **options
+    )
+    assert [(each["rounds"], each["games"]) for each in seen] == [(3, 24)]
+    assert list(baselines.checkpoints(folder)) == [16, 24]
+    assert (
+        torch.load(folder / "checkpoint.pt")["parts"]["learner"]["optimiser"]["state"][0]["step"]
+        == 3
+    )
 
 
 def test_pickled_positions_and_records_of_the_first_release():

@@ -1,6 +1,8 @@
 """The command that compares training recipes."""
 
+import os
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -8,6 +10,9 @@ from typer import Argument, Option
 import baselines
 from baselines.cli import options as o
 from baselines.cli.ratings import Logs, MaxGames, Precision
+from baselines.learn.checkpoints import game_of_run
+from baselines.learn.run_folder import MANIFEST
+from uttt_env.agents.specs import registered_agents
 from uttt_env.errors import InputError, shown
 
 
@@ -15,12 +20,19 @@ def compare(
     runs: Annotated[
         list[str],
         Argument(
-            help="RECIPE=AGENT for each seed of each recipe. For curves, RECIPE@STEP=AGENT for "
-            "each checkpoint, with the seeds in the same order at every step."
+            help="RECIPE=FOLDER or RECIPE=AGENT for each seed of each recipe. A training run's "
+            "folder gives a curve from the weights that it kept. A folder alone is a recipe of its "
+            "name: a run, or a folder with a run for each seed. RECIPE@STEP=AGENT gives one point "
+            "of a curve, with the seeds in the same order at every step."
         ),
     ],
-    game: o.GameName = "uttt",
+    game: Annotated[
+        str | None, Option(help="By default, that of the run folders, or else uttt.")
+    ] = None,
     games: Annotated[int, Option(help="Games between each two runs: an even number.")] = 100,
+    simulations: Annotated[
+        int, Option(help="How many a run's networks search for a move; 0 plays the policy alone.")
+    ] = 0,
     seed: o.Seed = 0,
     precision: Precision = 50,
     max_games: MaxGames = 2000,
@@ -31,7 +43,7 @@ def compare(
     json: o.Json = False,
 ) -> None:
     """Compare training recipes, each over several seeds."""
-    recipes = _read_runs(runs)
+    recipes, game = _with_checkpoints(_read_runs(runs), game, simulations)
     with o.reporting(json, export, *runs) as results, o.placement(workers, scheduler) as where:
         results.append(
             baselines.compare(
@@ -51,12 +63,17 @@ def _read_runs(arguments: list[str]) -> dict[str, list[Any]]:
     """The n-th agent given for a recipe, or for one of its steps, belongs to its n-th run."""
     recipes: dict[str, list[Any]] = {}
     for argument in arguments:
+        if folders := _runs_in(argument):
+            recipes.setdefault(Path(argument).resolve().name, []).extend(folders)
+            continue
         parts = re.fullmatch(r"(?P<name>[^=@:]+)(@(?P<step>[0-9]{1,18}))?=(?P<agent>.+)", argument)
         if not parts:
-            raise InputError(f"Expected RECIPE=AGENT or RECIPE@STEP=AGENT, not {shown(argument)}.")
+            raise InputError(
+                f"Expected RECIPE=AGENT, RECIPE@STEP=AGENT or a folder, not {shown(argument)}."
+            )
         runs = recipes.setdefault(parts["name"], [])
         if parts["step"] is None:
-            runs.append(parts["agent"])
+            runs += _runs_in(parts["agent"]) or [parts["agent"]]
             continue
         step = int(parts["step"])
         run = next((run for run in runs if isinstance(run, dict) and step not in run), None)
@@ -64,3 +81,34 @@ def _read_runs(arguments: list[str]) -> dict[str, list[Any]]:
             runs.append(run := {})
         run[step] = parts["agent"]
     return recipes
+
+
+def _runs_in(text: str) -> list[Path]:
+    """A run's folder, or the runs' folders inside a folder. An agent's name is never a folder."""
+    folder = Path(os.path.expanduser(text))
+    if text.lower() in registered_agents() or not os.path.isdir(folder):
+        return []
+    if (folder / MANIFEST).exists():
+        return [folder]
+    if runs := sorted(path.parent for path in folder.glob(f"*/{MANIFEST}")):
+        return runs
+    raise InputError(f"{folder} is not the folder of a training run, and holds none.")
+
+
+def _with_checkpoints(
+    recipes: dict[str, list[Any]], game: str | None, simulations: int
+) -> tuple[dict[str, list[Any]], str]:
+    """The recipes with their folders read, and the game that those were trained for."""
+    folders = [run for runs in recipes.values() for run in runs if isinstance(run, Path)]
+    kept = {folder: baselines.checkpoints(folder, simulations=simulations) for folder in folders}
+    if simulations and not kept:
+        raise InputError("--simulations is for run folders. An agent's spec has its own.")
+    if game is None:
+        games = set(map(game_of_run, folders))
+        if len(games) > 1:
+            raise InputError(f"The runs are of {' and '.join(sorted(games))}. Choose with --game.")
+        game = games.pop() if games else "uttt"
+    return {
+        name: [kept[run] if isinstance(run, Path) else run for run in runs]
+        for name, runs in recipes.items()
+    }, game

@@ -7,19 +7,23 @@ from typer import Argument, Option, Typer
 
 import baselines
 from baselines.cli import options as o
-from baselines.cli.league import league
+from baselines.learn.league_settings import LeagueSettings
 from baselines.learn.settings import ZeroSettings
+from uttt_env.agents.contract import Stated
 from uttt_env.agents.specs import OptionText, parameters_of, read_options
 from uttt_env.render.plain_text import printable
 
 app = Typer(help="Train a player.", no_args_is_help=True, rich_markup_mode=None)
 Hidden = Annotated[int, Option(help="Units in the first layer: a multiple of 128.")]
 Model = Annotated[
-    str | None, Option(help="mlp, resnet or py:file.py:Net. By default, the built-in network.")
+    str | None,
+    Option(help="symmetric, mlp, resnet or py:file.py:Net. By default, the built-in network."),
 ]
 Device = Annotated[
     str | None, Option(help="Such as cpu or cuda. By default, a GPU if there is one.")
 ]
+Keep = Annotated[int, Option(help="How many sets of weights to keep, evenly through the run.")]
+Steps = Annotated[int | None, Option(help="Train on this many moves, in place of --minutes.")]
 Settings = Annotated[
     list[str] | None,
     Option(
@@ -33,7 +37,13 @@ def _read_settings(texts: list[str] | None) -> dict[str, Any]:
     for text in texts or ():
         name, _, value = text.partition("=")
         written[name.strip().replace("-", "_")] = OptionText(value.strip())
-    return read_options(written, parameters_of(ZeroSettings))
+    return read_options(written, parameters_of(ZeroSettings) | parameters_of(Stated))
+
+
+def _print_trained(path: Path, spec_start: str) -> None:
+    """A module that could not be exported has no spec."""
+    where = f"spec is {spec_start}" if path.suffix == ".onnx" else "weights are in "
+    print(printable(f"Trained. Its {where}{path}"))
 
 
 def dataset(
@@ -76,41 +86,52 @@ def zero(
     out: o.Folder,
     game: o.GameName = "uttt",
     minutes: o.Minutes = ZeroSettings.minutes,
+    games: Annotated[
+        int | None,
+        Option(help="Train on this many games, in place of --minutes. It repeats exactly."),
+    ] = None,
     seed: o.Seed = 0,
     hidden: Hidden = ZeroSettings.hidden,
+    search: Annotated[
+        str, Option(help="gumbel; or puct, for AlphaZero's visit counts as targets.")
+    ] = ZeroSettings.search,
     simulations: Annotated[
-        int | None, Option(help="For each move of self-play: 40, or 16 with --model.")
+        int | None, Option(help="For each move of self-play: 40; 16 with --model; 50 with puct.")
     ] = None,
     reuse: Annotated[
         float | None, Option(help="Times a position is trained on: 1.5, or 4 with --model.")
     ] = None,
-    learning_rate: Annotated[float, Option(help="At the start.")] = ZeroSettings.learning_rate,
+    learning_rate: Annotated[
+        float | None, Option(help="At the start: 0.003, or 0.0002 with --init.")
+    ] = None,
     init: Annotated[Path | None, Option(help="Weights to start from.")] = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     model: Model = None,
     device: Device = None,
+    keep: Keep = 1,
     settings: Settings = None,
 ) -> None:
-    """Learn by self-play. The same command resumes."""
+    """Learn by self-play. The same command resumes, and a larger budget extends the run."""
     flags = {
         "minutes": minutes,
+        "games": games,
         "seed": seed,
         "hidden": hidden,
+        "search": search,
         "simulations": simulations,
         "reuse": reuse,
         "learning_rate": learning_rate,
         "init": init,
+        "keep": keep,
     }
     arguments = {"game": game, **flags, **_read_settings(settings)}
     with o.placement(workers, scheduler) as where:
         path = baselines.train_zero(out=out, model=model, device=device, **arguments, **where)
     if model is None:
         print(printable(f"Trained. Its spec is zero:1000,weights={path}"))
-    elif path.suffix == ".onnx":
-        print(printable(f"Trained. Its spec is puct:200,model=onnx:{path}"))
     else:
-        print(printable(f"Trained. Its weights are in {path}"))
+        _print_trained(path, "puct:200,model=onnx:")
 
 
 @app.command()
@@ -122,11 +143,13 @@ def imitate(
     seed: o.Seed = 0,
     model: Model = None,
     device: Device = None,
+    keep: Keep = 1,
     settings: Settings = None,
 ) -> None:
     """Fit a network to a data set. The same command resumes."""
     arguments = {"epochs": epochs, "hidden": hidden, "seed": seed, **_read_settings(settings)}
-    print(printable(baselines.train_imitate(data, out, model=model, device=device, **arguments)))
+    result = baselines.train_imitate(data, out, model=model, device=device, keep=keep, **arguments)
+    print(printable(result))
 
 
 @app.command()
@@ -135,11 +158,52 @@ def ppo(
     game: o.GameName = "uttt",
     opponent: Annotated[str, Option(help="The agent to learn against.")] = "random",
     minutes: o.Minutes = 10.0,
+    steps: Steps = None,
     seed: o.Seed = 0,
+    keep: Keep = 1,
 ) -> None:
-    """Train MaskablePPO against an opponent."""
-    model = baselines.train_ppo(game, out, opponent=opponent, minutes=minutes, seed=seed)
+    """Train MaskablePPO against an opponent. The same command resumes."""
+    model = baselines.train_ppo(
+        game, out, opponent=opponent, minutes=minutes, steps=steps, seed=seed, keep=keep
+    )
     print(printable(f"Trained. Its spec is sb3:{model}"))
 
 
-app.command()(league)
+@app.command()
+def league(
+    out: o.Folder,
+    game: o.GameName = "uttt",
+    minutes: o.Minutes = LeagueSettings.minutes,
+    steps: Steps = None,
+    seed: o.Seed = 0,
+    rung: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SPEC",
+            help="An agent of the ladder. Repeat it, weakest first. "
+            f"By default {', '.join(LeagueSettings.ladder)}.",
+        ),
+    ] = None,
+    hidden: Annotated[
+        int, Option(help="Units in the last hidden layer: a multiple of 8.")
+    ] = LeagueSettings.hidden,
+    learning_rate: Annotated[float, Option(help="At the start.")] = LeagueSettings.learning_rate,
+    model: Annotated[str, Option(help="symmetric, mlp, resnet or py:file.py:Net.")] = "symmetric",
+    device: Device = None,
+    keep: Keep = 1,
+) -> None:
+    """Train by PPO against the baselines and its own snapshots. The same command resumes."""
+    path = baselines.train_league(
+        game,
+        out,
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        ladder=rung or LeagueSettings.ladder,
+        hidden=hidden,
+        learning_rate=learning_rate,
+        model=model,
+        device=device,
+        keep=keep,
+    )
+    _print_trained(path, "onnx:")

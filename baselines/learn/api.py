@@ -1,25 +1,49 @@
 """The trainers' public faces. They check their arguments, and only then import torch."""
 
+import contextlib
 import dataclasses
 import os
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from baselines.learn.dataset import read_examples
-from baselines.learn.settings import MODULE_DEFAULTS, ZeroSettings, check_minutes
+from baselines.learn.league_settings import LeagueSettings
+from baselines.learn.run_folder import MANIFEST, read_settings
+from baselines.learn.settings import (
+    GUMBEL,
+    MODULE_DEFAULTS,
+    PUCT,
+    PUCT_SIMULATIONS,
+    RATE_AFTER_INIT,
+    Watching,
+    ZeroSettings,
+    check_function,
+    check_minutes,
+)
+from baselines.network.inputs import check_network
 from baselines.ratings.rating import rate
 from baselines.ratings.rating_result import Rating
+from uttt_env.agents.contract import Stated
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_choice, check_integer, check_seed, require
 from uttt_env.games.description import find_game
 from uttt_env.threads import Workers
 
 if TYPE_CHECKING:
-    from baselines.learn.students import Student
+    from baselines.learn.learner import Learner
 
+Callback = Callable[[dict[str, float]], object]
 _IMITATION_SETTINGS = ("init", "batch_size", "learning_rate", "weight_decay", "value_weight")
+_GENTLE_START = "gentle_start"  # marks the runs that began at RATE_AFTER_INIT by default
+
+
+def _take_stated(settings: dict[str, Any], layout: str | None, scores: str | None) -> Stated:
+    """The options of a module's contract, which are removed from `settings`."""
+    heads = {name: settings.pop(name, None) for name in ("policy", "value", "value_range")}
+    return Stated(scores, layout, **heads).checked()
 
 
 def _settings_for(model: Any, **given: Any) -> ZeroSettings:
@@ -30,16 +54,39 @@ def _settings_for(model: Any, **given: Any) -> ZeroSettings:
     return ZeroSettings(**{name: value for name, value in given.items() if value is not None})
 
 
-def _make_student(
-    settings: ZeroSettings, model: Any, layout: str | None, scores: str | None
-) -> "Student":
-    require("torch", "train")
-    from baselines.learn.module_student import module_student
-    from baselines.learn.students import IntegerStudent
-
+@contextlib.contextmanager
+def _learner(
+    settings: ZeroSettings,
+    model: Any,
+    stated: Stated,
+    device: str | None,
+    loss: Any,
+    optimizer: Any,
+) -> Iterator["Learner"]:
+    check_function("loss", loss)
+    check_function("optimizer", optimizer)
+    if optimizer and {"learning_rate", "weight_decay"} & settings._changed().keys():
+        raise InputError("With optimizer=, give the learning rate and weight decay to that.")
     if model is None:
-        return IntegerStudent(settings)
-    return module_student(settings, model, layout, scores)
+        check_network(find_game(settings.game))
+    require("torch", "train")
+    from baselines.learn.learner import Learner
+    from baselines.learn.module_student import module_student
+    from baselines.learn.students import IntegerStudent, Student
+
+    student: Student
+    if model is None:
+        student = IntegerStudent(settings)
+    else:
+        student = module_student(model, settings.game, settings.seed, stated, settings.init)
+    with student.training_on(device):
+        yield Learner(student, settings, loss, optimizer)
+
+
+def _began_at_full_rate(out: str | os.PathLike[str]) -> bool:
+    """Whether this is a run of version 0.2, in which `init` did not lower the default rate."""
+    folder = Path(out).expanduser()
+    return (folder / MANIFEST).exists() and _GENTLE_START not in read_settings(folder)
 
 
 def train_zero(
@@ -47,11 +94,13 @@ def train_zero(
     out: str | os.PathLike[str],
     *,
     minutes: float = ZeroSettings.minutes,
+    games: int | None = None,
     seed: int = 0,
     hidden: int = ZeroSettings.hidden,
+    search: str = GUMBEL,
     simulations: int | None = None,
     reuse: float | None = None,
-    learning_rate: float = ZeroSettings.learning_rate,
+    learning_rate: float | None = None,
     init: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -60,45 +109,64 @@ def train_zero(
     device: str | None = None,
     layout: str | None = None,
     scores: str | None = None,
+    loss: Callable[[Any, dict[str, Any]], Any] | None = None,
+    optimizer: Callable[[list[Any]], Any] | None = None,
+    keep: int = 1,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Path:
-    """Learn by self-play. The same call resumes from the last checkpoint in `out`.
+    """Learn by self-play. The same call resumes the run in `out`, and a larger budget extends it.
 
     It returns the file that plays without torch: the built-in network's weights, for
     `zero:1000,weights=PATH`; or a module's ONNX export, for `puct:200,model=onnx:PATH`.
 
-    model: a torch module that gives `(logits, values)`, which is trained in place; or "mlp",
-        "resnet" or "py:file.py:Net"; by default, the built-in integer network
+    games: the budget, in place of `minutes`. The same seed and workers then repeat exactly
+    model: a torch module that gives a policy and a value, which is trained in place; or "mlp",
+        "resnet", "symmetric" or "py:file.py:Net"; by default, the built-in integer network
     device: where to train, such as "cuda"; by default a GPU if there is one
-    layout, scores: of the module, as `make_agent` takes them
+    layout, scores: of the module, as `puct` takes them; so are `policy`, `value` and `value_range`
+    loss: `loss(outputs, batch)` gives named terms, which are summed; by default `zero_loss`
+    optimizer: `optimizer(parameters)` gives a torch optimiser, or a pair of one and its scheduler
+    keep: how many sets of weights to keep for `checkpoints`, evenly through the run
+    callback: gets a dict of the counters and the latest losses after each round
     settings: `ZeroSettings` documents the other arguments, and has more
     """
-    if model is not None:
-        simulations = MODULE_DEFAULTS["simulations"] if simulations is None else simulations
-        reuse = MODULE_DEFAULTS["reuse"] if reuse is None else reuse
+    stated, watching = _take_stated(settings, layout, scores), Watching(progress, keep, callback)
+    defaults = dict(MODULE_DEFAULTS if model is not None else {})
+    if search == PUCT:
+        defaults["simulations"] = PUCT_SIMULATIONS
+    is_gentle = init is not None and optimizer is None and not _began_at_full_rate(out)
+    if is_gentle:
+        defaults["learning_rate"] = RATE_AFTER_INIT
+    chosen = {"simulations": simulations, "reuse": reuse, "learning_rate": learning_rate}
     checked = _settings_for(
         model,
         game=game,
-        minutes=minutes,
+        minutes=minutes if games is None else None,
+        games=games,
         seed=seed,
         hidden=hidden,
-        simulations=simulations,
-        reuse=reuse,
-        learning_rate=learning_rate,
+        search=search,
         init=init,
+        **defaults | {name: value for name, value in chosen.items() if value is not None},
         **settings,
     )
-    student = _make_student(checked, model, layout, scores)
-    from baselines.learn import zero
+    with (
+        _learner(checked, model, stated, device, loss, optimizer) as learner,
+        Workers(workers, executor) as pool,
+    ):
+        from baselines.learn import zero
 
-    with student.training_on(device), Workers(workers, executor) as pool:
-        return zero.train(checked, student, out, pool, progress)
+        if is_gentle:
+            learner.student.identity[_GENTLE_START] = True
+        return zero.train(checked, learner, out, pool, watching)
 
 
 def make_network(name: str, game: str = "uttt", *, seed: int = 0, **sizes: int) -> Any:
     """A ready-made torch module with fresh weights, for `train_zero(model=...)`.
 
-    name: "mlp", which takes `width=256`; or "resnet", which takes `channels=32` and `blocks=2`
+    name: "symmetric", which takes `hidden=128`; "mlp", which takes `width=256`; or "resnet", which
+        takes `channels=32` and `blocks=2`
     """
     require("torch", "train")
     from baselines.learn import module_student
@@ -135,15 +203,20 @@ def train_imitate(
     device: str | None = None,
     layout: str | None = None,
     scores: str | None = None,
+    loss: Callable[[Any, dict[str, Any]], Any] | None = None,
+    optimizer: Callable[[list[Any]], Any] | None = None,
+    keep: int = 1,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Imitation:
     """Fit a network to a data set from `make_dataset`, holding out every tenth game.
 
-    The same call resumes after the last whole epoch. `model`, `device`, `layout` and `scores` are
-    as in `train_zero`. Of `ZeroSettings` it takes `init`, `batch_size`, `learning_rate`,
-    `weight_decay` and `value_weight`.
+    The same call resumes after the last whole epoch, and more epochs extend the run. The arguments
+    from `model` on are as in `train_zero`. Of `ZeroSettings` it takes `init`, `batch_size`,
+    `learning_rate`, `weight_decay` and `value_weight`.
     """
     epochs = check_integer("epochs", epochs, 1, 100_000)
+    stated, watching = _take_stated(settings, layout, scores), Watching(progress, keep, callback)
     for name in settings:
         check_choice("setting", name, _IMITATION_SETTINGS)
     checked = _settings_for(model, hidden=hidden, seed=seed, **settings)
@@ -152,13 +225,55 @@ def train_imitate(
 
     examples = read_examples(data)
     checked = dataclasses.replace(checked, game=examples.game.name)
-    student = _make_student(checked, model, layout, scores)
-    with student.training_on(device):
-        path, last = imitate.fit(examples, checked, student, epochs, out, progress)
-        rating = rate(student.policy_agent(), game=checked.game, seed=seed, progress=progress)
+    with _learner(checked, model, stated, device, loss, optimizer) as learner:
+        path, last = imitate.fit(examples, checked, learner, epochs, out, watching)
+        policy = learner.student.policy_agent()
+        rating = rate(policy, game=checked.game, seed=seed, progress=progress)
     return Imitation(
         path, last["agreement"], (last["agreement_low"], last["agreement_high"]), rating
     )
+
+
+def train_league(
+    game: str,
+    out: str | os.PathLike[str],
+    *,
+    minutes: float = LeagueSettings.minutes,
+    steps: int | None = None,
+    seed: int = 0,
+    progress: bool = True,
+    model: Any = None,
+    device: str | None = None,
+    layout: str | None = None,
+    scores: str | None = None,
+    keep: int = 1,
+    callback: Callback | None = None,
+    **settings: Any,
+) -> Path:
+    """Train a network by PPO against the baselines, its own snapshots and itself.
+
+    It returns the file for `onnx:PATH`. Beside that, `model.pt2` is the same network for
+    `torch.export.load`. The same call resumes the run in `out`, and a larger budget extends it.
+
+    steps: train on this many moves, in place of for `minutes`
+    model: by default "symmetric". It and the arguments after it are as in `train_zero`
+    settings: other fields of `LeagueSettings`, such as `ladder`, `hidden` and `learning_rate`
+    """
+    stated, watching = _take_stated(settings, layout, scores), Watching(progress, keep, callback)
+    for name in settings:
+        check_choice("setting", name, [field.name for field in dataclasses.fields(LeagueSettings)])
+    checked = LeagueSettings(game, minutes, steps, seed, **settings)
+    is_users_module = model not in (None, "symmetric")
+    if is_users_module and checked.hidden != LeagueSettings.hidden:
+        raise InputError("hidden sizes the symmetric network. It cannot go with another model.")
+    require("torch", "train")
+    from baselines.learn import league, module_student
+
+    if not is_users_module:
+        model = module_student.ready_made("symmetric", game, seed, {"hidden": checked.hidden})
+    student = module_student.module_student(model, game, seed, stated)
+    with student.training_on(device):
+        return league.train(checked, student, is_users_module, out, watching)
 
 
 def train_ppo(
@@ -167,13 +282,27 @@ def train_ppo(
     *,
     opponent: AgentLike = "random",
     minutes: float = 10.0,
+    steps: int | None = None,
     seed: int = 0,
     progress: bool = True,
+    keep: int = 1,
+    callback: Callback | None = None,
 ) -> Path:
-    """Train MaskablePPO against an opponent, and return the model file for `sb3:PATH`."""
-    checked = find_game(game).name, make_player(opponent, game), check_minutes(minutes)
-    seed = check_integer("seed", seed, 0, 2**32 - 1)
+    """Train MaskablePPO against an opponent, and return the model file for `sb3:PATH`.
+
+    The same call resumes the run in `out`, and a larger budget extends it.
+
+    steps: train on this many moves, in place of for `minutes`
+    keep, callback: as in `train_zero`
+    """
+    settings: dict[str, Any] = {"game": find_game(game).name}
+    player, watching = make_player(opponent, game), Watching(progress, keep, callback)
+    if steps is None:
+        settings["minutes"] = check_minutes(minutes)
+    else:
+        settings["steps"] = check_integer("steps", steps, 1, 10**15)
+    settings["seed"] = check_integer("seed", seed, 0, 2**32 - 1)
     require("sb3_contrib", "sb3")
     from baselines.learn import ppo
 
-    return ppo.train(*checked, seed, out, progress)
+    return ppo.train(settings, player, out, watching)

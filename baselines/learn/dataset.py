@@ -1,5 +1,6 @@
 """Data sets: a teacher's games, in shards that NumPy loads."""
 
+import dataclasses
 import itertools
 import math
 import os
@@ -7,13 +8,14 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from baselines.arena import same_play
 from baselines.arena.game_loop import turn_seeds
 from baselines.arena.series import MAX_GAMES
+from baselines.learn.arrays import as_arrays
 from baselines.learn.examples import Examples, examples_of_records, join, load_examples
 from baselines.learn.run_folder import claim, read_settings
 from baselines.learn.self_play import BEST, RANDOM, Script, play_script
@@ -111,7 +113,7 @@ def make_dataset(
             _check_teacher(agent, shards, records(), opening_plies, seed)
         done = SHARD_GAMES * len(_shards(folder))
         for path, examples in pool.run(_make_shard, jobs(folder)):
-            examples.save(path, with_observations=True)
+            examples.save(path, for_users=True)
             done += len(examples.lengths)
             update(min(done, count), "")
     return folder
@@ -235,7 +237,7 @@ def read_examples(path: str | os.PathLike[str]) -> Examples:
     if settings.get("command") != "dataset" or not _shards(folder):
         raise InputError(f"{folder} is not a data set, or has no games yet.")
     for shard in _shards(folder):
-        parts.append(load_examples(shard))
+        parts.append(_with_random_moves_marked(load_examples(shard), settings))
         positions += len(parts[-1])
         if parts[-1].game is not parts[0].game:
             raise InputError(
@@ -252,16 +254,20 @@ def read_examples(path: str | os.PathLike[str]) -> Examples:
     return examples
 
 
+def _with_random_moves_marked(examples: Examples, settings: dict[str, Any]) -> Examples:
+    """Version 1 of the shard did not say which they are. Without a source, they come first."""
+    random_plies = settings.get("opening_plies", 0)
+    if examples.is_random is not None or (settings.get("source") and random_plies):
+        return examples
+    return dataclasses.replace(examples, is_random=examples.plies() < random_plies)
+
+
 def load_dataset(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
     """A data set as arrays with a row for each position: `observations`, `masks`, `policies`,
-    `actions`, `results`, `values`, and `games`, the number of the game that it is from."""
+    `actions`, `results`, `values`, `root_values`, `ownership`, `margins`, `is_random`, and `games`,
+    the number of the game that it is from."""
     return _as_arrays(read_examples(path))
 
 
 def _as_arrays(examples: Examples) -> dict[str, np.ndarray]:
-    return {
-        "observations": examples.game.observations(examples.states),
-        "masks": examples.game.masks(examples.states),
-        **{name: getattr(examples, name) for name in ("policies", "actions", "results", "values")},
-        "games": examples.game_numbers(),
-    }
+    return as_arrays(examples.game, examples.columns())

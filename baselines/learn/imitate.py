@@ -8,26 +8,23 @@ import numpy as np
 
 from baselines.arena.statistics import score_interval
 from baselines.learn.examples import Examples
-from baselines.learn.learner import CHECKPOINT, Learner, Losses
-from baselines.learn.run_folder import claim, tensorboard, write_curve
-from baselines.learn.settings import ZeroSettings
+from baselines.learn.learner import Learner
+from baselines.learn.run import Curve, Plan, Run, open_run
+from baselines.learn.settings import Watching, ZeroSettings
 from baselines.learn.students import Student
-from baselines.models.torch_modes import evaluating
-from baselines.progress import progress_bar
+from uttt_env.agents.asking import choose
 from uttt_env.errors import InputError
+from uttt_env.games.position_batch import batch_from_states
 
 _HELD_OUT_EVERY = 10  # games
 
 
 def _agreement(student: Student, examples: Examples, rows: np.ndarray) -> dict[str, float]:
     """How often the network's move is the teacher's first, with an interval over whole games."""
-    agreed = []
-    for batch in np.array_split(rows, len(rows) // ZeroSettings.batch_size + 1):
-        with evaluating(student.network):
-            logits = student.forward(examples.states[batch]).logits
-        policies, chosen = examples.policies[batch], logits.argmax(1).cpu().numpy()
-        agreed.append(policies[range(len(batch)), chosen] == policies.max(axis=1))
-    hits, games = np.concatenate(agreed), examples.game_numbers()[rows]
+    positions = batch_from_states(examples.game, examples.states[rows])
+    chosen = choose(student.policy_agent(), positions, np.zeros(len(rows), np.uint64)).actions
+    policies, games = examples.policies[rows], examples.game_numbers()[rows]
+    hits = policies[range(len(rows)), chosen] == policies.max(axis=1)
     share = float(hits.mean())
     # Positions of one game resemble each other. Count them as fewer by as much as the games spread.
     spread = np.sum(np.bincount(games, hits - share) ** 2) / max(1, np.sum((hits - share) ** 2))
@@ -38,10 +35,10 @@ def _agreement(student: Student, examples: Examples, rows: np.ndarray) -> dict[s
 def fit(
     examples: Examples,
     settings: ZeroSettings,
-    student: Student,
+    learner: Learner,
     epochs: int,
     out: str | os.PathLike[str],
-    progress: bool,
+    watching: Watching,
 ) -> tuple[Path, dict[str, float]]:
     """Return the file that plays, and the last row of the curve. The same call resumes."""
     is_held_out = examples.game_numbers() % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1
@@ -58,31 +55,35 @@ def fit(
         "hidden": settings.hidden,
         "seed": settings.seed,
         **settings._changed(),
-        **student.identity,
+        **learner.identity,
     }
-    with (
-        claim(out, recorded) as folder,
-        tensorboard(folder) as log,
-        progress_bar("Imitating", epochs, progress) as update,
-    ):
-        learner, checkpoint = Learner(student, settings), folder / CHECKPOINT
-        curve = learner.load_checkpoint(checkpoint)["curve"] if checkpoint.exists() else []
-        for epoch in range(len(curve), epochs):
+
+    def measure(run: Run) -> dict[str, float]:
+        return run.scalars | _agreement(learner.student, examples, held_out)
+
+    columns, title = examples.columns(), "Agreement with the teacher on held-out games"
+    plan = Plan(
+        settings=recorded,
+        budget="epochs",
+        axis="epochs",
+        parts={"learner": learner},
+        player=learner.student,
+        curve=Curve(title, ("epochs",), measure, "agreement", points=epochs),
+        watching=watching,
+        label="Imitating",
+        behaviour=learner.behaviour(columns),
+        warm_up_rounds=0,
+    )
+    with open_run(plan, out) as run:
+        for epoch in range(run.count("epochs"), epochs):
             rng = np.random.default_rng([settings.seed, epoch])
-            batches = np.array_split(
-                rng.permutation(training), len(training) // settings.batch_size + 1
+            steps = len(training) // settings.batch_size + 1
+            batches = (
+                (
+                    {name: each[rows] for name, each in columns.items()},
+                    (epoch + step / steps) / epochs,
+                )
+                for step, rows in enumerate(np.array_split(rng.permutation(training), steps))
             )
-            losses = [
-                learner.step(examples, batch, (epoch + step / len(batches)) / epochs, rng)
-                for step, batch in enumerate(batches)
-            ]
-            row = Losses(*np.mean(losses, axis=0).tolist())._asdict() | _agreement(
-                student, examples, held_out
-            )
-            curve.append({"epochs": epoch + 1, **row})
-            learner.save_checkpoint(checkpoint, {"curve": curve})
-            log(epoch + 1, row)
-            update(epoch + 1, f"agreement {row['agreement']:.1%}")
-        student.save(folder)
-        write_curve(folder, curve, "agreement", "Agreement with the teacher on held-out games")
-        return student.finish(folder), curve[-1]
+            run.end_round(learner.learn(batches, rng), epochs=1)
+        return run.finish(), run.curve[-1]

@@ -6,7 +6,7 @@ The network plays three kinds of game at once, each in a native vector environme
 - against snapshots of itself, most often those that it finds hard;
 - against itself, live. These mirror games are the cheapest, since both sides' moves teach it.
 
-`league_settings.py` has every setting, `league_network.py` the network, and `league_run.py` the
+`league_settings.py` has every setting, `symmetric_network.py` the default network, and `run.py` the
 clock and the files.
 """
 
@@ -19,18 +19,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.tensorboard import SummaryWriter
 
-from baselines.learn.league_network import for_play, make_network
-from baselines.learn.league_run import Run
+from baselines.learn import module_export
 from baselines.learn.league_settings import LeagueSettings
-from baselines.learn.run_folder import claim
-from baselines.learn.torch_threads import torch_threads
-from baselines.progress import progress_bar
+from baselines.learn.league_snapshots import Snapshots
+from baselines.learn.learner import Learner
+from baselines.learn.module_student import ModuleStudent
+from baselines.learn.optimiser import can_fuse, match_memory_formats
+from baselines.learn.run import Plan, open_run
+from baselines.learn.seeding import seeded
+from baselines.learn.settings import Watching, ZeroSettings
 from uttt_env import League, SelfPlayVectorEnv
 from uttt_env.envs.vector import OpponentVectorEnv
-from uttt_env.games.description import find_game
-from uttt_env.threads import core_count
+from uttt_env.threads import core_count, torch_threads
 
 _MOST_THREADS = 8  # Layers this small gain nothing from more.
 _STAGGER_STEPS = 60  # about the length of a game
@@ -132,19 +133,24 @@ def sample(probabilities: Tensor, rng: np.random.Generator) -> Tensor:
 
 @torch.no_grad()
 def play(
-    network: nn.Module, games: Games, settings: LeagueSettings, rng: np.random.Generator
+    student: ModuleStudent, games: Games, settings: LeagueSettings, rng: np.random.Generator
 ) -> Rollout:
-    player, steps = for_play(network), []
+    network, steps = student.frozen_copy(), []
+
+    def predict() -> tuple[Tensor, Tensor]:
+        logits, values = student.predict(network, games.observations, games.masks)
+        return logits.cpu(), values.to("cpu", copy=True)
+
     for _ in range(settings.rollout_steps):
         observations, masks = games.observations, games.masks
-        logits, values = player(observations.float())
+        logits, values = predict()
         probabilities = logits.masked_fill(~masks, _ILLEGAL_LOGIT).softmax(dim=1)
         actions = sample(probabilities, rng)
         chosen = probabilities.gather(1, actions[:, None]).squeeze(1).log()
         steps.append((observations, masks, actions, chosen, values, *games.step(actions)))
 
     *moves, values, rewards, ended = map(torch.stack, zip(*steps, strict=True))
-    values = torch.cat([values, player(games.observations.float())[1][None]])
+    values = torch.cat([values, predict()[1][None]])
     advantages = advantages_of(rewards, values, ended, games.signs, settings.gae_lambda)
     returns = advantages + values[:-1]
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
@@ -152,7 +158,7 @@ def play(
 
 
 def learn(
-    network: nn.Module,
+    student: ModuleStudent,
     optimiser: torch.optim.Optimizer,
     rollout: Rollout,
     settings: LeagueSettings,
@@ -160,12 +166,14 @@ def learn(
     rng: np.random.Generator,
 ) -> dict[str, float]:
     """Update the network, with `remaining` of the run to go. Return the last minibatch's losses."""
+    network, device = student.network, student.device
     optimiser.param_groups[0]["lr"] = settings.learning_rate * remaining
     for _ in range(settings.epochs):
         order = torch.from_numpy(rng.permutation(len(rollout.actions)))
         for rows in order.split(settings.minibatch):
             batch = Rollout(*(column.index_select(0, rows) for column in rollout))
-            logits, values = network(batch.observations.float())
+            logits, values = student.predict(network, batch.observations, batch.masks)
+            batch = Rollout(*(column.to(device) for column in batch))
             logits = logits.masked_fill(~batch.masks, _ILLEGAL_LOGIT)
             log_policy = logits.log_softmax(dim=1)
             chosen = log_policy.gather(1, batch.actions[:, None]).squeeze(1)
@@ -199,35 +207,52 @@ def scores_of(games: Games) -> dict[str, float]:
     return scores
 
 
-def train(settings: LeagueSettings, out: str | os.PathLike[str], progress: bool) -> Path:
-    game, recorded = find_game(settings.game), dataclasses.asdict(settings)
-    with (
-        claim(out, {"command": "train league", **recorded}) as folder,
-        contextlib.closing(Games(settings)) as games,
-        torch_threads(min(core_count(), _MOST_THREADS)),
-        progress_bar(f"League on {game.name}", 1, progress) as show_progress,
-    ):
-        network = make_network(game, settings.hidden, settings.seed)
-        optimiser = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
-        run = Run(folder, settings, network, optimiser, games.ladder, games.snapshots)
-        run.resume()
-        rng = np.random.default_rng([settings.seed, run.updates])
-        games.reset(rng)
-
-        # TensorBoard hides what an interrupted run logged after its last checkpoint.
-        with SummaryWriter(folder / "tensorboard", purge_step=run.steps + 1) as writer:
+def train(
+    settings: LeagueSettings,
+    student: ModuleStudent,
+    is_users_module: bool,
+    out: str | os.PathLike[str],
+    watching: Watching,
+) -> Path:
+    network, recorded = student.network, dataclasses.asdict(settings)
+    del recorded["ratings"]  # They change nothing that is learned.
+    optimiser = torch.optim.Adam(network.parameters(), eps=1e-5, fused=can_fuse(network))
+    with contextlib.closing(Games(settings)) as games:
+        snapshots = Snapshots(games.snapshots, student)
+        plan = Plan(
+            settings={
+                "command": "train league",
+                **recorded,
+                **(student.identity if is_users_module else {}),
+            },
+            budget="minutes" if settings.steps is None else "steps",
+            axis="steps",
+            parts={
+                "network": network,
+                "optimiser": optimiser,
+                "ladder": games.ladder,
+                "snapshots": snapshots,
+            },
+            player=student,
+            curve=student.elo_curve(("minutes", "steps"), settings.ratings, workers=None),
+            watching=watching,
+            label=f"League on {settings.game}",
+            behaviour=Learner(student, ZeroSettings()).behaviour() if is_users_module else None,
+        )
+        with open_run(plan, out) as run, torch_threads(min(core_count(), _MOST_THREADS)):
+            match_memory_formats(optimiser)
+            rng = np.random.default_rng([settings.seed, run.count("rounds")])
+            games.reset(rng)  # Games under way are in no checkpoint, so they start afresh.
             while run.progress < 1:
-                rollout = play(network, games, settings, rng)
-                losses = learn(network, optimiser, rollout, settings, 1 - run.progress, rng)
-                run.count_update(len(rollout.actions))
+                rollout = play(student, games, settings, rng)
+                with seeded(int(rng.integers(2**63)), student.device):  # for any dropout
+                    losses = learn(student, optimiser, rollout, settings, 1 - run.progress, rng)
+                steps = len(rollout.actions)
 
-                if run.updates % settings.snapshot_every == 0:
-                    run.add_snapshot()
+                if (run.count("rounds") + 1) % settings.snapshot_every == 0:
+                    snapshots.add(f"snapshot at {run.count('steps') + steps}")
                 games.ladder.reweigh()
                 games.snapshots.reweigh()
-
-                for name, value in (losses | scores_of(games)).items():
-                    writer.add_scalar(name, value, run.steps)
-                run.save_if_due()
-                show_progress(min(run.progress, 1), run.summary())
-        return run.export()
+                run.end_round(losses | scores_of(games), steps=steps)
+            student.export(module_export.export_torch, run.folder / "model.pt2")
+            return run.finish()

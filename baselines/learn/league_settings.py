@@ -1,20 +1,15 @@
-"""The settings of `uttt train league`, and its public face. Neither imports torch."""
+"""The settings of `uttt train league`, checked before torch is imported."""
 
-import dataclasses
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from baselines.learn.settings import check_minutes
 from uttt_env.agents.specs import make_player
 from uttt_env.errors import (
     InputError,
-    check_choice,
     check_integer,
     check_number,
     check_seed,
-    require,
     shown,
 )
 from uttt_env.games.description import SYMMETRY_COUNT, find_game
@@ -50,6 +45,8 @@ class LeagueSettings:
     value_weight: float = 2.0
     max_gradient_norm: float = 0.5
 
+    ratings: int = 8  # how many times the policy is rated, evenly through the run
+
     def __post_init__(self) -> None:
         find_game(self.game)
         checked: dict[str, Any] = {
@@ -80,6 +77,7 @@ _WHOLE_NUMBERS = {
     "opening_plies": (0, 50),
     "rollout_steps": (1, 1024),
     "epochs": (1, 100),
+    "ratings": (0, 1000),
     "minibatch": (1, _MAX_SAMPLES),
 }
 _NUMBERS = {
@@ -99,31 +97,3 @@ def _check_ladder(ladder: Any, game: str) -> tuple[str, ...]:
     for spec in ladder:
         make_player(spec, game).close()
     return tuple(ladder)
-
-
-def train_league(
-    game: str,
-    out: str | os.PathLike[str],
-    *,
-    minutes: float = LeagueSettings.minutes,
-    steps: int | None = None,
-    seed: int = 0,
-    progress: bool = True,
-    **settings: Any,
-) -> Path:
-    """Train a network by PPO against the baselines, its own snapshots and itself.
-
-    It returns the file for `onnx:PATH`. Beside that, `model.pt2` is the same network for
-    `torch.export.load`. The same call resumes from the last checkpoint in `out`.
-
-    steps: train on this many moves, in place of for `minutes`
-    settings: other fields of `LeagueSettings`, such as `ladder`, `hidden` and `learning_rate`
-    """
-    for name in settings:
-        check_choice("setting", name, [field.name for field in dataclasses.fields(LeagueSettings)])
-    checked = LeagueSettings(game, minutes, steps, seed, **settings)
-    for module in ("torch", "tensorboard", "onnxscript"):
-        require(module, "train")
-    from baselines.learn import league
-
-    return league.train(checked, out, progress)

@@ -1,113 +1,138 @@
-"""One step of training, for any student, and the checkpoint that holds all its state."""
+"""Steps of training on examples, for any student, loss and optimiser."""
 
-import json
 import math
-from pathlib import Path
-from typing import Any, NamedTuple
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.torch
 import torch
-from torch.nn import functional
+from torch import Tensor
 
-from baselines.learn.examples import Examples
-from baselines.learn.replay import Replay
+from baselines.learn import loss as losses
+from baselines.learn.arrays import Columns
+from baselines.learn.behaviour import Behaviour, behaviour_of
+from baselines.learn.examples import probe_columns
+from baselines.learn.optimiser import Optimiser
+from baselines.learn.seeding import seeded
 from baselines.learn.settings import ZeroSettings
-from baselines.learn.students import Student, tensors_of
-from uttt_env.errors import InputError
-from uttt_env.files import check_format, write_atomically
+from baselines.learn.students import Batch, Student
+from uttt_env.errors import InputError, shown
 
-FORMAT, VERSION = "uttt-env checkpoint", 1
-CHECKPOINT = "checkpoint.safetensors"
-_MOMENTS = ("step", "exp_avg", "exp_avg_sq")
-_WARM_UP_STEPS = 100
-
-
-class Losses(NamedTuple):
-    policy_loss: float
-    value_loss: float
+Loss = Callable[[Any, Batch], Any]
+_RESERVED = ("minutes", "rounds", "games", "positions", "epochs", "elo", "agreement", "ladder")
 
 
 class Learner:
-    """A student with its optimiser. Make it once the network is on its device."""
+    """A student with its loss and optimiser. Make it once the network is on its device."""
 
-    def __init__(self, student: Student, settings: ZeroSettings) -> None:
-        self.student, self._settings = student, settings
-        self._parameters = dict(student.network.named_parameters())
-        is_fusable = all(
-            p.is_floating_point() and p.device.type in ("cpu", "cuda")
-            for p in self._parameters.values()
-        )
-        self.optimiser = torch.optim.AdamW(
-            self._parameters.values(),
-            betas=(0.9, 0.98),
-            weight_decay=settings.weight_decay,
-            fused=is_fusable,
-        )
-        self._steps = 0
-
-    def step(
+    def __init__(
         self,
-        examples: Examples | Replay,
-        rows: np.ndarray,
-        progress: float,
-        rng: np.random.Generator,
-    ) -> Losses:
-        """Learn from some rows.
+        student: Student,
+        settings: ZeroSettings,
+        loss: Loss | None = None,
+        make_optimiser: Callable[..., Any] | None = None,
+    ) -> None:
+        self.student, self._settings, self._loss = student, settings, loss
+        self.optimiser = Optimiser(student.network, settings, make_optimiser)
+        self._has_checked_gradients = False
 
-        The learning rate falls along a cosine as `progress` goes from 0 to 1. It first rises from
-        nothing, since large steps at the start switch units off for good.
-        """
-        logits, value_logits = self.student.forward(examples.states[rows], rng)
-        policies, scores = (
-            torch.from_numpy(array).to(logits.device)
-            for array in (examples.policies[rows], (1 + examples.values[rows]) / 2)
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a run's folder records of it."""
+        has_loss = {} if self._loss is None else {"loss": "its own"}
+        return self.student.identity | self.optimiser.identity | has_loss
+
+    def behaviour(self, names: Iterable[str] | None = None) -> Behaviour:
+        """What the network and the loss compute, on a batch with these columns, or with all."""
+        columns = probe_columns(self.student.game, self._settings.batch_size)
+        batch, forward = self._prepare({name: columns[name] for name in names or columns}, None)
+        return behaviour_of(
+            self.student.network,
+            forward,
+            lambda outputs: self._terms(
+                outputs, {name: each.clone() for name, each in batch.items()}
+            ),
         )
-        policy_loss = functional.cross_entropy(logits, policies.float())
-        value_loss = functional.binary_cross_entropy_with_logits(value_logits, scores)
-        losses = Losses(policy_loss.item(), value_loss.item())
-        if not math.isfinite(sum(losses)):
-            raise InputError(
-                f"Training stopped at {losses}. The network gave NaN, or a value outside -1 to 1: "
-                "end its value head with tanh, or lower learning_rate."
+
+    def learn(
+        self, batches: Iterable[tuple[Columns, float]], rng: np.random.Generator
+    ) -> dict[str, float]:
+        """Take a step on each batch, at its progress from 0 to 1. Return the mean losses."""
+        network, seen = self.student.network, []
+        unreached = {name: each for name, each in network.named_parameters() if each.requires_grad}
+        with seeded(int(rng.integers(2**63)), self.student.device):
+            for columns, progress in batches:
+                seen.append(self._step(columns, progress, rng))
+                unreached = {name: each for name, each in unreached.items() if each.grad is None}
+        if seen and unreached and not self._has_checked_gradients:
+            warnings.warn(
+                f"These parameters get no gradient, and are not trained: {', '.join(unreached)}. "
+                "For an extra head, pass a loss= that uses it.",
+                stacklevel=2,
             )
+        self._has_checked_gradients |= bool(seen)
+        names = dict.fromkeys(name for terms in seen for name in terms)
+        means = {name: float(np.mean([t[name] for t in seen if name in t])) for name in names}
+        if self._loss is not None or not means:
+            return means
+        value_loss = means["value"] / (self._settings.value_weight or math.inf)
+        return {"policy_loss": means["policy"], "value_loss": value_loss}
 
-        self._steps += 1
-        share = 0.02 + 0.49 * (1 + math.cos(math.pi * min(progress, 1)))
-        share *= min(1, self._steps / _WARM_UP_STEPS)
-        self.optimiser.param_groups[0]["lr"] = self._settings.learning_rate * share
-        self.optimiser.zero_grad()
-        (policy_loss + self._settings.value_weight * value_loss).backward()
-        self.optimiser.step()
-        self.student.after_step()
-        return losses
+    def _prepare(
+        self, columns: Columns, rng: np.random.Generator | None
+    ) -> tuple[Batch, Callable[[], Any]]:
+        return self.student.prepare(columns, rng, in_full=self._loss is not None)
 
-    def save_checkpoint(self, path: Path, counters: dict[str, Any]) -> None:
-        tensors = tensors_of(self.student.network)
-        for name, parameter in self._parameters.items():
-            moments = self.optimiser.state.get(parameter, {})
-            tensors |= {f"{name}/{key}": t.cpu().contiguous() for key, t in moments.items()}
-        metadata = {"format": FORMAT, "version": str(VERSION), "counters": json.dumps(counters)}
-        write_atomically(path, safetensors.torch.save(tensors, metadata))
+    def _step(
+        self, columns: Columns, progress: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        (batch, forward), numbers = self._prepare(columns, rng), {}
 
-    def load_checkpoint(self, path: Path) -> dict[str, Any]:
-        """Restore the network and the optimiser, and return the counters."""
-        network = self.student.network
-        try:
-            with safetensors.safe_open(path, "pt") as stored:
-                check_format(path, stored.metadata(), FORMAT, VERSION)
-                network.load_state_dict(
-                    {name: stored.get_tensor(name) for name in network.state_dict()}
+        def backward() -> Tensor:
+            self.student.network.zero_grad()
+            terms = self._terms(forward(), batch)
+            numbers.update({name: term.item() for name, term in terms.items()})
+            if not math.isfinite(sum(numbers.values())):
+                raise InputError(
+                    f"Training stopped at the losses {numbers}. The network or the loss gave NaN, "
+                    "or a value outside -1 to 1: end its value head with tanh, or lower the rate."
                 )
-                names = set(stored.keys())
-                state = {
-                    number: {key: stored.get_tensor(f"{name}/{key}").clone() for key in _MOMENTS}
-                    for number, name in enumerate(self._parameters)
-                    if f"{name}/step" in names
-                }
-                self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
-                self._steps = max((int(moments["step"]) for moments in state.values()), default=0)
-                return dict(json.loads(stored.metadata()["counters"]))
-        except (safetensors.SafetensorError, RuntimeError, KeyError) as error:
-            raise InputError(f"{path} is damaged: {error}") from None
+            total = torch.stack([term.reshape(()) for term in terms.values()]).sum()
+            total.backward()
+            return total
+
+        self.optimiser.step(backward, progress)
+        self.student.after_step()
+        return numbers
+
+    def _terms(self, outputs: Any, batch: Batch) -> Mapping[str, Tensor]:
+        objective = losses.Objective(self.student.contract, self._settings.value_weight)
+        token = losses.objective.set(objective)
+        try:
+            found = (self._loss or losses.zero_loss)(outputs, batch)
+        finally:
+            losses.objective.reset(token)
+        terms = found if isinstance(found, Mapping) and found else {"loss": found}
+        for name, term in terms.items():
+            if not torch.is_tensor(term) or term.numel() != 1:
+                got = (
+                    f"has shape {tuple(term.shape)}"
+                    if torch.is_tensor(term)
+                    else f"is {shown(term)}"
+                )
+                raise InputError(
+                    f"A loss gives a dict of tensors of one number each, but {name!r} {got}."
+                )
+            if not isinstance(name, str) or name in _RESERVED:
+                raise InputError(f"A term of the loss cannot be called {name!r}: rename it.")
+        if torch.is_grad_enabled() and not any(term.requires_grad for term in terms.values()):
+            raise InputError("The loss does not depend on any parameter, so nothing can learn.")
+        return terms
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"network": self.student.network.state_dict(), **self.optimiser.state_dict()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.student.network.load_state_dict(state["network"])
+        self.optimiser.load_state_dict(state)

@@ -1,18 +1,21 @@
 """`uttt train ppo`: MaskablePPO against a fixed opponent. A recipe to read and copy."""
 
+import contextlib
 import os
-import time
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from baselines.arena.match import evaluate
-from baselines.learn.run_folder import claim, write_curve
-from baselines.progress import progress_bar
+from baselines.learn.run import Curve, Plan, Run, open_run
+from baselines.learn.seeding import seeded
+from baselines.learn.settings import Watching
 from baselines.sb3 import BoardCNN, BoardVecEnv
 from uttt_env.agents.base import Agent
-from uttt_env.errors import InputError
 from uttt_env.files import replacing
 
 _GAMES, _STEPS = 256, 32  # games at once, and steps of each between updates
@@ -21,60 +24,71 @@ _CURVE_POINTS = 10
 
 
 def train(
-    game: str,
-    opponent: Agent,
-    minutes: float,
-    seed: int,
-    out: str | os.PathLike[str],
-    progress: bool,
+    settings: dict[str, Any], opponent: Agent, out: str | os.PathLike[str], watching: Watching
 ) -> Path:
+    """`settings` has the game, the seed, and the minutes or the steps."""
+    game, seed = settings["game"], settings["seed"]
     # Random openings, so that it does not learn only the lines that it likes.
     env = BoardVecEnv(game, _GAMES, opponent=opponent, opening_plies=4)
-    done = 0.0  # the share of the time used
-    model = MaskablePPO(
-        "MlpPolicy",
-        env,
-        policy_kwargs={"features_extractor_class": BoardCNN, "net_arch": []},
-        n_steps=_STEPS,
-        batch_size=1024,
-        n_epochs=2,
-        gamma=1.0,  # A win is worth the same whenever it comes.
-        gae_lambda=0.8,
-        ent_coef=0.005,
-        learning_rate=_LEARNING_RATE,
-        seed=seed,
+    with seeded(seed):  # SB3's own `seed=` would reseed the user's generators for good.
+        model = MaskablePPO(
+            "MlpPolicy",
+            env,
+            policy_kwargs={"features_extractor_class": BoardCNN, "net_arch": []},
+            n_steps=_STEPS,
+            batch_size=1024,
+            n_epochs=2,
+            gamma=1.0,  # A win is worth the same whenever it comes.
+            gae_lambda=0.8,
+            ent_coef=0.005,
+            learning_rate=_LEARNING_RATE,
+        )
+    model.set_logger(Logger(None, []))  # The default makes a temporary folder at each `learn`.
+
+    def measure(run: Run) -> dict[str, float]:
+        result = evaluate(model, opponent, game=game, games=400, seed=seed, progress=False)
+        low, high = result.score_interval
+        return {"score": result.score, "score_low": low, "score_high": high}
+
+    title = f"Score against {opponent} in {game}"
+    plan = Plan(
+        settings={"command": "train ppo", "opponent": str(opponent), **settings},
+        budget="steps" if "steps" in settings else "minutes",
+        axis="steps",
+        parts={"network": model.policy, "optimiser": model.policy.optimizer},
+        player=_ModelFiles(model),
+        curve=Curve(title, ("minutes", "steps"), measure, "score", _CURVE_POINTS),
+        watching=watching,
+        label=f"PPO on {game}",
     )
-    settings = {
-        "command": "train ppo",
-        "game": game,
-        "opponent": str(opponent),
-        "minutes": minutes,
-        "seed": seed,
-    }
-    with claim(out, settings) as folder, progress_bar(f"PPO on {game}", 1, progress) as update:
-        if (folder / "model.zip").exists():
-            raise InputError(f"{folder} already holds a model. Choose a new folder.")
-        began, curve = time.monotonic(), []
-        while done < 1:
-            model.lr_schedule = ConstantSchedule(_LEARNING_RATE * (1 - done))
-            model.learn(_GAMES * _STEPS, reset_num_timesteps=False)
-            before, done = done, (time.monotonic() - began) / (60 * minutes)
-            if int(_CURVE_POINTS * done) > int(_CURVE_POINTS * before):
-                result = evaluate(model, opponent, game=game, games=400, seed=seed, progress=False)
-                row = {
-                    "minutes": done * minutes,
-                    "steps": model.num_timesteps,
-                    "score": result.score,
-                }
-                curve.append(
-                    row
-                    | {
-                        "score_low": result.score_interval[0],
-                        "score_high": result.score_interval[1],
-                    }
-                )
-                write_curve(folder, curve, "score", f"Score against {opponent} in {game}")
-                with replacing(folder / "model.zip") as file:
-                    model.save(file)
-            update(min(done, 1), f"score {curve[-1]['score']:.3f}" if curve else "")
-    return folder / "model.zip"
+    with contextlib.closing(env), open_run(plan, out) as run:
+        rng = np.random.default_rng([seed, run.count("rounds")])
+        env.seed(int(rng.integers(2**31)))
+        model.num_timesteps = run.count("steps")
+        while run.progress < 1:
+            model.lr_schedule = ConstantSchedule(_LEARNING_RATE * (1 - run.progress))
+            with seeded(int(rng.integers(2**63)), model.device):
+                model.learn(_GAMES * _STEPS, reset_num_timesteps=False)
+            scalars = {name: float(each) for name, each in model.logger.name_to_value.items()}
+            run.end_round(scalars, steps=_GAMES * _STEPS)
+        return run.finish()
+
+
+class _ModelFiles:
+    def __init__(self, model: MaskablePPO) -> None:
+        self._model = model
+
+    def keep(self, stem: Path) -> None:
+        with replacing(stem.with_suffix(".zip")) as file:
+            self._model.save(file)
+
+    def save(self, folder: Path) -> None:
+        self.keep(folder / "model")
+
+    def finish(self, folder: Path, kept: Path) -> Path:
+        if not kept.with_suffix(".zip").exists():
+            self.keep(kept)
+        return folder / "model.zip"
+
+    def check_resumed(self, folder: Path) -> None:
+        """The recipe's network is always the same."""

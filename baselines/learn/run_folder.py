@@ -38,14 +38,27 @@ def read_settings(folder: Path) -> dict[str, Any]:
     return dict(manifest["settings"])
 
 
+def write_manifest(folder: Path, settings: Mapping[str, Any]) -> None:
+    manifest = {"format": FORMAT, "version": VERSION, "settings": settings}
+    write_atomically(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+
+
 @contextlib.contextmanager
-def claim(out: str | os.PathLike[str], settings: Mapping[str, Any]) -> Iterator[Path]:
-    """Lock a new or empty folder, or one that an earlier run with the same settings left."""
+def claim(
+    out: str | os.PathLike[str], settings: Mapping[str, Any], may_grow: str | None = None
+) -> Iterator[Path]:
+    """Lock a new or empty folder, or one that an earlier run with the same settings left.
+
+    may_grow: a setting that may now be larger than it was
+    """
     folder, wanted = Path(out).expanduser(), json.loads(json.dumps(settings))
 
     def check() -> None:
         if (folder / MANIFEST).exists():
-            check_same_settings(folder, read_settings(folder), wanted)
+            stored = read_settings(folder)
+            if may_grow and isinstance(stored.get(may_grow), int | float):
+                stored[may_grow] = max(stored[may_grow], wanted[may_grow])
+            check_same_settings(folder, stored, wanted)
         elif any(not path.name.startswith(".") for path in folder.iterdir()):
             raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
 
@@ -57,27 +70,44 @@ def claim(out: str | os.PathLike[str], settings: Mapping[str, Any]) -> Iterator[
         raise InputError(f"Cannot use the folder {folder}: {error.strerror}.") from None
     with lock:
         check()  # Another run may have come and gone since the first look.
-        manifest = {"format": FORMAT, "version": VERSION, "settings": wanted}
-        write_atomically(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+        if not (folder / MANIFEST).exists():
+            write_manifest(folder, wanted)
         yield folder
 
 
+def kept_path(folder: Path, count: int) -> Path:
+    """Where the weights after this many games or steps are kept, without the file's ending."""
+    return folder / "checkpoints" / f"{count:09}"
+
+
+def kept_files(folder: Path) -> dict[int, list[Path]]:
+    """By rising count."""
+    found: dict[int, list[Path]] = {}
+    for path in kept_path(folder, 0).parent.glob("*.*"):
+        if path.stem.isdecimal():
+            found.setdefault(int(path.stem), []).append(path)
+    return dict(sorted(found.items()))
+
+
 def write_curve(
-    folder: Path, rows: Sequence[Mapping[str, float]], measure: str, title: str
+    folder: Path, rows: Sequence[Mapping[str, float]], across: str, measure: str, title: str
 ) -> None:
-    """Write `curve.csv`, and `curve.png` of a measure and its interval against the first column."""
-    text = io.StringIO()
-    write_csv([list(rows[0]), *([round(value, 4) for value in row.values()] for row in rows)], text)
+    """Write `curve.csv`, and `curve.png` of a measure and its interval against another column."""
+    names, text = list(dict.fromkeys(name for row in reversed(rows) for name in row)), io.StringIO()
+    cells = ([round(row[name], 4) if name in row else "" for name in names] for row in rows)
+    write_csv([names, *cells], text)
     write_atomically(folder / "curve.csv", text.getvalue())
     points = [Estimate(row[measure], row[f"{measure}_low"], row[f"{measure}_high"]) for row in rows]
-    across = next(iter(rows[0]))
     chart = LineChart(title, across, [Line("", [row[across] for row in rows], points)]).canvas()
     write_atomically(folder / "curve.png", chart.png())
 
 
 @contextlib.contextmanager
-def tensorboard(folder: Path) -> Iterator[Scalars]:
-    """A function that logs numbers for `tensorboard --logdir FOLDER`."""
+def tensorboard(folder: Path, first_step: int) -> Iterator[Scalars]:
+    """A function that logs numbers for `tensorboard --logdir FOLDER`.
+
+    TensorBoard hides what an interrupted run had logged from `first_step` on.
+    """
     try:
         require("tensorboard", "train")
     except MissingExtraError as error:
@@ -86,7 +116,7 @@ def tensorboard(folder: Path) -> Iterator[Scalars]:
         return
     from torch.utils.tensorboard import SummaryWriter
 
-    with SummaryWriter(folder / "tensorboard", flush_secs=10) as writer:
+    with SummaryWriter(folder / "tensorboard", purge_step=first_step, flush_secs=10) as writer:
 
         def log(step: int, numbers: Mapping[str, float]) -> None:
             for name, number in numbers.items():

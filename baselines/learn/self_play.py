@@ -34,18 +34,21 @@ _EXPLORATION = 0.9  # more than is best for winning
 class SelfPlayAgent(ZeroAgent):
     """Tries every move once, and teaches its priors tilted towards the values that it found.
 
-    With few simulations that says more than the visit counts do (Danihelka et al. 2022).
+    With few simulations that says more than the visit counts do (Danihelka et al. 2022). With no
+    `value_sharpness`, it teaches the visit counts.
     """
 
     first_play_reduction = 0.1
     prior_exponent = 1.0
     explores = True
 
-    def __init__(self, simulations: int, weights: Weights, value_sharpness: float) -> None:
+    def __init__(self, simulations: int, weights: Weights, value_sharpness: float | None) -> None:
         super().__init__(simulations, weights=weights, c=_EXPLORATION)
         self._value_sharpness = value_sharpness
 
     def policy_targets(self, findings: Findings) -> np.ndarray:
+        if self._value_sharpness is None:
+            return super().policy_targets(findings)
         # A move stays untried if there are too many, or if another wins at once.
         values = np.where(
             np.isnan(findings.values),
@@ -134,6 +137,9 @@ def _play(script: Script, teacher: BatchAgent) -> Examples:
         results=results[kept],
         values=value_targets(values, results, was_best, kept, script.trace_decay)[kept],
         states=states[kept],
+        ends=np.repeat(states_of(ends), lengths, axis=0),
+        root_values=values[kept].astype(np.float32),
+        is_random=(script.moves == RANDOM)[kept],
     )
 
 

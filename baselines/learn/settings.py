@@ -2,15 +2,20 @@
 
 import dataclasses
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from baselines.network.kernel import BLOCK
 from baselines.network.weights import MAX_HIDDEN
-from uttt_env.errors import InputError, check_integer, check_number, check_seed
+from uttt_env.errors import InputError, check_choice, check_integer, check_number, check_seed, shown
 from uttt_env.games.description import find_game
 
+GUMBEL, PUCT = SEARCHES = "gumbel", "puct"
 MODULE_DEFAULTS: dict[str, Any] = {"simulations": 16, "reuse": 4.0}  # with `model=`
+PUCT_SIMULATIONS = 50  # Fewer visits make too coarse a target.
+RATE_AFTER_INIT = 0.0002  # The usual rate would undo what good weights have learned last.
+MAX_KEPT = 1000
 _RANGES: dict[str, tuple[float, float]] = {
     "simulations": (2, 100_000),
     "reuse": (0.1, 100.0),
@@ -41,6 +46,26 @@ def check_hidden(hidden: int) -> int:
     return int(hidden)
 
 
+def check_function(name: str, function: Any) -> None:
+    if function is not None and not callable(function):
+        raise InputError(f"{name} must be a function, not {shown(function)}.")
+
+
+@dataclass(frozen=True)
+class Watching:
+    """How a user follows a run. None of this changes what it learns, so a resumption may differ."""
+
+    progress: bool
+    keep: int
+    callback: Callable[[dict[str, float]], object] | None
+
+    def __post_init__(self) -> None:
+        vars(self)["keep"] = max(
+            1, check_integer("keep", self.keep, 0, MAX_KEPT)
+        )  # The last one is.
+        check_function("callback", self.callback)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ZeroSettings:
     """Every setting of `train_zero`, which takes each as a keyword.
@@ -53,6 +78,8 @@ class ZeroSettings:
     """The game to learn."""
     minutes: float = 10.0
     """Wall-clock time, over all resumptions. Two short rounds of warming up are not counted."""
+    games: int | None = None
+    """Train on this many games, in place of for `minutes`. The run then repeats exactly."""
     seed: int = 0
     """Fixes the games of each round, and the first weights of a network that is made here."""
     hidden: int = 128
@@ -60,10 +87,14 @@ class ZeroSettings:
     init: str | os.PathLike[str] | None = None
     """Weights to start from, such as those that `train_imitate` leaves."""
 
+    search: str = GUMBEL
+    """With "gumbel", the policy's target is as `value_sharpness` says. With "puct" it is the
+    shares of the search's visits, as in AlphaZero, and `simulations` is 50 by default."""
     simulations: int = 40
     """How many for each move of self-play."""
     games_per_round: int = 512
-    """Games between updates of the network that plays. Fewer with over 100 simulations."""
+    """Games between updates of the network that plays. This default grows to give each worker 64,
+    and shrinks with over 100 simulations."""
     random_plies: int = 8
     """Each game opens with a random number of random moves, up to this many."""
     sampled_plies: int = 24
@@ -78,7 +109,7 @@ class ZeroSettings:
     target. 1 would be the game's result, and 0 the search's value."""
 
     replay_capacity: int = 1_500_000
-    """The most positions that are kept to train on, at about 250 bytes each."""
+    """The most positions that are kept to train on, at about 280 bytes each."""
     replay_share: float = 1 / 3
     """Training draws on this latest share of all positions, as older ones are much weaker."""
     reuse: float = 1.5
@@ -86,7 +117,8 @@ class ZeroSettings:
     batch_size: int = 512
     """Positions in one step of AdamW."""
     learning_rate: float = 0.003
-    """At the start. It falls along a cosine to a fiftieth of this."""
+    """At the start. It falls along a cosine to a fiftieth of this. With `init`, `train_zero`
+    starts at 0.0002 by default."""
     weight_decay: float = 0.03
     """AdamW's."""
     value_weight: float = 3.0
@@ -104,6 +136,9 @@ class ZeroSettings:
             "seed": check_seed(self.seed),
             "hidden": check_hidden(self.hidden),
         }
+        check_choice("search", self.search, SEARCHES)
+        if self.games is not None:
+            checked["games"] = check_integer("games", self.games, 1, 10**12)
         for name, (low, high) in _RANGES.items():
             check: Any = check_integer if isinstance(low, int) else check_number
             checked[name] = check(name, getattr(self, name), low, high)

@@ -2,42 +2,54 @@
 
 import abc
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from baselines.agents.zero import ZeroAgent
+from baselines.learn.arrays import Columns, as_arrays
 from baselines.learn.integer_network import Network
+from baselines.learn.run import Curve, Run
+from baselines.learn.seeding import seeded
 from baselines.learn.self_play import SelfPlayAgent
-from baselines.learn.settings import ZeroSettings
+from baselines.learn.settings import PUCT, ZeroSettings
 from baselines.models.torch_modes import keeping_modes
 from baselines.network.kernel import WEIGHT_LIMIT
 from baselines.network.weights import load_weights
+from baselines.ratings.ladder import shipped_ladder
+from baselines.ratings.rating import place
 from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.contract import SIGNED, Contract
+from uttt_env.agents.heads import SCORES, VALUE, Head, Heads
+from uttt_env.agents.model import CHANNELS_LAST
 from uttt_env.errors import InputError, shown
 from uttt_env.games.description import Game, find_game
+from uttt_env.threads import Workers
 
-
-class Outputs(NamedTuple):
-    """A network's opinion of a batch, in the actions' own order whatever symmetry it saw."""
-
-    logits: torch.Tensor  # (B, actions), with illegal moves ruled out
-    value_logits: torch.Tensor  # (B,): the logit of the mover's expected score
+Batch = dict[str, Tensor]
+_RATING_GAMES, _RATING_PRECISION = 160, 50  # More games would eat the time for training.
 
 
 class Student(abc.ABC):
     game: Game
     network: nn.Module
+    contract: Contract  # of the network's outputs
     weights_file: str  # the name of what `save` writes
     identity: dict[str, Any]  # what a run's folder records of the network
 
     @abc.abstractmethod
-    def forward(self, states: np.ndarray, rng: np.random.Generator | None = None) -> Outputs:
-        """With `rng`, the network may see each position through a random symmetry."""
+    def prepare(
+        self, columns: Columns, rng: np.random.Generator | None, in_full: bool
+    ) -> tuple[Batch, Callable[[], Any]]:
+        """A batch for the loss, and a function that gives the network's outputs for it.
+
+        rng: with this, the network may see each position through a random symmetry
+        in_full: whether the batch needs the arrays that `zero_loss` does not read
+        """
 
     @abc.abstractmethod
     def policy_agent(self) -> BatchAgent:
@@ -48,33 +60,97 @@ class Student(abc.ABC):
         """A search for self-play around a copy of the network, which any thread may use."""
 
     @abc.abstractmethod
-    def save(self, folder: Path) -> None: ...
+    def write_weights(self, path: Path) -> None: ...
 
     def after_step(self) -> None:  # noqa: B027
         """Called after each step of the optimiser."""
 
-    def finish(self, folder: Path) -> Path:
-        """Write the file that plays without torch, if `save` did not, and return it."""
+    def check_resumed(self, folder: Path) -> None:  # noqa: B027
+        """See `run.Player`."""
+
+    def save(self, folder: Path) -> None:
+        self.write_weights(folder / self.weights_file)
+
+    def keep(self, stem: Path) -> None:
+        self.write_weights(stem.with_suffix(".safetensors"))
+
+    def finish(self, folder: Path, kept: Path) -> Path:
+        self.keep(kept)
         return folder / self.weights_file
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def as_batch(self, arrays: dict[str, np.ndarray]) -> Batch:
+        device = self.device
+        return {name: torch.from_numpy(each).to(device).float() for name, each in arrays.items()}
+
+    def elo_curve(self, counters: tuple[str, ...], points: int, workers: int | None) -> Curve:
+        """Quick ratings of the policy alone, each beside the latest losses."""
+
+        def measure(run: Run) -> dict[str, float]:
+            with Workers(workers) as here:  # The live network is on this machine.
+                rating = place(
+                    self.policy_agent(),
+                    ladder,
+                    here,
+                    seed=run.count("rounds"),
+                    precision=_RATING_PRECISION,
+                    max_games=_RATING_GAMES,
+                )
+            low, high = rating.elo_interval
+            elos = {"elo": rating.elo, "elo_low": low, "elo_high": high}
+            return run.scalars | elos | {"ladder": rating.ladder_version}
+
+        ladder: Any = points and shipped_ladder(self.game.name)
+        return Curve(
+            f"Elo of the policy alone in {self.game.name}", counters, measure, "elo", points
+        )
 
     @contextlib.contextmanager
     def training_on(self, device: str | None) -> Iterator[None]:
-        """Afterwards the network is back on its device, and in its mode."""
-        home = next(self.network.parameters()).device
+        """Afterwards the network is back on its device, in its mode and in its precision."""
+        if not any(parameter.requires_grad for parameter in self.network.parameters()):
+            raise InputError(f"{type(self.network).__name__} has no parameters to train.")
+        home = self.device
         if device is None:
             device = "cuda" if home.type == "cpu" and torch.cuda.is_available() else str(home)
         try:
             torch.zeros(1, device=device).item()
         except (AssertionError, ImportError, RuntimeError, TypeError) as error:
             raise InputError(f"Cannot train on the device {shown(device)}: {error}") from None
-        with keeping_modes(self.network):
+        with keeping_modes(self.network), _in_full_precision(self.network):
             if not self.network.training:  # Otherwise, parts that the user has frozen stay so.
                 self.network.train()
             try:
                 self.network.to(device)
                 yield
             finally:
+                self.network.zero_grad()
                 self.network.to(home)
+
+
+@contextlib.contextmanager
+def _in_full_precision(module: nn.Module) -> Iterator[None]:
+    """In 16 bits, small updates are rounded away and an optimiser's moments underflow."""
+
+    def tensors() -> dict[str, Tensor]:
+        return dict([*module.named_parameters(), *module.named_buffers()])
+
+    halves = (torch.float16, torch.bfloat16)
+    types = {name: each.dtype for name, each in tensors().items() if each.dtype in halves}
+
+    def cast(to_full: bool) -> None:
+        for name, each in tensors().items():
+            if name in types:
+                each.data = each.data.to(torch.float32 if to_full else types[name])
+
+    cast(to_full=True)
+    try:
+        yield
+    finally:
+        cast(to_full=False)
 
 
 class IntegerStudent(Student):
@@ -94,11 +170,19 @@ class IntegerStudent(Student):
             self.network = Network(self.game, max(settings.hidden, start.hidden if start else 0))
         if start:
             self.network.copy_from(start)
+        heads = Heads(Head("policy", SCORES), Head("value", VALUE), output_count=2)
+        self.contract = Contract(self.game, CHANNELS_LAST, heads, SIGNED)
         self.identity = {"init": start and start.digest}
 
-    def forward(self, states: np.ndarray, rng: np.random.Generator | None = None) -> Outputs:
-        logits, before_tanh = self.network(states)
-        return Outputs(logits, 2 * before_tanh)
+    def prepare(
+        self, columns: Columns, rng: np.random.Generator | None, in_full: bool
+    ) -> tuple[Batch, Callable[[], Any]]:
+        def forward() -> dict[str, Tensor]:
+            logits, before_tanh = self.network(columns["states"])
+            return {"policy": logits, "value": before_tanh.tanh()}
+
+        arrays = as_arrays(self.game, columns, in_full, with_observations=in_full)
+        return self.as_batch(arrays), forward
 
     def after_step(self) -> None:
         with torch.no_grad():
@@ -109,19 +193,8 @@ class IntegerStudent(Student):
         return ZeroAgent(0, weights=self.network.weights())
 
     def teacher(self, settings: ZeroSettings, games: int, is_remote: bool) -> BatchAgent:
-        return SelfPlayAgent(settings.simulations, self.network.weights(), settings.value_sharpness)
+        sharpness = None if settings.search == PUCT else settings.value_sharpness
+        return SelfPlayAgent(settings.simulations, self.network.weights(), sharpness)
 
-    def save(self, folder: Path) -> None:
-        self.network.weights().save(folder / self.weights_file)
-
-
-def tensors_of(module: nn.Module) -> dict[str, torch.Tensor]:
-    """Copies of a module's parameters and buffers. safetensors refuses any that share memory."""
-    return {name: t.detach().cpu().contiguous().clone() for name, t in module.state_dict().items()}
-
-
-@contextlib.contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        yield
+    def write_weights(self, path: Path) -> None:
+        self.network.weights().save(path)

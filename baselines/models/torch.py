@@ -127,7 +127,7 @@ class TorchModel(LibraryModel):
         return self._fixed_batch_size
 
     def weights_version(self) -> Hashable:
-        return [(tensor.data_ptr(), tensor._version) for tensor in self.module.parameters()]
+        return tuple((each.data_ptr(), each._version) for each in self.module.parameters())
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:

@@ -76,7 +76,7 @@ def search_all(agent: SearchAgent, positions: PositionBatch, seeds: np.ndarray) 
 class KernelSearchAgent(SearchAgent):
     """A search that runs in compiled code, on as many cores as pay. Define `search_states`."""
 
-    batch_size = None
+    batch_size: int | None = None
     thread_safe = True
 
     def search_states(

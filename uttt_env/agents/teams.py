@@ -33,7 +33,8 @@ def choose_in_turn(
     for number, team in enumerate(teams):
         groups.setdefault(team or number, []).append(number)
     starts = [0, *itertools.accumulate(sizes)]
-    actions, faults = np.empty(len(positions), np.int64), {}
+    actions = np.empty(len(positions), np.int64)
+    faults: dict[int, str] = {}
     for group, numbers in groups.items():
         rows = np.concatenate([np.arange(starts[each], starts[each + 1]) for each in numbers])
         if isinstance(group, Team):
@@ -67,7 +68,8 @@ def _choose_as_team(
     models = [agent.model for agent in agents]
     inputs = positions.observations(), positions.action_masks(), contract.layout
     scores = models[0].score_together(models, sizes, inputs, run)
-    actions, faults = np.empty(len(positions), np.int64), {}
+    actions = np.empty(len(positions), np.int64)
+    faults: dict[int, str] = {}
     choose_by_scores(
         scores=scores,
         masks=positions.action_masks(),  # A policy may have written to the masks that it was given.

@@ -1,4 +1,4 @@
-"""The network of `uttt train league`, whose weights are shared over the board's 8 symmetries.
+"""The ready-made network `symmetric`, whose weights are shared over the board's 8 symmetries.
 
 A symmetry of the position permutes the units of every layer, and the logits, and leaves the value
 as it is. So each game teaches what its 8 images would, for the price of one. This is a group
@@ -8,14 +8,15 @@ A *layout* says how a layer's units move: it is (8, units), with each unit's ima
 symmetry.
 """
 
-import copy
 import math
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uttt_env.games.description import SYMMETRY_COUNT, Game
+from baselines.models.torch import copy_of_values
+from uttt_env.errors import InputError
+from uttt_env.games.description import SYMMETRY_COUNT, Game, find_game
 
 
 def _fixed_units(count: int) -> np.ndarray:
@@ -117,16 +118,18 @@ def _regrouped(cells: Tensor) -> Tensor:
     return cells.reshape(-1, 3, 3, 3, 3 * depth).transpose(2, 3).reshape(-1, 9, 9, depth)
 
 
-def make_network(game: Game, hidden: int, seed: int) -> nn.Module:
+def symmetric(game: str, hidden: int = 128) -> nn.Module:
     """`forward` takes float planes, channels last. It gives logits (B, actions), and values (B,)
     from -1 to 1 for the player to move."""
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        return (BoardsNetwork if game.block < game.side else FlatNetwork)(game, hidden)
+    if hidden % SYMMETRY_COUNT:
+        raise InputError(f"hidden must be a multiple of {SYMMETRY_COUNT}, not {hidden}.")
+    description = find_game(game)
+    has_boards = description.block < description.side
+    return (BoardsNetwork if has_boards else FlatNetwork)(description, hidden)
 
 
 def for_play(network: nn.Module) -> nn.Module:
-    """A frozen copy made of plain linear layers, which is quicker."""
+    """A frozen copy of any module. Its symmetric layers become plain ones, which are quicker."""
     plain = {}  # `deepcopy` takes what is in its memo for already copied.
     for layer in (each for each in network.modules() if isinstance(each, SymmetricLinear)):
         linear = nn.Linear(layer.shape[1], layer.shape[0], device="meta")
@@ -134,4 +137,4 @@ def for_play(network: nn.Module) -> nn.Module:
             nn.Parameter(part.detach(), False) for part in layer.in_full()
         )
         plain[id(layer)] = linear
-    return copy.deepcopy(network, memo=plain).eval()
+    return copy_of_values(network, memo=plain).eval().requires_grad_(False)

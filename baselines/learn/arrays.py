@@ -1,0 +1,50 @@
+"""The arrays that users get, from `self_play`, from a data set and in the batch of a loss."""
+
+import numpy as np
+
+from uttt_env.games.description import Game
+
+Columns = dict[str, np.ndarray]  # by name, each with a row for each position
+
+
+def as_arrays(
+    game: Game, columns: Columns, in_full: bool = True, with_observations: bool = True
+) -> Columns:
+    """From `Examples.columns`. If not `in_full`, only those that `zero_loss` needs."""
+    states, ends = columns["states"], columns["ends"]
+    arrays = {"observations": game.observations(states)} if with_observations else {}
+    arrays["masks"] = game.masks(states)
+    if not in_full:
+        return arrays | {name: columns[name] for name in ("policies", "results", "values")}
+    arrays |= {name: each for name, each in columns.items() if name not in ("states", "ends")}
+    signs = (1 - 2 * game.describe(states)[1]).astype(np.int8)  # +1 where player 0 is to move
+    counts, owners = game.counts(ends), _final_owners(game, ends)
+    arrays["ownership"] = signs[:, None, None] * ((owners == 0).astype(np.int8) - (owners == 1))
+    arrays["margins"] = signs * (counts[:, 0] - counts[:, 1]).astype(np.int8)
+    return arrays
+
+
+def _final_owners(game: Game, ends: np.ndarray) -> np.ndarray:
+    """(count, side, side): the player who holds each cell, or who has won its small board."""
+    if game.block == game.side:
+        return game.cells(ends)
+    across = game.side // game.block
+    by_block = game.block_owners(ends).reshape(len(ends), across, across)
+    return by_block.repeat(game.block, axis=1).repeat(game.block, axis=2)
+
+
+def through_symmetries(game: Game, arrays: Columns, turns: np.ndarray) -> Columns:
+    """Each row through the symmetry that `turns` numbers for it."""
+    sources, cells, rows = game.inverse_symmetries[turns], game.side**2, np.arange(len(turns))
+    action_sources = (rows[:, None] * game.action_count + sources).ravel()
+    cell_sources = (rows[:, None] * cells + sources[:, :cells]).ravel()
+    turned = {}
+    for name, array in arrays.items():
+        if name in ("masks", "policies"):
+            turned[name] = array.take(action_sources).reshape(array.shape)
+        elif name in ("observations", "ownership"):
+            by_cell = array.reshape(len(cell_sources), -1)
+            turned[name] = by_cell.take(cell_sources, axis=0).reshape(array.shape)
+        elif name == "actions":
+            turned[name] = game.symmetries[turns, array]
+    return arrays | turned

@@ -1,0 +1,100 @@
+"""The loss of `train_zero` and `train_imitate`, which a user's own loss can build on."""
+
+import contextvars
+import warnings
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from baselines.learn.settings import ZeroSettings
+from uttt_env.agents.contract import SIGNED, Contract, Reading
+from uttt_env.agents.heads import HeadFinder, OutputError
+from uttt_env.agents.model import CHANNELS_LAST
+from uttt_env.agents.scores import PROBABILITIES
+from uttt_env.errors import InputError, require
+from uttt_env.games.description import GAMES
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_ILLEGAL_LOGIT = -1e4
+
+
+class Objective(NamedTuple):
+    """What `zero_loss` knows of the run in which it is called."""
+
+    contract: Contract | None
+    value_weight: float
+
+
+_OUTSIDE_A_RUN = Objective(None, ZeroSettings.value_weight)
+objective = contextvars.ContextVar("objective", default=_OUTSIDE_A_RUN)
+
+
+def zero_loss(outputs: Any, batch: Mapping[str, Any]) -> dict[str, "Tensor"]:
+    """The trainers' usual loss, as the terms `policy` and `value`, to be summed.
+
+    Each is a cross-entropy: of the legal moves' logits against `batch["policies"]`, and of the
+    value against `batch["values"]`. The second includes the run's `value_weight`.
+
+    outputs: what the module returned for `batch["observations"]`
+    """
+    torch, (contract, value_weight) = require("torch", "train"), objective.get()
+    count = len(batch["policies"])
+    reading = contract and contract.pick(outputs, count)
+    if contract is None or reading is None:
+        contract = _contract_by_names(outputs, batch, contract)
+        reading = contract.pick(outputs, count)
+    assert reading is not None
+
+    def target(name: str) -> "Tensor":
+        return torch.as_tensor(batch[name], device=reading.policy.device).float()
+
+    functional, values = torch.nn.functional, target("values")
+    logits = logits_of(contract, reading).masked_fill(target("masks") == 0, _ILLEGAL_LOGIT)
+    if reading.value.ndim == 2:
+        # In a drawn game, as much is a draw as the blended value allows.
+        draws = (target("results") == 0) * (1 - values.abs())
+        shares = torch.stack([1 - draws + values, 2 * draws, 1 - draws - values], dim=1) / 2
+        value_loss = functional.cross_entropy(_as_logits(reading.value, contract.wdl), shares)
+    else:
+        value_logits = 2 * (values_of(contract, reading) * (1 - 1e-6)).atanh()
+        value_loss = functional.binary_cross_entropy_with_logits(value_logits, (1 + values) / 2)
+    return {
+        "policy": functional.cross_entropy(logits, target("policies")),
+        "value": value_weight * value_loss,
+    }
+
+
+def _contract_by_names(outputs: Any, batch: Mapping[str, Any], known: Contract | None) -> Contract:
+    """For a loop of the user's own, or for outputs that their loss has rearranged."""
+    count, width = batch["policies"].shape
+    game = next((game for game in GAMES.values() if game.action_count == width), None)
+    if game is None:
+        raise InputError(f"The batch's policies have {width} actions, and no game has that many.")
+    finder = HeadFinder(outputs, game, count)
+    try:
+        heads = finder.for_search(policy=None, value=None)
+        if heads.policy is None:
+            raise finder.misfit(for_search=True)
+    except OutputError as error:
+        raise InputError(f"zero_loss needs a policy and a value, but the module {error}") from None
+    for doubt in finder.doubts:
+        warnings.warn(f"The module {doubt}.", stacklevel=3)
+    return known._replace(heads=heads) if known else Contract(game, CHANNELS_LAST, heads, SIGNED)
+
+
+def logits_of(contract: Contract, reading: Reading) -> "Tensor":
+    """(B, actions), float32."""
+    return _as_logits(reading.policy, contract.scores)
+
+
+def values_of(contract: Contract, reading: Reading) -> "Tensor":
+    """(B,), float32, from -1 to 1."""
+    if reading.value.ndim == 1:
+        return contract.signed_values(reading.value.float())  # type: ignore[return-value]
+    shares = _as_logits(reading.value, contract.wdl).softmax(dim=1)
+    return shares[:, 0] - shares[:, 2]
+
+
+def _as_logits(scores: "Tensor", kind: str | None) -> "Tensor":
+    return scores.float().clamp(min=1e-30).log() if kind == PROBABILITIES else scores.float()
