@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,16 @@ from benchmarks.common import (
     RUNS,
     SEED,
     Row,
+    at_least,
+    at_most,
     best_times,
+    judged,
     match,
     memory_growth,
     ratio,
     score_text,
 )
+from uttt_env.threads import torch_threads
 
 TREES = 256
 _IMPORT = "from benchmarks.own_network import our_search as search"
@@ -149,24 +154,74 @@ def network_share() -> Iterator[Row]:
     yield from map(_share_in_network, GAMES)
 
 
-def _trained(game: str, target: float) -> Iterator[Row]:
-    model = f"onnx:{baselines.train_zero(game, RUNS / f'{game}-mlp', model='mlp', minutes=10)}"
+def cache() -> Iterator[Row]:
+    """In self-play with a `resnet` that has learned from 2,000 games. It resumes in RUNS."""
+    module = baselines.make_network("resnet", "othello")
+    baselines.train_zero("othello", RUNS / "othello-resnet", model=module, games=2000, ratings=0)
+    for spec, games, target in (("puct:200", 32, 2.5), ("gumbel:16", 128, 1.25)):
+        agents = [uttt_env.make_agent(spec, model=module, cache=size) for size in (200_000, 0)]
+        options: dict[str, Any] = {"game": "othello", "games": games, "progress": False}
+        with torch_threads(1):
+            plays = (partial(baselines.self_play, agent, workers=1, **options) for agent in agents)
+            cached, plain = best_times(*plays, repeats=2)
+        measure = f"othello: games of `{spec}` with `resnet`, with a cache against without"
+        result = (
+            f"{plain / cached:.3g}x ({games / cached:.3g} against {games / plain:.3g} a second)"
+        )
+        yield judged(measure, result, plain / cached, at_least(target, "x"))
+
+
+def _trained(game: str, name: str, minutes: float) -> str:
+    """A ready-made network's spec, after training on all cores. That resumes in RUNS."""
+    return (
+        f"onnx:{baselines.train_zero(game, RUNS / f'{game}-{name}', model=name, minutes=minutes)}"
+    )
+
+
+def _score(measure: str, first: str, second: str, game: str, least: float) -> Row:
+    result = match(first, second, game=game, games=400, seed=SEED)
+    return judged(f"{game}: {measure}", score_text(result), result.score, at_least(least))
+
+
+def _ten_minutes(game: str) -> Iterator[Row]:
+    model = _trained(game, "symmetric", minutes=10)
     for label, first, second, least in [
-        ("`puct:200` v `mcts:1000`", f"puct:200,model={model}", "mcts:1000", target),
+        ("`puct:200` v `mcts:1000`", f"puct:200,model={model}", "mcts:1000", 0.98),
+        ("its policy alone v `mcts:1000`", model, "mcts:1000", 0.75),
         ("`gumbel:16` v its policy alone", f"gumbel:16,model={model}", model, 0.65),
-        ("its policy alone v `mcts:1000`", model, "mcts:1000", None),
     ]:
-        result = match(first, second, game=game, games=400, seed=SEED)
-        row = Row(f"{game}: `mlp` after 10 minutes, {label}", score_text(result))
-        yield row._replace(target=f"{least:.2f}", met=result.score >= least) if least else row
+        yield _score(f"`symmetric` after 10 minutes, {label}", first, second, game, least)
 
 
 def uttt() -> Iterator[Row]:
-    yield from _trained("uttt", 0.70)
+    yield from _ten_minutes("uttt")
 
 
 def othello() -> Iterator[Row]:
-    yield from _trained("othello", 0.95)
+    yield from _ten_minutes("othello")
 
 
-MEASURES = [speed, scaling, network_share, uttt, othello]
+def small_games() -> Iterator[Row]:
+    game = "tic-tac-toe"
+    model = _trained(game, "mlp", minutes=1)
+    for label, player in (("its policy alone", model), ("`puct:200`", f"puct:200,model={model}")):
+        found = baselines.exploit(player, game=game, progress=False)
+        result = f"{found.score:.3f}{', exact' * found.is_exact}"
+        measure = f"{game}: the best reply to `mlp` after a minute, {label}"
+        yield judged(measure, result, found.score, at_most(0.5))
+    game = "othello-6x6"
+    player = f"puct:200,model={_trained(game, 'mlp', minutes=3)}"
+    yield _score("`mlp` after 3 minutes, `puct:200` v `mcts:1000`", player, "mcts:1000", game, 0.95)
+
+
+def further_training() -> Iterator[Row]:
+    """A minute more of self-play must not weaken the shipped weights."""
+    for game in GAMES:
+        shipped = Path(baselines.__file__).parent / f"network/shipped/{game}.safetensors"
+        weights = baselines.train_zero(game, RUNS / f"{game}-further", init=shipped, minutes=1)
+        result = match(f"zero:0,weights={weights}", "zero:0", game=game, games=20_000, seed=SEED)
+        measure = f"{game}: the shipped policy after another minute, against itself before"
+        yield judged(measure, score_text(result), result.score, at_least(0.5))
+
+
+MEASURES = [speed, scaling, network_share, cache, small_games, further_training, uttt, othello]

@@ -19,7 +19,7 @@ from baselines.learn.behaviour import another_module, trial_weights
 from baselines.learn.loss import logits_of, values_of
 from baselines.learn.module_weights import load_module_weights, write_module_weights
 from baselines.learn.seeding import seeded
-from baselines.learn.settings import PUCT, ZeroSettings
+from baselines.learn.settings import PUCT, PUCT_SIMULATIONS, ZeroSettings
 from baselines.learn.students import Batch, Student
 from baselines.learn.symmetric_network import for_play, symmetric
 from baselines.models.python import construct, import_object
@@ -37,6 +37,7 @@ READY_MADE = {"mlp": networks.mlp, "resnet": networks.resnet, "symmetric": symme
 _GUMBEL_C_VISIT = 50.0
 _ROOT_NOISE = 0.25  # AlphaZero's share
 _CACHED_MOVES = 3  # A search meets the positions of about this many searches before it.
+_SMALL_NETWORK = 300_000  # parameters
 _TRIALS_FOR_A_NEGATIVE_VALUE = 20
 
 
@@ -132,11 +133,17 @@ class ModuleStudent(Student):
         return TorchAgent(self.frozen_copy(), **self.policy_options())
 
     def teacher(self, settings: ZeroSettings, games: int, is_remote: bool) -> BatchAgent:
-        module = self.frozen_copy()
+        module, weights = self.frozen_copy(), list(self.network.parameters())
+        # In a short search, a small plain network is quicker to ask than the cache is.
+        pays_to_cache = (
+            settings.simulations >= PUCT_SIMULATIONS
+            or any(each.ndim > 2 for each in weights)  # a convolution's
+            or sum(each.numel() for each in weights) > _SMALL_NETWORK
+        )
         options = self.options | {
             "model": module.cpu() if is_remote else module,
             "batch_size": games,
-            "cache": _CACHED_MOVES * games * settings.simulations,
+            "cache": _CACHED_MOVES * games * settings.simulations if pays_to_cache else 0,
         }
         agent: BatchAgent
         if settings.search == PUCT:
