@@ -19,6 +19,7 @@ KEY, CODE = "0123456789abcdef01234567", zlib.compress(b"machine code", 1)
 def compile_into(tmp_path, monkeypatch):
     """Run the command on an empty cache, with some other work in place of the games."""
     monkeypatch.setenv("UTTT_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("UTTT_THREADS", "1")  # Other processes would compile the real games.
     monkeypatch.setattr(cache, "unsaved_kernels", {})
 
     def run(*flags, work=lambda: None):

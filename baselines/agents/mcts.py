@@ -2,12 +2,16 @@
 
 import math
 
+import numpy as np
+
+from baselines.games import endings_of
 from baselines.search.playouts import Playouts, new_playouts
 from baselines.search.selection import Uct
-from baselines.search.tree import Settings
+from baselines.search.solver import correct_by_solving
+from baselines.search.tree import Findings, Settings
 from baselines.search.tree_agent import TreeAgent
 from uttt_env.agents.specs import write_spec
-from uttt_env.errors import check_flag, check_number
+from uttt_env.errors import InputError, check_flag, check_integer, check_number
 from uttt_env.games.description import Game
 
 # Every rating is measured against this agent. Its play must never change.
@@ -21,7 +25,10 @@ class MctsAgent(TreeAgent):
     c: the exploration constant
     time: think this long in place of a count, such as 100ms
     solve: back up proven wins, losses and draws
+    exact: play perfectly, by the solver, once at most this many cells are open
     """
+
+    _exact = 0  # Agents that an earlier release pickled have none of their own.
 
     def __init__(
         self,
@@ -30,6 +37,7 @@ class MctsAgent(TreeAgent):
         c: float = DEFAULT_C,
         time: float | str | None = None,
         solve: bool = False,
+        exact: int = 0,
     ) -> None:
         super().__init__(
             simulations,
@@ -37,13 +45,33 @@ class MctsAgent(TreeAgent):
             rule=Uct(check_number("c", c, 0, 100), offset=0),
             settings=Settings(expand_after=1, draw=0.5, solve=check_flag("solve", solve)),
         )
+        self._exact = check_integer("exact", exact, 0, 81)
+        if self._exact:
+            if time is not None:
+                raise InputError("The solver takes as long as it needs: give exact or time.")
+            self.seconds_per_move += min(2e-9 * 2.0**self._exact, 1.0)
 
     def __str__(self) -> str:
         c = None if self.rule.c == DEFAULT_C else self.rule.c
-        return write_spec("mcts", **self.budget.spec_values(), c=c, solve=self.settings.solve)
+        options = {"c": c, "solve": self.settings.solve, "exact": self._exact or None}
+        return write_spec("mcts", **self.budget.spec_values(), **options)
+
+    def check_game(self, game: str) -> None:
+        if self._exact and self._exact > (endings := endings_of(game)).most_cells:
+            raise InputError(
+                f"exact can be at most {endings.most_cells} in {game}, the solver's limit of "
+                f"{endings.cells_name}."
+            )
 
     def evaluator(self, game: Game) -> Playouts:
         return new_playouts()
+
+    def search_states(
+        self, game: Game, states: np.ndarray, seeds: np.ndarray, out: Findings, stop: np.ndarray
+    ) -> None:
+        super().search_states(game, states, seeds, out, stop)
+        if self._exact:
+            correct_by_solving(game, states, self._exact, out, stop)
 
 
 class ClassicMctsAgent(TreeAgent):

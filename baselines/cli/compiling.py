@@ -1,6 +1,8 @@
 """The command that fills the cache of compiled code."""
 
+import contextlib
 import logging
+import subprocess
 import sys
 from typing import Annotated
 
@@ -13,6 +15,28 @@ from baselines.reports.report import write_json
 from uttt_env.games.description import GAMES, find_game
 from uttt_env.kernels import cache
 from uttt_env.render.plain_text import printable
+from uttt_env.threads import core_count
+
+
+def _compile_side_by_side(games: list[str]) -> None:
+    """Numba compiles one kernel at a time, so each set of rules gets a process of its own.
+
+    Whatever such a process fails to do is left for `_compile_games`, which says what went wrong.
+    """
+    one_of_each = {find_game(game).rules: game for game in games}.values()
+    if len(one_of_each) == 1 or core_count() == 1:
+        return
+    command = [sys.executable, "-P", "-m", "baselines.cli", "compile", "--keep-stale", "--game"]
+    quiet = subprocess.DEVNULL
+    with contextlib.ExitStack() as stack, progress_bar("Compiling", len(one_of_each)) as update:
+        processes = {}
+        for game in one_of_each:
+            process = subprocess.Popen([*command, game], stdout=quiet, stderr=quiet)
+            processes[game] = stack.enter_context(process)
+            stack.callback(process.terminate)
+        for done, (game, process) in enumerate(processes.items()):
+            update(done, game)
+            process.wait()
 
 
 def _compile_games(games: list[str]) -> None:
@@ -46,6 +70,7 @@ def compile_ahead(
     removed = [] if keep_stale else before.stale
     for path in removed:  # First, since they may be what fills the disk.
         path.unlink(missing_ok=True)
+    _compile_side_by_side(games)
     _compile_games(games)
     files = cache.own_files().current
     directory, size = cache.cache_directory(), sum(path.stat().st_size for path in files)

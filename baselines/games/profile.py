@@ -69,7 +69,8 @@ class Profile:
     weights: Mapping[str, str] = field(default_factory=dict)
     cpp: CppGame | None = None
     ladder: Path | None = None
-    # The Elo of weak players that the ladder lacks, from `uttt rate SPEC --precision 30`.
+    ends_at_perfect_play: bool = False  # whether the ladder's top rung plays perfectly
+    # The Elo of any weak players that the ladder's file lacks, from `uttt rate --precision 30`.
     # Measure them again whenever the ladder gets a new version.
     weak_players: Mapping[str, float] = field(default_factory=dict)
     review_judge: str = "mcts:10000,solve=true"

@@ -48,7 +48,7 @@ def calibrate(
                 executor=executor,
                 out=folder / f"{game}-{plan.ladder_version}-{number}.jsonl",
             )
-            drawn = count_drawn_pairs(result.records)
+            drawn = 0 if plan.ends_at_perfect_play else count_drawn_pairs(result.records)
             matches.append(
                 LadderMatch(match.first, match.second, match.seed, list(result.pairs), drawn)
             )

@@ -1,11 +1,15 @@
 """What a rating is, and its estimate from games against the rungs.
 
-An agent's rating is the Elo at which it scores, over the rungs around that Elo taken together, just
-what the Elo formula expects. Each rung counts by the stretch of the scale that it covers, and fades
-out with distance. Those weights depend on the rating alone, and not on how many games were played
-against whom. So the rating is one fixed number even for an agent whose scores fit no Elo curve.
+An agent's rating is the Elo at which it scores what the Elo formula expects, on average over the
+rungs nearby. It is the root of
 
-Pairs in which both games were drawn are left out: they do not say who is stronger.
+    sum over rungs of weight(rung, elo) * (score(rung) - expected(elo - rung's elo)) = 0
+
+A rung's weight is its spacing from its neighbours, faded out with its distance from `elo`. It does
+not depend on how many games were played against whom. So the rating is one fixed number even for
+an agent whose scores fit no Elo curve.
+
+Most ladders leave out the pairs in which both games were drawn: see `Ladder.evidence`.
 """
 
 from typing import NamedTuple

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from baselines.arena.ledger import Ledger
 from baselines.arena.statistics import Z95
 from baselines.games import profile_of
 from baselines.ratings.bradley_terry import Pairing, fit_ratings
@@ -28,11 +29,11 @@ class LadderMatch(NamedTuple):
     second: str
     seed: int | None  # None in files of version 1
     pairs: list[int]  # as in `MatchResult`
-    drawn_pairs: int  # how many of the level pairs were two draws
+    drawn_pairs: int  # how many of the level pairs are left out, as two draws
 
     @property
     def counted(self) -> list[int]:
-        """`pairs`, without those of two draws."""
+        """`pairs`, without those that are left out."""
         return [count - self.drawn_pairs * (place == 2) for place, count in enumerate(self.pairs)]
 
 
@@ -85,6 +86,21 @@ class Ladder:
     @property
     def elos(self) -> np.ndarray:
         return np.array([rung.value for rung in self.rungs.values()], float)
+
+    @property
+    def ends_at_perfect_play(self) -> bool:
+        return profile_of(self.game).ends_at_perfect_play
+
+    def evidence(self, ledger: Ledger, games: int) -> tuple[np.ndarray, float]:
+        """The pairs among a match's first games that count here, and how many are left out.
+
+        Pairs of two draws are left out, unless the ladder ends at perfect play. There a draw may be
+        the best result that can be had, and so says as much as a win.
+        """
+        counted, drawn = ledger.evidence_apart_from_draws(games)
+        if self.ends_at_perfect_play:
+            return counted + drawn * (np.arange(5) == 2), 0.0
+        return counted, drawn
 
     @functools.cached_property
     def mcts_ratings(self) -> dict[int, float]:

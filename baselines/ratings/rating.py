@@ -130,7 +130,7 @@ class _RungGames:
         stack: contextlib.ExitStack,
     ) -> None:
         self._player, self._game, self._pool, self._stack = player, ladder.game, pool, stack
-        self._seed, self._max_games, self._out = seed, max_games, out
+        self._ladder, self._seed, self._max_games, self._out = ladder, seed, max_games, out
         self._conditions = conditions
         self._rungs = [make_player(name, ladder.game) for name in ladder.rungs]
         self.rung_seconds = np.array([self._seconds([rung]) for rung in self._rungs])
@@ -165,7 +165,7 @@ class _RungGames:
                 self._series[rung].add(indices[rows], played.take(rows))
         results = Results.none(len(pairs))
         for rung, (ledger, games) in self.ledgers().items():
-            results.counted[rung], results.drawn[rung] = ledger.evidence_apart_from_draws(games)
+            results.counted[rung], results.drawn[rung] = self._ladder.evidence(ledger, games)
         return results
 
     def _jobs(self) -> list[Job]:

@@ -23,7 +23,7 @@ WARNING = "WARNING: "  # starts a note that casts doubt on the rating
 
 
 class RungScore(NamedTuple):
-    """An agent's result against one rung. Pairs of two draws are left out of the score."""
+    """An agent's result against one rung. The score leaves out what the ladder does not count."""
 
     rung: str
     rung_elo: float
@@ -41,7 +41,7 @@ class Rating(report.Report):
     game: str
     elo: float  # if `bound` is set, the bound
     elo_interval: tuple[float, float]  # 95%
-    mcts_equivalent: int  # the simulations that give MCTS this rating, from 1 to 100,000
+    mcts_equivalent: int  # the simulations that give MCTS this rating, within the sizes measured
     bound: Literal["lower", "upper"] | None  # "lower": above the top rung; "upper": below `random`
     games: int
     forfeits: int
@@ -59,7 +59,9 @@ class Rating(report.Report):
             stated = f"{'at least' if self.bound == 'lower' else 'at most'} {self.elo:,.0f} Elo"
         else:
             stated = f"{self.elo:,.0f} Elo ({report.elo_range(*self.elo_interval)})"
-        sentence = f"{stated}: {self._peer()}"
+        sentence, ladder = f"{stated}: {self._peer()}", shipped_ladder(self.game)
+        if ladder.ends_at_perfect_play:
+            sentence += f"; perfect play, the top rung, has {ladder.elos[-1]:,.0f}"
         if self.forfeits:
             sentence += f" (WARNING: {self.forfeits:,} of {self.games:,} games were FORFEITED)"
         return sentence

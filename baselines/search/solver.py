@@ -9,6 +9,7 @@ import numpy as np
 from baselines.games import endings_of
 from baselines.games.hooks import UNFINISHED
 from baselines.search import alpha_beta
+from baselines.search.tree import Findings
 from uttt_env.errors import InputError
 from uttt_env.games.description import Game
 from uttt_env.games.position import Position, check_playable
@@ -21,7 +22,7 @@ SECONDS_A_NODE = 2e-7
 
 
 def open_cells(positions: PositionBatch) -> np.ndarray:
-    """Othello's empty squares, or UTTT's empty cells in boards that are still open."""
+    """The empty cells. In a game of small boards, only those in boards that are still open."""
     game, counts = game_of(positions), np.zeros(len(positions), np.int64)
     endings_of(game)
     alpha_beta.count_open_cells[game.rules](states_of(positions), counts)
@@ -110,6 +111,32 @@ def exact_results(positions: PositionBatch) -> np.ndarray:
     return results
 
 
+def correct_by_solving(
+    game: Game, states: np.ndarray, most_cells: int, out: Findings, stop: np.ndarray
+) -> None:
+    """Make a search's moves perfect in the states that have at most `most_cells` open cells.
+
+    Moves are solved in the search's order of preference until one wins. The first of the best
+    is chosen, so in a lost position the search's own move stands.
+    """
+    cells = np.zeros(len(states), np.int64)
+    alpha_beta.count_open_cells[game.rules](states, cells)
+    if not len(rows := np.flatnonzero(cells <= most_cells)):
+        return
+    prover = Prover(game, 2 * endings_of(game).usual_nodes(cells[rows].max()), stop)
+    for row in rows:
+        children, choice = children_of(game, states[row : row + 1]), out.actions[row]
+        preference = {action: (action != choice, -out.visits[row, action]) for action in children}
+        best = -1.0
+        for action in sorted(children, key=preference.__getitem__):
+            value = (1 - prover.result(children[action])) / 2
+            out.values[row, action], out.is_proven[row, action] = value, True
+            if value > best:
+                best, out.actions[row] = value, action
+            if value == 1:
+                break
+
+
 def _most_open_cells(positions: PositionBatch) -> int:
     """The open cells of the largest ending. It refuses one that is beyond the solver's limit."""
     endings, cells = endings_of(game_of(positions)), int(open_cells(positions).max(initial=0))
@@ -125,7 +152,7 @@ class Solution:
     """A position under perfect play.
 
     A score is for the mover. In Othello it is the final lead in discs, with any empty squares
-    going to the winner. In UTTT it is +1 for a win, 0 for a draw and -1 for a loss.
+    going to the winner. Otherwise it is +1 for a win, 0 for a draw and -1 for a loss.
     """
 
     score: int
@@ -163,7 +190,7 @@ class Solution:
 def solve(position: Position) -> Solution:
     """Solve an ending: `.score`, `.best_action` and `.action_scores`.
 
-    The limit is 28 empty squares in Othello, and 48 open cells in UTTT. A cell is open if it is
-    empty and nobody has won its board.
+    Each game has a limit, such as 28 empty squares in Othello and 48 open cells in UTTT. A cell is
+    open if it is empty and nobody has won its board. The small games are solved from their start.
     """
     return Solution(position)

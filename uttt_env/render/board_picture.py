@@ -7,7 +7,8 @@ import numpy as np
 from uttt_env.render.canvas import BLUE, FAINT, GOLD, GRID, INK, PAPER, RED, Canvas, blend
 from uttt_env.render.view import View
 
-CELL, MARGIN = 36, 24
+MARGIN = 24
+_SMALLEST_CELL, _SMALLEST_BOARD = 36, 288  # A narrower picture has no room for a heat map's key.
 _FELT, _FELT_LINE, _PLAYABLE = "#2f8a57", "#1d5a38", "#dff2d8"
 # From blue through sand to orange. None is like a disc, an empty cell or the last move.
 _COLD, _MILD, _HOT = "#7aa5f0", "#efdfa6", "#ff6f24"
@@ -21,17 +22,23 @@ def heat_colour(strength: float) -> str:
     return blend(_MILD, _HOT, 2 * strength - 1)
 
 
+def _pitch(view: View) -> int:
+    """The width of a cell."""
+    return max(_SMALLEST_CELL, _SMALLEST_BOARD // view.side)
+
+
 def draw(view: View, heat: Heat | None = None) -> Canvas:
-    size = view.side * CELL
+    pitch = _pitch(view)
+    size = view.side * pitch
     canvas = Canvas(size + 2 * MARGIN - 12, size + 2 * MARGIN + 4, view.caption)
     discs, heat = view.pieces == "discs", heat or {}
 
     def centre(cell: int) -> tuple[float, float]:
-        return MARGIN + (cell % view.side + 0.5) * CELL, MARGIN + (cell // view.side + 0.5) * CELL
+        return MARGIN + (cell % view.side + 0.5) * pitch, MARGIN + (cell // view.side + 0.5) * pitch
 
     def tint(cell: int, colour: str) -> None:
         x, y = centre(cell)
-        canvas.rectangle(x - CELL / 2, y - CELL / 2, CELL, CELL, colour)
+        canvas.rectangle(x - pitch / 2, y - pitch / 2, pitch, pitch, colour)
 
     canvas.rectangle(MARGIN, MARGIN, size, size, _FELT if discs else "#ffffff")
     _draw_won_blocks(canvas, view)
@@ -48,13 +55,16 @@ def draw(view: View, heat: Heat | None = None) -> Canvas:
 
     for cell, owner in enumerate(view.owners):
         if owner >= 0 and discs:
-            canvas.circle(*centre(cell), 0.42 * CELL, ("#15181b", "#f7f7f2")[owner])
+            canvas.circle(*centre(cell), 0.42 * pitch, ("#15181b", "#f7f7f2")[owner])
         elif owner >= 0:
-            _draw_mark(canvas, *centre(cell), 0.25 * CELL, owner, _MARK_COLOURS[owner], 3)
+            _draw_mark(
+                canvas, *centre(cell), 0.25 * pitch, owner, _MARK_COLOURS[owner], pitch // 12
+            )
+    type_size = min(11 * pitch // _SMALLEST_CELL, 16)
     for cell, (_, labels) in heat.items():
         x, y = centre(cell)
         for line, label in enumerate(labels):
-            canvas.text(x, y + 13 * (line - (len(labels) - 1) / 2), label, 11)
+            canvas.text(x, y + (type_size + 2) * (line - (len(labels) - 1) / 2), label, type_size)
     caption_size = min(13, 1.75 * canvas.width / max(1, len(view.caption)))
     canvas.text(canvas.width / 2, MARGIN + size + 14, view.caption, caption_size)
     return canvas
@@ -62,8 +72,8 @@ def draw(view: View, heat: Heat | None = None) -> Canvas:
 
 def cell_box(view: View, cell: int) -> tuple[int, int, int] | None:
     """A cell's left, top and size in the picture; None for an action that is no cell."""
-    row, column = divmod(cell, view.side)
-    return (MARGIN + column * CELL, MARGIN + row * CELL, CELL) if row < view.side else None
+    (row, column), pitch = divmod(cell, view.side), _pitch(view)
+    return (MARGIN + column * pitch, MARGIN + row * pitch, pitch) if row < view.side else None
 
 
 def _draw_mark(
@@ -77,7 +87,7 @@ def _draw_mark(
 
 
 def _draw_won_blocks(canvas: Canvas, view: View) -> None:
-    span, across = view.block * CELL, view.side // view.block
+    span, across = view.block * _pitch(view), view.side // view.block
     for block, owner in enumerate(view.block_owners):
         if owner < 0:
             continue
@@ -89,19 +99,21 @@ def _draw_won_blocks(canvas: Canvas, view: View) -> None:
 
 
 def _draw_grid(canvas: Canvas, view: View) -> None:
-    end, thin = MARGIN + view.side * CELL, _FELT_LINE if view.pieces == "discs" else GRID
+    pitch = _pitch(view)
+    end, thin = MARGIN + view.side * pitch, _FELT_LINE if view.pieces == "discs" else GRID
     for every, colour, width in ((1, thin, 1), (view.block, INK, 2)):
-        for at in range(MARGIN, end + 1, every * CELL):
+        for at in range(MARGIN, end + 1, every * pitch):
             canvas.line([(at, MARGIN), (at, end)], colour, width)
             canvas.line([(MARGIN, at), (end, at)], colour, width)
     for i in range(view.side):
-        middle = MARGIN + (i + 0.5) * CELL
+        middle = MARGIN + (i + 0.5) * pitch
         canvas.text(middle, MARGIN / 2, chr(ord("a") + i), colour=FAINT)
         canvas.text(MARGIN / 2, middle, str(i + 1), colour=FAINT)
 
 
 def draw_planes(observation: np.ndarray, names: Sequence[str], block: int) -> Canvas:
-    cell, gap, side = 12, 14, len(observation)
+    gap, side = 14, len(observation)
+    cell = max(12, 96 // side)
     span = side * cell
     canvas = Canvas(gap + len(names) * (span + gap), span + 2 * gap + 14, "observation planes")
     for plane, name in enumerate(names):

@@ -1,5 +1,7 @@
 """Tic-tac-toe for the baselines."""
 
+from pathlib import Path
+
 from baselines.games.profile import Endings, Profile
 from baselines.games.tic_tac_toe import endgame, heuristic, kinds  # noqa: F401
 
@@ -16,6 +18,8 @@ PROFILES = {
             cheap_cells=9,
             growth=2.0,
         ),
+        ladder=Path(__file__).with_name("tic-tac-toe.json"),
+        ends_at_perfect_play=True,
         review_judge="minimax:9",
         diagnosis_judge="minimax:9",
         kinds=kinds.KINDS,
