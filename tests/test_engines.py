@@ -12,6 +12,7 @@ import baselines
 import uttt_env
 from baselines.engines.agent import split_command
 from baselines.engines.gtp import GtpAgent
+from baselines.engines.serve import serve
 
 BOT = """
 import os, sys, time
@@ -186,3 +187,12 @@ def test_the_gtp_server_infers_passes_and_survives_bad_commands():
     assert answers[0] == "=7 2"
     assert [answer[0] for answer in answers[1:]] == ["?"] * len(bad) + ["="] * (len(plays) + 2)
     assert answers[-2].startswith(f"= {'BW'[end.winner]}+")
+
+
+def test_the_gtp_server_accepts_the_clock_and_serves_any_size_of_othello():
+    good = ["time_settings 120 0 0", "time_left W 89.5 0", "boardsize 6", "genmove black"]
+    bad = ["time_settings 120", "time_left red 1 0", "time_left b soon 0", "boardsize 8"]
+    answers = list(serve("random", "gtp", "othello-6x6", 0, good + bad))
+    assert [answer[0] for answer in answers] == list("====????")
+    with pytest.raises(uttt_env.InputError, match="plays Othello, not uttt"):
+        list(serve("random", "gtp", "uttt", 0, []))

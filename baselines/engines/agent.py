@@ -144,7 +144,8 @@ class EngineAgent(BatchAgent):
         began = time.monotonic()
         try:
             action = self._ask(game, position)
-            game.process.check_memory()
+            if self._limits.memory:
+                game.process.check_memory(game.process.resident_sizes(with_descendants=False))
         except BaseException as error:
             seconds = time.monotonic() - began
             game.process.close()

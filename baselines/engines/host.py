@@ -8,6 +8,7 @@ starts again in a moment, with this package already imported and nothing of its 
 import base64
 import contextlib
 import json
+import operator
 import os
 import pickle
 import random
@@ -19,6 +20,7 @@ import threading
 import time
 import traceback
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -28,14 +30,15 @@ from numba.core import event
 
 from baselines.engines.process import kill_descendants
 from uttt_env.agents.asking import choose
-from uttt_env.agents.base import NO_ACTION, AgentError, BatchAgent
+from uttt_env.agents.base import NO_ACTION, Agent, AgentError, BatchAgent
 from uttt_env.agents.specs import make_player
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, shown
 from uttt_env.games.position_batch import PositionBatch
 
 if sys.platform != "win32":
     import resource
 
+Move = tuple[int, str]  # an action, or why there is none
 START = "start"  # the line that asks for a new process for the player
 _LONGEST_TEXT = 500  # characters of a name, a reason or a warning
 _POLL_MILLISECONDS = 25
@@ -112,7 +115,6 @@ def _one_line(text: object) -> str:
 def _report(error: BaseException) -> str:
     """Log an exception of the player's, and return its last line and its place."""
     if isinstance(error, AgentError) and error.__cause__:
-        print(error, file=sys.__stderr__)
         error = error.__cause__
     traceback.print_exception(error, file=sys.__stderr__)
     last_line = _one_line("".join(traceback.format_exception_only(error)))
@@ -123,18 +125,34 @@ def _report(error: BaseException) -> str:
     return last_line
 
 
-def _load(recipe: Recipe, game: str) -> BatchAgent:
+def _load(recipe: Recipe) -> Agent:
     if recipe.cwd:
         os.chdir(recipe.cwd)
     if recipe.own_folder:
         sys.path.insert(0, recipe.own_folder)
-    return make_player(pickle.loads(recipe.make)(), game)
+    return pickle.loads(recipe.make)()
 
 
 def _seed_global_generators(seed: int) -> None:
     """So that a player that ignores its `seed` still plays the same games each time."""
     random.seed(seed)
     np.random.seed(seed % 2**32)
+
+
+def _ask_agent(agent: Agent, positions: PositionBatch, seeds: np.ndarray, row: int) -> Move:
+    """A plain agent needs no batch, which would take longer to make than a quick move does."""
+    answer = agent.act(positions[row], seed=int(seeds[row]))
+    try:
+        return int(np.int64(operator.index(answer))), ""
+    except (TypeError, OverflowError):
+        return NO_ACTION, _one_line(f"returned {shown(answer)}, which is not an action")
+
+
+def _ask_batch_agent(
+    agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray, row: int
+) -> Move:
+    choices = choose(agent, positions[row : row + 1], seeds[row : row + 1])
+    return int(choices.actions[0]), _one_line(choices.faults.get(0, ""))
 
 
 def _serve(channel: _Channel, game: str) -> None:
@@ -145,32 +163,29 @@ def _serve(channel: _Channel, game: str) -> None:
     channel.say("started")
     try:
         _seed_global_generators(0)
-        agent = _load(next(requests), game)
-        name, fingerprint = str(agent)[:_LONGEST_TEXT], str(agent.fingerprint())[:_LONGEST_TEXT]
+        agent = _load(next(requests))
+        player = make_player(agent, game)
+        name, fingerprint = str(player)[:_LONGEST_TEXT], str(player.fingerprint())[:_LONGEST_TEXT]
     except BaseException as error:
         reason = _report(error)
         if isinstance(error, InputError):  # The other end knows which spec it is about.
             reason = _one_line(re.sub(r"^Agent '.*?': ", "", str(error)))
         return channel.say("failed", reason)
-    channel.say(
-        "loaded",
-        _peak_memory(),
-        name,
-        fingerprint,
-        bool(agent.repeatable),
-        bool(agent.needs_empty_board),
-    )
+    traits = name, fingerprint, bool(player.repeatable), bool(player.needs_empty_board)
+    channel.say("loaded", _peak_memory(), *traits)
+
+    is_plain = not isinstance(agent, BatchAgent)
+    ask = partial(_ask_agent, agent) if is_plain else partial(_ask_batch_agent, player)
     for positions, seeds in requests:
-        for row in range(len(positions)):
-            turn = positions[row : row + 1], seeds[row : row + 1]
-            _seed_global_generators(int(seeds[row]))
+        for row, seed in enumerate(seeds.tolist()):
+            _seed_global_generators(seed)
             began = clock.now()
             try:
-                choices = choose(agent, *turn)
+                action, fault = ask(positions, seeds, row)
                 seconds = clock.now() - began
-                action, fault = int(choices.actions[0]), _one_line(choices.faults.get(0, ""))
             except BaseException as error:
                 seconds = clock.now() - began
+                print(f"It failed in {positions[row]!r}:", file=sys.__stderr__)
                 action, fault = NO_ACTION, f"raised {_report(error)}"
             channel.say("move", _peak_memory(), action, fault, seconds)
 

@@ -140,7 +140,7 @@ class Process:
         )
         self.pid: int = self._child.pid
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        self._errors, self._last_line, self._memory_checked = bytearray(), "", 0.0
+        self._errors, self._last_line = bytearray(), ""
         self._error_pump = threading.Thread(
             target=_pump_errors, args=(self._child.stderr, self._errors, log), daemon=True
         )
@@ -165,10 +165,12 @@ class Process:
 
     def receive(self, deadline: float) -> str:
         """The next line that is not blank, by a `time.monotonic` deadline."""
+        next_look = time.monotonic() + _POLL_SECONDS
         while (left := deadline - time.monotonic()) > 0:
             raise_if_cancelled()
-            if self.memory_limit and time.monotonic() > self._memory_checked + _POLL_SECONDS:
-                self.check_memory()
+            if self.memory_limit and time.monotonic() > next_look:  # A look takes milliseconds.
+                self.check_memory(self.resident_sizes())
+                next_look = time.monotonic() + _POLL_SECONDS
             try:
                 line = self._lines.get(timeout=min(left, _POLL_SECONDS))
             except queue.Empty:
@@ -180,21 +182,18 @@ class Process:
                 return line
         raise Timeout
 
-    def resident_sizes(self) -> list[int]:
+    def resident_sizes(self, with_descendants: bool = True) -> list[int]:
         """The bytes in memory of the program, and of each process that it has started."""
-        sizes = []
-        for pid in [self.pid, *(process.pid for process in descendants(self.pid))]:
+        sizes, others = [], descendants(self.pid) if with_descendants else []
+        for pid in [self.pid, *(process.pid for process in others)]:
             with contextlib.suppress(psutil.Error):
                 sizes.append(psutil.Process(pid).memory_info().rss)
         return sizes
 
-    def check_memory(self, sizes: list[int] | None = None) -> None:
-        """Raise OutOfMemory if processes of these sizes, by default its own, exceed the limit."""
-        if not self.memory_limit:
-            return
-        if sizes is None:
-            sizes, self._memory_checked = self.resident_sizes(), time.monotonic()
-        if (used := sum(max(0, size - self.free_memory) for size in sizes)) > self.memory_limit:
+    def check_memory(self, sizes: list[int]) -> None:
+        """Raise OutOfMemory if processes of these sizes exceed the limit."""
+        used = sum(max(0, size - self.free_memory) for size in sizes)
+        if self.memory_limit and used > self.memory_limit:
             raise OutOfMemory(used, self.memory_limit)
 
     def flush_log(self) -> None:

@@ -73,11 +73,9 @@ def _check_helpers(file: Path, source: str) -> None:
     """Refuse a file that would be given someone else's module in place of its own."""
     for name, own in own_modules(file).items():
         other = location_of(name)
-        if (
-            other
-            and other not in (own.resolve(), own.with_suffix(".py"))
-            and not _are_alike(own, other)
-        ):
+        if other is None or other.is_relative_to(own.resolve()) or other == own.with_suffix(".py"):
+            continue
+        if not _are_alike(own, other):
             raise InputError(
                 f"{source} imports its own {own.name}, but would get {other}: a process has only "
                 f"one module called {name!r}. Rename one of them, or give each player a process "
