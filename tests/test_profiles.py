@@ -70,7 +70,7 @@ def test_kinds_of_position_against_plain_definitions(name):
 @pytest.mark.parametrize("name", PROFILES)
 def test_a_profile_fits_its_game(name):
     profile = profile_of(name)
-    assert name in GAMES and (profile.ladder is None or shipped_ladder(name).game == name)
+    assert name in GAMES and shipped_ladder(name).game == name
     for judge in (profile.review_judge, profile.diagnosis_judge):
         assert str(make_searcher(judge, name)) == judge
 
