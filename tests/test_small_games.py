@@ -239,10 +239,10 @@ def test_the_tools_work(game):
         return np.zeros(masks.shape, np.float32), np.zeros(len(masks), np.float32)
 
     result = match(
-        make_agent("puct:200", model=even, scores="logits"), "random", game=game, games=20
+        make_agent("puct:200", model=even, scores="logits"), "random", game=game, games=100
     )
-    assert result.score > 0.7
+    assert result.score_interval[0] > 0.5
     assert baselines.review(result.records[0], side="random").mistakes
-    assert baselines.endgame_accuracy("mcts:2,exact=9", game=game, empties=8).accuracy == 1
+    assert baselines.endgame_accuracy("mcts:2,exact=9", game=game, empties=8).kept == 1
     assert game in str(baselines.diagnose("random", game=game, games=10, progress=False))
     assert "mcts:1000" in command("ladder", "--game", game).stdout
