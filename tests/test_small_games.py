@@ -246,3 +246,13 @@ def test_the_tools_work(game):
     assert baselines.endgame_accuracy("mcts:2,exact=9", game=game, empties=8).kept == 1
     assert game in str(baselines.diagnose("random", game=game, games=10, progress=False))
     assert "mcts:1000" in command("ladder", "--game", game).stdout
+
+
+@pytest.mark.slow
+@both_games
+def test_a_game_on_the_notebooks_board_can_be_replayed(game):
+    needs("anywidget")
+    record = match("random", "random", game=game, games=2).records[0]
+    assert baselines.notebook.replay(record).ply == 0
+    board = baselines.notebook.play("mcts:10", game=game, seat=1, seed=0)
+    assert (board.position.game, board.position.to_move) == (game, 1)
