@@ -178,7 +178,7 @@ def describe_rating(
         doubts.append(
             f"The limit of {games:,} games came before ±{precision:g} Elo: raise max_games."
         )
-    if player.needs_empty_board:
+    if any(len(ledger) and not ledger[0].opening_plies for ledger, _ in ledgers.values()):
         doubts.append(
             f"{player} played from the empty board, while the rungs met in random openings."
         )
