@@ -73,7 +73,7 @@ def test_a_log_from_before_openings_were_forced_resumes(tmp_path):
 @pytest.mark.parametrize("game", ["othello", "othello-6x6"])
 def test_an_othello_bot_is_shown_each_board_and_never_asked_to_pass(tmp_path, game):
     spec, options = bot(OTHELLO_BOT, log := tmp_path / "log", tmp_path), {"game": game, "games": 4}
-    options["seed"] = 12  # Both sides pass.
+    options["seed"] = 42  # The bot has to pass.
     result = match(spec, "random", workers=1, **options)
     assert moves_of(result) == moves_of(match(first_legal, "random", **options))
     expected = []

@@ -66,7 +66,7 @@ class Contest(NamedTuple):
 
 def _recipe(entry: Entry, label: str) -> Recipe:
     file = entry.python_file()
-    folder = file and str(file.parent)
+    folder = str(file.parent) if file else None
     if entry.is_submitted:
         make = cloudpickle.dumps(functools.partial(import_agent, str(file)))
         # The neighbours of a lone file are other players, which should hide no module.

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import os
 import sys
 import time
@@ -22,7 +23,7 @@ from uttt_env.kernels.cache import cache_directory
 FORKS = sys.platform == "linux"  # Elsewhere, forking a process that has loaded NumPy is unsafe.
 TIME_TO_LOAD, _TIME_TO_COMPILE = 60.0, 600.0  # seconds
 # The player's own process times its moves. It is stopped from outside only this much later.
-_GRACE = 0.2
+_GRACE, _LAST_LOOK = 0.15, 0.05
 _ONE_THREAD = ("UTTT_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -90,7 +91,7 @@ class PlayerProcess:
         self._process = process = Process(
             [sys.executable, "-P", "-c", program],
             environment=_environment(),
-            log=self._log and functools.partial(append_output, self._log),
+            log=functools.partial(append_output, self._log) if self._log else None,
             seconds_to_leave=1 if FORKS else 0,
         )
         self._receive("ready", _TIME_TO_COMPILE)
@@ -117,11 +118,11 @@ class PlayerProcess:
     def _receive(self, wanted: str, limit: float) -> list[Any]:
         """The fields of the next message of this kind. Time spent on compiling does not count."""
         began = time.monotonic()
-        paused_at, paused = None, 0.0
+        paused, paused_at = 0.0, math.nan  # NaN while it is not compiling
         while True:
-            allowance = min(paused, _TIME_TO_COMPILE) if paused_at is None else _TIME_TO_COMPILE
+            allowance = min(paused, _TIME_TO_COMPILE) if math.isnan(paused_at) else _TIME_TO_COMPILE
             try:
-                line = self._process.receive(began + limit + _GRACE + allowance)
+                line = self._next_line(began + limit + _GRACE + allowance)
             except Timeout:
                 raise Timeout(time.monotonic() - began - paused, limit) from None
             if not line.startswith('["'):  # Something has printed while Python started.
@@ -131,8 +132,8 @@ class PlayerProcess:
                 return fields
             if kind == "compiling":
                 paused_at = time.monotonic()
-            elif kind == "compiled" and paused_at is not None:
-                paused_at, paused = None, paused + time.monotonic() - paused_at
+            elif kind == "compiled" and not math.isnan(paused_at):
+                paused_at, paused = math.nan, paused + time.monotonic() - paused_at
             elif kind == "warning":
                 self._warn(fields[0])
             elif kind == "failed":
@@ -141,6 +142,12 @@ class PlayerProcess:
                 self._is_running = False
                 raise Forfeit(f"crashed: {describe_exit(fields[0])}")
 
+    def _next_line(self, deadline: float) -> str:
+        try:
+            return self._process.receive(deadline)
+        except Timeout:  # It may be this process that was held up, as by Ctrl-Z.
+            return self._process.receive(time.monotonic() + _LAST_LOOK)
+
     def _stop(self) -> None:
         """End the player. A supervisor stays, ready to start it again."""
         self.is_loaded = False
@@ -148,12 +155,9 @@ class PlayerProcess:
             return self.close()
         if self._is_running:
             kill_descendants(self._process.pid)
+            deadline = time.monotonic() + TIME_TO_LOAD
             try:
-                self._process.memory_limit = None
-                while self._is_running:
-                    self._is_running = not self._process.receive(time.monotonic() + 10).startswith(
-                        '["ended"'
-                    )
-                self._process.memory_limit = self._memory
+                while not self._process.receive(deadline).startswith('["ended"'):
+                    pass
             except (Forfeit, InputError):
                 self.close()

@@ -168,9 +168,10 @@ class Process:
         next_look = time.monotonic() + _POLL_SECONDS
         while (left := deadline - time.monotonic()) > 0:
             raise_if_cancelled()
-            if self.memory_limit and time.monotonic() > next_look:  # A look takes milliseconds.
+            if self.memory_limit and (now := time.monotonic()) > next_look:
                 self.check_memory(self.resident_sizes())
-                next_look = time.monotonic() + _POLL_SECONDS
+                # A look takes longer the more processes the machine has. It must not hog a core.
+                next_look = now + max(_POLL_SECONDS, min(0.5, 20 * (time.monotonic() - now)))
             try:
                 line = self._lines.get(timeout=min(left, _POLL_SECONDS))
             except queue.Empty:

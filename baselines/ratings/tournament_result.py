@@ -15,6 +15,7 @@ from uttt_env.render.chart import Estimate, IntervalChart, has_open_end, shorten
 # These keep a page small however many play. The pairings of the strongest players come first.
 _PAIRINGS_IN_DETAIL, _PAIRINGS_WITH_CHARTS, _GAMES_IN_VIEWER = 66, 21, 20
 _NAMES_IN_A_SENTENCE = 4
+_NAMED_COLUMNS = 10  # With more players, the cross table knows each by its rank.
 
 
 class _Line(NamedTuple):
@@ -157,10 +158,14 @@ class TournamentResult(report.Report):
         headers = [shortened(name, 24) for name in names]
         if len(set(headers)) < len(names):
             headers = names
+        labels = names
+        if len(names) > _NAMED_COLUMNS:
+            headers = [str(rank) for rank in range(1, len(names) + 1)]
+            labels = [f"{rank}. {name}" for rank, name in enumerate(names, 1)]
         rows: tables.Table = [("score of", *(f"v {header}" for header in headers))]
-        for name in names:
+        for name, label in zip(names, labels, strict=True):
             scores = (self.score(name, other) for other in names)
-            rows.append((name, *("-" if each is None else f"{each:.2f}" for each in scores)))
+            rows.append((label, *("-" if each is None else f"{each:.2f}" for each in scores)))
         return rows
 
     def _tables(self) -> list[tables.Table]:
