@@ -38,7 +38,7 @@ def last_positions(
         return PositionBatch(map(read_one, entries))
     if len(others := np.flatnonzero(~is_plain)) == 0:
         return parts[0]
-    parts.append(PositionBatch(read_one(entries[row]) for row in others))
+    parts.append(PositionBatch(read_one(entries[row]) for row in others.tolist()))
     return join_batches(parts)[np.argsort(np.concatenate([np.flatnonzero(is_plain), others]))]
 
 
