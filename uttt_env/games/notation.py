@@ -1,5 +1,6 @@
-"""Moves as people write them."""
+"""Moves and boards as people write them."""
 
+import functools
 import itertools
 import operator
 import re
@@ -22,6 +23,17 @@ _TOKEN = re.compile(
     r"|(?P<stray>.)",
     re.DOTALL,
 )
+
+
+def parse_board(game: Game, text: str) -> np.ndarray:
+    """The state that a board string stands for."""
+    return _remembered_state(game, text).copy()
+
+
+@functools.lru_cache(maxsize=16)
+def _remembered_state(game: Game, text: str) -> np.ndarray:
+    """Reading a record, and each call of its `position`, asks for the same board again."""
+    return game.parse_all([text])
 
 
 def parse_move(game: Game, move: Any) -> int:

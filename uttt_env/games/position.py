@@ -200,7 +200,7 @@ def position(
     description = find_game(game)
     if board is not None and not isinstance(board, str):
         raise NotationError(f"board must be a string, not {shown(board)}.")
-    origin = description.start if board is None else description.encode(description.parse(board))
+    origin = description.start if board is None else notation.parse_board(description, board)
     return after_moves(description, origin, notation.parse_moves(description, moves))
 
 

@@ -10,8 +10,8 @@ from uttt_env.render.view import View
 MARGIN = 24
 _SMALLEST_CELL, _SMALLEST_BOARD = 36, 288  # A narrower picture has no room for a heat map's key.
 _FELT, _FELT_LINE, _PLAYABLE = "#2f8a57", "#1d5a38", "#dff2d8"
-# From blue through sand to orange. None is like a disc, an empty cell or the last move.
-_COLD, _MILD, _HOT = "#7aa5f0", "#efdfa6", "#ff6f24"
+# From blue through pink to orange. None is like a disc, an empty cell or the last move.
+_COLD, _MILD, _HOT = "#7aa5f0", "#e8c4d4", "#ff6f24"
 _MARK_COLOURS = (BLUE, RED, FAINT)
 Heat = Mapping[int, tuple[float, Sequence[str]]]  # for a cell: a strength from 0 to 1, and labels
 

@@ -26,7 +26,6 @@ OPEN_END_ROOM = 0.3  # what an open end adds to an axis, as a share of its finit
 _MAX_BANDS, _MAX_SHIFT = 5, 7
 _TEXT_ROW = 16  # pixels
 _LETTER = 7  # the width of a letter in pixels, on the generous side
-_LEAST_WIDTH = 300
 _NARROW = 480  # Below this width, a row's label stands above its interval.
 
 
@@ -175,7 +174,6 @@ class LineChart(NamedTuple):
         self, width: int = 560, cursor: float | None = None, marks: Sequence[Point] = ()
     ) -> Canvas:
         """`cursor` marks one x, and `marks` are points to ring."""
-        width = max(width, _LEAST_WIDTH)
         estimates = [y for line in self.lines for y in line.ys]
         is_open = has_open_end(estimates)
         height = 244 + _TEXT_ROW * (len(self.legend()) + is_open)
@@ -225,8 +223,8 @@ class LineChart(NamedTuple):
             if estimate.low == estimate.high:
                 continue
             style.mark(canvas, *middle)
-            for number, end in zip((estimate.low, estimate.high), ends, strict=True):
-                if math.isinf(number):
+            for limit, end in zip((estimate.low, estimate.high), ends, strict=True):
+                if math.isinf(limit):
                     _draw_open_end(canvas, middle, end, colour)
                 elif not has_band:
                     canvas.line([middle, end], colour)

@@ -15,7 +15,6 @@ from uttt_env.render.view import View
 _TITLE_HEIGHT, _KEY_ROW = 24, 17  # pixels
 _KEY_STEPS, _STEP_WIDTH = 8, 7
 _LONGEST_TITLE = 48
-_LEAST_WIDTH = 300  # A small board is padded, to leave room for the title and the key.
 
 
 class Shading(NamedTuple):
@@ -58,9 +57,9 @@ def by_values(values: np.ndarray, meaning: str) -> Shading:
 def titled(board: Canvas, title: str, room_below: int = 0) -> Canvas:
     title = shortened(printable(title), _LONGEST_TITLE)
     height = _TITLE_HEIGHT + board.height + room_below
-    canvas = Canvas(max(board.width, _LEAST_WIDTH), height, f"{title}. {board.label}")
+    canvas = Canvas(board.width, height, f"{title}. {board.label}")
     canvas.text(canvas.width / 2, 14, title, min(14, 1.75 * canvas.width / len(title)))
-    canvas.paste(board, (canvas.width - board.width) / 2, _TITLE_HEIGHT)
+    canvas.paste(board, 0, _TITLE_HEIGHT)
     return canvas
 
 

@@ -39,7 +39,7 @@ def starts_with_board(line: str, game: Game | None) -> bool:
 
 
 def standard_form(game: Game, board: str) -> str:
-    return game.format(game.encode(game.parse(board)))
+    return game.format(notation.parse_board(game, board))
 
 
 def read_line(dialect: Dialect, line: str, index: int) -> GameRecord:

@@ -16,7 +16,7 @@ _CLOSING_PASSES = 2  # Some programs end a game only once both players have pass
 
 def replayed(game: Game, actions: Any, board: str | None = None, **fields: Any) -> GameRecord:
     """The record of some actions, which are checked."""
-    origin = game.encode(game.parse(board)) if board else game.start
+    origin = notation.parse_board(game, board) if board else game.start
     try:
         moves, status = notation.replay(game, origin.copy(), actions)
     except IllegalMoveError:
