@@ -92,7 +92,7 @@ class CodinGameAgent(EngineAgent):
         """Send a turn's lines, and return the answer."""
         is_first, game.turns = game.turns == 0, game.turns + 1
         game.process.send("\n".join(lines))
-        if self._strict:
+        if self._strict and not self._limits.move_time:
             first, later = _STRICT_TIMES[find_game(position.game).pieces]
             return game.process.receive(time.monotonic() + (first if is_first else later))
         # The protocol has no greeting, so only the first answer shows that the bot has started.
