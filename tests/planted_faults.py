@@ -4,6 +4,8 @@ import numpy as np
 
 import uttt_env
 
+RANDOM = uttt_env.make_agent("random")
+
 
 def pieces_placed(positions):
     return (positions.cells() >= 0).sum(axis=(1, 2)) - 4 * (positions.game == "othello")
@@ -56,7 +58,7 @@ class Faulty(uttt_env.BatchAgent):
 
     def act_batch(self, positions, seeds):
         moves = self.sound.act_batch(positions, seeds)
-        at_random = uttt_env.make_agent("random").act_batch(positions, seeds)
+        at_random = RANDOM.act_batch(positions, seeds)
         return np.where(self.is_at_fault(positions, moves, seeds), at_random, moves)
 
     def is_at_fault(self, positions, moves, seeds):

@@ -318,6 +318,20 @@ def test_forfeits_come_first():
     assert "<img" in found._repr_html_()
 
 
+@pytest.mark.slow
+def test_an_agent_that_sometimes_forfeits_is_repaired_alike_on_any_workers():
+    def careless(observations, masks):
+        return np.where(masks.sum(axis=1) == 5, 0, masks.argmax(axis=1))
+
+    with pytest.warns(IllegalMoveWarning):
+        first, second = (
+            diagnose(careless, None, True, game="tic-tac-toe", games=20, workers=workers)
+            for workers in (1, 3)
+        )
+    assert first.to_dict() == second.to_dict() and first.summary[0].startswith("It FORFEITS")
+    assert first.repairs["middlegame"].gain > first.repairs["endgame"].gain + 100
+
+
 def test_the_worst_positions_are_a_file_to_train_from(of_log, tmp_path):
     path, worst = tmp_path / "worst.txt", of_log.mistakes[:5]
     assert [m.loss for m in worst] == sorted((m.loss for m in of_log.mistakes), reverse=True)[:5]

@@ -57,12 +57,10 @@ class EndgameAccuracy(report.Report):
         return report.one_row({name: value for name, value in fields.items() if value is not None})
 
     def _title(self) -> str:
+        size = f"up to {self.empties} open cells"
         if endings_of(self.game).has_margins:
-            return f"{self.agent} in {self.positions:,} endgames with {self.empties} empties"
-        return (
-            f"{self.agent} in {self.positions:,} endgames of {self.game} with up to "
-            f"{self.empties} open cells"
-        )
+            size = f"{self.empties} empties"
+        return f"{self.agent} in {self.positions:,} endgames of {self.game} with {size}"
 
     def _tables(self) -> list[tables.Table]:
         rows: tables.Table = [

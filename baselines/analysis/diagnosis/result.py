@@ -209,10 +209,9 @@ class Diagnosis(report.Report):
             )
             for each in self.styles
         ]
-        meaning = (
-            f"It played {self.styles[0].games:,} games against each. As in a rating, pairs of two "
-            "draws are left out."
-        )
+        meaning = f"It played {self.styles[0].games:,} games against each."
+        if not profile_of(self.game).ends_at_perfect_play:
+            meaning += " As in a rating, pairs of two draws are left out."
         table: tables.Table = [("opponent", "Elo", "score", "its rating predicts"), *rows]
         peers = [sentences.peer_result(each) for each in self.styles if each.peer]
         return Section("Other styles of play", [table, " ".join([meaning, *peers])])

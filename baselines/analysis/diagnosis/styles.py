@@ -44,7 +44,7 @@ _NOTABLE_GAP = 0.05  # between a score and its prediction
 
 
 class StyleScore(NamedTuple):
-    """A result against one opponent. As in a rating, pairs of two draws are left out."""
+    """A result against one opponent. It counts the pairs of games that a rating does."""
 
     opponent: str
     style: str
@@ -96,7 +96,8 @@ def _nearest_of_each_style(game: str, elo: float) -> list[_Opponent]:
 
 
 def _score(match: MatchResult) -> Estimate:
-    counted = typing.cast(Ledger, match.records).evidence_apart_from_draws(match.games)[0]
+    ledger = typing.cast(Ledger, match.records)
+    counted, _ = shipped_ladder(match.game).evidence(ledger, match.games)
     if not counted.any():
         return Estimate(0.5, 0.0, 1.0)
     return Estimate(moments(counted)[1], *score_interval(counted))
