@@ -250,9 +250,9 @@ def test_the_tools_work(game):
 
 @pytest.mark.slow
 @both_games
-def test_a_game_on_the_notebooks_board_can_be_replayed(game):
+def test_the_notebooks_widgets(game):
     needs("anywidget")
     record = match("random", "random", game=game, games=2).records[0]
-    assert baselines.notebook.replay(record).ply == 0
-    board = baselines.notebook.play("mcts:10", game=game, seat=1, seed=0)
-    assert (board.position.game, board.position.to_move) == (game, 1)
+    assert baselines.notebook.replay(record).ply == len(record.moves)
+    board = baselines.notebook.play("mcts:10", game=game, seed=0)
+    assert board.position == position(game)
