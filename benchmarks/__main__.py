@@ -16,6 +16,7 @@ LONG = [
     "diagnosis",
     "exploit",
     "export",
+    "small_games",
     "soak",
 ]
 
