@@ -69,7 +69,7 @@ def behaviour_of(
         }
         with keeping_modes(module):
             module.train()
-            total = sum(loss(forward()).values())
+            total: Any = sum(loss(forward()).values())
         gradients = torch.autograd.grad(total, trained, allow_unused=True)
     found[_NOT_CHECKED_ELSEWHERE] = [0.0 if g is None else g.norm().item() for g in gradients]
     platform = uttt_env.__version__, torch.__version__, torch.backends.cpu.get_cpu_capability()

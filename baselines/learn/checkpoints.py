@@ -11,7 +11,7 @@ from baselines.learn.run_folder import kept_files, read_settings
 from baselines.ratings.comparison import Checkpoints
 from uttt_env.agents.base import Agent
 from uttt_env.agents.contract import Stated
-from uttt_env.agents.specs import make_agent
+from uttt_env.agents.specs import AgentLike, make_agent
 from uttt_env.errors import InputError, check_integer, require
 
 _AXES = {
@@ -24,7 +24,7 @@ _AXES = {
 
 def checkpoints(
     out: str | os.PathLike[str], *, model: Any = None, simulations: int = 0
-) -> dict[int, Agent]:
+) -> dict[int, AgentLike]:
     """The players that a run has kept, as `{games: agent}`, which `compare` takes as one run.
 
     For the other trainers the keys are steps, or epochs. `keep=` says how many a run keeps.

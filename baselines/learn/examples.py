@@ -139,7 +139,8 @@ def load_examples(path: Path) -> Examples:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
-    return Examples(game, **arrays, **dict.fromkeys(absent), states=states, ends=ends)
+    arrays |= dict.fromkeys(absent)
+    return Examples(game, **arrays, states=states, ends=ends)
 
 
 def _replay(

@@ -146,7 +146,7 @@ def _exporting() -> Iterator[None]:
     logger = logging.getLogger("torch.onnx")
     level = logger.level
     logger.setLevel(logging.ERROR)
-    idle = {"__enter__": lambda self: self, "__exit__": lambda *_: None}
+    idle: dict[str, Any] = {"__enter__": lambda self: self, "__exit__": lambda *_: None}
     try:
         with (
             warnings.catch_warnings(action="ignore"),

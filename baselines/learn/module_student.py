@@ -140,7 +140,7 @@ class ModuleStudent(Student):
             or any(each.ndim > 2 for each in weights)  # a convolution's
             or sum(each.numel() for each in weights) > _SMALL_NETWORK
         )
-        options = self.options | {
+        options: dict[str, Any] = self.options | {
             "model": module.cpu() if is_remote else module,
             "batch_size": games,
             "cache": _CACHED_MOVES * games * settings.simulations if pays_to_cache else 0,

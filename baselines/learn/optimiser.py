@@ -30,6 +30,7 @@ class Optimiser:
         else:
             made = make(parameters)
         is_pair = isinstance(made, tuple | list) and len(made) == 2
+        self._scheduler: Any
         self._optimiser, self._scheduler = made if is_pair else (made, None)
         if not isinstance(self._optimiser, torch.optim.Optimizer):
             raise InputError(
