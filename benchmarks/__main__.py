@@ -17,6 +17,7 @@ LONG = [
     "exploit",
     "export",
     "small_games",
+    "contests",
     "soak",
 ]
 

@@ -31,7 +31,7 @@ class Call:
 
 
 def match(call):
-    call.names(call.arguments)
+    call.names(Path(side).stem if side.endswith(".py") else side for side in call.arguments)
     wins, draws, losses = (
         int(count.replace(",", ""))
         for count in call.find(r"in all +([\d,]+) +([\d,]+) +([\d,]+)").groups()
@@ -56,7 +56,11 @@ def ladder(call):
 
 
 def tournament(call):
-    call.names(call.arguments)
+    for player in call.arguments:
+        if player.endswith("/"):
+            call.names(file.stem for file in Path(player).glob("*.py"))
+        else:
+            call.names([player.partition("=")[0]])
     call.find(INTERVAL)
 
 
