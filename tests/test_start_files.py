@@ -7,11 +7,12 @@ import uttt_env
 from uttt_env.envs import starts
 from uttt_env.games import game_files
 from uttt_env.games.description import GAMES, find_game
+from uttt_env.games.formats import bulk
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(game_files, "_BATCH_SIZE", 50)
+    monkeypatch.setattr(bulk, "_BATCH_SIZE", 50)
 
 
 def names(position, since=0):
@@ -56,17 +57,31 @@ def test_plain_lines_are_not_read_one_by_one_even_with_a_pass_left_out(tmp_path,
     ("line", "cause"),
     [
         ("f5a1", "line 78: Move 2: a1 is illegal"),
+        ("f5" + " " * 200_000, "line 78: The line is longer"),
         ("f5z9", "line 78: 'z9' is not a move"),
         ("f5d0", "line 78: 'd0' is not a move"),
         ("-" * 64 + " X", "line 78: Impossible board"),
         (WIPE_OUT, "entry 78: The game is over"),
         (WIPE_OUT + "a1", "line 78: .* the game is over"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_a_bad_line_is_named(tmp_path, line, cause):
     (path := tmp_path / "starts.txt").write_text("f5d6\n" * 77 + f"{line}\nf5\n")
     with pytest.raises(uttt_env.InputError, match=cause):
         starts.read_starts(path, find_game("othello"))
+
+
+@pytest.mark.parametrize("kind", ["counted", "pgn"])
+def test_other_kinds_of_file(tmp_path, kind):
+    expected = [position for seed in range(3) for position in random_game("othello", seed)[1:-1]]
+    if kind == "pgn":
+        records = map(uttt_env.GameRecord.from_position, expected)
+        uttt_env.write_games(path := tmp_path / "starts.pgn", records)
+    else:
+        lines = [" ".join(names(at)) + "\tName" * (len(at.moves) == 5) for at in expected]
+        (path := tmp_path / "starts.txt").write_text("\n\n".join([str(len(lines)), *lines]))
+    assert list(starts.read_starts(path, find_game("othello"))) == expected
 
 
 def test_another_game_or_too_many_positions_are_refused(tmp_path, monkeypatch):

@@ -1,7 +1,6 @@
 """Reading and writing files of games and positions, whatever their format."""
 
 import dataclasses
-import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,14 +10,14 @@ from uttt_env.errors import InputError, shown
 from uttt_env.files import check_file, check_replaceable, replacing, write_atomically
 from uttt_env.games.description import Game, find_game, guessed_games
 from uttt_env.games.formats import bulk, csv_games, ggf, move_list, pgn, recognition
-from uttt_env.games.formats.source import Entry
+from uttt_env.games.formats.source import Entry, TextFile
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord, check_record, has_result
 from uttt_env.render.plain_text import printable
 
 Made = TypeVar("Made")
-_PROBLEMS_KEPT, _BATCH_SIZE = 100, 4000
+_PROBLEMS_KEPT = 100
 _NEVER_WRITTEN = (".wtb", ".jsonl", ".obf", ".sgf")  # Any other suffix gets a move list.
 
 
@@ -83,10 +82,7 @@ def read_position_batches(path: str | os.PathLike[str], game: Game) -> Iterator[
     def read_one(entry: Entry) -> Position:
         return _check_game(file, _read_entry(file, entry), game.name).position()
 
-    entries = recognition.entries(file, game.name)
-    while batch := list(itertools.islice(entries, _BATCH_SIZE)):
-        read_one(batch[0])  # This refuses a file of another game.
-        yield bulk.last_positions(game, batch, read_one)
+    return bulk.last_positions(game, TextFile(file), recognition.entries(file, game.name), read_one)
 
 
 def write_games(path: str | os.PathLike[str], records: Iterable[GameRecord]) -> None:

@@ -1,13 +1,14 @@
 """The last positions of many lines of a move list at once, for files of a million starts."""
 
+import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from uttt_env.errors import InputError
 from uttt_env.games.description import Game
-from uttt_env.games.formats.source import Entry
+from uttt_env.games.formats.source import Entry, TextFile
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import (
     BatchArrays,
@@ -16,6 +17,7 @@ from uttt_env.games.position_batch import (
     join_batches,
 )
 
+_BATCH_SIZE = 4000
 _MOVES = r"(?:[a-zA-Z][0-9][ ,]*+)++"
 _SCORES = r"(?: *+;(?: *+[a-zA-Z][0-9]:[-+]?[0-9]++)?)*+"
 _BOARD = r"[^; \n]++(?: \w)?"  # It may not be one: the game's parser decides.
@@ -24,21 +26,50 @@ _LINE = re.compile(rf"^(?:({_MOVES})|({_BOARD})(?:{_SCORES}| *+; *+({_MOVES}))|.
 
 
 def last_positions(
-    game: Game, entries: Sequence[Entry], read_one: Callable[[Entry], Position]
+    game: Game, file: TextFile, entries: Iterator[Entry], read_one: Callable[[Entry], Position]
+) -> Iterator[PositionBatch]:
+    """The position at the end of each of a file's entries, in batches."""
+    if (first := next(entries, None)) is None:
+        return
+    yield PositionBatch([read_one(first)])  # This refuses a file of another game.
+    if first.line_number is None:
+        while positions := list(map(read_one, itertools.islice(entries, _BATCH_SIZE))):
+            yield PositionBatch(positions)
+        return
+
+    # Making an entry costs more than reading its line in bulk, so only those needed are reached.
+    numbered = enumerate(entries)
+
+    def read_row(row: int) -> Position:
+        return read_one(next(entry for index, entry in numbered if index == rows_done + row))
+
+    lines = (
+        "" if is_too_long else text
+        for number, text, is_too_long in file.content_texts()
+        if number > first.line_number
+    )
+    rows_done = 0
+    while batch := list(itertools.islice(lines, _BATCH_SIZE)):
+        yield _read_lines(game, batch, read_row)
+        rows_done += len(batch)
+
+
+def _read_lines(
+    game: Game, lines: Sequence[str], read_row: Callable[[int], Position]
 ) -> PositionBatch:
-    """Lines that hold only a board, moves' names, or both, are read together. Any other entry is
-    left to `read_one`. So is every entry if one is wrong, since only that can say what is wrong."""
-    fields = _LINE.findall("\n".join([entry.line for entry in entries]))
+    """Lines that hold only a board, moves' names, or both, are read together. Any other is left
+    to `read_row`. So is every line if one is wrong, since only that can say what is wrong."""
+    fields = _LINE.findall("\n".join(lines))
     is_plain = np.array(list(map(any, fields)))
     plain = list(filter(any, fields))
     try:
         origins = _origins(game, [board for _, board, _ in plain])
         parts = [_played(game, origins, [alone or after_board for alone, _, after_board in plain])]
     except InputError:
-        return PositionBatch(map(read_one, entries))
+        return PositionBatch(map(read_row, range(len(lines))))
     if len(others := np.flatnonzero(~is_plain)) == 0:
         return parts[0]
-    parts.append(PositionBatch(read_one(entries[row]) for row in others.tolist()))
+    parts.append(PositionBatch(map(read_row, others.tolist())))
     return join_batches(parts)[np.argsort(np.concatenate([np.flatnonzero(is_plain), others]))]
 
 
@@ -52,12 +83,12 @@ def _origins(game: Game, boards: Sequence[str]) -> np.ndarray:
 def _played(game: Game, origins: np.ndarray, texts: Sequence[str]) -> PositionBatch:
     """Play each text's moves from its origin, a ply of all the games at a time."""
     names = "\n".join([*texts, ""]).lower().encode().translate(None, b" ,")
-    characters = np.frombuffer(names, np.uint8).astype(np.int64)
-    is_line_end = characters == ord("\n")
-    columns, rows = (characters[~is_line_end].reshape(-1, 2) - [ord("a"), ord("1")]).T
+    is_line_end = np.frombuffer(names, np.uint8) == ord("\n")
+    characters = np.frombuffer(names.replace(b"\n", b""), np.int8)
+    columns, rows = characters[::2] - ord("a"), characters[1::2] - ord("1")
     if ((columns >= game.side) | (rows >= game.side) | (rows < 0)).any():
         raise InputError("A move is off the board.")
-    actions = game.side * rows + columns
+    actions = game.side * rows.astype(np.int64) + columns
     ends = (np.flatnonzero(is_line_end) - np.arange(len(texts))) // 2  # of each game, in `actions`
     upcoming = ends - np.diff(ends, prepend=0)
 

@@ -89,7 +89,7 @@ def entries(file: TextFile, game: str | None) -> Iterator[Entry]:
         elif line.is_too_long:
             yield bad_entry(line.place, TOO_LONG)
         else:
-            yield Entry(line.place, functools.partial(read, line.text, index), line.text)
+            yield Entry(line.place, functools.partial(read, line.text, index), line.number)
 
 
 def game_comment(games: set[str]) -> list[str]:

@@ -23,7 +23,7 @@ class Entry(NamedTuple):
 
     place: str  # such as "line 12"
     read: Callable[[], GameRecord]
-    line: str = ""  # its text, if it is a line of a move list
+    line_number: int | None = None  # Only in a move list, where each later line is an entry too.
 
 
 def bad_entry(place: str, cause: str, kind: type[InputError] = InputError) -> Entry:
@@ -81,7 +81,11 @@ class TextFile:
 
     def content_lines(self) -> Iterator[Line]:
         """`lines` without comments, which start at `#` or `%`, or a spreadsheet's empty rows."""
+        return itertools.starmap(Line, self.content_texts())
+
+    def content_texts(self) -> Iterator[tuple[int, str, bool]]:
+        """The same as plain tuples."""
         for number, text, is_too_long in self._stripped_texts():
             content = text.partition("#")[0].partition("%")[0].strip()
             if content.strip(',;\t "') or is_too_long:
-                yield Line(number, content or text, is_too_long)
+                yield number, content or text, is_too_long
