@@ -91,6 +91,8 @@ def test_a_head_that_may_be_missing_gets_a_warning(arrange, advice):
             "no output 'z'.*'policy', 'value'",
         ),
         (lambda p, v: (p, v), {"value_range": "1..0"}, "value_range must be"),
+        (lambda p, v: {"policy": object(), "value": v}, {}, "and a object"),
+        (lambda p, v: (object(), v), {}, "Expected scores"),
         (lambda p, v: v, {"spec": "puct:0"}, "no policy to play"),
         (lambda p, v: v + 2, {"spec": "minimax:2,value_range=-1..1"}, "not from -1 to 1.* in pos"),
     ],
@@ -98,6 +100,18 @@ def test_a_head_that_may_be_missing_gets_a_warning(arrange, advice):
 def test_a_misfit_is_refused(arrange, options, cause):
     with pytest.raises(InputError, match=cause):
         visits(giving(arrange), **options)
+
+
+def test_actions_beside_a_named_policy():
+    def last_move(name):
+        return lambda seen, masks: {
+            name: 80 - masks[:, ::-1].argmax(1),
+            "logits": net(seen, masks)[0],
+        }
+
+    assert make_agent(last_move("action")).act(AT) == max(AT.legal_actions())
+    with pytest.warns(UserWarning, match="policy='move'"):
+        assert make_agent(last_move("move")).act(AT) == make_agent(net).act(AT)
 
 
 def test_a_board_shaped_policy_has_no_place_for_a_pass():
@@ -203,7 +217,7 @@ def test_a_step_of_training_empties_the_cache():
     agent = make_agent("puct:40", model=module, cache=1000)
     before = agent.search(AT).values
     sum(part.sum() for part in module(torch.ones(1, 9, 9, 6))).backward()
-    torch.optim.SGD(module.parameters(), 0.01).step()
+    torch.optim.AdamW(module.parameters(), fused=True).step()
     np.testing.assert_equal(
         agent.search(AT).values, make_agent("puct:40", model=module).search(AT).values
     )

@@ -1,7 +1,6 @@
 """What an experiment needs of `train_zero`: own losses, exact repeats, and a folder of its own."""
 
 import contextlib
-import functools
 import json
 from pathlib import Path
 
@@ -170,6 +169,8 @@ def test_zero_loss_is_the_plain_formula(torch):
     assert terms["value"] == pytest.approx(
         -3 * np.mean(target * np.log(score) + (1 - target) * np.log(1 - score)), 1e-3
     )
+    as_shares = {"v": wdl[:, 0].tanh(), "pi": logits.softmax(1)}
+    assert baselines.zero_loss(as_shares, data)["policy"] == pytest.approx(terms["policy"].item())
     data["values"] = data["results"] = np.arange(count) % 3 - 1
     expected = torch.nn.functional.cross_entropy(wdl, torch.tensor(1 - data["results"]))
     assert baselines.zero_loss({"wdl": wdl, "pi": logits}, data)["value"] == pytest.approx(
@@ -210,12 +211,21 @@ def test_a_bad_loss_or_optimiser_is_refused_before_anything_is_written(tmp_path,
 
 
 def test_no_other_arm_of_an_ablation_takes_over_a_folder(torch, unexported, tmp_path):
-    def arm(heads=with_ownership, dropout=0.1, weight=1.0, rate=0.05, **options):
+    def arm(
+        heads=with_ownership, dropout=0.1, weight=1.0, power=1, rate=0.05, decay=1.0, **options
+    ):
         module = network(heads, dropout, owners=36)
+        module.register_buffer("mask", torch.tensor(options.pop("mask", [1, 1, 0])))
         before = module.policy.weight.clone()
+
+        def loss(outputs, batch):
+            return ownership_loss(outputs, batch | {"policies": batch["policies"] ** power}, weight)
+
+        def sgd(parameters):
+            optimiser = torch.optim.SGD(parameters, rate)
+            return optimiser, torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: decay**n)
+
         try:
-            loss = functools.partial(ownership_loss, weight=weight)
-            sgd = functools.partial(torch.optim.SGD, lr=rate)
             train(tmp_path, module, loss=loss, optimizer=sgd, **options)
         except InputError:
             assert torch.equal(module.policy.weight, before)
@@ -231,7 +241,10 @@ def test_no_other_arm_of_an_ablation_takes_over_a_folder(torch, unexported, tmp_
         {"heads": lambda net, x: with_ownership(net, x) | {"value": net.value(x.detach()).tanh()}},
         {"dropout": 0.2},
         {"weight": 0.5, "games": 48},
+        {"power": 2},
+        {"mask": [1, 0, 1]},
         {"rate": 0.01},
+        {"decay": 0.999},
         {"games": 16},
     ]:
         with pytest.raises(InputError, match="It is untouched"):
@@ -276,6 +289,17 @@ def test_kept_weights_are_compared_and_a_larger_budget_extends_a_run(torch, tmp_
         "again",
         "plain",
     ]
+
+
+def test_an_unfinished_run_says_so_and_a_small_budget_is_split_into_rounds(torch, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        train(
+            tmp_path, None, game="othello", games=1000, games_per_round=512, callback=stop_after(2)
+        )
+    with pytest.warns(UserWarning, match="unfinished"):
+        assert list(baselines.checkpoints(tmp_path)) == [100]
+    with pytest.warns(UserWarning, match="3 sets of weights, and not 8"):
+        train(tmp_path / "b", None, game="othello", keep=8)
 
 
 def test_init_takes_a_plain_state_dict_and_starts_gently(torch, unexported, tmp_path):

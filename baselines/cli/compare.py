@@ -62,9 +62,13 @@ def compare(
 def _read_runs(arguments: list[str]) -> dict[str, list[Any]]:
     """The n-th agent given for a recipe, or for one of its steps, belongs to its n-th run."""
     recipes: dict[str, list[Any]] = {}
+    names = {each: Path(each).resolve().name for each in arguments if _runs_in(each)}
     for argument in arguments:
-        if folders := _runs_in(argument):
-            recipes.setdefault(Path(argument).resolve().name, []).extend(folders)
+        if argument in names:  # Folders of one name, such as a/0 and b/0, go by their paths.
+            is_shared = list(names.values()).count(names[argument]) > 1
+            recipes.setdefault(argument if is_shared else names[argument], []).extend(
+                _runs_in(argument)
+            )
             continue
         parts = re.fullmatch(r"(?P<name>[^=@:]+)(@(?P<step>[0-9]{1,18}))?=(?P<agent>.+)", argument)
         if not parts:

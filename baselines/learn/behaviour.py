@@ -28,18 +28,21 @@ _TOLERANCE_ELSEWHERE, _NOT_CHECKED_ELSEWHERE = 0.03, "gradients in training"
 _SUMMARY_SIZE = 32
 
 
+def own_tensors(module: nn.Module) -> dict[str, Tensor]:
+    """The parameters and buffers that a checkpoint holds."""
+    state = module.state_dict(keep_vars=True)
+    return {name: each for name, each in state.items() if torch.is_tensor(each)}
+
+
+def _copies(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name: each.detach().clone() for name, each in tensors.items()}
+
+
 @contextlib.contextmanager
 def trial_weights(module: nn.Module, seed: int) -> Iterator[None]:
     """Weights that depend only on the seed and the shapes. Afterwards it has its own again."""
-    own = {
-        name: each
-        for name, each in module.state_dict(keep_vars=True).items()
-        if torch.is_tensor(each)
-    }
-    saved, rng = (
-        {name: each.detach().clone() for name, each in own.items()},
-        np.random.RandomState(seed),
-    )
+    own, rng = own_tensors(module), np.random.RandomState(seed)
+    saved = _copies(own)
     try:
         for each in filter(torch.is_floating_point, own.values()):
             if isinstance(each, nn.Parameter):
@@ -59,6 +62,7 @@ def behaviour_of(
     """`forward` calls the module on a fixed batch, and `loss` takes its outputs."""
     trained = [each for each in module.parameters() if each.requires_grad]
     with trial_weights(module, 0), seeded(0, trained[0].device), torch_threads(1):
+        buffers = _copies(dict(module.named_buffers()))
         with evaluating(module):
             outputs = forward()
             with torch.enable_grad():  # A loss may take gradients of its own.
@@ -71,6 +75,13 @@ def behaviour_of(
             module.train()
             total: Any = sum(loss(forward()).values())
         gradients = torch.autograd.grad(total, trained, allow_unused=True)
+        constants = [
+            name
+            for name, each in module.named_buffers()
+            if name in buffers and torch.equal(each, buffers[name])
+        ]
+    # Trial weights hide those, and a checkpoint would replace them.
+    found["constant buffers"] = [_checksum(module.get_buffer(name)) for name in constants]
     found[_NOT_CHECKED_ELSEWHERE] = [0.0 if g is None else g.norm().item() for g in gradients]
     platform = uttt_env.__version__, torch.__version__, torch.backends.cpu.get_cpu_capability()
     return {"platform": f"{platform} {trained[0].device.type}", **found}
@@ -86,6 +97,12 @@ def _summary(output: Tensor) -> list[float]:
     entries = output.flatten().float()
     entries = entries[entries.abs() < 1e3]
     return entries[:: len(entries) // _SUMMARY_SIZE + 1].tolist()
+
+
+def _checksum(buffer: Tensor) -> float:
+    """It also depends on the entries' order, and large entries do not swamp it."""
+    entries = buffer.flatten().cpu().double()
+    return (entries.atan() * torch.arange(1, len(entries) + 1).sin()).sum().item()
 
 
 def check_same_behaviour(folder: Path, stored: Behaviour | None, now: Behaviour | None) -> None:

@@ -1,13 +1,14 @@
 """The weights that a run has kept, as agents."""
 
-import csv
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
 import safetensors
 
-from baselines.learn.run_folder import kept_files, read_settings
+from baselines.learn.api import make_network
+from baselines.learn.run_folder import kept_files, read_manifest, read_settings
 from baselines.ratings.comparison import Checkpoints
 from uttt_env.agents.base import Agent
 from uttt_env.agents.contract import Stated
@@ -38,7 +39,15 @@ def checkpoints(
     settings = read_settings(folder)
     if (axis := _AXES.get(str(settings.get("command")))) is None:
         raise InputError(f"{folder} is not the folder of a training run.")
-    kept = kept_files(folder) or _last_weights(folder, settings, axis)
+    is_under_way = read_manifest(folder).get("is_finished") is False
+    kept = kept_files(folder) or _latest_weights(folder, axis, is_under_way)
+    if is_under_way:
+        warnings.warn(
+            f"{folder} is unfinished: its last weights are after {max(kept):,} {axis}.",
+            stacklevel=2,
+        )
+    if model == "symmetric" and settings["command"] == "train league":
+        model = make_network(model, settings["game"], hidden=settings["hidden"])
     is_built_in = (folder / "weights.safetensors").exists()
     if model is not None and (is_built_in or settings["command"] == "train ppo"):
         raise InputError(f"{folder} did not train a module of yours, so leave out model=.")
@@ -68,16 +77,20 @@ def game_of_run(folder: Path) -> str:
         return str(stored.metadata()["game"])
 
 
-def _last_weights(folder: Path, settings: dict[str, Any], axis: str) -> dict[int, list[Path]]:
-    """For a run that has kept none, as those of version 0.2 did not."""
-    files = [*folder.glob("weights.*"), *folder.glob("model.*")]
-    if not files:
+def _latest_weights(folder: Path, axis: str, is_under_way: bool) -> dict[int, list[Path]]:
+    """For a run that has kept none: one that is under way, or one of version 0.2."""
+    require("torch", "train")
+    from baselines.learn import checkpoint_file
+
+    files, stored = (
+        [*folder.glob("weights.*"), *folder.glob("model.*")],
+        checkpoint_file.read(folder),
+    )
+    if is_under_way:  # Any export is from before it was extended.
+        files = [file for file in files if file.suffix != ".onnx"]
+    if not files or stored is None:
         raise InputError(f"{folder} has no weights yet.")
-    count = settings.get(axis) or 0
-    if (folder / "curve.csv").exists():
-        *_, last = csv.DictReader((folder / "curve.csv").read_text("utf-8-sig").splitlines())
-        count = float(last[axis])
-    return {int(count): files}
+    return {stored.counters.get(axis, 0): files}
 
 
 def _module_agent(model: Any, folder: Path, files: dict[str, Path], simulations: int) -> Agent:

@@ -116,7 +116,12 @@ def probe_columns(game: Game, count: int) -> Columns:
     """`count` positions of one fixed game, with made-up but possible targets."""
     examples = examples_of_records([GameRecord.from_position(position(game.name).playout(seed=0))])
     columns = examples.columns() | {"is_random": examples.plies() < game.opening_plies}
-    columns |= {"values": 0.75 * examples.values, "root_values": 0.5 * examples.values}
+    rng, masks = np.random.RandomState(0), game.masks(examples.states)
+    weights = masks * rng.exponential(size=masks.shape)
+    columns["policies"] = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float16)
+    columns["results"] = rng.randint(-1, 2, len(masks), np.int8)
+    for name in ("values", "root_values"):
+        columns[name] = rng.uniform(-1, 1, len(masks)).astype(np.float32)
     return {name: column[np.arange(count) % len(examples)] for name, column in columns.items()}
 
 

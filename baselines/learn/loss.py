@@ -5,11 +5,14 @@ import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from baselines.learn.settings import ZeroSettings
+from uttt_env.agents.base import as_array
 from uttt_env.agents.contract import SIGNED, Contract, Reading
 from uttt_env.agents.heads import HeadFinder, OutputError
 from uttt_env.agents.model import CHANNELS_LAST
-from uttt_env.agents.scores import PROBABILITIES
+from uttt_env.agents.scores import PROBABILITIES, sure_kind
 from uttt_env.errors import InputError, require
 from uttt_env.games.description import GAMES
 
@@ -80,7 +83,12 @@ def _contract_by_names(outputs: Any, batch: Mapping[str, Any], known: Contract |
         raise InputError(f"zero_loss needs a policy and a value, but the module {error}") from None
     for doubt in finder.doubts:
         warnings.warn(f"The module {doubt}.", stacklevel=3)
-    return known._replace(heads=heads) if known else Contract(game, CHANNELS_LAST, heads, SIGNED)
+    if known:
+        return known._replace(heads=heads)
+    contract = Contract(game, CHANNELS_LAST, heads, SIGNED)
+    scores, value = map(as_array, contract.pick(outputs, count) or ())
+    wdl = sure_kind(value, np.ones(value.shape, bool)) if value.ndim == 2 else None
+    return contract._replace(scores=sure_kind(scores, as_array(batch["masks"]) != 0), wdl=wdl)
 
 
 def logits_of(contract: Contract, reading: Reading) -> "Tensor":

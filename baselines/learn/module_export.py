@@ -41,7 +41,7 @@ class _WithPlainOutputs(nn.Module):
         others, values = dict(by_key(output, contract.game, count)), values_of(contract, reading)
         del others[heads.policy.key]
         if heads.value.form == VALUE:  # It keeps its shape, which may be a column.
-            values = values.reshape(others.pop(heads.value.key).shape)
+            values = values[:, None] if others.pop(heads.value.key).ndim == 2 else values
         plain = {"logits": logits_of(contract, reading), "values": values}
         extra = {f"extra_{key}": each for key, each in others.items() if torch.is_tensor(each)}
         return plain | extra

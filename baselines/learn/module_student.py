@@ -15,7 +15,7 @@ from baselines.agents.gumbel import GumbelAgent
 from baselines.agents.puct import PuctAgent
 from baselines.learn import module_export, networks
 from baselines.learn.arrays import Columns, as_arrays, through_symmetries
-from baselines.learn.behaviour import another_module, trial_weights
+from baselines.learn.behaviour import another_module, own_tensors, trial_weights
 from baselines.learn.loss import logits_of, values_of
 from baselines.learn.module_weights import load_module_weights, write_module_weights
 from baselines.learn.seeding import seeded
@@ -27,7 +27,7 @@ from baselines.models.torch import TorchAgent, TorchModel, unwrapped
 from uttt_env.agents import scores as scoring
 from uttt_env.agents.base import BatchAgent, Origin, set_origin
 from uttt_env.agents.contract import Reader, Stated
-from uttt_env.agents.heads import OutputError
+from uttt_env.agents.heads import OutputError, by_key, fits
 from uttt_env.agents.specs import parameters_of
 from uttt_env.errors import InputError, check_choice, check_integer, shown
 from uttt_env.files import file_digest, write_atomically
@@ -52,7 +52,7 @@ class ModuleStudent(Student):
         if init is not None:
             load_module_weights(module, init)
         self._find_contract(stated)
-        shapes = repr([(name, tuple(t.shape)) for name, t in module.state_dict().items()])
+        shapes = repr([(name, tuple(t.shape)) for name, t in own_tensors(module).items()])
         heads = {name: getattr(stated, name) for name in ("policy", "value", "value_range")}
         self.identity = {
             "model": f"{type(module).__name__} {hashlib.sha256(shapes.encode()).hexdigest()[:16]}",
@@ -202,6 +202,17 @@ class ModuleStudent(Student):
 
     def check_resumed(self, folder: Path) -> None:
         """For a run of version 0.2, which stored nothing else of what its module computes."""
+        probes = scoring.probe_positions(self.game.name)
+        output = self._model(probes.observations(), probes.action_masks(), self.contract.layout)
+        outputs = by_key(output, self.game, len(probes))
+        for head in filter(None, (self.contract.heads.policy, self.contract.heads.value)):
+            shapes = {key: tuple(getattr(each, "shape", ())) for key, each in outputs.items()}
+            first = next(k for k in shapes if fits(shapes[k], head.form, self.game, len(probes)))
+            if first != head.key:
+                raise InputError(
+                    f"{folder} is from version 0.2, which trained the output {first!r} in place of "
+                    f"{head.key!r}. It is untouched: start a new run, with its weights as init=."
+                )
         if (path := folder / "model.onnx").exists() and self.differs_from(path):
             raise another_module(folder, f"with the run's weights, it does not play as {path.name}")
 

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -29,6 +28,7 @@ def write_module_weights(module: nn.Module, game: str, path: Path) -> None:
     tensors = {
         _without_compiling(name): each.cpu().clone(memory_format=torch.contiguous_format)
         for name, each in unwrapped(module).state_dict().items()
+        if torch.is_tensor(each)
     }
     metadata = {"format": FORMAT, "version": str(VERSION), "game": game}
     write_atomically(path, safetensors.torch.save(tensors, metadata))
@@ -37,18 +37,28 @@ def write_module_weights(module: nn.Module, game: str, path: Path) -> None:
 def load_module_weights(module: nn.Module, source: str | os.PathLike[str]) -> None:
     """From a trainer's file, or a `state_dict` that `torch.save` or safetensors has written."""
     path, module = check_file(source, _MAX_BYTES), unwrapped(module)
-    own_names = {_without_compiling(name): name for name in module.state_dict()}
+    own = module.state_dict()
+    own_names = {_without_compiling(name): name for name in own}
     try:
         stored = {_without_compiling(name): each for name, each in _read(path).items()}
         if stored.keys().isdisjoint(own_names):  # It may have been saved inside `DataParallel`.
             stored = {name.removeprefix("module."): each for name, each in stored.items()}
-        module.load_state_dict({own_names.get(name, name): each for name, each in stored.items()})
-    except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError) as error:
+        extra = {name: each for name, each in own.items() if not torch.is_tensor(each)}
+        module.load_state_dict(extra | {own_names.get(n, n): each for n, each in stored.items()})
+    except (
+        safetensors.SafetensorError,
+        pickle.UnpicklingError,
+        RuntimeError,
+        EOFError,
+        LookupError,
+    ) as error:
         raise InputError(f"{path} does not hold weights for this module: {error}") from None
 
 
 def _read(path: Path) -> Mapping[str, Any]:
-    if zipfile.is_zipfile(path):
+    with path.open("rb") as opened:
+        is_safetensors = opened.read(9).endswith(b"{")  # Its JSON header starts there.
+    if not is_safetensors:
         # With `weights_only`, loading runs no code from the file.
         stored = torch.load(path, map_location="cpu", weights_only=True)
         if not isinstance(stored, Mapping) or not all(isinstance(name, str) for name in stored):

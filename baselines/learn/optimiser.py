@@ -1,6 +1,9 @@
 """The optimiser of `train_zero` and `train_imitate`: AdamW on a cosine schedule, or the user's."""
 
+import contextlib
+import copy
 import math
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,6 +14,7 @@ from baselines.learn.settings import ZeroSettings
 from uttt_env.errors import InputError, shown
 
 _WARM_UP_STEPS = 100
+_STEPS_AHEAD = 2**13
 _LAST_SHARE = 0.02  # of the learning rate
 
 
@@ -43,9 +47,28 @@ class Optimiser:
         self.identity = {} if make is None else {"optimizer": self._description()}
 
     def _description(self) -> str:
-        parts = [(self._optimiser, group) for group in self._optimiser.param_groups]
-        parts += [(self._scheduler, self._scheduler.state_dict())] if self._scheduler else []
-        return "; ".join(f"{type(part).__name__} {_numbers_in(values)}" for part, values in parts)
+        groups = [
+            _numbers_in(group) | {"tensors": len(group["params"])}
+            for group in self._optimiser.param_groups
+        ]
+        text = f"{type(self._optimiser).__name__} {groups}"
+        if self._scheduler:
+            numbers = _numbers_in(self._scheduler.state_dict())
+            text += f"; {type(self._scheduler).__name__} {numbers}, rates {self._future_rates()}"
+        return text
+
+    def _future_rates(self) -> str:
+        """Of a copy of the scheduler, since its state does not show a function or inner ones."""
+        shared = {id(each): each for each in self._parameters.values()}
+        optimiser, scheduler = copy.deepcopy((self._optimiser, self._scheduler), shared)
+        rates = []
+        # It may refuse to pass its last step, or to step without a loss.
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
+            for step in range(1, _STEPS_AHEAD + 1):
+                scheduler.step()
+                if step.bit_count() == 1:
+                    rates.append(f"{optimiser.param_groups[0]['lr']:.3g}")
+        return " ".join(rates)
 
     def step(self, backward: Callable[[], Tensor], progress: float) -> None:
         """`backward` computes the gradients, and returns the loss."""

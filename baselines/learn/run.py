@@ -81,7 +81,7 @@ def open_run(plan: Plan, out: str | os.PathLike[str]) -> Iterator["Run"]:
     """Start a run, or take it up from its checkpoint. A larger budget extends it."""
     with claim(out, plan.settings, may_grow=plan.budget) as folder:
         run = Run(plan, folder)
-        write_manifest(folder, plan.settings)
+        write_manifest(folder, plan.settings, is_finished=False)
         with (
             tensorboard(folder, first_step=run.count(plan.axis) + 1) as run.log,
             progress_bar(plan.label, 1, plan.watching.progress) as run.show_progress,
@@ -216,5 +216,14 @@ class Run:
 
     def finish(self) -> Path:
         """The file that plays."""
-        self.plan.player.save(self.folder)
-        return self.plan.player.finish(self.folder, self._kept_path())
+        plan = self.plan
+        plan.player.save(self.folder)
+        path = plan.player.finish(self.folder, self._kept_path())
+        write_manifest(self.folder, plan.settings, is_finished=True)
+        if (kept := len(kept_files(self.folder))) < plan.watching.keep:
+            warnings.warn(
+                f"{self.folder} has {kept} sets of weights, and not {plan.watching.keep}: at most "
+                f"one is kept after each of its {self.count('rounds')} rounds.",
+                stacklevel=2,
+            )
+        return path

@@ -27,6 +27,10 @@ Scalars = Callable[[int, Mapping[str, float]], None]  # takes a step, and number
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
+    return dict(read_manifest(folder)["settings"])
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
     path = check_file(folder / MANIFEST, 2**20)
     try:
         manifest = json.loads(path.read_bytes())
@@ -35,11 +39,11 @@ def read_settings(folder: Path) -> dict[str, Any]:
     check_format(path, manifest, FORMAT, VERSION)
     if not isinstance(manifest.get("settings"), dict):
         raise InputError(f"{path} is damaged: the settings are missing.")
-    return dict(manifest["settings"])
+    return dict(manifest)
 
 
-def write_manifest(folder: Path, settings: Mapping[str, Any]) -> None:
-    manifest = {"format": FORMAT, "version": VERSION, "settings": settings}
+def write_manifest(folder: Path, settings: Mapping[str, Any], **status: bool) -> None:
+    manifest = {"format": FORMAT, "version": VERSION, "settings": settings, **status}
     write_atomically(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
 
 

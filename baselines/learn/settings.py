@@ -94,7 +94,7 @@ class ZeroSettings:
     """How many for each move of self-play."""
     games_per_round: int = 512
     """Games between updates of the network that plays. This default grows to give each worker 64,
-    and shrinks with over 100 simulations."""
+    and shrinks with over 100 simulations, or to a twentieth of a small budget of `games`."""
     random_plies: int = 8
     """Each game opens with a random number of random moves, up to this many."""
     sampled_plies: int = 24

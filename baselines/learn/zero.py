@@ -21,6 +21,7 @@ from uttt_env.threads import Workers, core_count, torch_threads
 
 _FEWEST_GAMES_A_JOB = 64  # With many workers, a round grows so that each still has a batch.
 _QUICK_SIMULATIONS = 100  # With more than this, rounds have fewer games, to stay short.
+_FEWEST_ROUNDS, _FEWEST_GAMES_A_ROUND = 20, 32  # A small budget is still split into rounds.
 # A run's folder records the other settings only if they are changed, so that new ones can be added.
 _ALWAYS_RECORDED = ("game", "minutes", "seed", "hidden", "simulations", "reuse", "learning_rate")
 
@@ -78,6 +79,8 @@ def _job_sizes(settings: ZeroSettings, workers: int, games_so_far: int) -> list[
     if games == ZeroSettings.games_per_round:
         games = max(games, _FEWEST_GAMES_A_JOB * workers)
         games = max(2 * workers, min(games, games * _QUICK_SIMULATIONS // settings.simulations))
+        if settings.games is not None:
+            games = min(games, max(_FEWEST_GAMES_A_ROUND, settings.games // _FEWEST_ROUNDS))
     if settings.games is not None:
         games = min(games, settings.games - games_so_far)
     return [len(part) for part in np.array_split(range(games), min(workers, games))]

@@ -5,6 +5,7 @@ import os
 import pickle
 import warnings
 import zipfile
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines.models.base import LibraryModel, ModelAgent, in_shape
-from baselines.models.torch import parameter_digest
+from baselines.models.torch import parameter_digest, weight_sums
 from baselines.models.torch_modes import evaluating
 from uttt_env.agents.base import as_array
 from uttt_env.agents.scores import LOGITS
@@ -103,6 +104,9 @@ class Sb3Model(LibraryModel):
 
     def fingerprint(self) -> str:
         return parameter_digest(self._policy)
+
+    def weights_version(self) -> Hashable:
+        return weight_sums(self._policy)
 
     def _tensor(self, observations: np.ndarray, masks: np.ndarray) -> Any:
         space = self._policy.observation_space

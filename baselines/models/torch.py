@@ -27,6 +27,11 @@ def parameter_digest(module: Any) -> str:
     return digest.hexdigest()[:16]
 
 
+def weight_sums(module: Any) -> tuple[float, ...]:
+    """Quicker than a digest. torch's own version counters miss the steps of a fused optimiser."""
+    return tuple(each.detach().sum().item() for each in [*module.parameters(), *module.buffers()])
+
+
 def copy_of_values(holder: Held, memo: dict[int, Any] | None = None) -> Held:
     """`deepcopy`, which by itself refuses a tensor with a graph, as `weight_norm` keeps."""
     torch = require("torch", "train")
@@ -127,7 +132,7 @@ class TorchModel(LibraryModel):
         return self._fixed_batch_size
 
     def weights_version(self) -> Hashable:
-        return tuple((each.data_ptr(), each._version) for each in self.module.parameters())
+        return weight_sums(self.module)
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:

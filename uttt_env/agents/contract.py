@@ -227,8 +227,8 @@ class Reader:
                 kind = self._guess_scores(seen.policy, probes.action_masks(), is_untrained)
             contract = contract._replace(scores=kind or scoring.LOGITS)
             if contract.heads.value and contract.heads.value.form == WDL:
-                guess = scoring.guess_kind(seen.value, np.ones(seen.value.shape, bool))
-                contract = contract._replace(wdl=guess.kind if guess.is_sure else scoring.LOGITS)
+                wdl = scoring.sure_kind(seen.value, np.ones(seen.value.shape, bool))
+                contract = contract._replace(wdl=wdl)
             elif seen.value is not None and not is_untrained and (seen.value >= 0).all():
                 self.warn_if_never_negative(game)
             self.contracts[game] = contract

@@ -90,6 +90,11 @@ class HeadFinder:
             is_called_so = str(moves[0].key).lower() in ("action", "actions")
             if is_called_so or not self._named("policy"):
                 return Heads(moves[0], None, len(self._outputs))
+            if moves[0].key not in self._named("policy"):
+                self.doubts.append(
+                    f"plays by its output {self._named('policy')[0]!r}, though {moves[0].key!r} "
+                    f"could be its actions. Choose one, as in policy={moves[0].key!r}"
+                )
         head = self._choose("policy", policy, (SCORES, BOARD, ACTIONS))
         if head is None:
             raise self.misfit(for_search=False)
@@ -102,8 +107,10 @@ class HeadFinder:
         if str(policy).lower() == NO_POLICY and policy is not None:
             return Heads(None, value_head, len(self._outputs))
         policy_head = self._choose("policy", policy, (SCORES, BOARD))
-        if policy_head is None and len(self._arrays) > 1:
-            if not self._named("value") and value is None:  # Another is likely a misshapen policy.
+        if policy_head is None and sum(each is not None for each in self._outputs.values()) > 1:
+            is_named = self._named("value") or value is not None
+            has_policy = any(str(key).lower() in _NAMES["policy"] for key in self._outputs)
+            if has_policy or not is_named:  # Another output is likely a misshapen policy.
                 raise self.misfit(for_search=True)
             self.doubts.append(
                 f"returned {self._described()}, of which none is a policy of shape "
@@ -188,4 +195,6 @@ class HeadFinder:
         ]
         if not shapes:
             return shown(self._output)
+        others = (each for key, each in self._outputs.items() if key not in self._arrays)
+        shapes += [f"a {type(each).__name__}" for each in others if each is not None]
         return f"{'shapes' if len(shapes) > 1 else 'shape'} {' and '.join(shapes)}"

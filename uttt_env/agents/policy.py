@@ -175,6 +175,8 @@ class PolicyAgent(BatchAgent):
         types, known = self.model.input_types(), self._known_team
         if known and known.input_types is types and known.contract.game is game:
             return known
+        if type(self).act_batch is not PolicyAgent.act_batch:
+            return None
         if types is None or self.reader.pads or not self.reader.gives_scores(game):
             return None
         contract = self._contract(game) if self._sample else self.reader.contracts[game]

@@ -57,6 +57,12 @@ def guess_kind(scores: np.ndarray, masks: np.ndarray) -> Guess:
     return Guess(PROBABILITIES if (legal_sums < 1 + _ROUNDING).all() else LOGITS, is_sure=False)
 
 
+def sure_kind(scores: np.ndarray, masks: np.ndarray) -> str:
+    """Logits, unless clearly probabilities. Untrained logits may be small and positive."""
+    guess = guess_kind(scores, masks)
+    return guess.kind if guess.is_sure else LOGITS
+
+
 def finite(scores: np.ndarray) -> np.ndarray:
     """float64 scores in the same order, with no NaN and no infinity."""
     return np.nan_to_num(scores.astype(np.float64)).clip(-_HUGE, _HUGE)
