@@ -183,22 +183,22 @@ def _score(measure: str, first: str, second: str, game: str, least: float) -> Ro
     return judged(f"{game}: {measure}", score_text(result), result.score, at_least(least))
 
 
-def _ten_minutes(game: str) -> Iterator[Row]:
-    model = _trained(game, "symmetric", minutes=10)
+def _ten_minutes(game: str, name: str) -> Iterator[Row]:
+    model = _trained(game, name, minutes=10)
     for label, first, second, least in [
         ("`puct:200` v `mcts:1000`", f"puct:200,model={model}", "mcts:1000", 0.98),
         ("its policy alone v `mcts:1000`", model, "mcts:1000", 0.75),
         ("`gumbel:16` v its policy alone", f"gumbel:16,model={model}", model, 0.65),
     ]:
-        yield _score(f"`symmetric` after 10 minutes, {label}", first, second, game, least)
+        yield _score(f"`{name}` after 10 minutes, {label}", first, second, game, least)
 
 
 def uttt() -> Iterator[Row]:
-    yield from _ten_minutes("uttt")
+    yield from _ten_minutes("uttt", "mlp")
 
 
 def othello() -> Iterator[Row]:
-    yield from _ten_minutes("othello")
+    yield from _ten_minutes("othello", "symmetric")
 
 
 def small_games() -> Iterator[Row]:

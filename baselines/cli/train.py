@@ -96,10 +96,10 @@ def zero(
         str, Option(help="gumbel; or puct, for AlphaZero's visit counts as targets.")
     ] = ZeroSettings.search,
     simulations: Annotated[
-        int | None, Option(help="For each move of self-play: 40; 16 with --model; 50 with puct.")
+        int | None, Option(help="For each move of self-play: 40; 10 with --model; 50 with puct.")
     ] = None,
     reuse: Annotated[
-        float | None, Option(help="Times a position is trained on: 1.5, or 4 with --model.")
+        float | None, Option(help="Times a position is trained on: 1.5, or 2.5 with --model.")
     ] = None,
     learning_rate: Annotated[
         float | None, Option(help="At the start: 0.003, or 0.0002 with --init.")

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 Callback = Callable[[dict[str, float]], object]
 _IMITATION_SETTINGS = ("init", "batch_size", "learning_rate", "weight_decay", "value_weight")
-_GENTLE_START = "gentle_start"  # marks the runs that began at RATE_AFTER_INIT by default
+_DEFAULTS_VERSION = {"defaults": 2}  # recorded in a run's folder
 
 
 def _take_stated(settings: dict[str, Any], layout: str | None, scores: str | None) -> Stated:
@@ -83,10 +83,22 @@ def _learner(
         yield Learner(student, settings, loss, optimizer)
 
 
-def _began_at_full_rate(out: str | os.PathLike[str]) -> bool:
-    """Whether this is a run of version 0.2, in which `init` did not lower the default rate."""
+def _defaults(
+    out: str | os.PathLike[str], model: Any, search: str, is_gentle: bool
+) -> tuple[dict[str, Any], bool]:
+    """The defaults that depend on other arguments, and whether they are today's.
+
+    A run that version 0.2 began keeps those of its time, so that the same call still resumes it.
+    """
     folder = Path(out).expanduser()
-    return (folder / MANIFEST).exists() and _GENTLE_START not in read_settings(folder)
+    if (folder / MANIFEST).exists() and _DEFAULTS_VERSION.keys().isdisjoint(read_settings(folder)):
+        return ({} if model is None else {"simulations": 16, "reuse": 4.0}), False
+    defaults = {} if model is None else dict(MODULE_DEFAULTS)
+    if search == PUCT:
+        defaults["simulations"] = PUCT_SIMULATIONS
+    if is_gentle:
+        defaults["learning_rate"] = RATE_AFTER_INIT
+    return defaults, True
 
 
 def train_zero(
@@ -132,13 +144,9 @@ def train_zero(
     settings: `ZeroSettings` documents the other arguments, and has more
     """
     stated, watching = _take_stated(settings, layout, scores), Watching(progress, keep, callback)
-    defaults = dict(MODULE_DEFAULTS if model is not None else {})
-    if search == PUCT:
-        defaults["simulations"] = PUCT_SIMULATIONS
-    is_gentle = init is not None and optimizer is None and not _began_at_full_rate(out)
-    if is_gentle:
-        defaults["learning_rate"] = RATE_AFTER_INIT
+    defaults, are_current = _defaults(out, model, search, init is not None and optimizer is None)
     chosen = {"simulations": simulations, "reuse": reuse, "learning_rate": learning_rate}
+    chosen |= settings
     checked = _settings_for(
         model,
         game=game,
@@ -149,7 +157,6 @@ def train_zero(
         search=search,
         init=init,
         **defaults | {name: value for name, value in chosen.items() if value is not None},
-        **settings,
     )
     with (
         _learner(checked, model, stated, device, loss, optimizer) as learner,
@@ -157,8 +164,8 @@ def train_zero(
     ):
         from baselines.learn import zero
 
-        if is_gentle:
-            learner.student.identity[_GENTLE_START] = True
+        if are_current:
+            learner.student.identity |= _DEFAULTS_VERSION
         return zero.train(checked, learner, out, pool, watching)
 
 

@@ -12,7 +12,8 @@ from uttt_env.errors import InputError, check_choice, check_integer, check_numbe
 from uttt_env.games.description import find_game
 
 GUMBEL, PUCT = SEARCHES = "gumbel", "puct"
-MODULE_DEFAULTS: dict[str, Any] = {"simulations": 16, "reuse": 4.0}  # with `model=`
+# With `model=`. A module's time goes further in more games than in longer searches.
+MODULE_DEFAULTS: dict[str, Any] = {"simulations": 10, "reuse": 2.5, "trace_decay": 0.9}
 PUCT_SIMULATIONS = 50  # Fewer visits make too coarse a target.
 RATE_AFTER_INIT = 0.0002  # The usual rate would undo what good weights have learned last.
 MAX_KEPT = 1000
@@ -70,8 +71,8 @@ class Watching:
 class ZeroSettings:
     """Every setting of `train_zero`, which takes each as a keyword.
 
-    The defaults here are for the built-in network. With `model=`, `simulations` is 16 and `reuse`
-    is 4, since a module's time goes further in training than in search.
+    The defaults here are for the built-in network. With `model=`, `simulations` is 10, `reuse` is
+    2.5 and `trace_decay` is 0.9.
     """
 
     game: str = "uttt"
