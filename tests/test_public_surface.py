@@ -95,6 +95,7 @@ def surface_without_extras():
     lines += describe("single", type(gymnasium.make(IDS["uttt"])), True)
     lines += describe("vector", type(gymnasium.make_vec(IDS["uttt"])), True)
     ids = map(str, [*gymnasium.registry, *pettingzoo.aec_registry])
+    ids = [name for name in ids if "misere" not in name.lower()]  # Other tests add that game.
     lines += sorted(name for name in ids if name.startswith("uttt_env/"))
     lines += [
         f"{name}:{signature(entry.load())}" for name, entry in sorted(registered_agents().items())
