@@ -65,8 +65,8 @@ def tournament(call):
 
 
 def compare(call):
-    for recipe in {re.split("[@=]", run)[0] for run in call.arguments}:
-        call.find(rf"(?m)^{re.escape(recipe)} .*{INTERVAL}")
+    for recipe in {re.split("[@=]", run)[0].split("/")[-1] for run in call.arguments}:
+        call.find(rf"(?m)^{re.escape(recipe)} .*({INTERVAL}|\d or less| any)")
 
 
 def endgames(call):

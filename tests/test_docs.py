@@ -14,7 +14,7 @@ import sys
 
 import pytest
 from printed import check_printed
-from support import ROOT, SAMPLES, UTTT, local_cluster, needs, needs_program
+from support import ROOT, SAMPLES, UTTT, local_cluster, needs, needs_program, python
 
 import uttt_env
 
@@ -80,7 +80,11 @@ def test_the_readme(scratch):
 def test_the_docs(page, scratch):
     for module in ("sb3_contrib", "anywidget"):
         needs(module)
-    run_page(page)
+    if "import jax" not in page.read_text("utf-8"):
+        return run_page(page)
+    # In a process of its own, since JAX's threads do not survive other tests' forks.
+    script = f"import pathlib, test_docs; test_docs.run_page(pathlib.Path({str(page)!r}))"
+    python(script, PYTHONPATH=os.pathsep.join(sys.path))
 
 
 @pytest.mark.parametrize(

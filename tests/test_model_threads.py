@@ -31,7 +31,8 @@ print(torch.get_num_threads())
 
 def test_a_module_plays_in_forked_workers_after_torch_has_started_its_threads():
     needs("torch")
-    assert python(FORKING, OMP_NUM_THREADS=2, OMP_WAIT_POLICY="PASSIVE") == "2\n"
+    threads = {"OMP_NUM_THREADS": 2, "MKL_NUM_THREADS": 2, "OMP_WAIT_POLICY": "PASSIVE"}
+    assert python(FORKING, **threads) == "2\n"
 
 
 def test_onnxruntime_keeps_to_the_allowed_cores(tmp_path):

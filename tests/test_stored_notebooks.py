@@ -13,6 +13,8 @@ from support import ROOT, needs
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 TRAINS = re.compile(r"\btrain_\w+\(|\.learn\(")
+# Only the form of what follows training is compared, so the tests train less.
+SMALLER = {"minutes=2 / 3": "minutes=0.2", "learn(400_000": "learn(120_000", ": 2400": ": 600"}
 
 
 def is_worth_storing(output):
@@ -22,8 +24,11 @@ def is_worth_storing(output):
     return output.data.get("text/plain") != ""
 
 
-def executed(path):
+def executed(path, is_shortened=False):
     document = needs("nbformat").read(path, 4)
+    for cell in document.cells if is_shortened else ():
+        for budget, smaller in SMALLER.items():
+            cell.source = cell.source.replace(budget, smaller)
     with tempfile.TemporaryDirectory() as folder:
         needs("nbclient").NotebookClient(
             document,
@@ -71,7 +76,7 @@ def outputs_to_compare(document):
 def test_a_notebook_runs_and_gives_the_outputs_that_it_stores(path):
     stored = needs("nbformat").read(path, 4)
     assert path.stat().st_size < 400_000
-    assert outputs_to_compare(stored) == outputs_to_compare(executed(path)), (
+    assert outputs_to_compare(stored) == outputs_to_compare(executed(path, is_shortened=True)), (
         f"Stale outputs. Run: python tests/test_stored_notebooks.py notebooks/{path.name}"
     )
 
