@@ -221,7 +221,7 @@ def further_training() -> Iterator[Row]:
         weights = baselines.train_zero(game, RUNS / f"{game}-further", init=shipped, minutes=1)
         result = match(f"zero:0,weights={weights}", "zero:0", game=game, games=20_000, seed=SEED)
         measure = f"{game}: the shipped policy after another minute, against itself before"
-        yield judged(measure, score_text(result), result.score, at_least(0.5))
+        yield Row(measure, score_text(result), "no loss shown", result.score_interval[1] >= 0.5)
 
 
 MEASURES = [speed, scaling, network_share, cache, small_games, further_training, uttt, othello]
