@@ -95,7 +95,7 @@ def _defaults(
         return ({} if model is None else {"simulations": 16, "reuse": 4.0}), False
     defaults = {} if model is None else dict(MODULE_DEFAULTS)
     if search == PUCT:
-        defaults["simulations"] = PUCT_SIMULATIONS
+        defaults |= {"simulations": PUCT_SIMULATIONS, "target_exponent": 1.0}
     if is_gentle:
         defaults["learning_rate"] = RATE_AFTER_INIT
     return defaults, True

@@ -70,6 +70,7 @@ class Script:
     boards: list[str]  # "" for the usual start
     moves: np.ndarray  # (games, max_plies) int8: an action, or a way to choose one
     trace_decay: float = ZeroSettings.trace_decay
+    target_exponent: float = 1.0
 
 
 class Lesson(NamedTuple):
@@ -114,6 +115,9 @@ def _play(script: Script, teacher: BatchAgent) -> Examples:
 
     def teach_and_move(turns: Turns) -> Choices:
         lesson, where = _teach(teacher, turns.positions, turns.seeds), (turns.rows, turns.plies)
+        if script.target_exponent != 1:
+            weights = lesson.policies**script.target_exponent
+            lesson = lesson._replace(policies=weights / weights.sum(axis=1, keepdims=True))
         ways, drawn = script.moves[where], sample_rows(lesson.policies, turns.seeds)
         actions = np.select([ways >= 0, ways == SAMPLED], [ways, drawn], lesson.actions)
         for way, agent in others.items():

@@ -13,7 +13,12 @@ from uttt_env.games.description import find_game
 
 GUMBEL, PUCT = SEARCHES = "gumbel", "puct"
 # With `model=`. A module's time goes further in more games than in longer searches.
-MODULE_DEFAULTS: dict[str, Any] = {"simulations": 10, "reuse": 2.5, "trace_decay": 0.9}
+MODULE_DEFAULTS: dict[str, Any] = {
+    "simulations": 10,
+    "reuse": 2.5,
+    "trace_decay": 0.9,
+    "target_exponent": 0.7,
+}
 PUCT_SIMULATIONS = 50  # Fewer visits make too coarse a target.
 RATE_AFTER_INIT = 0.0002  # The usual rate would undo what good weights have learned last.
 MAX_KEPT = 1000
@@ -29,6 +34,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "sampled_plies": (0, 120),
     "mcts_opening_share": (0.0, 1.0),
     "value_sharpness": (0.0, 1000.0),
+    "target_exponent": (0.01, 10.0),
     "trace_decay": (0.0, 1.0),
     "replay_capacity": (1000, 100_000_000),
     "replay_share": (0.001, 1.0),
@@ -72,7 +78,7 @@ class ZeroSettings:
     """Every setting of `train_zero`, which takes each as a keyword.
 
     The defaults here are for the built-in network. With `model=`, `simulations` is 10, `reuse` is
-    2.5 and `trace_decay` is 0.9.
+    2.5 and `trace_decay` is 0.9; and with the search "gumbel", `target_exponent` is 0.7.
     """
 
     game: str = "uttt"
@@ -105,6 +111,9 @@ class ZeroSettings:
     never meets such greedy play, and in Othello learns to keep so few discs that it loses all."""
     value_sharpness: float = 20.0
     """The policy target is the prior, with this times each move's score added to its logit."""
+    target_exponent: float = 1.0
+    """The policy target is raised to this power. A target that builds on the prior grows sharper
+    with every round, until neither self-play nor a search tries other moves. Below 1 it stops."""
     trace_decay: float = 0.8
     """The value target goes this share of the way from a search's value to the next position's
     target. 1 would be the game's result, and 0 the search's value."""

@@ -104,6 +104,7 @@ def _script(
         boards=[""] * count,
         moves=moves,
         trace_decay=settings.trace_decay,
+        target_exponent=settings.target_exponent,
     )
 
 
