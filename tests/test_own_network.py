@@ -12,7 +12,7 @@ import baselines
 import uttt_env
 from baselines.learn.examples import examples_of_records
 from baselines.learn.replay import Replay
-from baselines.learn.self_play import value_targets
+from baselines.learn.self_play import BEST, Script, play_script, value_targets
 from uttt_env.games.description import GAMES
 
 TINY = {"minutes": 0.001, "simulations": 2, "games_per_round": 16, "ratings": 1, "progress": False}
@@ -283,3 +283,14 @@ def test_module_weights_version_1(tmp_path):
         "othello", tmp_path / "run", model=module, init=init, learning_rate=1e-7, **TINY
     )
     assert module.value.bias.item() == pytest.approx(0.25, abs=1e-4)
+
+
+def test_a_script_can_flatten_the_policy_targets():
+    game, teacher = GAMES["othello"], uttt_env.make_agent("gumbel:6", model=net)
+    moves, seeds = np.full((1, game.max_plies), BEST, np.int8), np.zeros(1, np.uint64)
+    plain, flat = (
+        play_script(Script(game, teacher, seeds, [""], moves, target_exponent=power)).policies[:20]
+        for power in (1, 0.5)
+    )
+    roots = np.sqrt(plain.astype(float))
+    assert flat == pytest.approx(roots / roots.sum(axis=1, keepdims=True), abs=0.005)
