@@ -1,12 +1,14 @@
 import errno
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
+import typer
 from support import SAMPLES, UTTT, command, local_cluster, match, wait_until
 
 import baselines
@@ -32,6 +34,20 @@ def uttt(monkeypatch, capsys):
         return printed.err if status else printed.out
 
     return run
+
+
+def test_the_help_lists_every_command_once_under_a_heading(uttt, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    printed = uttt("--help")
+    sections = dict(re.findall(r"(?m)^(\w[\w ]*):\n((?:  .*\n)+)", printed))
+    del sections["Options"]
+    rows = {heading: text.splitlines() for heading, text in sections.items()}
+    names = {heading: [row.split()[0] for row in rows[heading]] for heading in rows}
+    # A summary that took two lines would show here as one more name.
+    listed = [name for group in names.values() for name in group]
+    assert sorted(listed) == sorted(typer.main.get_command(cli.app).commands)
+    assert "rate" in names["Measure strength"] and max(map(len, names.values())) <= 6
+    assert not any(row.endswith("...") for group in rows.values() for row in group)
 
 
 def test_json_is_one_object_with_the_results_fields():

@@ -24,31 +24,26 @@ from baselines.cli import (
     ratings,
     train,
 )
+from baselines.cli.grouped_help import GroupedHelp
 from baselines.progress import announce_compiling
 from uttt_env.errors import InputError, MissingExtraError
 from uttt_env.render.plain_text import printable
 
 app = typer.Typer(
+    cls=GroupedHelp,
     help="Play, measure and train agents for Ultimate Tic-Tac-Toe and Othello.",
+    epilog="Try `uttt match mcts:1000 random`. `uttt COMMAND --help` lists a command's options.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 _COMMANDS: list[Any] = [
-    *(
-        measure.match,
-        ratings.rate,
-        ratings.tournament,
-        compare.compare,
-        ratings.ladder,
-        measure.endgames,
-        measure.diagnose,
-        exploit.exploit,
-    ),
-    *(games.play, games.replay, games.analyze, games.agents, games.engine, train.dataset),
-    convert.convert,
-    export.export,
+    *(games.play, games.agents),
+    *(measure.match, ratings.rate, ratings.tournament, compare.compare, ratings.ladder),
+    *(measure.diagnose, exploit.exploit, measure.endgames, games.analyze, games.replay),
+    train.dataset,
+    *(export.export, games.engine, convert.convert),
 ]
 for _command in _COMMANDS:
     app.command()(_command)

@@ -20,10 +20,11 @@ def compare(
     runs: Annotated[
         list[str],
         Argument(
-            help="RECIPE=FOLDER or RECIPE=AGENT for each seed of each recipe. A training run's "
-            "folder gives a curve from the weights that it kept. A folder alone is a recipe of its "
-            "name: a run, or a folder with a run for each seed. RECIPE@STEP=AGENT gives one point "
-            "of a curve, with the seeds in the same order at every step."
+            help="The runs to compare, such as runs/plain runs/new. Each folder is one recipe (a "
+            "way to train), and holds one run, or a run for each seed. Or give RECIPE=FOLDER or "
+            "RECIPE=AGENT once for each seed. A run's checkpoints make a learning curve. "
+            "RECIPE@STEP=AGENT gives one point of a curve, with the seeds in the same order at "
+            "every step."
         ),
     ],
     game: Annotated[
@@ -31,7 +32,7 @@ def compare(
     ] = None,
     games: Annotated[int, Option(help="Games between each two runs: an even number.")] = 100,
     simulations: Annotated[
-        int, Option(help="How many a run's networks search for a move; 0 plays the policy alone.")
+        int, Option(help="Simulations a move for the runs' networks; 0 plays with no search.")
     ] = 0,
     seed: o.Seed = 0,
     precision: Precision = 50,
@@ -42,7 +43,7 @@ def compare(
     scheduler: o.Scheduler = None,
     json: o.Json = False,
 ) -> None:
-    """Compare training recipes, each over several seeds."""
+    """Test which way of training is better, over several seeds."""
     recipes, game = _with_checkpoints(_read_runs(runs), game, simulations)
     with o.reporting(json, export, *runs) as results, o.placement(workers, scheduler) as where:
         results.append(

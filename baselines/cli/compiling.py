@@ -60,7 +60,7 @@ def compile_ahead(
     ] = False,
     json: o.Json = False,
 ) -> None:
-    """Compile the games and built-in agents now, so that no later run has to.
+    """Compile the games and agents now, so that no later run waits.
 
     It also removes what other versions of this package, Python or Numba have cached.
     """

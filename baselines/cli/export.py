@@ -22,7 +22,7 @@ def export(
         bool, Option("--readable", help="Write the C++ unshortened, for a game of your own.")
     ] = False,
 ) -> None:
-    """Write a player as one C++ file for CodinGame, or as a page to play on."""
+    """Write a player as a web page, or as C++ for CodinGame."""
     file, player = write_player(agent, path, game, name, readable)
     text, rules = file.read_text("utf-8"), player.weights.game.name
     if file.suffix.lower() == PAGE_SUFFIX:

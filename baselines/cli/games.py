@@ -215,14 +215,18 @@ def analyze(
     number: Number = 1,
     game: o.OptionalGame = None,
     moves: Annotated[str, Option(help="The moves to a position, such as 'f5 d6'.")] = "",
-    board: Annotated[str | None, Option(help="A board string.")] = None,
+    board: Annotated[
+        str | None, Option(help="The position as a board string, in place of moves from the start.")
+    ] = None,
     agent: Annotated[str, Option(help=o.JUDGE_HELP, show_default=False)] = DEFAULT_JUDGE,
-    exact: Annotated[bool, Option("--exact", help="Solve the position instead.")] = False,
+    exact: Annotated[
+        bool, Option("--exact", help="Solve the position exactly. It must be near the end.")
+    ] = False,
     seed: o.Seed = 0,
     side: Side = None,
     export: o.Export = None,
 ) -> None:
-    """Show each move's value in a position, or the largest mistakes of a game."""
+    """Show a game's worst mistakes, or the move values in a position."""
     if file and (moves or board):
         raise InputError("Give a file, or --moves and --board, not both.")
     record = _nth_game(file, game, number) if file else None
@@ -272,7 +276,7 @@ def engine(
     ] = None,
     seed: o.Seed = 0,
 ) -> None:
-    """Serve an agent to another program, on standard input and output."""
+    """Run an agent as an engine for another program, such as a GUI."""
     channel = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # A policy's own printing is not protocol.
         for answer in serve(agent, protocol, game, seed, sys.stdin):

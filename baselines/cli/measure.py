@@ -33,7 +33,10 @@ def match(
     openings: o.Openings = None,
     sprt: Annotated[
         tuple[float, float] | None,
-        Option(metavar="ELO0 ELO1", help="Stop once a sequential test tells these apart."),
+        Option(
+            metavar="ELO0 ELO1",
+            help="Stop early, once it is clear whether the first agent leads by ELO0 or by ELO1.",
+        ),
     ] = None,
     out: Annotated[
         Path | None, Option(help="Log the games here. The same command resumes.")
@@ -45,7 +48,7 @@ def match(
     move_time: MoveTime = None,
     memory: Memory = None,
 ) -> None:
-    """Play a match, and report the first agent's score with its interval."""
+    """Play two agents against each other, and report the score."""
     with (
         o.reporting(json, export, out, openings, first, second) as results,
         o.placement(workers, scheduler) as where,
@@ -74,7 +77,9 @@ def endgames(
     positions: Annotated[int, Option(help="How many positions to ask about.")] = 200,
     empties: Annotated[
         int | None,
-        Option(help=f"Empty squares or open cells in each. By default {_DEFAULT_EMPTIES}."),
+        Option(
+            help=f"How many cells are left to play in each position. By default {_DEFAULT_EMPTIES}."
+        ),
     ] = None,
     seed: o.Seed = 0,
     json: o.Json = False,
@@ -96,11 +101,14 @@ def diagnose(
     ],
     game: Annotated[
         str | None,
-        Option(help=f"One of {o.GAME_NAMES}; by default uttt. A file may say it itself."),
+        Option(help=f"One of {o.GAME_NAMES}; by default uttt. A file may name its game."),
     ] = None,
     side: Annotated[
         str | None,
-        Option(help="In a file: 0 or 1 for a match's first or second agent, a name, or a colour."),
+        Option(
+            help="Whose moves to judge in a file: a name, a colour, "
+            "or 0 or 1 for a match's first or second agent."
+        ),
     ] = None,
     games: Annotated[int, Option(help="How many games to judge: an even number.")] = DEFAULT_GAMES,
     judge: Annotated[str | None, Option(help=o.JUDGE_HELP)] = None,
@@ -116,10 +124,14 @@ def diagnose(
     json: o.Json = False,
     export: o.Export = None,
     repairs: Annotated[
-        bool, Option(help="Rate it again with a stronger player in each group of positions.")
+        bool,
+        Option(
+            help="Measure the Elo gained when a stronger player makes its moves "
+            "in each kind of position, such as the endgame."
+        ),
     ] = True,
 ) -> None:
-    """Say where an agent goes wrong, and which repair would gain most."""
+    """Find out why an agent loses, and what to improve first."""
     specs = [spec for spec in (agent, judge, *(opponent or ())) if spec is not None]
     if positions:
         check_output(positions, [path for spec in specs for path in o.paths_in(spec)])

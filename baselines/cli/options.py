@@ -20,24 +20,24 @@ _SPEC_PUNCTUATION = re.compile(r"""[:,=\s"']""")
 _MOST_WORDS_IN_A_PATH = 20
 GAME_NAMES = ", ".join(GAMES)
 OPENING_PLIES = ", ".join(f"{game.opening_plies} in {name}" for name, game in GAMES.items())
-JUDGE_HELP = "The searching agent that judges. Each game has a default."
+JUDGE_HELP = "The agent whose search values the moves. Each game has a default."
 Spec = Annotated[str, Argument(help="An agent, such as mcts:1000. `uttt agents` lists them.")]
 GameName = Annotated[str, Option(help=f"One of {GAME_NAMES}.")]
 OptionalGame = Annotated[
-    str | None, Option(help=f"Where the input does not say: one of {GAME_NAMES}.")
+    str | None, Option(help=f"The game, if the input does not name it: one of {GAME_NAMES}.")
 ]
 Games = Annotated[int, Option(help="Games in a match: an even number.")]
-Seed = Annotated[int, Option(help="Fixes everything that is random.")]
+Seed = Annotated[int, Option(help="The seed of all random choices.")]
 Workers = Annotated[int | None, Option(help="Threads to use. By default, all cores.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 OpeningPlies = Annotated[
     int | None,
-    Option(help=f"Random plies before the agents take over. By default {OPENING_PLIES}."),
+    Option(help=f"Random moves that open each game. By default {OPENING_PLIES}."),
 ]
 Openings = Annotated[Path | None, Option(help="A file of positions or games to start from.")]
 ShuffleOpenings = Annotated[
     bool,
-    Option("--shuffle-openings", help="Draw them from all through the file, by the seed."),
+    Option("--shuffle-openings", help="Pick the --openings at random, not in order."),
 ]
 GameFile = Annotated[
     Path, Argument(help="A match log, a move list, or a PGN, GGF, CSV or WTHOR file.")

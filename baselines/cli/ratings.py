@@ -12,14 +12,14 @@ from baselines.ratings.calibration import calibrate
 from baselines.ratings.ladder import read_ladder, shipped_ladder
 from uttt_env.errors import InputError, shown
 
-Precision = Annotated[float, Option(help="Rate until the interval is within ± this Elo.")]
+Precision = Annotated[float, Option(help="Play until a rating is known to ± this many Elo.")]
 MaxGames = Annotated[int, Option(help="Stop a rating after this many games regardless.")]
 Logs = Annotated[
     Path | None, Option(help="A folder for the games' logs. The same command resumes.")
 ]
 MoveTime = Annotated[
     str | None,
-    Option(metavar="TIME", help="Such as 1s or 100ms. A player that takes longer forfeits."),
+    Option(metavar="TIME", help="The limit for a move, such as 1s. A slower player forfeits."),
 ]
 Memory = Annotated[
     str | None, Option(metavar="SIZE", help="Such as 1GB. A player that uses more forfeits.")
@@ -40,7 +40,7 @@ def rate(
     move_time: MoveTime = None,
     memory: Memory = None,
 ) -> None:
-    """Rate an agent on the ladder, where mcts:1000 is 1000 Elo."""
+    """Give an agent an Elo rating, on which mcts:1000 is 1000."""
     with o.reporting(json, export, agent) as results, o.placement(workers, scheduler) as where:
         results.append(
             baselines.rate(
@@ -79,13 +79,13 @@ def tournament(
     json: o.Json = False,
     anchor: Annotated[
         list[str] | None,
-        Option(help="AGENT=ELO, such as mcts:1000=1000. May be repeated."),
+        Option(help="Fix a player's rating: AGENT=ELO, such as mcts:1000=1000. May be repeated."),
     ] = None,
     shuffle_openings: o.ShuffleOpenings = False,
     move_time: MoveTime = None,
     memory: Memory = None,
 ) -> None:
-    """Play a round robin or a gauntlet, and print ratings and a cross table."""
+    """Play several agents against each other, and rank them."""
     with (
         o.reporting(json, export, openings, *agents) as results,
         o.placement(workers, scheduler) as where,
@@ -126,7 +126,7 @@ def ladder(
     scheduler: o.Scheduler = None,
     file: Annotated[Path | None, Option(help="Show this ladder file, of any version.")] = None,
 ) -> None:
-    """Show the rating ladder, or regenerate it."""
+    """List the opponents that ratings are measured against."""
     if regenerate is None:
         print((read_ladder(file) if file else shipped_ladder(game)).table())
     elif file:

@@ -13,7 +13,11 @@ from uttt_env.agents.contract import Stated
 from uttt_env.agents.specs import OptionText, parameters_of, read_options
 from uttt_env.render.plain_text import printable
 
-app = Typer(help="Train a player.", no_args_is_help=True, rich_markup_mode=None)
+app = Typer(
+    help="Train a player by self-play, imitation or PPO.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
 Hidden = Annotated[int, Option(help="Units in the first layer: a multiple of 128.")]
 Model = Annotated[
     str | None,
@@ -22,7 +26,7 @@ Model = Annotated[
 Device = Annotated[
     str | None, Option(help="Such as cpu or cuda. By default, a GPU if there is one.")
 ]
-Keep = Annotated[int, Option(help="How many sets of weights to keep, evenly through the run.")]
+Keep = Annotated[int, Option(help="How many evenly spaced checkpoints to keep.")]
 Steps = Annotated[int | None, Option(help="Train on this many moves, in place of --minutes.")]
 Settings = Annotated[
     list[str] | None,
@@ -49,13 +53,15 @@ def _print_trained(path: Path, spec_start: str) -> None:
 def dataset(
     out: o.Folder,
     teacher: Annotated[
-        str | None, Argument(help="An agent. Without one, the moves of --source are the targets.")
+        str | None,
+        Argument(help="The agent to learn from. Without one, the moves of --source are stored."),
     ] = None,
     game: o.GameName = "uttt",
     games: Annotated[int | None, Option(help="By default 1,000, or all of --source.")] = None,
     seed: o.Seed = 0,
     opening_plies: Annotated[
-        int | None, Option(help="Random plies first. By default 4, 6 in Othello, 0 after --source.")
+        int | None,
+        Option(help="Random moves that open a game. By default 4, 6 in Othello, 0 after --source."),
     ] = None,
     source: Annotated[
         Path | None,
@@ -93,16 +99,21 @@ def zero(
     seed: o.Seed = 0,
     hidden: Hidden = ZeroSettings.hidden,
     search: Annotated[
-        str, Option(help="gumbel; or puct, for AlphaZero's visit counts as targets.")
+        str,
+        Option(
+            help="What the policy learns from: gumbel for the search's move values, "
+            "or puct for its visit counts, as in AlphaZero."
+        ),
     ] = ZeroSettings.search,
     simulations: Annotated[
-        int | None, Option(help="For each move of self-play: 40; 10 with --model; 50 with puct.")
+        int | None, Option(help="Simulations a move. By default 40; 10 with --model; 50 with puct.")
     ] = None,
     reuse: Annotated[
-        float | None, Option(help="Times a position is trained on: 1.5, or 2.5 with --model.")
+        float | None,
+        Option(help="Times a position is trained on. By default 1.5, or 2.5 with --model."),
     ] = None,
     learning_rate: Annotated[
-        float | None, Option(help="At the start: 0.003, or 0.0002 with --init.")
+        float | None, Option(help="The initial rate. By default 0.003, or 0.0002 with --init.")
     ] = None,
     init: Annotated[Path | None, Option(help="Weights to start from.")] = None,
     workers: o.Workers = None,
@@ -180,14 +191,16 @@ def league(
         list[str] | None,
         Option(
             metavar="SPEC",
-            help="An agent of the ladder. Repeat it, weakest first. "
+            help="An opponent of the curriculum. Repeat it, weakest first. "
             f"By default {', '.join(LeagueSettings.ladder)}.",
         ),
     ] = None,
     hidden: Annotated[
         int, Option(help="Units in the last hidden layer: a multiple of 8.")
     ] = LeagueSettings.hidden,
-    learning_rate: Annotated[float, Option(help="At the start.")] = LeagueSettings.learning_rate,
+    learning_rate: Annotated[
+        float, Option(help="The initial rate.")
+    ] = LeagueSettings.learning_rate,
     model: Annotated[str, Option(help="symmetric, mlp, resnet or py:file.py:Net.")] = "symmetric",
     device: Device = None,
     keep: Keep = 1,

@@ -36,8 +36,8 @@ class CodinGameAgent(EngineAgent):
 
     command: the program and its arguments
     timeout: it forfeits if a move takes longer
-    strict: use CodinGame's limits instead: in UTTT 1,000 ms for the first turn and then 100 ms,
-        and in Othello 2,000 ms and then 150 ms
+    strict: use CodinGame's time limits in place of the timeout
+        (the first turn and later ones: 1,000 and 100 ms in UTTT; 2,000 and 150 ms in Othello)
     cwd: the folder to run it in
     """
 
