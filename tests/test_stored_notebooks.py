@@ -12,6 +12,8 @@ import pytest
 from support import ROOT, needs
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+TUTORIAL = ROOT / "notebooks/0-tutorial.ipynb"
+WITHOUT_TORCH = "import sys; assert 'torch' not in sys.modules, 'The tutorial imported torch.'"
 TRAINS = re.compile(r"\btrain_\w+\(|\.learn\(")
 # Only the form of what follows training is compared, so the tests train less.
 SMALLER = {"minutes=2 / 3": "minutes=0.2", "learn(400_000": "learn(120_000", ": 2400": ": 600"}
@@ -26,6 +28,9 @@ def is_worth_storing(output):
 
 def executed(path, is_shortened=False):
     document = needs("nbformat").read(path, 4)
+    stored_cells = len(document.cells)
+    if path.name == TUTORIAL.name:
+        document.cells.append(needs("nbformat").v4.new_code_cell(WITHOUT_TORCH))
     for cell in document.cells if is_shortened else ():
         for budget, smaller in SMALLER.items():
             cell.source = cell.source.replace(budget, smaller)
@@ -38,6 +43,7 @@ def executed(path, is_shortened=False):
             store_widget_state=False,
             coalesce_streams=True,
         ).execute()
+    del document.cells[stored_cells:]
     for cell in document.cells:
         if cell.cell_type == "code":
             cell.outputs = list(filter(is_worth_storing, cell.outputs))
@@ -79,6 +85,15 @@ def test_a_notebook_runs_and_gives_the_outputs_that_it_stores(path):
     assert outputs_to_compare(stored) == outputs_to_compare(executed(path, is_shortened=True)), (
         f"Stale outputs. Run: python tests/test_stored_notebooks.py notebooks/{path.name}"
     )
+
+
+def test_the_tutorial_stores_the_results_that_its_text_describes():
+    cells = needs("nbformat").read(TUTORIAL, 4).cells
+    text = " ".join(content(output)[1] for cell in cells for output in cell.get("outputs", ()))
+    assert float(re.search(r"([\d.]+) against random", text)[1]) > 0.85
+    assert float(re.search(r"best response scores (\d\.\d+)", text)[1]) > 0.5
+    assert "now scores 0.5. Is that exact? True" in text
+    assert 70 < int(re.search(r"MCTS with about (\d+) simulations", text)[1]) < 140
 
 
 def test_another_judge_or_number_is_stale_but_another_training_run_is_not():
