@@ -120,7 +120,7 @@ def endgame_accuracy(
     progress: bool = True,
     game: str = "othello",
 ) -> EndgameAccuracy:
-    """Ask an agent for its move in a seeded set of solved positions.
+    """Test an agent's moves in endgame positions against the exact solver.
 
     empties: Othello's empty squares, by default 12; in UTTT, the most empty cells in open boards,
         by default 20

@@ -46,7 +46,7 @@ def review(
     side: int | str | None = None,
     exact: bool = True,
 ) -> Review:
-    """Search every position of a game, for its course and its largest mistakes.
+    """Value every position of a game, to show who was ahead and list the largest mistakes.
 
     record: a `GameRecord`, or anything that has one as `.record`, such as a notebook's board
     judge: a searching agent; by default the game's own, such as `zero:2000`

@@ -28,17 +28,17 @@ _MISTAKES_SHOWN = 5
 
 @dataclass(frozen=True, repr=False)
 class Review(report.Report):
-    """What a judge makes of a game."""
+    """A game's values and mistakes, according to a judge."""
 
     record: GameRecord
     judge: str
     values: list[float]  # player 0's expected score before each move, and after the last
     mistakes: list[Mistake]  # from the largest down; the opening is left out
-    side: int | None = None  # the seat that `mistakes` keeps to, if any
+    side: int | None = None  # the seat whose mistakes are listed; None for both
     # For each ply that is not the end of the game, the judge's view before that move. A mistake's
     # loss is the difference between the values there of the better move and the one played.
     searches: dict[int, SearchResult] = dataclasses.field(default_factory=dict, compare=False)
-    solved_plies: list[int] = dataclasses.field(default_factory=list)  # Their values are exact.
+    solved_plies: list[int] = dataclasses.field(default_factory=list)  # those with exact values
 
     def _title(self) -> str:
         whose = "" if self.side is None else f" of {player_label(self.record, self.side)}"

@@ -62,9 +62,9 @@ def evaluate(
 
     opening_plies: random plies before the agents take over; by default 4, or 6 in Othello
     openings: a file, or a list of positions or records, in place of random openings
-    shuffle_openings: draw them from all through `openings`, by the seed, instead of in order
-    sprt: `(elo0, elo1)` or `(elo0, elo1, alpha, beta)`, in logistic Elo: stop as soon as the test
-        decides, or after `games` if it does not
+    shuffle_openings: pick from `openings` at random, by the seed, instead of in order
+    sprt: `(elo0, elo1)` or `(elo0, elo1, alpha, beta)`, in logistic Elo: stop as soon as a
+        sequential test decides whether the first side leads by elo0 or by elo1, or after `games`
     out: a log to append games to as they finish; the same call resumes it
     move_time, memory: limits such as `"1s"` and `"1GB"`, or in seconds and bytes. With either, each
         Python player runs in a process of its own, and forfeits a game in which it fails

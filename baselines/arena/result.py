@@ -71,12 +71,12 @@ class MatchResult(report.Report):
     draws: int
     losses: int
     by_seat: tuple[Tally, Tally]  # the first side's tally as player 0, and as player 1
-    pairs: tuple[int, ...]  # how many openings it scored 0, 1/4, 1/2, 3/4 and 1 in
+    pairs: tuple[int, ...]  # how many pairs of games averaged 0, 1/4, 1/2, 3/4 and 1
     score: float
     score_interval: tuple[float, float]
     elo: float  # infinite after a clean sweep
     elo_interval: tuple[float, float]
-    los: float  # the likelihood of superiority, from 0 to 1
+    los: float  # the likelihood of superiority: how sure it is that this side is stronger
     forfeits: int  # by either side; they are counted among the wins and losses
     forfeits_by_side: tuple[int, int]
     distinct_games: int

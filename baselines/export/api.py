@@ -94,7 +94,7 @@ def export(
 ) -> Path:
     """Write `zero` as one C++ file for CodinGame, or as a page to play on. Returns the path.
 
-    agent: `zero`, perhaps with `weights`, `c` or `time`
+    agent: a spec for `zero`, such as `"zero:weights=PATH"`; it may also set `c` or `time`
     path: it ends in `.cpp`, or in `.html`, which needs the `export` extra
     game: by default that of the weights, or uttt with the shipped ones
     name: what the page, and the file's first line, call the player

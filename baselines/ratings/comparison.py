@@ -62,12 +62,12 @@ def compare(
     progress: bool = True,
     unit: str | None = None,
 ) -> Comparison:
-    """Is one recipe better than another, over training seeds?
+    """Test whether one recipe (a way to train) is better than another, over several seeds.
 
     `recipes` gives each name a list with one run for each seed. A run is an agent; or
-    `{step: agent}` for a learning curve, as `checkpoints` gives, and then its last checkpoint
-    stands for it. Every agent is rated, and every run plays `games` games against every run of
-    each other recipe. The verdicts are corrected for the number of pairs of recipes.
+    `{step: agent}` for a learning curve, as `checkpoints` gives, and then the verdict uses its
+    last checkpoint. Every agent is rated, and every run plays `games` games against every run of
+    each other recipe. The p-values are corrected for the number of pairs of recipes.
 
     precision, max_games: those of each rating, as in `rate`
     out: a folder for the logs of all those games; the same call resumes

@@ -41,7 +41,7 @@ class HeadToHead(NamedTuple):
     second: str
     score: float
     score_interval: tuple[float, float]  # 95%, including the spread between runs
-    chance: float  # that a run of the first is stronger than a run of the second, in a long match
+    chance: float  # the probability that a run of the first is stronger than one of the second
     chance_interval: tuple[float, float]
     matches: list[list[MatchResult]]  # [run of the first][run of the second]
 
@@ -66,7 +66,7 @@ class Comparison(report.Report):
     ladder_version: int
     recipes: list[Recipe]  # in the order given
     head_to_head: list[HeadToHead]
-    differences: list[Difference]  # for the same pairs
+    differences: list[Difference]  # for each pair of recipes, in the order of `head_to_head`
     unit: str = "steps"  # what the steps of the curves count
 
     def _title(self) -> str:

@@ -48,9 +48,10 @@ def rate(
     move_time: float | str | None = None,
     memory: int | str | None = None,
 ) -> Rating:
-    """Rate a spec, an Agent, a batch policy or a model on the ladder, where `mcts:1000` is 1000.
+    """Give an Elo rating to a spec, an Agent, a batch policy or a model. `mcts:1000` is 1000.
 
-    It plays until the 95% interval is within ±`precision` Elo, or `max_games` are played.
+    It plays a ladder of built-in opponents with known ratings, called rungs, until the 95% interval
+    is within ±`precision` Elo, or `max_games` are played.
 
     out: a folder for a log of its games against each rung; the same call resumes
     move_time, memory: limits for the agent, as in `evaluate`. The rungs have none

@@ -23,7 +23,7 @@ WARNING = "WARNING: "  # starts a note that casts doubt on the rating
 
 
 class RungScore(NamedTuple):
-    """An agent's result against one rung. The score leaves out what the ladder does not count."""
+    """An agent's result against one rung. Most ladders leave out pairs of two drawn games."""
 
     rung: str
     rung_elo: float
@@ -39,7 +39,7 @@ class Rating(report.Report):
 
     agent: str
     game: str
-    elo: float  # if `bound` is set, the bound
+    elo: float  # if `bound` is set, only a lower or an upper bound
     elo_interval: tuple[float, float]  # 95%
     mcts_equivalent: int  # the simulations that give MCTS this rating, within the sizes measured
     bound: Literal["lower", "upper"] | None  # "lower": above the top rung; "upper": below `random`
@@ -48,7 +48,7 @@ class Rating(report.Report):
     scores: dict[str, tuple[float, int]]  # the score and the number of games against each rung
     ladder_version: int = 1
     curve: list[RungScore] = dataclasses.field(default_factory=list)  # from the weakest rung up
-    notes: list[str] = dataclasses.field(default_factory=list)  # departures from it, and warnings
+    notes: list[str] = dataclasses.field(default_factory=list)  # surprising scores, and warnings
 
     def _text(self) -> str:
         table = tables.text_table(self._tables()[0])

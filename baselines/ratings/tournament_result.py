@@ -30,7 +30,7 @@ class Standing(_Line):
     """One player's line in a tournament's table.
 
     As a tuple it is `(name, elo, elo_interval, score, games)`. `forfeits`, the number of games that
-    it lost by forfeit, is known only by name.
+    it lost by forfeit, is an attribute only, and is not in the tuple.
     """
 
     forfeits: int = 0

@@ -59,18 +59,18 @@ class BatchAgent(Agent):
     """
 
     batch_size: int | None = 256
-    """How many games it likes at once. Matches and ratings fill batches of this size, and pass no
-    larger ones. None means any number."""
+    """The preferred number of games at once. Matches and ratings fill batches of this size, and
+    pass no larger ones. None means any number."""
 
     thread_safe: bool = False
     """Whether several threads may call `act_batch` at once. If not, a match calls it on the thread
     that started the match."""
 
     repeatable: bool = True
-    """Whether the same position and seed give the same move, as they do not under a time limit."""
+    """Whether the same position and seed always give the same move. A time limit prevents it."""
 
     seconds_per_move: float = 2e-5
-    """A rough cost, used only to size jobs and to share them out."""
+    """A rough time for a move, used only to divide the games among the workers."""
 
     max_games: int | None = None
     """For an agent that holds something for each game under way, such as a process: the most

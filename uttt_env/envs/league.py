@@ -15,7 +15,7 @@ _REVIEW_SHARE = 0.1  # of the games, spread evenly so that no score in use goes 
 
 
 class League:
-    """Keeps the learner's score against each member of a pool, and sets the pool's weights.
+    """Chooses how often a learner meets each opponent of a pool, from its recent scores.
 
     Call `record` after each step, and `reweigh` now and then. Add and drop members through it.
 
@@ -24,7 +24,7 @@ class League:
         (Vinyals et al. 2019); "ladder" plays the first member that is not yet beaten
     beaten_at: the score at which the ladder moves on, after at least `memory / 2` games
     memory: about how many of the latest games against a member make its score
-    max_added: how many members from `add` to keep; the oldest makes way
+    max_added: how many members from `add` to keep; the oldest is dropped first
     """
 
     def __init__(
@@ -64,7 +64,7 @@ class League:
 
     @property
     def weights(self) -> np.ndarray:
-        """The share of new games that the scores now call for, for each member."""
+        """The fraction of new games that each member should get, given the current scores."""
         if self._focus == "hard":
             is_reviewed = np.ones(len(self._names), bool)
             wanted = np.maximum(1 - self._means, 1e-6) ** 2
@@ -89,7 +89,7 @@ class League:
             self._means[index] += (_POINTS[outcome] - self._means[index]) / span
 
     def reweigh(self) -> None:
-        """Give the pool the `weights`. Games under way are not disturbed."""
+        """Apply `weights` to the pool. Games under way are not disturbed."""
         self._check_pool()
         self._tell_env("set_opponent_weights", self.weights.tolist())
 

@@ -90,7 +90,7 @@ class BoardGameEnv(PoolControls, common.ShowsItsBoard, gymnasium.Env[Any, Any]):
         return self._batch.observe()[1][0].view(bool)
 
     def last_record(self, index: int = 0) -> GameRecord | None:
-        """The last episode that ended, or None if none has. As a vector of one, it is game 0."""
+        """The last episode that ended, or None if none has. `index` can only be 0."""
         return self._batch.last_record(check_integer("index", index, 0, 0))
 
     @property

@@ -283,9 +283,10 @@ class OpponentVectorEnv(PoolControls, NativeVectorEnv):
 
 
 class SelfPlayVectorEnv(NativeVectorEnv):
-    """Many games, one ply a step, each seen by its player to move (`info["seat"]`).
+    """Many games in which the learner plays both sides. A step is one move in each game.
 
-    The reward goes to the player who has just moved.
+    The reward goes to the player who has just moved. The observation is for the player who is now
+    to move, `info["seat"]`.
     """
 
     def __init__(

@@ -71,7 +71,7 @@ def read_games(
 
 
 def read_positions(path: str | os.PathLike[str], game: str | None = None) -> Iterator[Position]:
-    """Stream the positions of an OBF or uttt.ai file; or, of a file of games, the last ones."""
+    """Stream the positions of an OBF or uttt.ai file, or the last position of each game."""
     return (record.position() for record in read_games(path, game))
 
 

@@ -140,7 +140,7 @@ class Position(Pictured):
         return self._game.format(self._words)
 
     def transformed(self, symmetry: int) -> "Position":
-        """The image under one of the 8 symmetries; see `Symmetry`."""
+        """The position rotated or mirrored by one of the 8 symmetries; see `Symmetry`."""
         game, number = self._game, check_symmetry(symmetry)
         image, source = game.symmetries[number], game.inverse_symmetries[number]
         owners, to_move, focus = game.decode(self._origin)

@@ -34,7 +34,7 @@ class GameRecord(Pictured):
     board: str | None = None  # the board string that the moves start from, if not the usual one
     players: tuple[str, str] = ("", "")  # player 0, then player 1
     index: int | None = None  # its place in its match or file, from 0
-    opening_plies: int = 0  # how many of the moves the players were given
+    opening_plies: int = 0  # how many opening moves the players did not choose
     seconds: tuple[float, float] = field(default=(0.0, 0.0), compare=False)  # thinking time
     tags: dict[str, str] = field(default_factory=dict, compare=False)  # a file's other fields
 

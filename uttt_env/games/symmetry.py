@@ -17,8 +17,11 @@ def check_symmetry(symmetry: int) -> int:
 
 
 class Symmetry:
-    """One of a game's 8 symmetries: number k mirrors left and right if k >= 4, then makes k % 4
-    quarter turns anticlockwise. `Position.transformed(k)` is the same for positions."""
+    """One of the board's 8 rotations and reflections, as for data augmentation.
+
+    Number k mirrors left and right if k >= 4, then makes k % 4 quarter turns anticlockwise.
+    `Position.transformed(k)` is the same for positions.
+    """
 
     def __init__(self, game: str, number: int) -> None:
         self._game = find_game(game)
@@ -32,7 +35,7 @@ class Symmetry:
         return Symmetry(self._game.name, self.number if self.number >= 4 else -self.number % 4)
 
     def action(self, actions: ArrayLike) -> Any:
-        """The image of an action, or of an array of them. A pass stays put."""
+        """Transform an action, or an array of them. A pass is unchanged."""
         array, count = np.asarray(actions), self._game.action_count
         if array.dtype.kind not in "iu" or ((array < 0) | (array >= count)).any():
             raise InputError(f"Actions must be whole numbers from 0 to {count - 1}.")
@@ -40,12 +43,12 @@ class Symmetry:
         return images if array.ndim else int(images)
 
     def policy(self, values: ArrayLike) -> np.ndarray:
-        """The image of masks, probabilities or any array whose last axis is the actions."""
+        """Transform masks, probabilities or any array whose last axis is the actions."""
         array = _with_tail(values, (self._game.action_count,))
         return array.take(self._game.inverse_symmetries[self.number], axis=-1)
 
     def observation(self, observations: ArrayLike) -> np.ndarray:
-        """The image of an observation, or of a batch of them, channels last or channels first."""
+        """Transform an observation, or a batch of them, channels last or channels first."""
         side, _, planes = channels_last = self._game.observation_shape
         array = _with_tail(observations, channels_last, (planes, side, side))
         rows, columns = (-3, -2) if array.shape[-3:] == channels_last else (-2, -1)

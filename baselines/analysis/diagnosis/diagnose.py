@@ -77,19 +77,20 @@ def diagnose(
     groups: Mapping[str, PositionTest] | None = None,
     repairs: bool = True,
 ) -> Diagnosis:
-    """Say where an agent goes wrong, and which repair would gain it the most Elo.
+    """Find out where an agent goes wrong, and what to improve first.
 
     agent: a spec, an Agent, a batch policy or a model, which is rated and plays some matches; or
         games that were played already, as a match's result, a log or other file, or records
     game: for an agent, by default `uttt`; for games, only where their file does not say
     side: whose moves to judge in such games: a player's name or a colour; or, for one match, 0 for
         its first agent (the default) and 1 for its second, in whichever seat
-    games: how many games to judge; from more, a seeded sample
-    judge: the searching agent that values moves until the solver can; by default the game's own
+    games: how many games to judge; if there are more, a random sample of this size
+    judge: the agent whose search values the moves before the endgame; by default the game's own
     opponents: more players to rate and play against, such as the one that it was trained on
     groups: kinds of position of your own, as a name and a function for each. The function takes a
         `PositionBatch`, and returns a bool for each position
-    repairs: whether to rate the agent again for each group, with a stronger player in its moves
+    repairs: whether to measure the Elo gained when a stronger player makes the agent's moves in
+        each group of positions, such as the endgame
     """
     games, seed = check_games(check_integer("games", games, 2, MAX_GAMES)), check_seed(seed)
     game = None if game is None else find_game(game).name

@@ -32,7 +32,7 @@ from uttt_env.render.chart import Estimate, IntervalChart
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis(report.Report):
-    """Where an agent goes wrong. Intervals are 95%, and allow for moves of one game being alike."""
+    """Where an agent goes wrong. Intervals are 95%, and count each pair of games as one sample."""
 
     agent: str
     game: str
@@ -43,11 +43,11 @@ class Diagnosis(report.Report):
     faults: list[str]  # the names of what was found, such as "endgame" or "mirror images"
     losses: dict[str, Loss]  # for "all moves", and for each group of positions that it met
     slips: dict[str, Rate]
-    mirrors: Mirrors | None  # This and the next two need the agent itself, not only its games.
+    mirrors: Mirrors | None  # None for games alone, which also give no `rating` or `styles`
     rating: Rating | None
     styles: list[StyleScore]
     mistakes: list[Mistake]  # from the largest down to a loss of 0.1, each position once
-    examples: list[Example]  # the few of them that are drawn, each with its game
+    examples: list[Example]  # the few mistakes that are pictured, each with its game
     notes: list[str]  # what was left out, and why
     # For each group, from the largest gain down. These need the agent itself too.
     repairs: dict[str, Repair] = dataclasses.field(default_factory=dict)
