@@ -24,6 +24,7 @@ from baselines.learn.dataset import load_dataset, make_dataset, self_play
 from baselines.learn.loss import zero_loss
 from baselines.learn.settings import ZeroSettings
 from baselines.models.snapshot import snapshot
+from baselines.network.solution import Solution, solve
 from baselines.ratings.comparison import compare
 from baselines.ratings.comparison_result import (
     Comparison,
@@ -38,7 +39,6 @@ from baselines.ratings.tournament import tournament
 from baselines.ratings.tournament_result import Standing, TournamentResult
 from baselines.search.agent import SearchAgent
 from baselines.search.results import SearchBatch, SearchResult
-from baselines.search.solver import Solution, solve
 
 __all__ = [
     "Comparison",

@@ -10,6 +10,8 @@ LONG = [
     "reproduction",
     "learned",
     "expert",
+    "expert_v2",
+    "ntest",
     "ratings",
     "own_network",
     "leagues",

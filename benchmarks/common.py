@@ -93,6 +93,18 @@ def score_text(result: baselines.MatchResult) -> str:
     return f"{result.score:.3f} ({low:.3f} to {high:.3f}), {result.games:,} games"
 
 
+def balanced_openings(game: str, count: int, seed: int) -> list[uttt_env.Position]:
+    """Different positions after 8 random plies, in which `expert:2000` expects 0.45 to 0.55."""
+    rng, judge, found = random.Random(seed), uttt_env.make_agent("expert:2000"), {}
+    while len(found) < count:
+        at = uttt_env.position(game)
+        for _ in range(8):
+            at = at.play(rng.choice(at.legal_actions()))
+        if abs(judge.search(at).value - 0.5) <= 0.05:
+            found[at.board_string()] = at
+    return list(found.values())
+
+
 def sample_positions(game: str) -> list[uttt_env.Position]:
     """Plies 0, 10, 20, 30 and 40 of one random game."""
     rng, positions = random.Random(0), [uttt_env.position(game)]

@@ -23,6 +23,7 @@ SEARCHERS = [
     "hybrid:0.5",
     "zero:100",
     "expert:100",
+    "expert-v2:100",
 ]
 PINNED = json.loads((SAMPLES / "pinned_games.json").read_text())
 

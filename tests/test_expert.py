@@ -23,11 +23,12 @@ def endings(game, cells, count):
     return PositionBatch(found)
 
 
+@pytest.mark.parametrize("name", ["expert", "expert-v2"])
 @pytest.mark.parametrize("threads", [1, 3])
-def test_what_it_proves_is_true_and_its_move_keeps_the_result(game, threads):
+def test_what_it_proves_is_true_and_its_move_keeps_the_result(game, threads, name):
     positions = endings(game, 14 if game == "othello" else 30, 12)
     found, exact = (
-        search(f"expert:8000,threads={threads}", positions),
+        search(f"{name}:8000,threads={threads}", positions),
         solver.exact_results(positions),
     )
     is_proven = np.isin(found.values, (0, 0.5, 1))
@@ -73,9 +74,10 @@ def test_a_margin_search_that_runs_out_leaves_true_values(simulations):
     assert not np.isnan(found.root_values).any()
 
 
+@pytest.mark.parametrize("name", ["expert", "expert-v2"])
 @pytest.mark.parametrize("threads", [1, 2, 5])
-def test_every_simulation_is_counted_once_and_the_search_repeats(game, threads):
-    at, agent = random_game(game, 0)[8], make_agent(f"expert:3000,threads={threads}")
+def test_every_simulation_is_counted_once_and_the_search_repeats(game, threads, name):
+    at, agent = random_game(game, 0)[8], make_agent(f"{name}:3000,threads={threads}")
     first, second = agent.search(at, seed=1), agent.search(at, seed=1)
     assert first.visits.sum() == 3000
     np.testing.assert_equal((first.visits, first.values), (second.visits, second.values))
@@ -116,9 +118,10 @@ def test_a_search_does_not_depend_on_the_one_before(game):
         )
 
 
+@pytest.mark.parametrize("name", ["expert", "expert-v2"])
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_timed_search_plays_whole_games(game, threads):
-    result = match(f"expert:time=3ms,threads={threads}", "random", game=game, games=2, workers=1)
+def test_a_timed_search_plays_whole_games(game, threads, name):
+    result = match(f"{name}:time=3ms,threads={threads}", "random", game=game, games=2, workers=1)
     assert result.losses == 0
 
 

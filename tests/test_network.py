@@ -111,7 +111,7 @@ def test_the_shipped_networks_beat_mcts(game):
     ("change", "cause"),
     [
         ({"format": "other"}, "not in the format"),
-        ({"version": "2"}, "version 2"),
+        ({"version": "3"}, "version 3"),
         ({"inputs": "uttt-9"}, "inputs 'uttt-9'"),
         ({"game": "uttt-codingame"}, "trained for uttt-codingame, not uttt"),
         ({"kind_bias": np.full(1024, np.nan, np.float32)}, "non-finite"),

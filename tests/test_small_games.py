@@ -105,7 +105,7 @@ def test_tic_tac_toe_agrees_with_pettingzoos():
 
 
 @both_games
-@pytest.mark.parametrize("spec", ["zero:10", "expert:10"])
+@pytest.mark.parametrize("spec", ["zero:10", "expert:10", "expert-v2:10"])
 def test_the_built_in_network_is_refused_at_once(game, spec):
     with pytest.raises(InputError, match=f"is not offered for {game}"):
         match(spec, "random", game=game)

@@ -1,15 +1,19 @@
-"""`expert:1000`: the strongest built-in player, which joins the network's search to the solver."""
+"""`expert-v2` and `expert`: the strongest players, which join a network's search to the solver."""
 
 import contextlib
 import functools
+import math
 import os
+from typing import Any
 
 import numpy as np
 
-from baselines.network.weights import ChosenWeights, Weights, shipped_weights
+from baselines.agents.zero import ZeroAgent
+from baselines.network.weights import ChosenWeights, Weights, new_cache
 from baselines.search.agent import KernelSearchAgent, blank_findings
 from baselines.search.expert.move_search import MoveSearch
 from baselines.search.expert.shared_tree import SharedTree
+from baselines.search.expert.simulations import Style
 from baselines.search.selection import Puct
 from baselines.search.tree import Findings
 from baselines.search.tree_agent import Budget, visit_targets
@@ -21,19 +25,22 @@ from uttt_env.games.position_batch import PositionBatch, states_of
 from uttt_env.threads import Workers
 
 MAX_SIMULATIONS, MAX_THREADS = 25_000_000, 64
-_SIMULATIONS = range(1, MAX_SIMULATIONS + 1)
-_RULE, _PRIOR_EXPONENT = Puct(c=0.42, first_play_reduction=0.18), 0.65
 _SECONDS_A_SIMULATION = 4e-6
+_SEARCHES_IN_THE_CACHE = 24  # A match plays several games in turn, and each needs its last search.
 
 
 class ExpertAgent(KernelSearchAgent):
-    """The strongest built-in player: a network's search, with the exact solver where it pays.
+    """A network's search, with the exact solver where it pays. `expert-v2` is stronger.
 
     simulations: how many for each move; 1000 if no time is given
     time: think this long in place of a count, such as 100ms
     threads: how many cores one search uses
     weights: a file from `uttt train`, in place of the shipped network
     """
+
+    _name, _fewest_simulations = "expert", 1
+    _rule = Puct(c=0.42, first_play_reduction=0.18)
+    _style = Style(prior_exponent=0.65, estimate_weight=1.0, decisive_lead=math.inf)
 
     def __init__(
         self,
@@ -43,19 +50,30 @@ class ExpertAgent(KernelSearchAgent):
         threads: int = 1,
         weights: str | os.PathLike[str] | Weights | None = None,
     ) -> None:
-        self.budget = Budget(simulations, time, default=1000, limits=_SIMULATIONS)
+        limits = range(self._fewest_simulations, MAX_SIMULATIONS + 1)
+        self.budget = Budget(simulations, time, default=1000, limits=limits)
         self.threads = check_integer("threads", threads, 1, MAX_THREADS)
-        self._weights = ChosenWeights(weights, player="expert")
+        self._weights = ChosenWeights(weights, player=self._name)
         self.seconds_per_move = self.budget.seconds or _SECONDS_A_SIMULATION * (
             self.budget.simulations + 20
         )
         self.repeatable = self.budget.seconds is None
+        self._caches: dict[str, np.ndarray] = {}  # of a rich network's outputs, by game
 
     def __str__(self) -> str:
         threads = None if self.threads == 1 else self.threads
         return write_spec(
-            "expert", **self.budget.spec_values(), threads=threads, weights=self._weights.source
+            self._name, **self.budget.spec_values(), threads=threads, weights=self._weights.source
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if name != "_caches"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _caches={})
+
+    def close(self) -> None:
+        self._caches.clear()
 
     def fingerprint(self) -> str:
         return self._weights.fingerprint()
@@ -69,39 +87,51 @@ class ExpertAgent(KernelSearchAgent):
     def search_states(
         self, game: Game, states: np.ndarray, seeds: np.ndarray, out: Findings, stop: np.ndarray
     ) -> None:
-        weights = self._weights.for_game(game)
+        weights, simulations = self._weights.for_game(game), self.budget.simulations
+        if simulations == 0:
+            ZeroAgent(0, weights=weights).search_states(game, states, seeds, out, stop)
+            return
         if self.budget.seconds is not None:
-            _compile(game, threads=min(self.threads, 2))
-        _search(game, weights, self.budget, self.threads, states, seeds, out, stop)
+            _compile(game, weights.is_rich, threads=min(self.threads, 2))
+            most = int(self.threads * self.budget.seconds / _SECONDS_A_SIMULATION)
+            simulations = min(most, MAX_SIMULATIONS)
+        if weights.is_rich and game.name not in self._caches:
+            self._caches[game.name] = new_cache(_SEARCHES_IN_THE_CACHE * simulations)
+        new_evaluator = functools.partial(
+            weights.evaluator,
+            self._style.prior_exponent,
+            prove=True,
+            explore=False,
+            cache=self._caches.get(game.name),
+        )
+        threads = self.threads
+        with Workers(threads - 1) if threads > 1 else contextlib.nullcontext() as helpers:
+            shared = SharedTree(
+                game, self._rule, self._style, new_evaluator, simulations, helpers, stop
+            )
+            for row in range(len(states)):
+                MoveSearch(shared, self.budget, states[row], seeds[row]).run(out, row)
 
 
-def _search(
-    game: Game,
-    weights: Weights,
-    budget: Budget,
-    threads: int,
-    states: np.ndarray,
-    seeds: np.ndarray,
-    out: Findings,
-    stop: np.ndarray,
-) -> None:
-    simulations = budget.simulations
-    if budget.seconds is not None:
-        simulations = min(int(threads * budget.seconds / _SECONDS_A_SIMULATION), MAX_SIMULATIONS)
-    new_evaluator = functools.partial(weights.evaluator, _PRIOR_EXPONENT, prove=True, explore=False)
-    with Workers(threads - 1) if threads > 1 else contextlib.nullcontext() as helpers:
-        shared = SharedTree(game, _RULE, new_evaluator, simulations, helpers, stop)
-        for row in range(len(states)):
-            MoveSearch(shared, budget, states[row], seeds[row]).run(out, row)
+class ExpertV2Agent(ExpertAgent):
+    """The strongest built-in player: the search of `expert`, retuned, around a richer network.
+
+    simulations: how many for each move; 0 plays the policy alone; 1000 if no time is given
+    time: think at most this long in place of a count, such as 100ms; a clear move takes less
+    threads: how many cores one search uses
+    weights: a file from `uttt train`, in place of the shipped network
+    """
+
+    _name, _fewest_simulations = "expert-v2", 0
+    _rule = Puct(c=0.42, first_play_reduction=0.13)
+    _style = Style(prior_exponent=0.52, estimate_weight=2.5, decisive_lead=0.4)
 
 
 @functools.cache
-def _compile(game: Game, threads: int) -> None:
+def _compile(game: Game, is_rich: bool, threads: int) -> None:
     """Search an opening and an ending, so that no kernel compiles while a clock is running."""
     start = position(game.name)
     states = states_of(PositionBatch([start, position(game.name, start.playout().moves[:-4])]))
-    budget = Budget(None, None, default=1000, limits=_SIMULATIONS)
     seeds, never = np.zeros(2, np.uint64), np.zeros(1, np.uint8)
-    _search(
-        game, shipped_weights(game), budget, threads, states, seeds, blank_findings(game, 2), never
-    )
+    agent = (ExpertV2Agent if is_rich else ExpertAgent)(threads=threads)
+    agent.search_states(game, states, seeds, blank_findings(game, 2), never)

@@ -32,7 +32,7 @@ class GumbelAgent(ModelSearchAgent):
         onnx:net.onnx, sb3:model.zip or py:file.py:net
     noise: add Gumbel noise at the root, as self-play needs
     considered: the most moves that sequential halving starts with
-    c_visit: a move's value adds (c_visit + the most visits) * c_scale times itself to its logit
+    c_visit: moves are ranked by logit + (c_visit + the most visits) * c_scale * value
     c_scale: see c_visit
     rescale: stretch each position's values to run from 0 to 1 first
     time: think this long in place of a count, such as 100ms

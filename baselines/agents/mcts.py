@@ -19,7 +19,7 @@ DEFAULT_C = 0.5
 
 
 class MctsAgent(TreeAgent):
-    """UCT with uniform random playouts and a draw worth half. Plays the most visited move.
+    """Monte Carlo tree search (UCT) with random playouts. Plays the most visited move.
 
     simulations: how many for each move; 1000 if no time is given
     c: the exploration constant

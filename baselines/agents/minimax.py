@@ -22,7 +22,7 @@ _BATCH_SIZE = 256
 
 
 class MinimaxAgent(KernelSearchAgent):
-    """Negamax with alpha-beta. Chooses uniformly among the moves of equal value.
+    """Minimax search with alpha-beta pruning. Picks at random among moves of equal value.
 
     depth: plies, its own move included; a pass uses one
     model: judges the leaves in place of the game's heuristic; any model that `puct` takes

@@ -3,6 +3,7 @@
 import os
 
 from baselines.network.kernel import IntegerNetwork
+from baselines.network.rich_kernel import RichNetwork
 from baselines.network.weights import ChosenWeights, Weights
 from baselines.search.selection import Puct
 from baselines.search.tree import Settings
@@ -28,7 +29,6 @@ class ZeroAgent(TreeAgent):
     root_simulations = 1
     first_play_reduction = 0.2
     prior_exponent = 0.7
-    explores = False
 
     def __init__(
         self,
@@ -62,10 +62,10 @@ class ZeroAgent(TreeAgent):
     def check_game(self, game: str) -> None:
         self._weights.for_game(find_game(game))
 
-    def evaluator(self, game: Game) -> IntegerNetwork:
+    def evaluator(self, game: Game) -> IntegerNetwork | RichNetwork:
         searches = self.budget.simulations > 0
         return self._weights.for_game(game).evaluator(
             prior_exponent=self.prior_exponent if searches else 1.0,
             prove=searches,
-            explore=self.explores,
+            explore=False,
         )

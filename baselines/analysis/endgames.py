@@ -12,9 +12,10 @@ from baselines.agents.mcts import MctsAgent
 from baselines.arena.match import evaluate
 from baselines.arena.statistics import score_interval
 from baselines.games import endings_of
+from baselines.network.solution import solve
 from baselines.progress import progress_bar
 from baselines.reports import report, tables
-from baselines.search.solver import open_cells, solve
+from baselines.search.solver import open_cells
 from uttt_env.agents.asking import choose, closing_all, for_some_games
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_integer, check_seed

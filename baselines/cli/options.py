@@ -44,7 +44,8 @@ GameFile = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Export = Annotated[
-    list[Path] | None, Option(help="Also write a .json, .csv or .html report. May be repeated.")
+    list[Path] | None,
+    Option(help="Also write a report, such as .json, .csv, .html or .md. May be repeated."),
 ]
 Folder = Annotated[Path, Option(help="The folder to write to.")]
 Minutes = Annotated[float, Option(help="How long to train.")]

@@ -14,8 +14,11 @@ import baselines
 import uttt_env
 from baselines.games import profile_of
 from baselines.network.inputs import encoder_for
+from baselines.network.solver_guide import guide_for
+from baselines.search.solver import Prover, exact_scores
 from uttt_env.envs import GYMNASIUM_IDS
 from uttt_env.games.description import find_game
+from uttt_env.games.position_batch import states_of
 from uttt_env.kernels.choices import choose_by_scores
 
 _COMPILED_AGENTS = ("random", "mc:1", "mcts:2", "mcts-classic:2", "minimax:1")
@@ -71,19 +74,26 @@ def _search_around_a_model(game: str, spec: str) -> None:
     _play(game, uttt_env.make_agent(spec, model=_even_network, scores="logits"))
 
 
-def _expert(game: str) -> None:
+def _expert(game: str, name: str) -> None:
     """Before a timed search it compiles all that it may need."""
-    uttt_env.make_agent("expert:time=1ms,threads=2").act(uttt_env.position(game))
+    uttt_env.make_agent(f"{name}:time=1ms,threads=2").act(uttt_env.position(game))
 
 
 def _solver(game: str) -> None:
     moves = uttt_env.position(game).playout().moves
-    baselines.solve(uttt_env.position(game, moves[:-_PLIES_LEFT_TO_SOLVE]))
+    ending = uttt_env.position(game, moves[:-_PLIES_LEFT_TO_SOLVE])
+    baselines.solve(ending)
+    description = find_game(game)
+    if guide := guide_for(description, description.action_count):
+        prover = Prover(description, 1, np.zeros(1, np.uint8), guide)
+        prover.result(states_of(uttt_env.PositionBatch([ending])))
 
 
 def _training(game: str) -> None:
     description = find_game(game)
-    encoder_for(description).encode(description.start)
+    encoder_for(description, profile_of(game).rich_inputs is not None).encode(description.start)
+    ending = uttt_env.position(game, uttt_env.position(game).playout().moves[:-1])
+    exact_scores(description, states_of(uttt_env.PositionBatch([ending])), np.zeros(1, np.uint8))
 
 
 def parts_of(game: str) -> Iterator[tuple[str, Callable[[], None]]]:
@@ -99,5 +109,8 @@ def parts_of(game: str) -> Iterator[tuple[str, Callable[[], None]]]:
         yield "solver", functools.partial(_solver, game)
     if profile_of(game).weights:
         yield "zero", functools.partial(_play, game, "zero:2")
-        yield "expert", functools.partial(_expert, game)
+        yield "expert", functools.partial(_expert, game, "expert")
         yield "training", functools.partial(_training, game)
+    if "expert-v2" in profile_of(game).weights:
+        yield "expert-v2", functools.partial(_expert, game, "expert-v2")
+        yield "expert-v2:0", functools.partial(_play, game, "expert-v2:0")

@@ -33,7 +33,7 @@ def _cpp_of(game: Game) -> CppGame:
     return cpp
 
 
-def _not_zero(agent: AgentLike, name: str, game: str, path: Path) -> InputError:
+def _not_exportable(agent: AgentLike, problem: str, game: str, path: Path) -> InputError:
     teacher = shlex.quote(agent) if isinstance(agent, str) else "SPEC"
     commands = [
         f"uttt dataset {teacher} --game {game} --games 20000 --out runs/data",
@@ -42,8 +42,9 @@ def _not_zero(agent: AgentLike, name: str, game: str, path: Path) -> InputError:
     ]
     note = "" if isinstance(agent, str) else "\n`baselines.make_dataset` also takes an object."
     return InputError(
-        f"Only zero can be exported, not {name}. Teach zero's network to play like it, and export "
-        "that:" + "".join(f"\n  {command}" for command in commands) + note
+        f"{problem}. Teach zero's network to play like it, and export that:"
+        + "".join(f"\n  {command}" for command in commands)
+        + note
     )
 
 
@@ -54,11 +55,13 @@ def choose_player(agent: AgentLike, path: Path, game: str | None, name: str) -> 
     _cpp_of(rules)
     zero = make_agent(agent)
     if type(zero) is not ZeroAgent:  # A subclass may play in a way that the C++ does not.
-        raise _not_zero(agent, str(zero), rules.name, path)
+        raise _not_exportable(agent, f"Only zero can be exported, not {zero}", rules.name, path)
     if game is None:
         rules = zero.chosen_weights.game or rules
-    name = " ".join(printable(name).split())
-    return Player(name, zero, zero.chosen_weights.for_game(rules), _cpp_of(rules))
+    weights = zero.chosen_weights.for_game(rules)
+    if weights.is_rich:
+        raise _not_exportable(agent, "A rich network cannot be exported", rules.name, path)
+    return Player(" ".join(printable(name).split()), zero, weights, _cpp_of(rules))
 
 
 def write_player(

@@ -86,6 +86,11 @@ def input_bits(state: State) -> Any:
 
 
 @generic
+def rich_input_bits(state: State, words: Any) -> Any:
+    """`words`, which `input_bits` gave, and after them those that only the rich network has."""
+
+
+@generic
 def move_kind(state: State, words: Any, move: Bits, after: State) -> Bits:
     """A number below 1,024 for what a move does. Each kind has a learned bias on the policy."""
 

@@ -12,6 +12,16 @@ from uttt_env.games.position_batch import PositionBatch
 PositionTest: TypeAlias = Callable[[PositionBatch], np.ndarray]  # a bool for each position
 
 
+class Guidance(NamedTuple):
+    """From how many open cells the network helps `solve`, and how much beside `order_key`."""
+
+    ending_cells: int  # A smaller ending is solved sooner than the network is loaded.
+    policy_cells: int  # From here, a move's key gains `-policy_weight * log(prior)`.
+    value_cells: int  # From here, it also gains `value_weight * atanh(the opponent's value)`.
+    policy_weight: float
+    value_weight: float
+
+
 class Endings(NamedTuple):
     """What the solver can do in a game. The size of an ending is its number of open cells."""
 
@@ -24,6 +34,7 @@ class Endings(NamedTuple):
     score_step: int  # Scores are multiples of this.
     cheap_cells: int  # the size at which finding who wins takes about 1,000 nodes
     growth: float  # the factor by which each further open cell multiplies those nodes
+    guidance: Guidance | None = None
 
     @property
     def has_margins(self) -> bool:
@@ -45,6 +56,9 @@ class Inputs(NamedTuple):
 
     name: str
     planes: Sequence[Sequence[tuple[int, int | None]]]
+    # For the rich network. A pattern is a number with a digit for each of a few cells. A digit
+    # lists bits of `input_bits` that exclude each other, and is 1 if the first is on, and so on.
+    patterns: Sequence[Sequence[tuple[int, ...]]] = ()
 
 
 class CppGame(NamedTuple):
@@ -65,7 +79,8 @@ class Profile:
 
     endings: Endings | None = None
     inputs: Inputs | None = None
-    # For `zero` and `expert`, the name of a file in `baselines/network/shipped`.
+    rich_inputs: Inputs | None = None  # They begin with `inputs`, and so can start from those.
+    # For `zero` and each expert, the name of a file in `baselines/network/shipped`.
     weights: Mapping[str, str] = field(default_factory=dict)
     cpp: CppGame | None = None
     ladder: Path | None = None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from baselines.games import endings_of
 from baselines.learn.dataset import read_examples
 from baselines.learn.league_settings import LeagueSettings
 from baselines.learn.run_folder import MANIFEST, read_settings
@@ -36,7 +37,17 @@ if TYPE_CHECKING:
     from baselines.learn.learner import Learner
 
 Callback = Callable[[dict[str, float]], object]
-_IMITATION_SETTINGS = ("init", "batch_size", "learning_rate", "weight_decay", "value_weight")
+_IMITATION_SETTINGS = (
+    "init",
+    "rich",
+    "batch_size",
+    "learning_rate",
+    "soap",
+    "weight_decay",
+    "value_weight",
+)
+_BUILT_IN_SETTINGS = ("rich", "margin_weight", "solved_cells")
+_FEWEST_CELLS_FOR_MARGINS = 8
 _DEFAULTS_VERSION = {"defaults": 2}  # recorded in a run's folder
 
 
@@ -51,7 +62,24 @@ def _settings_for(model: Any, **given: Any) -> ZeroSettings:
         check_choice("setting", name, [field.name for field in dataclasses.fields(ZeroSettings)])
     if model is not None and given["hidden"] != ZeroSettings.hidden:
         raise InputError("hidden sizes the built-in network. It cannot go with a model.")
+    for name in _BUILT_IN_SETTINGS:
+        if model is not None and given.get(name):
+            raise InputError(f"{name} is for the built-in network. It cannot go with a model.")
     return ZeroSettings(**{name: value for name, value in given.items() if value is not None})
+
+
+def _check_built_in(settings: ZeroSettings) -> None:
+    game = find_game(settings.game)
+    check_network(game)
+    if settings.solved_cells:
+        check_integer("solved_cells", settings.solved_cells, 0, endings_of(game).quick_cells)
+    if settings.margin_weight and not endings_of(game).has_margins:
+        raise InputError(f"margin_weight is for games that are won by a margin, not {game.name}.")
+    if settings.margin_weight and settings.solved_cells < _FEWEST_CELLS_FOR_MARGINS:
+        raise InputError(
+            f"margin_weight needs solved_cells of {_FEWEST_CELLS_FOR_MARGINS} or more, such as 11. "
+            "A search that sees the end of the game plays only for the result."
+        )
 
 
 @contextlib.contextmanager
@@ -67,8 +95,10 @@ def _learner(
     check_function("optimizer", optimizer)
     if optimizer and {"learning_rate", "weight_decay"} & settings._changed().keys():
         raise InputError("With optimizer=, give the learning rate and weight decay to that.")
+    if optimizer and settings.soap:
+        raise InputError("soap chooses the optimiser. It cannot go with optimizer=.")
     if model is None:
-        check_network(find_game(settings.game))
+        _check_built_in(settings)
     require("torch", "train")
     from baselines.learn.learner import Learner
     from baselines.learn.module_student import module_student
@@ -219,8 +249,8 @@ def train_imitate(
     """Fit a network to a data set from `make_dataset`, holding out every tenth game.
 
     The same call resumes after the last whole epoch, and more epochs extend the run. The arguments
-    from `model` on are as in `train_zero`. Of `ZeroSettings` it takes `init`, `batch_size`,
-    `learning_rate`, `weight_decay` and `value_weight`.
+    from `model` on are as in `train_zero`. Of `ZeroSettings` it takes `init`, `rich`,
+    `batch_size`, `learning_rate`, `soap`, `weight_decay` and `value_weight`.
     """
     epochs = check_integer("epochs", epochs, 1, 100_000)
     stated, watching = _take_stated(settings, layout, scores), Watching(progress, keep, callback)

@@ -30,8 +30,8 @@ def checkpoints(
 
     For the other trainers the keys are steps, or epochs. `keep=` says how many a run keeps.
 
-    model: the run's module, or its name as the trainer took it. Each agent gets a copy, with the
-        weights of its time. Without this, a module plays through its ONNX exports
+    model: the run's module, or its name as the trainer took it. Each agent gets a copy, with that
+        checkpoint's weights. Without this, a module plays through its ONNX exports
     simulations: how many each agent searches for a move; 0 plays the policy alone
     """
     folder = Path(out).expanduser()

@@ -9,11 +9,21 @@ from torch import nn
 from torch.nn import functional
 
 from baselines.network.inputs import KINDS, encoder_for
-from baselines.network.kernel import HIDDEN_LIMIT, LEAK, VIEWS
-from baselines.network.weights import SECOND, Weights
+from baselines.network.kernel import HIDDEN_LIMIT, LEAK, VIEWS, WEIGHT_LIMIT
+from baselines.network.rich_kernel import (
+    EXTRAS,
+    LOG_SUM_SCALE,
+    PATTERN_SCALE,
+    PATTERN_WIDTH,
+    SECOND,
+)
+from baselines.network.weights import Weights
 from uttt_env.games.description import Game
 
 _ILLEGAL_LOGIT = -1e4
+_COLUMNS_AT_ONCE = 64  # of a table, so that they stay in the CPU's cache while its rows are summed
+_KIND_GAIN = 4.0  # A kind's row is seldom used, so its parameters count this many times over.
+_STORED_SCALES = {"patterns": PATTERN_SCALE, "kind_effects": _KIND_GAIN}
 
 
 def _sum_rows(chosen: np.ndarray, table: torch.Tensor) -> torch.Tensor:
@@ -21,7 +31,9 @@ def _sum_rows(chosen: np.ndarray, table: torch.Tensor) -> torch.Tensor:
     rows, columns = np.divmod(np.flatnonzero(chosen), chosen.shape[1])
     starts = np.searchsorted(rows, np.arange(len(chosen)))
     indices, offsets = (torch.from_numpy(array).to(table.device) for array in (columns, starts))
-    return functional.embedding_bag(indices, table.detach(), offsets, mode="sum")
+    blocks = table.detach().split(_COLUMNS_AT_ONCE, dim=1)
+    sums = [functional.embedding_bag(indices, b.contiguous(), offsets, mode="sum") for b in blocks]
+    return torch.cat(sums, dim=1)
 
 
 class _FirstLayer(torch.autograd.Function):
@@ -48,36 +60,74 @@ def _in_every_view(table: torch.Tensor, images: np.ndarray) -> torch.Tensor:
 class Network(nn.Module):
     """The views share their weights, so what it learns of a position holds in every symmetry."""
 
-    def __init__(self, game: Game, hidden: int) -> None:
+    def __init__(self, game: Game, hidden: int, is_rich: bool = False) -> None:
         super().__init__()
-        self.game, inputs = game, encoder_for(game).size
-        self.first = nn.Parameter(torch.empty(inputs, hidden).uniform_(-0.04, 0.04))
+        self.game, self.encoder = game, encoder_for(game, is_rich)
+        self.first = nn.Parameter(torch.empty(self.encoder.size, hidden).uniform_(-0.04, 0.04))
         self.policy = nn.Parameter(torch.empty(game.action_count, hidden).uniform_(-0.03, 0.03))
         self.second = nn.Linear(hidden, SECOND)
         self.value = nn.Linear(SECOND, 1)
         self.kind_bias = nn.Parameter(torch.zeros(KINDS))
         with torch.no_grad():
             self.second.weight /= math.sqrt(VIEWS)  # Its inputs are sums over the views.
+        if self.encoder.is_rich:
+            self.patterns = nn.Parameter(torch.zeros(self.encoder.pattern_rows, PATTERN_WIDTH))
+            self.kind_effects = nn.Parameter(torch.zeros(KINDS, SECOND))
+            self.extra_weights = nn.Parameter(torch.zeros(EXTRAS, SECOND))
+            nn.init.normal_(self.extra_weights[:PATTERN_WIDTH], std=0.3)
 
     def copy_from(self, weights: Weights) -> None:
         """Compute what `weights` do. Any further units keep their inputs, but count for nothing."""
-        for name, tensor in self.state_dict().items():
-            source = torch.tensor(weights.tensors[name])
-            if name != "first":
+        own = self.state_dict()
+        for name, array in weights.tensors.items():
+            source, tensor = torch.tensor(array) / _STORED_SCALES.get(name, 1), own[name]
+            if name == "first":  # Inputs that only the rich network has come before the bias.
+                more = torch.zeros(len(tensor) - len(source), weights.hidden)
+                source = torch.cat([source[:-1], more, source[-1:]])
+            else:
                 tensor.zero_()
             tensor[..., : source.shape[-1]] = source
 
     def weights(self) -> Weights:
-        return Weights(self.game, {k: t.cpu().numpy().copy() for k, t in self.state_dict().items()})
+        tensors = {
+            name: (tensor * _STORED_SCALES.get(name, 1)).cpu().numpy()
+            for name, tensor in self.state_dict().items()
+        }
+        if self.encoder.is_rich:
+            tensors["patterns"] = tensors["patterns"].round().astype(np.int8)
+        return Weights(self.game, tensors)
+
+    def clamp_weights(self) -> None:
+        """Keep them within the range of the integer network."""
+        for name, tensor in self.state_dict().items():
+            limit = (127 if name == "patterns" else WEIGHT_LIMIT) / _STORED_SCALES.get(name, 1)
+            tensor.clamp_(-limit, limit)
 
     def forward(self, states: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         """Logits (batch, actions), masked, and the value before its tanh (batch,)."""
-        encoder = encoder_for(self.game)
-        inputs, kinds = encoder.encode(states)
-        hidden = _FirstLayer.apply(inputs, _in_every_view(self.first, encoder.images))
+        inputs, kinds = self.encoder.encode(states)
+        hidden = _FirstLayer.apply(inputs, _in_every_view(self.first, self.encoder.images))
         logits = hidden @ _in_every_view(self.policy, self.game.symmetries.T).T
         biases = functional.pad(self.kind_bias, (0, 1), value=_ILLEGAL_LOGIT)
         bias = biases.index_select(0, torch.from_numpy(kinds.ravel()).to(biases.device))
+        logits = logits + bias.view_as(logits)
         second = self.second(hidden.view(len(states), VIEWS, -1).sum(1))
-        value = self.value(functional.leaky_relu(second, LEAK)).squeeze(1)
-        return logits + bias.view_as(logits), value
+        if self.encoder.is_rich:
+            second = second + self._rich_terms(inputs, kinds, logits)
+        return logits, self.value(functional.leaky_relu(second, LEAK)).squeeze(1)
+
+    def _rich_terms(
+        self, inputs: np.ndarray, kinds: np.ndarray, logits: torch.Tensor
+    ) -> torch.Tensor:
+        """What `network.rich_kernel` adds to the second layer."""
+        steps = torch.from_numpy(self.encoder.pattern_steps).float()
+        rows = (torch.from_numpy(inputs).float() @ steps).long()
+        rows += torch.from_numpy(self.encoder.pattern_starts)
+        found = self.patterns.index_select(0, rows.ravel().to(logits.device))
+        patterns = found.view(*rows.shape, PATTERN_WIDTH).sum(1)
+        policy = logits.detach().softmax(1)
+        sizes = torch.stack([logits.logsumexp(1) * LOG_SUM_SCALE, policy.amax(1)], dim=1)
+        shares = policy.new_zeros(len(policy), KINDS + 1)
+        shares.scatter_add_(1, torch.from_numpy(kinds).to(policy.device), policy)
+        effects = shares[:, :KINDS] @ self.kind_effects * _KIND_GAIN
+        return torch.cat([patterns, sizes], dim=1) @ self.extra_weights + effects

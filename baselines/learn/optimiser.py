@@ -1,4 +1,4 @@
-"""The optimiser of `train_zero` and `train_imitate`: AdamW on a cosine schedule, or the user's."""
+"""The optimiser of `train_zero` and `train_imitate`: AdamW, SOAP or the user's own."""
 
 import contextlib
 import copy
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from baselines.learn.settings import ZeroSettings
+from baselines.learn.soap import Soap
 from uttt_env.errors import InputError, shown
 
 _WARM_UP_STEPS = 100
@@ -28,11 +29,13 @@ class Optimiser:
         self._peak_rate = settings.learning_rate if make is None else None
         self._rate_share = 0.0
         parameters = list(self._parameters.values())
-        if make is None:
-            options: dict[str, Any] = {"betas": (0.9, 0.98), "weight_decay": settings.weight_decay}
-            made: Any = torch.optim.AdamW(parameters, **options, fused=can_fuse(network))
-        else:
+        if make is not None:
             made = make(parameters)
+        elif settings.soap:
+            made = Soap(parameters, settings.weight_decay)
+        else:
+            options: dict[str, Any] = {"betas": (0.9, 0.98), "weight_decay": settings.weight_decay}
+            made = torch.optim.AdamW(parameters, **options, fused=can_fuse(network))
         is_pair = isinstance(made, tuple | list) and len(made) == 2
         self._scheduler: Any
         self._optimiser, self._scheduler = made if is_pair else (made, None)

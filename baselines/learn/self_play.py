@@ -6,17 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.agents.mcts import MctsAgent
-from baselines.agents.zero import ZeroAgent
 from baselines.arena.game_loop import Turns, play_games
+from baselines.games import endings_of
 from baselines.learn.examples import Examples, join, starting_states
+from baselines.learn.margins import value_of_margins, winning_margins
 from baselines.learn.settings import ZeroSettings
-from baselines.network.weights import Weights
 from baselines.search.agent import SearchAgent, search_all
-from baselines.search.tree import Findings
 from uttt_env.agents.asking import choose, for_some_games
 from uttt_env.agents.base import BatchAgent, Choices
 from uttt_env.agents.random import RandomAgent
-from uttt_env.agents.scores import sample_rows, softmax
+from uttt_env.agents.scores import sample_rows
 from uttt_env.games.description import Game
 from uttt_env.games.position_batch import (
     PositionBatch,
@@ -28,36 +27,6 @@ from uttt_env.games.position_batch import (
 
 RANDOM, SAMPLED, MCTS, BEST = -1, -2, -3, -4  # ways to choose a move that is not given
 _MCTS_SIMULATIONS = 100
-_EXPLORATION = 0.9  # more than is best for winning
-
-
-class SelfPlayAgent(ZeroAgent):
-    """Tries every move once, and teaches its priors tilted towards the values that it found.
-
-    With few simulations that says more than the visit counts do (Danihelka et al. 2022). With no
-    `value_sharpness`, it teaches the visit counts.
-    """
-
-    first_play_reduction = 0.1
-    prior_exponent = 1.0
-    explores = True
-
-    def __init__(self, simulations: int, weights: Weights, value_sharpness: float | None) -> None:
-        super().__init__(simulations, weights=weights, c=_EXPLORATION)
-        self._value_sharpness = value_sharpness
-
-    def policy_targets(self, findings: Findings) -> np.ndarray:
-        if self._value_sharpness is None:
-            return super().policy_targets(findings)
-        # A move stays untried if there are too many, or if another wins at once.
-        values = np.where(
-            np.isnan(findings.values),
-            np.nanmin(findings.values, axis=1, keepdims=True),
-            findings.values,
-        )
-        proofs = np.where(findings.is_proven, 2 * findings.values - 1, 0)
-        scores = np.log(findings.priors + 1e-30) + self._value_sharpness * (values + proofs)
-        return softmax(np.where(findings.priors > 0, scores, -np.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +40,7 @@ class Script:
     moves: np.ndarray  # (games, max_plies) int8: an action, or a way to choose one
     trace_decay: float = ZeroSettings.trace_decay
     target_exponent: float = 1.0
+    margin_weight: float = 0.0
 
 
 class Lesson(NamedTuple):
@@ -131,7 +101,10 @@ def _play(script: Script, teacher: BatchAgent) -> Examples:
     lengths, plies = arrays_of(ends).plies.astype(np.int64), np.arange(game.max_plies)
     for_starter = np.select([ends.winners < 0, ends.winners == starts.to_move], [0, 1], -1)
     results = (for_starter[:, None] * (1 - 2 * (plies % 2))).astype(np.int8)
-    kept = plies < lengths[:, None]
+    kept, outcomes = plies < lengths[:, None], results
+    if script.margin_weight:
+        margins = results * winning_margins(game, states_of(ends))[:, None]
+        outcomes = value_of_margins(margins, endings_of(game), script.margin_weight)
     return Examples(
         game=game,
         boards=np.array(script.boards),
@@ -139,7 +112,7 @@ def _play(script: Script, teacher: BatchAgent) -> Examples:
         actions=arrays_of(ends).moves[kept],
         policies=policies[kept],
         results=results[kept],
-        values=value_targets(values, results, was_best, kept, script.trace_decay)[kept],
+        values=value_targets(values, outcomes, was_best, kept, script.trace_decay)[kept],
         states=states[kept],
         ends=np.repeat(states_of(ends), lengths, axis=0),
         root_values=values[kept].astype(np.float32),

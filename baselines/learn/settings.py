@@ -8,7 +8,15 @@ from typing import Any
 
 from baselines.network.kernel import BLOCK
 from baselines.network.weights import MAX_HIDDEN
-from uttt_env.errors import InputError, check_choice, check_integer, check_number, check_seed, shown
+from uttt_env.errors import (
+    InputError,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    check_seed,
+    shown,
+)
 from uttt_env.games.description import find_game
 
 GUMBEL, PUCT = SEARCHES = "gumbel", "puct"
@@ -36,6 +44,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "value_sharpness": (0.0, 1000.0),
     "target_exponent": (0.01, 10.0),
     "trace_decay": (0.0, 1.0),
+    "margin_weight": (0.0, 1.0),
+    "solved_cells": (0, 81),
     "replay_capacity": (1000, 100_000_000),
     "replay_share": (0.001, 1.0),
     "ratings": (0, 1000),
@@ -90,15 +100,19 @@ class ZeroSettings:
     seed: int = 0
     """Fixes the games of each round, and the first weights of a network that is made here."""
     hidden: int = 128
-    """Units in the built-in network's first layer: a multiple of 128. A wider `init` wins."""
+    """Units in the built-in network's first layer: a multiple of 128. If `init` is wider, its
+    width is used."""
+    rich: bool = False
+    """Whether the built-in network has the further inputs and the pattern tables of `expert-v2`.
+    It is stronger, but cannot be exported. A rich `init` makes the network rich."""
     init: str | os.PathLike[str] | None = None
     """Weights to start from, such as those that `train_imitate` leaves."""
 
     search: str = GUMBEL
-    """With "gumbel", the policy's target is as `value_sharpness` says. With "puct" it is the
-    shares of the search's visits, as in AlphaZero, and `simulations` is 50 by default."""
+    """What the policy learns from: "gumbel" for the search's values of the moves, or "puct" for
+    its visit counts, as in AlphaZero. With "puct", `simulations` is 50 by default."""
     simulations: int = 40
-    """How many for each move of self-play."""
+    """Simulations for each move of self-play."""
     games_per_round: int = 512
     """Games between updates of the network that plays. This default grows to give each worker 64,
     and shrinks with over 100 simulations, or to a twentieth of a small budget of `games`."""
@@ -110,27 +124,37 @@ class ZeroSettings:
     """In this share of the games, one side plays those plies as `mcts:100` does. Self-play alone
     never meets such greedy play, and in Othello learns to keep so few discs that it loses all."""
     value_sharpness: float = 20.0
-    """The policy target is the prior, with this times each move's score added to its logit."""
+    """The policy target is `softmax(log(prior) + value_sharpness * value)`, for each move's value
+    in the search, from 0 to 1."""
     target_exponent: float = 1.0
-    """The policy target is raised to this power. A target that builds on the prior grows sharper
-    with every round, until neither self-play nor a search tries other moves. Below 1 it stops."""
+    """The policy target is raised to this power. Below 1 that flattens it, which keeps the policy
+    from collapsing onto one move, round by round."""
     trace_decay: float = 0.8
-    """The value target goes this share of the way from a search's value to the next position's
-    target. 1 would be the game's result, and 0 the search's value."""
+    """The lambda of the TD(lambda) value target: 1 is the game's result, 0 the search's value."""
+    margin_weight: float = 0.0
+    """In Othello, the share of the built-in network's value that goes to the final lead in discs,
+    in place of the result. A game that is already decided then still teaches it something.
+    It needs `solved_cells` of 8 or more."""
+    solved_cells: int = 0
+    """The built-in network's self-play solves endings of up to so many open cells exactly, in place
+    of searching them. The limit is 14 in Othello and 22 in UTTT."""
 
     replay_capacity: int = 1_500_000
     """The most positions that are kept to train on, at about 280 bytes each."""
     replay_share: float = 1 / 3
-    """Training draws on this latest share of all positions, as older ones are much weaker."""
+    """The replay buffer is this fraction of all positions so far: the newest ones."""
     reuse: float = 1.5
     """How often each position is trained on, on average. A module sees a random symmetry of it."""
     batch_size: int = 512
-    """Positions in one step of AdamW."""
+    """Positions in one step of the optimiser."""
     learning_rate: float = 0.003
     """At the start. It falls along a cosine to a fiftieth of this. With `init`, `train_zero`
     starts at 0.0002 by default."""
+    soap: bool = False
+    """Whether to step with SOAP in place of AdamW. A step costs more, and learns more. It changes
+    only the steps of weight matrices, and not those of biases or convolutions."""
     weight_decay: float = 0.03
-    """AdamW's."""
+    """The optimiser's weight decay."""
     value_weight: float = 3.0
     """How much the value's loss counts beside the policy's."""
 
@@ -145,6 +169,8 @@ class ZeroSettings:
             "minutes": check_minutes(self.minutes),
             "seed": check_seed(self.seed),
             "hidden": check_hidden(self.hidden),
+            "rich": check_flag("rich", self.rich),
+            "soap": check_flag("soap", self.soap),
         }
         check_choice("search", self.search, SEARCHES)
         if self.games is not None:

@@ -13,12 +13,12 @@ from torch import Tensor, nn
 from baselines.agents.zero import ZeroAgent
 from baselines.learn.arrays import Columns, as_arrays
 from baselines.learn.integer_network import Network
+from baselines.learn.margins import result_scale
 from baselines.learn.run import Curve, Run
 from baselines.learn.seeding import seeded
-from baselines.learn.self_play import SelfPlayAgent
-from baselines.learn.settings import PUCT, ZeroSettings
+from baselines.learn.settings import ZeroSettings
+from baselines.learn.teacher import SelfPlayAgent
 from baselines.models.torch_modes import keeping_modes
-from baselines.network.kernel import WEIGHT_LIMIT
 from baselines.network.weights import load_weights
 from baselines.ratings.ladder import shipped_ladder
 from baselines.ratings.rating import place
@@ -166,10 +166,14 @@ class IntegerStudent(Student):
             raise InputError(
                 f"{settings.init} was trained for {start.game.name}, not {settings.game}."
             )
+        hidden = max(settings.hidden, start.hidden if start else 0)
         with seeded(settings.seed):
-            self.network = Network(self.game, max(settings.hidden, start.hidden if start else 0))
+            self.network = Network(
+                self.game, hidden, settings.rich or bool(start and start.is_rich)
+            )
+        self._value_scale = result_scale(settings.margin_weight)
         if start:
-            self.network.copy_from(start)
+            self.network.copy_from(start.with_value_scaled(1 / self._value_scale))
         heads = Heads(Head("policy", SCORES), Head("value", VALUE), output_count=2)
         self.contract = Contract(self.game, CHANNELS_LAST, heads, SIGNED)
         self.identity = {"init": start and start.digest}
@@ -185,16 +189,13 @@ class IntegerStudent(Student):
         return self.as_batch(arrays), forward
 
     def after_step(self) -> None:
-        with torch.no_grad():
-            for parameter in self.network.parameters():
-                parameter.clamp_(-WEIGHT_LIMIT, WEIGHT_LIMIT)  # the range of the integer network
+        self.network.clamp_weights()
 
     def policy_agent(self) -> BatchAgent:
         return ZeroAgent(0, weights=self.network.weights())
 
     def teacher(self, settings: ZeroSettings, games: int, is_remote: bool) -> BatchAgent:
-        sharpness = None if settings.search == PUCT else settings.value_sharpness
-        return SelfPlayAgent(settings.simulations, self.network.weights(), sharpness)
+        return SelfPlayAgent(self.network.weights(), settings, games)
 
     def write_weights(self, path: Path) -> None:
-        self.network.weights().save(path)
+        self.network.weights().with_value_scaled(self._value_scale).save(path)

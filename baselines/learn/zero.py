@@ -105,6 +105,7 @@ def _script(
         moves=moves,
         trace_decay=settings.trace_decay,
         target_exponent=settings.target_exponent,
+        margin_weight=settings.margin_weight,
     )
 
 

@@ -64,14 +64,15 @@ class IntegerNetwork(NamedTuple):
     second: Array  # (second, hidden) int16
     second_bias: Array  # (second,) float32
     value: Array  # (second + 1,) float32: weights, then the bias
-    seen: Array  # (words, slots) uint64: the inputs of the last few positions, at most 256
-    sums: Array  # (slots, VIEWS, hidden) int16: the bias, plus the rows of those inputs
+    placed: Array  # (words,) uint64: the inputs that have a place, and so differ between views
+    seen: Array  # (words, slots) uint64: those inputs of the last few positions, at most 256
+    sums: Array  # (slots, VIEWS, hidden) int16: the rows of those inputs, summed
     oldest: Array  # (1,) uint64: the slot to fill next
-    changes: Array  # (bits,) uint64, scratch: the bits that came on, then those that went off
+    changes: Array  # (bits,) uint64, scratch: bits that came on, went off, and have no place
     hidden: Array  # (VIEWS + 1, hidden) int16, scratch, with 256 for 1.0: each view, then the sum
     prior_exponent: float  # The priors are the policy to this power. Below 1, it flattens them.
     prove: bool  # whether to look for moves that win by force within three plies
-    explore: bool  # for self-play: try every root move once, and flatten the root's priors
+    explore: bool  # whether to call `explore_root`
 
 
 @inline
@@ -88,28 +89,35 @@ def _nearest(net: IntegerNetwork, words: Any) -> Bits:
     """The remembered position that differs in the fewest inputs."""
     best, slots = ~ZERO, u64(net.seen.shape[1])
     for start in range(ZERO, slots, u64(SCAN)):
-        distances = popcount_lanes(load_vector(net.seen, start, SCAN) ^ words[0])
+        distances = popcount_lanes(load_vector(net.seen, start, SCAN) ^ words[0] & net.placed[0])
         for place in range(1, len(words)):
             seen = load_vector(net.seen, u64(place) * slots + start, SCAN)
-            distances += popcount_lanes(seen ^ words[place])
+            distances += popcount_lanes(seen ^ words[place] & net.placed[place])
         numbers = load_vector(_SCAN_LANES, 0, SCAN) + start
         best = min(best, reduce_min(distances << u64(8) | numbers))
     return best & u64(255)
 
 
 @inline
-def _fill_hidden(net: IntegerNetwork, words: Any) -> None:
+def fill_hidden(net: IntegerNetwork, words: Any) -> None:
     """Update the sums of the nearest remembered position, and keep them in place of the oldest."""
     width, added = u64(net.hidden.shape[1]), ZERO
     near, slot = _nearest(net, words), net.oldest[0]
     net.oldest[0] = (slot + ONE) % u64(net.seen.shape[1])
     for place in range(len(words)):
-        added = _list_changes(net, words[place] & ~net.seen[place, near], place, added)
+        came_on = words[place] & net.placed[place] & ~net.seen[place, near]
+        added = _list_changes(net, came_on, place, added)
     changed = added
     for place in range(len(words)):
         changed = _list_changes(net, net.seen[place, near] & ~words[place], place, changed)
-        net.seen[place, slot] = words[place]
+        net.seen[place, slot] = words[place] & net.placed[place]
+    listed = changed
+    for place in range(len(words)):
+        listed = _list_changes(net, words[place] & ~net.placed[place], place, listed)
     for start in range(ZERO, width, u64(BLOCK)):
+        common = load_vector(net.first, u64(len(net.first) - 1) * width + start, BLOCK)
+        for i in range(changed, listed):
+            common += load_vector(net.first, net.first_rows[net.changes[i], 0] + start, BLOCK)
         for view in range(u64(VIEWS)):
             total = load_vector(net.sums, (near * u64(VIEWS) + view) * width + start, BLOCK)
             for i in range(added):
@@ -117,7 +125,7 @@ def _fill_hidden(net: IntegerNetwork, words: Any) -> None:
             for i in range(added, changed):
                 total -= load_vector(net.first, net.first_rows[net.changes[i], view] + start, BLOCK)
             store_vector(net.sums, (slot * u64(VIEWS) + view) * width + start, total)
-            level = clip(total, 0, _CEILING) << 3  # 2**12 for 1.0, so its square has 2**8
+            level = clip(total + common, 0, _CEILING) << 3  # 2**12 for 1.0; its square has 2**8
             store_vector(net.hidden, view * width + start, multiply_high(level, level))
         total = load_vector(net.hidden, start, BLOCK)
         for view in range(ONE, u64(VIEWS)):
@@ -138,7 +146,7 @@ def _products(net: IntegerNetwork, weights: Array, row: Index, view: Index) -> A
 
 
 @inline
-def _logit(net: IntegerNetwork, action: Bits) -> Real:
+def logit(net: IntegerNetwork, action: Bits) -> Real:
     sums = _products(net, net.policy, net.policy_rows[action, 0], 0)
     for view in range(1, VIEWS):
         sums += _products(net, net.policy, net.policy_rows[action, view], view)
@@ -146,12 +154,12 @@ def _logit(net: IntegerNetwork, action: Bits) -> Real:
 
 
 @inline
-def _value(net: IntegerNetwork) -> Real:
+def value(net: IntegerNetwork, biases: Array) -> Real:
     count, width = net.second.shape
     total = net.value[count]
     for unit in range(count):
         level = np.float32(reduce_sum(_products(net, net.second, unit * width, VIEWS))) * _UNSCALE
-        level += net.second_bias[unit]
+        level += biases[unit]
         total += max(level, level * np.float32(LEAK)) * net.value[unit]
     return np.float32(math.tanh(total))
 
@@ -168,7 +176,7 @@ def _can_win_at_once(state: State) -> bool:
 
 
 @inline
-def _is_lost_at_once(state: State) -> bool:
+def is_lost_at_once(state: State) -> bool:
     """Whether the mover has lost, or is cornered and each move lets the opponent win at once.
 
     Such traps, like Othello's early wipe-outs, are too rare for the policy to learn to look for.
@@ -184,33 +192,42 @@ def _is_lost_at_once(state: State) -> bool:
 
 
 @inline
+def explore_root(pool: tree.Tree, index: Bits) -> None:
+    """For self-play: flatten a root's priors, and have each of its moves tried once."""
+    first, total = u64(pool.nodes[index].first), np.float32(0)
+    end = first + u64(pool.nodes[index].children)
+    for child in range(first, end):
+        pool.weights[child] = pool.nodes[child].prior ** np.float32(_EXPLORING_EXPONENT)
+        total += pool.weights[child]
+    for child in range(first, end):
+        pool.nodes[child].prior = pool.weights[child] = pool.weights[child] / total
+        pool.values[child] = tree.TRY_FIRST
+
+
+@inline
 def _set_priors(
     net: IntegerNetwork, pool: tree.Tree, index: Bits, state: State, words: Any, is_root: bool
 ) -> None:
     parent = pool.nodes[index]
     first, end = u64(parent.first), u64(parent.first) + u64(parent.children)
-    exploring = net.explore and is_root
     top = np.float32(-1e30)
     for child in range(first, end):
         node = pool.nodes[child]
         move = u64(node.move)
         after = play(state, move)
-        node.prior = _logit(net, u64(action_of(state, move)))
+        node.prior = logit(net, u64(action_of(state, move)))
         node.prior += net.kind_bias[move_kind(state, words, move, after)]
         top = max(top, node.prior)
-        if net.prove and _is_lost_at_once(after):
+        if net.prove and is_lost_at_once(after):
             node.proof, parent.proof = tree.WIN, tree.LOSS
-    total, exponent = (
-        np.float32(0),
-        np.float32(_EXPLORING_EXPONENT if exploring else net.prior_exponent),
-    )
+    total, exponent = np.float32(0), np.float32(net.prior_exponent)
     for child in range(first, end):
         pool.weights[child] = math.exp((pool.nodes[child].prior - top) * exponent)
         total += pool.weights[child]
     for child in range(first, end):
         pool.nodes[child].prior = pool.weights[child] = pool.weights[child] / total
-        if exploring:
-            pool.values[child] = tree.TRY_FIRST
+    if net.explore and is_root:
+        explore_root(pool, index)
 
 
 @evaluate.register(IntegerNetwork)
@@ -223,12 +240,21 @@ def _evaluate(
         live &= live - ONE
         state, depth = load(like, leaves.states, slot), pool.depths[slot]
         index, words = u64(pool.paths[slot, depth]), input_bits(state)
-        _fill_hidden(net, words)
-        value = _value(net)
-        leaves.outcomes[slot] = -value if mover(state) else value
+        fill_hidden(net, words)
+        estimate = value(net, net.second_bias)
+        leaves.outcomes[slot] = -estimate if mover(state) else estimate
         stream = derive(leaves.streams[slot], 0)
-        tree.expand(rule, pool, index, state, stream, parent_value=0.5 + value / 2)
+        tree.expand(rule, pool, index, state, stream, parent_value=0.5 + estimate / 2)
         _set_priors(net, pool, index, state, words, is_root=depth == 0)
+
+
+@inline
+def set_inputs(words: Any, input_of: Array, inputs: Array, row: Index) -> None:
+    for place in range(len(words)):
+        word = words[place]
+        while word:
+            inputs[row, input_of[u64(64 * place) + lowest_bit(word)]] = 1
+            word &= word - ONE
 
 
 @game_kernel
@@ -237,11 +263,7 @@ def encode(states: Array, input_of: Array, inputs: Array, kinds: Array) -> None:
     for row in range(len(states)):
         state = load(GAME, states, row)
         words, moves = input_bits(state), legal_moves(state)
-        for place in range(len(words)):
-            word = words[place]
-            while word:
-                inputs[row, input_of[u64(64 * place) + lowest_bit(word)]] = 1
-                word &= word - ONE
+        set_inputs(words, input_of, inputs, row)
         for _ in range(move_count(state)):
             move, moves = pop_move(moves)
             kind = move_kind(state, words, move, play(state, move))

@@ -2,46 +2,64 @@
 
 import functools
 import hashlib
-import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
 from baselines.games import profile_of
-from baselines.network import kernel
-from baselines.network.inputs import KINDS, check_network, encoder_for
+from baselines.network import kernel, rich_kernel
+from baselines.network.inputs import KINDS, Encoder, check_network, encoder_for
+from baselines.network.rich_kernel import SECOND, RichNetwork
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
 from uttt_env.games.description import Game, find_game
 from uttt_env.kernels.lanes import has_wide_vectors
 
-FORMAT, VERSION = "uttt-env weights", 1
-SECOND = 32  # units in the value head's own layer
+FORMAT, VERSION = "uttt-env weights", 2  # Only a rich network needs version 2.
 MAX_HIDDEN = 2048
 _MAX_BYTES = 64 * 2**20
+_LARGEST_CACHE = 2**21  # rows of 64 bytes
 _SHIPPED = Path(__file__).with_name("shipped")
 
 
-def tensor_shapes(game: Game, hidden: int) -> dict[str, tuple[int, ...]]:
-    return {
-        "first": (encoder_for(game).size, hidden),
-        "policy": (game.action_count, hidden),
+def tensor_shapes(encoder: Encoder, hidden: int) -> dict[str, tuple[int, ...]]:
+    shapes: dict[str, tuple[int, ...]] = {
+        "first": (encoder.size, hidden),
+        "policy": (encoder.game.action_count, hidden),
         "second.weight": (SECOND, hidden),
         "second.bias": (SECOND,),
         "value.weight": (1, SECOND),
         "value.bias": (1,),
         "kind_bias": (KINDS,),
     }
+    if encoder.is_rich:
+        shapes["patterns"] = encoder.pattern_rows, rich_kernel.PATTERN_WIDTH
+        shapes["extra_weights"] = rich_kernel.EXTRAS, SECOND
+        shapes["kind_effects"] = KINDS, SECOND
+    return shapes
 
 
 @dataclass(frozen=True, eq=False)
 class Weights:
     game: Game
-    tensors: dict[str, np.ndarray]  # float32, named and shaped as in `tensor_shapes`
+    tensors: dict[str, np.ndarray]  # as in `tensor_shapes`: float32, and the patterns int8
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle may also hold cached tables, in the layout of the release that wrote it."""
+        vars(self).update(game=state["game"], tensors=state["tensors"])
+
+    @property
+    def is_rich(self) -> bool:
+        return "patterns" in self.tensors
+
+    @property
+    def encoder(self) -> Encoder:
+        return encoder_for(self.game, self.is_rich)
 
     @property
     def hidden(self) -> int:
@@ -55,7 +73,7 @@ class Weights:
     @functools.cached_property
     def _quantised(self) -> dict[str, np.ndarray]:
         """The fields of an `IntegerNetwork` that all threads share."""
-        tensors, encoder = self.tensors, encoder_for(self.game)
+        tensors, encoder = self.tensors, self.encoder
         images = np.zeros((encoder.bits.max() + 1, kernel.VIEWS), np.int64)
         images[encoder.bits] = encoder.images[:-1]
         return {
@@ -67,20 +85,62 @@ class Weights:
             "second": _quantise(tensors["second.weight"], kernel.OUTPUT_SCALE),
             "second_bias": tensors["second.bias"],
             "value": np.append(tensors["value.weight"], tensors["value.bias"]),
+            "placed": encoder.words_of(encoder.is_placed),
         }
 
-    def evaluator(self, prior_exponent: float, prove: bool, explore: bool) -> kernel.IntegerNetwork:
-        """The network for the searches of one thread."""
+    @functools.cached_property
+    def _rich_tables(self) -> dict[str, np.ndarray]:
+        """The fields of a `RichNetwork` that all threads share."""
+        encoder = self.encoder
+        steps = _aligned_int16((encoder.bits.max() + 1, rich_kernel.PATTERN_LANES)).view(np.uint16)
+        steps[encoder.bits, : len(encoder.pattern_starts)] = encoder.pattern_steps[:-1]
+        return {
+            "pattern_bits": encoder.words_of(encoder.pattern_steps[:-1].sum(axis=1) > 0),
+            "pattern_steps": steps,
+            "pattern_starts": encoder.pattern_starts.astype(np.uint32),
+            "patterns": _quantise(self.tensors["patterns"], 1),
+            "extra_weights": self.tensors["extra_weights"],
+            "kind_effects": self.tensors["kind_effects"],
+        }
+
+    def evaluator(
+        self, prior_exponent: float, prove: bool, explore: bool, cache: np.ndarray | None = None
+    ) -> kernel.IntegerNetwork | RichNetwork:
+        """The network for the searches of one thread.
+
+        cache: from `new_cache`, for a rich network. All who share it must give the same arguments.
+        """
+        base = self._base_evaluator(prior_exponent, prove, explore)
+        if not self.is_rich:
+            return base
+        actions = self.game.action_count
+        outputs = np.zeros(rich_kernel.ROW_WORDS + actions, np.uint64)
+        return RichNetwork(
+            base=base,
+            **self._rich_tables,
+            cache=new_cache(1) if cache is None else cache,
+            rows=np.zeros(rich_kernel.PATTERN_LANES, np.uint16),
+            pattern_sum=np.zeros(rich_kernel.PATTERN_WIDTH, np.int16),
+            levels=np.zeros(SECOND, np.float32),
+            kinds=np.zeros(actions, np.uint16),
+            logits=np.zeros(actions, np.float32),
+            place_of=np.zeros(256, np.uint8),
+            outputs=outputs,
+            value=outputs.view(np.float32)[2:3],
+            priors=outputs.view(np.uint16)[6:],
+        )
+
+    def _base_evaluator(
+        self, prior_exponent: float, prove: bool, explore: bool
+    ) -> kernel.IntegerNetwork:
         bits = len(self._quantised["first_rows"])
         # Each slot keeps a position's first layer, to update from. They must fit the L2 cache,
         # which is larger in CPUs with wide vectors.
         slots = kernel.SCAN * (2 if has_wide_vectors() else 1)
-        sums = _aligned_int16((slots, kernel.VIEWS, self.hidden))
-        sums[:] = self._quantised["first"][-1]
         return kernel.IntegerNetwork(
             **self._quantised,
-            seen=np.zeros((math.ceil(bits / 64), slots), np.uint64),
-            sums=sums,
+            seen=np.zeros((len(self._quantised["placed"]), slots), np.uint64),
+            sums=_aligned_int16((slots, kernel.VIEWS, self.hidden)),
             oldest=np.zeros(1, np.uint64),
             changes=np.empty(bits, np.uint64),
             hidden=_aligned_int16((kernel.VIEWS + 1, self.hidden)),
@@ -89,10 +149,26 @@ class Weights:
             explore=explore,
         )
 
+    def with_value_scaled(self, factor: float) -> "Weights":
+        """The same network, with its value multiplied by `factor` before the tanh."""
+        limit = kernel.WEIGHT_LIMIT
+        scaled = {
+            name: np.clip(self.tensors[name] * np.float32(factor), -limit, limit)
+            for name in ("value.weight", "value.bias")
+        }
+        return Weights(self.game, self.tensors | scaled)
+
     def save(self, path: Path) -> None:
-        metadata = {"format": FORMAT, "version": str(VERSION), "game": self.game.name}
-        metadata["inputs"] = encoder_for(self.game).name
+        version = VERSION if self.is_rich else 1
+        metadata = {"format": FORMAT, "version": str(version), "game": self.game.name}
+        metadata["inputs"] = self.encoder.name
         write_atomically(path, safetensors.numpy.save(self.tensors, metadata))
+
+
+def new_cache(positions: int) -> np.ndarray:
+    """Room for a rich network's outputs in about so many positions."""
+    rows = min(2 ** positions.bit_length(), _LARGEST_CACHE)
+    return _aligned_int16((rows, 4 * rich_kernel.ROW_WORDS)).view(np.uint64)
 
 
 def _aligned_int16(shape: tuple[int, ...]) -> np.ndarray:
@@ -119,18 +195,23 @@ def load_weights(path: str | os.PathLike[str]) -> Weights:
     except (safetensors.SafetensorError, TypeError) as error:
         raise InputError(f"{file} is truncated, or is not a safetensors file: {error}") from None
     game = find_game(metadata.get("game", ""))
-    if metadata.get("inputs") != encoder_for(game).name:
+    encoder = encoder_for(game, "patterns" in tensors)
+    if metadata.get("inputs") != encoder.name:
         raise InputError(f"{file} needs the inputs {metadata.get('inputs')!r}, which are unknown.")
-    hidden = np.size(tensors.get("first", ())) // encoder_for(game).size
+    hidden = np.size(tensors.get("first", ())) // encoder.size
     shapes = {name: tensor.shape for name, tensor in tensors.items()}
-    if not hidden or hidden % kernel.BLOCK or shapes != tensor_shapes(game, hidden):
+    if not hidden or hidden % kernel.BLOCK or shapes != tensor_shapes(encoder, hidden):
         raise InputError(f"{file} does not have the tensors of a network for {game.name}.")
+    patterns = {"patterns": tensors.pop("patterns")} if encoder.is_rich else {}
+    if any(table.dtype != np.int8 for table in patterns.values()):
+        raise InputError(f"{file} must hold its patterns as int8.")
     for name, tensor in tensors.items():
         if not np.isfinite(tensor).all():
             raise InputError(f"{file} has a non-finite value (NaN or infinity) in {name}.")
         if np.abs(tensor).max() > kernel.WEIGHT_LIMIT:
             raise InputError(f"{file} has a value beyond ±{kernel.WEIGHT_LIMIT} in {name}.")
-    return Weights(game, {name: np.array(tensor, np.float32) for name, tensor in tensors.items()})
+    floats = {name: np.array(tensor, np.float32) for name, tensor in tensors.items()}
+    return Weights(game, floats | {name: table.copy() for name, table in patterns.items()})
 
 
 @functools.cache

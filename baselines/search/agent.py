@@ -18,8 +18,8 @@ from uttt_env.threads import share
 
 
 class SearchAgent(BatchAgent):
-    """A `BatchAgent` that also says what it saw, so that reviews, heat maps and data sets can read
-    it. Subclass it and define `search_batch`."""
+    """A `BatchAgent` that also reports a value for each move, for reviews, heat maps and data sets.
+    Subclass it and define `search_batch`."""
 
     def search_batch(self, positions: PositionBatch, seeds: np.ndarray) -> SearchBatch:
         """Search each position. The arguments are those of `act_batch`."""

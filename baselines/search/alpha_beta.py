@@ -25,8 +25,9 @@ from baselines.games.hooks import (
 )
 from uttt_env.games.description import Game
 from uttt_env.kernels.bits import ONE, ZERO, i64, is_raised, u64
-from uttt_env.kernels.game import legal_moves, load, move_count, play, pop_move, store
-from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, inline
+from uttt_env.kernels.game import action_of, legal_moves, load, move_count, play, pop_move, store
+from uttt_env.kernels.jit import GAME, Array, Bits, Index, State, game_kernel, generic, inline
+from uttt_env.kernels.vectors import prefetch
 
 _NO_MOVE = 255
 _MOST_MOVES = 81
@@ -35,6 +36,12 @@ _PLACE_BITS = u64(7)  # An entry of `Memory.order` holds a child's place below i
 _FRAME = np.dtype(
     [(name, np.int64) for name in ("row", "beta", "best", "best_move", "moves_left")], align=True
 )
+
+
+class NoGuide(NamedTuple):
+    """Moves are tried in the order of the game's `order_key` alone."""
+
+    unused: int = 0
 
 
 class Memory(NamedTuple):
@@ -51,9 +58,18 @@ class Memory(NamedTuple):
     frames: Array  # (plies,) _FRAME
     ply: Array  # (1,) int64: where an unfinished probe stands
     nodes_left: Array  # (1,) int64
+    guide: Any  # a NamedTuple, whose class picks `reorder`
 
 
-def new_memory(game: Game, table_size: int) -> Memory:
+@generic
+def reorder(guide: Any, memory: Memory, state: State, ply: Bits, count: Bits) -> None:
+    """Call `put_off` for those of a node's `count` listed children that look bad for its mover."""
+
+
+reorder.register(NoGuide)(lambda guide, memory, state, ply, count: None)
+
+
+def new_memory(game: Game, table_size: int, guide: Any) -> Memory:
     rows = 1 + _MOST_PLIES * _MOST_MOVES
     return Memory(
         table=np.zeros((table_size, 4), np.uint64),
@@ -65,6 +81,7 @@ def new_memory(game: Game, table_size: int) -> Memory:
         frames=np.empty(_MOST_PLIES, _FRAME),
         ply=np.zeros(1, np.int64),
         nodes_left=np.zeros(1, np.int64),
+        guide=NoGuide() if guide is None else guide,
     )
 
 
@@ -104,8 +121,15 @@ def _remember(memory: Memory, state: State, score: Index, beta: Index, move: Ind
 
 
 @inline
-def _first_row(ply: Bits) -> Bits:
+def first_row(ply: Bits) -> Bits:
     return ONE + ply * u64(_MOST_MOVES)
+
+
+@inline
+def put_off(memory: Memory, ply: Bits, place: Bits, amount: Bits) -> None:
+    """Add to the order key of a listed child, unless the table has put that child first."""
+    if memory.order[ply, place] >> _PLACE_BITS:
+        memory.order[ply, place] += amount << _PLACE_BITS
 
 
 @inline
@@ -126,6 +150,13 @@ def _open(like: State, memory: Memory, ply: Bits) -> Any:
         if lower >= beta or upper < beta:
             return lower if lower >= beta else upper, 0
     best, count, moves = -TOP_SCORE, ZERO, legal_moves(state)
+    if cells >= for_children:  # Fetching all their rows at once is quicker than one by one.
+        for _ in range(move_count(state)):
+            move, moves = pop_move(moves)
+            prefetch(
+                memory.table, u64(4) * slot_of(table_key(play(state, move)), len(memory.table))
+            )
+        moves = legal_moves(state)
     for _ in range(move_count(state)):
         move, moves = pop_move(moves)
         after = play(state, move)
@@ -139,12 +170,16 @@ def _open(like: State, memory: Memory, ply: Bits) -> Any:
         if -lower < beta:
             best = max(best, -lower)
             continue
-        row = _first_row(ply) + count
+        row = first_row(ply) + count
         store(after, memory.states, row)
+        if for_node < cells < for_children:
+            prefetch(memory.table, u64(4) * slot_of(table_key(after), len(memory.table)))
         memory.summaries[row], memory.moves[row] = next_summary, move
         key = order_key(state, summary, move, after, next_summary) * u64(i64(move) != hash_move)
         memory.order[ply, count] = key << _PLACE_BITS | count
         count += ONE
+    if count > ONE:
+        reorder(memory.guide, memory, state, ply, count)
     return best, i64(count)
 
 
@@ -157,7 +192,7 @@ def _take_earliest(memory: Memory, ply: Bits) -> Bits:
     for place in range(u64(frame.moves_left)):  # One pass of a bubble sort, with no branch.
         other = order[ply, place]
         earliest, order[ply, place] = min(earliest, other), max(earliest, other)
-    return _first_row(ply) + (earliest & (ONE << _PLACE_BITS) - ONE)
+    return first_row(ply) + (earliest & (ONE << _PLACE_BITS) - ONE)
 
 
 @inline
@@ -206,6 +241,25 @@ def probe(memory: Memory, states: Array, beta: int, is_new: bool, stop: Array) -
     if is_new:
         begin(memory, load(GAME, states, 0), beta)
     return resume(GAME, memory, stop)
+
+
+@game_kernel
+def score_moves(memory: Memory, states: Array, out: Array, stop: Array) -> None:
+    """Write the exact score of each legal action of each state. It is for small endings."""
+    for row in range(len(states)):
+        state, score = load(GAME, states, row), 0
+        moves = legal_moves(state)
+        for _ in range(move_count(state)):
+            move, moves = pop_move(moves)
+            lower, upper = -TOP_SCORE, TOP_SCORE
+            while lower < upper:  # Each probe starts from the last bound, as in MTD(f).
+                beta = max(score, lower + 1)
+                begin(memory, play(state, move), beta)
+                score = resume(GAME, memory, stop)
+                if score == UNFINISHED:
+                    return
+                lower, upper = (score, upper) if score >= beta else (lower, score)
+            out[row, action_of(state, move)] = -score
 
 
 @game_kernel

@@ -1,8 +1,8 @@
-"""Exact endings: `solve`, and the questions that the expert and the analyses put to the search."""
+"""Exact endings: the questions that `solve`, the experts and the analyses put to the search."""
 
-import functools
 import math
 import time
+from typing import Any
 
 import numpy as np
 
@@ -12,20 +12,24 @@ from baselines.search import alpha_beta
 from baselines.search.tree import Findings
 from uttt_env.errors import InputError
 from uttt_env.games.description import Game
-from uttt_env.games.position import Position, check_playable
 from uttt_env.games.position_batch import PositionBatch, game_of, states_of
 from uttt_env.threads import raise_if_cancelled, share
 
 _LARGEST_TABLE = 12_000_000  # rows of 32 bytes
 _NODES_BETWEEN_CLOCKS = 4096  # about half a millisecond
 SECONDS_A_NODE = 2e-7
+_NO_LIMIT = 2**62
 
 
 def open_cells(positions: PositionBatch) -> np.ndarray:
     """The empty cells. In a game of small boards, only those in boards that are still open."""
-    game, counts = game_of(positions), np.zeros(len(positions), np.int64)
+    return count_open_cells(game_of(positions), states_of(positions))
+
+
+def count_open_cells(game: Game, states: np.ndarray) -> np.ndarray:
     endings_of(game)
-    alpha_beta.count_open_cells[game.rules](states_of(positions), counts)
+    counts = np.zeros(len(states), np.int64)
+    alpha_beta.count_open_cells[game.rules](states, counts)
     return counts
 
 
@@ -39,10 +43,10 @@ class Prover:
     A state is an array of one row. A score is for the mover.
     """
 
-    def __init__(self, game: Game, nodes: float, stop: np.ndarray) -> None:
+    def __init__(self, game: Game, nodes: float, stop: np.ndarray, guide: Any = None) -> None:
         """`nodes` is about how many the questions will take, and sets the size of the table."""
         self.game, self._endings, self._stop = game, endings_of(game), stop
-        self.memory = alpha_beta.new_memory(game, int(min(max(nodes, 1024), _LARGEST_TABLE)))
+        self.memory = alpha_beta.new_memory(game, int(min(max(nodes, 1024), _LARGEST_TABLE)), guide)
         self.nodes_left, self.deadline = math.inf, math.inf  # The deadline is in `perf_counter`.
 
     def bound(self, state: np.ndarray, beta: int) -> int:
@@ -99,7 +103,7 @@ def exact_results(positions: PositionBatch) -> np.ndarray:
     """(B, A): the mover's expected score after each move, 0, 0.5 or 1. NaN for an illegal one."""
     game, states = game_of(positions), states_of(positions)
     results = np.full((len(positions), game.action_count), np.nan, np.float32)
-    nodes = 8 * endings_of(game).usual_nodes(_most_open_cells(positions))
+    nodes = 8 * endings_of(game).usual_nodes(most_open_cells(positions))
 
     def work(rows: slice, stop: np.ndarray) -> None:
         prover = Prover(game, nodes, stop)
@@ -111,6 +115,19 @@ def exact_results(positions: PositionBatch) -> np.ndarray:
     return results
 
 
+def exact_scores(game: Game, states: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    """(B, A): the mover's score after each move of some small endings. NaN for an illegal one."""
+    nodes = 16 * endings_of(game).usual_nodes(count_open_cells(game, states).max())
+    memory, scores = (
+        Prover(game, nodes, stop).memory,
+        np.full((len(states), game.action_count), np.nan),
+    )
+    memory.nodes_left[0] = _NO_LIMIT
+    alpha_beta.score_moves[game.rules](memory, states, scores, stop)
+    raise_if_cancelled()
+    return scores
+
+
 def correct_by_solving(
     game: Game, states: np.ndarray, most_cells: int, out: Findings, stop: np.ndarray
 ) -> None:
@@ -119,8 +136,7 @@ def correct_by_solving(
     Moves are solved in the search's order of preference until one wins. The first of the best
     is chosen, so in a lost position the search's own move stands.
     """
-    cells = np.zeros(len(states), np.int64)
-    alpha_beta.count_open_cells[game.rules](states, cells)
+    cells = count_open_cells(game, states)
     if not len(rows := np.flatnonzero(cells <= most_cells)):
         return
     prover = Prover(game, 2 * endings_of(game).usual_nodes(cells[rows].max()), stop)
@@ -137,7 +153,7 @@ def correct_by_solving(
                 break
 
 
-def _most_open_cells(positions: PositionBatch) -> int:
+def most_open_cells(positions: PositionBatch) -> int:
     """The open cells of the largest ending. It refuses one that is beyond the solver's limit."""
     endings, cells = endings_of(game_of(positions)), int(open_cells(positions).max(initial=0))
     if cells > endings.most_cells:
@@ -146,51 +162,3 @@ def _most_open_cells(positions: PositionBatch) -> int:
             f"{endings.most_cells}: each one takes about twice as long."
         )
     return cells
-
-
-class Solution:
-    """A position under perfect play.
-
-    A score is for the mover. In Othello it is the final lead in discs, with any empty squares
-    going to the winner. Otherwise it is +1 for a win, 0 for a draw and -1 for a loss.
-    """
-
-    score: int
-    best_action: int
-
-    def __init__(self, position: Position) -> None:
-        self.position, batch = position, PositionBatch([check_playable(position)])
-        self._game, self._state = game_of(batch), states_of(batch)
-        self._nodes = 16 * endings_of(self._game).usual_nodes(_most_open_cells(batch))
-        share(self._solve, 1, self._nodes * SECONDS_A_NODE)
-
-    def _solve(self, rows: slice, stop: np.ndarray) -> None:
-        prover = Prover(self._game, self._nodes, stop)
-        self.score = prover.score(self._state)
-        children = children_of(self._game, self._state)
-        self.best_action = next(a for a in children if prover.keeps(children[a], self.score))
-
-    @functools.cached_property
-    def action_scores(self) -> dict[int, int]:
-        """The score after each legal action. Computed when first asked for."""
-        scores = {}
-
-        def work(rows: slice, stop: np.ndarray) -> None:
-            prover = Prover(self._game, self._nodes, stop)
-            for action, child in sorted(children_of(self._game, self._state).items()):
-                scores[action] = -prover.score(child, guess=-self.score)
-
-        share(work, 1, 4 * self._nodes * SECONDS_A_NODE)
-        return scores
-
-    def __repr__(self) -> str:
-        return f"<solution: {self.position.action_name(self.best_action)} scores {self.score:+}>"
-
-
-def solve(position: Position) -> Solution:
-    """Solve an ending: `.score`, `.best_action` and `.action_scores`.
-
-    Each game has a limit, such as 28 empty squares in Othello and 48 open cells in UTTT. A cell is
-    open if it is empty and nobody has won its board. The small games are solved from their start.
-    """
-    return Solution(position)

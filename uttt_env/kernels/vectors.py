@@ -134,6 +134,20 @@ def load_vector(typing: Any, array: Any, index: Any, count: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array.flat[index]` into the CPU's cache, without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        target = address(context, builder, array, args[0], args[1], ir.VectorType(ir.IntType(8), 1))
+        to_read, to_level_2, is_data = LANE_INDEX(0), LANE_INDEX(2), LANE_INDEX(1)
+        call_llvm(
+            builder, "llvm.prefetch.p0", ir.VoidType(), [target, to_read, to_level_2, is_data]
+        )
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def store_vector(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector to `array.flat[index:]`."""
 

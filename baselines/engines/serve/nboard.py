@@ -8,9 +8,9 @@ import numpy as np
 
 from baselines.engines.nboard import move_name
 from baselines.engines.serve.player import ServedPlayer
+from baselines.network.solution import solve
 from baselines.search.agent import SearchAgent
 from baselines.search.results import goes_by_values
-from baselines.search.solver import solve
 from uttt_env.errors import InputError
 from uttt_env.games.formats import ggf
 from uttt_env.games.position import Position

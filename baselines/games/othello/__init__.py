@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from baselines.games.othello import cpp, endgame, heuristic, inputs, kinds  # noqa: F401
-from baselines.games.profile import Endings, Profile
+from baselines.games.othello import cpp, endgame, heuristic, inputs, kinds, rich_inputs  # noqa: F401
+from baselines.games.profile import Endings, Guidance, Profile
 
 PROFILES = {
     "othello": Profile(
@@ -17,9 +17,21 @@ PROFILES = {
             score_step=2,
             cheap_cells=12,
             growth=2.2,
+            guidance=Guidance(
+                ending_cells=19,
+                policy_cells=13,
+                value_cells=17,
+                policy_weight=8.0,
+                value_weight=60.0,
+            ),
         ),
         inputs=inputs.INPUTS,
-        weights={"zero": "othello.safetensors", "expert": "othello-expert.safetensors"},
+        rich_inputs=rich_inputs.RICH_INPUTS,
+        weights={
+            "zero": "othello.safetensors",
+            "expert": "othello-expert.safetensors",
+            "expert-v2": "othello-v2.safetensors",
+        },
         cpp=cpp.CPP_GAME,
         ladder=Path(__file__).with_name("othello.json"),
         weak_players={"minimax:1": 248, "minimax:2": 576, "mc:3": 261, "mc:16": 550},

@@ -16,7 +16,7 @@ INPUTS = Inputs(
 
 
 @inline
-def _one_hot(count: Bits, size: int, start: int) -> Bits:
+def one_hot(count: Bits, size: int, start: int) -> Bits:
     return ONE << u64(start) + min(count, u64(size - 1))
 
 
@@ -24,13 +24,13 @@ def _one_hot(count: Bits, size: int, start: int) -> Bits:
 def _input_bits(state: Othello) -> Any:
     replies, discs = placements(state.theirs, state.mine), popcount(state.mine | state.theirs)
     counts = (
-        _one_hot(popcount(state.placements), 15, 0)
-        | _one_hot(popcount(replies), 15, 15)
+        one_hot(popcount(state.placements), 15, 0)
+        | one_hot(popcount(replies), 15, 15)
         # A side with very few discs can be wiped out.
-        | _one_hot(popcount(state.mine), 8, 30)
-        | _one_hot(popcount(state.theirs), 8, 38)
-        | _one_hot(discs >> u64(2), 16, 46)
-        | _one_hot(discs & ONE, 2, 62)
+        | one_hot(popcount(state.mine), 8, 30)
+        | one_hot(popcount(state.theirs), 8, 38)
+        | one_hot(discs >> u64(2), 16, 46)
+        | one_hot(discs & ONE, 2, 62)
     )
     return state.mine, state.theirs, state.placements, replies, counts
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from baselines.games.profile import Endings, Profile
-from baselines.games.uttt import cpp, endgame, heuristic, inputs, kinds  # noqa: F401
+from baselines.games.uttt import cpp, endgame, heuristic, inputs, kinds, rich_inputs  # noqa: F401
 
 _ENDINGS = Endings(
     cells_name="open cells",
@@ -25,7 +25,12 @@ PROFILES = {
     name: Profile(
         endings=_ENDINGS,
         inputs=inputs.INPUTS,
-        weights={"zero": f"{name}.safetensors", "expert": f"{name}.safetensors"},
+        rich_inputs=rich_inputs.RICH_INPUTS,
+        weights={
+            "zero": f"{name}.safetensors",
+            "expert": f"{name}.safetensors",
+            "expert-v2": f"{name}-v2.safetensors",
+        },
         cpp=cpp.cpp_game(majority_wins=name == "uttt-codingame"),
         ladder=Path(__file__).with_name(f"{name}.json"),
         weak_players=weak_players,

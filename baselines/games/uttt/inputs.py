@@ -26,7 +26,7 @@ def _cell_plane(low_word: int, high_start: int) -> list[tuple[int, int | None]]:
     return [(bit, cell) for cell, bit in enumerate(bits)]
 
 
-def _board_plane(start: int) -> list[tuple[int, int | None]]:
+def board_plane(start: int) -> list[tuple[int, int | None]]:
     return [(start + board, 27 * (board // 3) + 3 * (board % 3) + 10) for board in range(9)]
 
 
@@ -34,13 +34,13 @@ def _board_plane(start: int) -> list[tuple[int, int | None]]:
 INPUTS = Inputs(
     "uttt-1",
     [_cell_plane(word, start) for word, start in enumerate((320, 338, 356, 384, 402))]
-    + [_board_plane(start) for start in (420, 429, 438, *range(448, 511, 9), 512, 521)]
+    + [board_plane(start) for start in (420, 429, 438, *range(448, 511, 9), 512, 521)]
     + [[(bit, None) for bit in range(530, 544)]],
 )
 
 
 @inline
-def _pack(fields: Any) -> Bits:
+def pack(fields: Any) -> Bits:
     word = ZERO
     for place in range(len(fields)):
         word |= fields[place] << u64(9 * place)
@@ -48,8 +48,8 @@ def _pack(fields: Any) -> Bits:
 
 
 @inline
-def _field(word: Bits, place: int) -> Bits:
-    """A word that `_pack` made, from one of its fields up."""
+def field(word: Bits, place: int) -> Bits:
+    """A word that `pack` made, from one of its fields up."""
     return word >> u64(9 * place)
 
 
@@ -96,7 +96,7 @@ def _prospects(low: Bits, high: Bits, state: Uttt) -> Prospects:
 
 
 @inline
-def _boards_touched(low: Bits, high: Bits) -> Bits:
+def boards_touched(low: Bits, high: Bits) -> Bits:
     boards = ZERO
     for board in range(9):
         boards |= u64(board_bits(low, high, board) != ZERO) << u64(board)
@@ -106,8 +106,8 @@ def _boards_touched(low: Bits, high: Bits) -> Bits:
 @input_bits.register(Uttt)
 def _input_bits(state: Uttt) -> Words:
     my_boards, their_boards = state.mine_high >> WON_SHIFT, state.theirs_high >> WON_SHIFT
-    open_boards = _boards_touched(state.open_low, state.open_high)
-    playable = _boards_touched(state.legal_low, state.legal_high)
+    open_boards = boards_touched(state.open_low, state.open_high)
+    playable = boards_touched(state.legal_low, state.legal_high)
     low, high = cells_of_boards(open_boards)
     mine = _prospects(state.mine_low, state.mine_high, state)
     theirs = _prospects(state.theirs_low, state.theirs_high, state)
@@ -133,14 +133,14 @@ def _input_bits(state: Uttt) -> Words:
         legal_low=state.legal_low,
         my_threats_low=mine.threats_low,
         their_threats_low=theirs.threats_low,
-        marks_high=_pack(
+        marks_high=pack(
             (state.mine_high & high, ZERO, state.theirs_high & high, ZERO, state.legal_high)
         ),
-        threats_high_and_closed=_pack((*threats_high, my_boards, their_boards, drawn)),
-        open_boards=_pack(
+        threats_high_and_closed=pack((*threats_high, my_boards, their_boards, drawn)),
+        open_boards=pack(
             (my_keys, their_keys, mine.threatened, theirs.threatened, *out_of_reach, playable)
         ),
-        summary=_pack((my_keys & mine.threatened, their_keys & theirs.threatened, summary)),
+        summary=pack((my_keys & mine.threatened, their_keys & theirs.threatened, summary)),
     )
 
 
@@ -160,8 +160,8 @@ def _move_kind(state: Uttt, words: Words, move: Bits, after: Uttt) -> Bits:
     board that would win me the game, or them; gives a free move, a board, or the game."""
     facts = facts_of(move)
     board, shift = facts.board_bit >> WON_SHIFT, facts.board_start
-    their_threats = words.their_threats_low, _field(words.threats_high_and_closed, 2) & HIGH_CELLS
-    my_keys, their_keys = words.open_boards & NINE_BITS, _field(words.open_boards, 1) & NINE_BITS
+    their_threats = words.their_threats_low, field(words.threats_high_and_closed, 2) & HIGH_CELLS
+    my_keys, their_keys = words.open_boards & NINE_BITS, field(words.open_boards, 1) & NINE_BITS
     keys = cells_of_boards(their_keys)
     marks = select(move < u64(64), after.theirs_low, after.theirs_high) >> shift & NINE_BITS
     empty = select(move < u64(64), after.open_low, after.open_high) >> shift

@@ -31,6 +31,7 @@ class MoveSearch:
     def __init__(self, shared: SharedTree, budget: Budget, state: np.ndarray, seed: int) -> None:
         self._shared, self._budget, self._state = shared, budget, state[None].copy()
         self._game, self._endings = shared.game, endings_of(shared.game)
+        self._style = shared.style
         self._started, self._done, self._seconds_growing = time.perf_counter(), 0, 0.0
         shared.reset(self._state, np.array([seed], np.uint64))
 
@@ -45,7 +46,9 @@ class MoveSearch:
         exact = self._best_margin(int(out.actions[row]), out.visits[row])
         if exact is not None:
             proof = tree.DRAW + int(np.sign(exact.score))
-            simulations.prove_move[self._game.rules](self._shared.tree, exact.action, proof)
+            simulations.prove_move[self._game.rules](
+                self._style, self._shared.tree, exact.action, proof
+            )
         if exact is None or not exact.is_best:
             self._grow(1)
         simulations.report[self._game.rules](self._shared.tree, out, row)
@@ -84,6 +87,13 @@ class MoveSearch:
                 step = min(int(seconds * self._done / self._seconds_growing), 8 * self._done)
                 if step < _FIRST_STEP // 2:
                     return
+                if self._style.decisive_lead < math.inf:
+                    to_come = (deadline - began) * self._done / self._seconds_growing
+                    short = self._style.decisive_lead * to_come - self._shared.lead
+                    if short < 0:
+                        return
+                    soonest = int(short / (1 + self._style.decisive_lead))
+                    step = min(step, max(soonest, self._done // 8, _FIRST_STEP))
             step = min(step, self._budget.most_simulations - self._done)
             self._shared.grow(step, int(seconds / SECONDS_A_NODE))
             self._done += step

@@ -1,5 +1,6 @@
 """One search tree, whose pool of nodes is shared by a worker on each thread."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from baselines.games import endings_of
 from baselines.search import tree
 from baselines.search.expert import rounds
-from baselines.search.expert.simulations import Subtrees, Worker, grow
+from baselines.search.expert.simulations import Style, Subtrees, Worker, grow
 from baselines.search.selection import Puct
 from baselines.search.solver import Prover
 from uttt_env.games.description import Game
@@ -22,6 +23,7 @@ _ROUNDS_IN_A_TREE = 6  # A round runs at most `visits / 6` simulations, as its p
 _NODES_A_SIMULATION = 24  # room to start with
 _MOST_NODES_AT_FIRST = 100_000_000
 _TABLE_ROWS_A_SIMULATION = 6
+_WELL_TRIED = 32  # A move is well tried if it has over 1/32 of the most visits.
 
 
 class SharedTree:
@@ -31,13 +33,14 @@ class SharedTree:
         self,
         game: Game,
         rule: Puct,
+        style: Style,
         new_evaluator: Callable[[], Any],
         simulations: int,
         helpers: Workers | None,
         stop: np.ndarray,
     ) -> None:
         """`simulations` is about how many a tree will get, and sets the size of the memory."""
-        self.game, self._helpers, self._stop = game, helpers, stop
+        self.game, self.style, self._helpers, self._stop = game, style, helpers, stop
         threads = 1 + (helpers.count if helpers else 0)
         first_run = min(simulations, _LONGEST_RUN) * game.action_count * threads
         room = min(_NODES_A_SIMULATION * simulations, _MOST_NODES_AT_FIRST) + 2 * first_run
@@ -50,6 +53,7 @@ class SharedTree:
             Worker(
                 tree=tree.new_tree(game, 0, slots=1),
                 rule=rule,
+                style=style,
                 evaluator=new_evaluator(),
                 leaves=tree.new_leaves(game, 1),
                 solver=prover.memory,
@@ -74,6 +78,25 @@ class SharedTree:
     @property
     def is_proven(self) -> bool:
         return bool(self.tree.nodes["proof"][0] != tree.UNPROVEN)
+
+    @property
+    def lead(self) -> float:
+        """How many more visits the root's best move has than any other that can still matter.
+
+        It is 0 if a well-tried move has a higher value than the most visited one.
+        """
+        first, count = (int(self.tree.nodes[name][0]) for name in ("first", "children"))
+        moves, values = (
+            self.tree.nodes[first : first + count],
+            self.tree.values[first : first + count],
+        )
+        rivals = sorted(zip(moves["visits"].tolist(), values.tolist(), strict=True), reverse=True)
+        rivals = [(visits, value) for visits, value in rivals if value > tree.HOPELESS]
+        if len(rivals) < 2:
+            return math.inf
+        (most, best), (second, _) = rivals[:2]
+        is_doubtful = any(value > best for visits, value in rivals if visits > most // _WELL_TRIED)
+        return 0 if is_doubtful else most - second
 
     def reset(self, state: np.ndarray, seed: np.ndarray) -> None:
         """Start a new tree. Nothing that was found for an earlier one affects it."""
@@ -139,4 +162,4 @@ class SharedTree:
         work(0)
         for job in jobs:
             self._helpers.next_done([job]).result()
-        return int(rounds.finish_round(self.tree, plan, rows))
+        return int(rounds.finish_round(self.style, self.tree, plan, rows))

@@ -40,11 +40,21 @@ _REFRESH_ALWAYS, _REFRESH_EVERY = 32, 4  # From 32 visits on, a value is refresh
 _UNCERTAINTY = 0.3  # The final choice compares `value - _UNCERTAINTY / sqrt(visits)`.
 
 
+class Style(NamedTuple):
+    """The settings in which the versions of `expert` differ."""
+
+    prior_exponent: float  # The priors are the policy to this power.
+    estimate_weight: float  # In a node's value, the network's estimate counts as so many visits.
+    # A timed search ends once its best move is ahead by this share of the simulations to come.
+    decisive_lead: float
+
+
 class Worker(NamedTuple):
     """All that one thread needs to grow a tree. Several may share its pool of nodes."""
 
     tree: Tree
     rule: Puct
+    style: Style
     evaluator: Any
     leaves: Leaves
     solver: alpha_beta.Memory
@@ -114,11 +124,12 @@ def try_to_prove(worker: Worker, index: Bits, state: State, stop: Array) -> bool
 
 
 @inline
-def refresh(tree: Tree, index: Bits) -> None:
+def refresh(style: Style, tree: Tree, index: Bits) -> None:
     """Work out a node's proof, or else its value: the mean of the network's estimate and of the
     children's values, weighted by their visits. Moves that are proven to lose are left out."""
     node, best, is_open = tree.nodes[index], LOSS, False
-    total, weights = tree.estimates[index], f32(1)
+    weights = f32(style.estimate_weight)
+    total = tree.estimates[index] * weights
     for child in range(u64(node.first), u64(node.first) + u64(node.children)):
         proof = i64(tree.nodes[child].proof)
         best, is_open = max(best, proof), is_open or proof == UNPROVEN
@@ -169,7 +180,7 @@ def _simulate(worker: Worker, top: Bits, state: State, seed: Bits, stop: Array) 
         visits = tree.nodes[index].visits + 1
         set_visits(tree, index, visits)
         if has_proven_child or visits < _REFRESH_ALWAYS or visits % _REFRESH_EVERY == 0:
-            refresh(tree, index)
+            refresh(worker.style, tree, index)
 
 
 @game_kernel
@@ -210,10 +221,10 @@ def report(tree: Tree, findings: Findings, row: int) -> None:
 
 
 @game_kernel
-def prove_move(tree: Tree, action: int, proof: int) -> None:
+def prove_move(style: Style, tree: Tree, action: int, proof: int) -> None:
     """Record the exact result of one of the root's moves."""
     root = tree.nodes[0]
     for child in range(u64(root.first), u64(root.first) + u64(root.children)):
         if action_of(GAME, u64(tree.nodes[child].move)) == action:
             set_proof(tree, child, proof)
-    refresh(tree, ZERO)
+    refresh(style, tree, ZERO)

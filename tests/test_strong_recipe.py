@@ -1,0 +1,118 @@
+"""The settings of `train_zero` that made `expert-v2`: margins, solved endings and SOAP."""
+
+import numpy as np
+import pytest
+import reference
+from support import needs, random_game
+
+import baselines
+from baselines.learn import self_play
+from baselines.learn.settings import ZeroSettings
+from baselines.learn.teacher import SelfPlayAgent
+from baselines.network.weights import load_weights, shipped_weights
+from baselines.search import solver
+from uttt_env import InputError, PositionBatch
+from uttt_env.games.description import find_game
+from uttt_env.games.position_batch import batch_from_states, states_of
+
+RECIPE = {"rich": True, "soap": True, "margin_weight": 0.6, "solved_cells": 8}
+
+
+def test_exact_scores_agree_with_the_slow_rules():
+    def margin(state, is_over):
+        return state.lead() + np.sign(state.lead()) * (64 - len(state.discs))
+
+    positions = [random_game("othello", seed)[-7] for seed in range(5)]
+    states, never = states_of(PositionBatch(positions)), np.zeros(1, np.uint8)
+    scores = solver.exact_scores(find_game("othello"), states, never)
+    for at, row in zip(positions, scores, strict=True):
+        found = {action: score for action, score in enumerate(row) if not np.isnan(score)}
+        assert found == reference.negamax(reference.new("othello", at.moves), 99, margin)
+
+
+@pytest.mark.parametrize(("game", "cells", "weight"), [("othello", 9, 0.6), ("uttt", 16, 0.0)])
+def test_a_solved_ending_teaches_its_exact_value_and_best_move(game, cells, weight):
+    rules = find_game(game)
+    settings = ZeroSettings(game=game, simulations=8, solved_cells=cells, margin_weight=weight)
+    script = self_play.Script(
+        game=rules,
+        teacher=SelfPlayAgent(shipped_weights(rules), settings, games=4),
+        seeds=np.arange(4, dtype=np.uint64),
+        boards=[""] * 4,
+        moves=np.full((4, rules.max_plies), self_play.BEST, np.int8),
+        margin_weight=weight,
+    )
+    script.moves[:, :6] = self_play.RANDOM
+    examples = self_play.play_script(script)
+    positions = batch_from_states(rules, examples.states)
+    rows = np.flatnonzero(solver.open_cells(positions) <= cells)
+    assert len(rows) > 8
+    for row in rows:
+        solution = baselines.solve(positions[int(row)])
+        value = (1 - weight) * np.sign(solution.score) + weight * np.tanh(solution.score / 16)
+        assert examples.values[row] == pytest.approx(value, abs=1e-5)
+        assert solution.action_scores[examples.actions[row]] == solution.score
+
+
+@pytest.mark.parametrize(
+    ("game", "options", "cause"),
+    [
+        ("uttt", {"margin_weight": 0.5}, "won by a margin"),
+        ("othello", {"margin_weight": 0.5}, "needs solved_cells"),
+        ("othello", {"solved_cells": 15}, "solved_cells"),
+        ("othello", {"rich": "yes"}, "rich"),
+        ("othello", {"rich": True, "model": "mlp"}, "built-in network"),
+        ("othello", {"soap": True, "optimizer": list}, "optimizer="),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(game, options, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        baselines.train_zero(game, tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.slow
+def test_soap_fits_correlated_inputs_far_sooner_than_adamw():
+    torch = needs("torch")
+    from baselines.learn.soap import Soap
+
+    rng, losses = np.random.default_rng(0), []
+    turn = np.linalg.qr(rng.normal(size=(12, 12)))[0]
+    inputs = torch.tensor(rng.normal(size=(256, 12)) * np.logspace(0, -2, 12) @ turn).float()
+    targets = inputs @ torch.tensor(rng.normal(size=(12, 6))).float()
+    for make in (Soap, torch.optim.AdamW):
+        matrix = torch.zeros(12, 6, requires_grad=True)
+        optimiser = make([matrix], weight_decay=0.0)
+        for step in range(300):
+            optimiser.param_groups[0]["lr"] = 0.1 * (1 - step / 300)
+            optimiser.zero_grad()
+            loss = (inputs @ matrix - targets).square().mean()
+            loss.backward()
+            optimiser.step()
+        losses.append(loss.item())
+    assert losses[0] < losses[1] / 10
+
+
+@pytest.mark.slow
+def test_the_recipe_resumes_bit_for_bit_and_its_file_estimates_the_result(tmp_path):
+    needs("torch")
+    start = shipped_weights(find_game("othello"))
+    start.save(tmp_path / "start.safetensors")
+    options = RECIPE | {"games": 48, "games_per_round": 8, "simulations": 8, "workers": 1}
+    options |= {"init": tmp_path / "start.safetensors", "ratings": 0, "progress": False}
+    options |= {"checkpoint_seconds": 0.0, "batch_size": 128}
+
+    def interrupt(counters):
+        if counters["rounds"] == 3:
+            raise KeyboardInterrupt
+
+    whole = load_weights(baselines.train_zero("othello", tmp_path / "whole", **options))
+    with pytest.raises(KeyboardInterrupt):
+        baselines.train_zero("othello", tmp_path / "parts", callback=interrupt, **options)
+    resumed = load_weights(baselines.train_zero("othello", tmp_path / "parts", **options))
+    assert whole.is_rich and whole.digest == resumed.digest
+    assert whole.tensors["kind_effects"].any()
+    # The value is scaled down for training, and up again for the file.
+    np.testing.assert_allclose(
+        whole.tensors["value.weight"], start.tensors["value.weight"], atol=0.01
+    )
