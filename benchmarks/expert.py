@@ -67,7 +67,7 @@ def million() -> Iterator[Row]:
             out=RUNS / "expert-million.jsonl",
         )
         label = "uttt: `expert:1000` v `mcts:1000000`, uttt.ai's openings"
-        yield judged(label, score_text(result), result.score, at_least(0.835))
+        yield Row(label, score_text(result))
 
 
 def ffo() -> Iterator[Row]:

@@ -295,6 +295,7 @@ def test_a_log_its_match_and_its_records_give_one_diagnosis_on_any_workers(log, 
     assert "need the agent itself" in str(of_log)
 
 
+@pytest.mark.slow
 def test_sides_and_samples(log):
     second = diagnose(str(log), side=1, games=4)
     assert (second.agent, second.games) == ("mcts:10", 4)

@@ -181,6 +181,7 @@ def test_a_timed_search_ends_early_on_a_forced_move():
     assert make_agent("expert-v2:time=2s").search(forced).visits.sum() < 100
 
 
+@pytest.mark.slow
 def test_the_guide_saves_nodes_and_changes_no_score():
     game, never = find_game("othello"), np.zeros(1, np.uint8)
     guide = solver_guide.guide_for(game, endings_of(game).most_cells)

@@ -326,6 +326,8 @@ def awkward_modules(torch):
         )
         module.value.requires_grad_(False)
         torch.nn.utils.weight_norm(module.filters), torch.nn.utils.spectral_norm(module.policy)
+        for _ in range(5):  # Until it has run, spectral_norm may divide by nearly nothing.
+            module.policy(torch.zeros(1, module.policy.in_features))
         return module
 
     return {
