@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, overload
 
-from uttt_env.kernels.jit import Bits, Index, inline
+from uttt_env.kernels.jit import INLINE_OPTIONS, Bits, Index, inline
 
 u64: Any = np.uint64  # Mixing uint64 with a signed integer silently gives int64 or float64.
 i64: Any = np.int64
@@ -90,7 +90,7 @@ def nth_bit(bits: Bits, n: Index) -> Bits:
     """The index of set bit number `n`, counting from 0 at the low end."""
 
 
-@overload(nth_bit, strict=False, jit_options={"forceinline": True})
+@overload(nth_bit, strict=False, jit_options=INLINE_OPTIONS)
 def _choose_nth_bit(bits: Any, n: Any) -> Any:
     return _nth_bit_pdep if has_fast_pdep() else _nth_bit_portable
 

@@ -12,6 +12,7 @@ from numba.extending import overload
 
 from uttt_env.kernels import sources
 from uttt_env.kernels.cache import use_cache
+from uttt_env.kernels.compiler import HelperCompiler, KernelCompiler
 
 # Numba infers the machine types inside kernels; these names only say what a value means.
 Bits: TypeAlias = Any  # uint64
@@ -21,7 +22,12 @@ State: TypeAlias = Any  # a game's NamedTuple of uint64
 Array: TypeAlias = Any  # a C-contiguous array
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+INLINE_OPTIONS = {
+    **_OPTIONS,
+    "no_cpython_wrapper": True,
+    "forceinline": True,
+    "pipeline_class": HelperCompiler,
+}
 
 # Inside a `game_kernel`, a state of the game that it was compiled for. Only its type matters.
 GAME: State = None
@@ -36,7 +42,7 @@ def inline(function: Callable[..., Any]) -> Any:
 def kernel(function: Callable[..., Any], state_class: type | None = None) -> Any:
     """A cached entry point that releases the GIL."""
     sources.note(function)
-    compiled = njit(nogil=True, **_OPTIONS)(function)
+    compiled = njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     use_cache(compiled, state_class)
     return compiled
 
