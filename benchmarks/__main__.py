@@ -13,6 +13,7 @@ LONG = [
     "expert_v2",
     "ntest",
     "ratings",
+    "own_search",
     "own_network",
     "leagues",
     "diagnosis",
@@ -27,7 +28,7 @@ parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {SPEED + LONG}, or one measure as part.name")
 # The peers get one thread too. They read these when they are imported.
 os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
-os.environ["RAYON_NUM_THREADS"] = "1"
+os.environ["RAYON_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 parts = parser.parse_args().parts or SPEED
 if unknown := {part.partition(".")[0] for part in parts} - {*SPEED, *LONG}:

@@ -1,13 +1,16 @@
 """Timing, and the rows of the table.
 
-Two rules hold for every row:
+Three rules hold for every row:
 
 - Both sides of a comparison get the same task and the same number of tries, in turns, and the
   best time of each counts.
+- A comparison by CPU time is held to one core. Otherwise a peer's idle threads would wait by
+  spinning, and that would count against it.
 - A target is met if the row's own figure reaches it. That figure is the one that the result gives
   first: a score, for example, and never an end of its interval.
 """
 
+import contextlib
 import math
 import os
 import random
@@ -15,7 +18,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,16 +59,34 @@ def judged(measure: str, result: str, figure: float, target: Target | None) -> R
     return Row(measure, result, target.text, target.low <= figure <= target.high)
 
 
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    """Hold every thread to one core, those that start meanwhile too. It needs Linux."""
+
+    def hold_to(cores: set[int]) -> None:
+        for thread in os.listdir("/proc/self/task"):
+            with contextlib.suppress(ProcessLookupError):  # It has just ended.
+                os.sched_setaffinity(int(thread), cores)
+
+    allowed = os.sched_getaffinity(0)
+    hold_to({max(allowed)})
+    try:
+        yield
+    finally:
+        hold_to(allowed)
+
+
 def best_times(
     *tasks: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.process_time
 ) -> list[float]:
     """The least time of each task. They take turns, so that a slow spell hits them alike."""
     times = [float("inf")] * len(tasks)
-    for _ in range(repeats):
-        for number, task in enumerate(tasks):
-            began = clock()
-            task()
-            times[number] = min(times[number], clock() - began)
+    with one_core() if clock is time.process_time else contextlib.nullcontext():
+        for _ in range(repeats):
+            for number, task in enumerate(tasks):
+                began = clock()
+                task()
+                times[number] = min(times[number], clock() - began)
     return times
 
 

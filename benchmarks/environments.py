@@ -15,7 +15,15 @@ from gymnasium import spaces
 
 import uttt_env
 from baselines.agents.mcts import MctsAgent
-from benchmarks.common import GAMES, Row, best_times, ratio, sample_positions, time_ratio
+from benchmarks.common import (
+    GAMES,
+    Row,
+    best_times,
+    one_core,
+    ratio,
+    sample_positions,
+    time_ratio,
+)
 from uttt_env.envs import GYMNASIUM_IDS
 from uttt_env.envs.spaces import Actions
 
@@ -37,8 +45,12 @@ def _aec_loop(env: Any, space: spaces.Discrete) -> None:
 
 
 def aec() -> Iterator[Row]:
-    """Drawing a move can cost more than a step, so both sides draw theirs with the same class."""
-    envs = [*map(uttt_env.env, GAMES), pettingzoo.make("aec", "classic/connect_four-v3")]
+    """Drawing a move can cost more than a step, so both sides draw theirs with the same class.
+
+    The peer runs without PettingZoo's wrappers, as its author would run it for speed.
+    """
+    peer_env = pettingzoo.make("aec", "classic/connect_four-v3").unwrapped
+    envs = [*map(uttt_env.env, GAMES), peer_env]
     for name, kind, target in [("Gymnasium's", spaces.Discrete, 10), ("our", Actions, None)]:
         loops = (partial(_aec_loop, env, kind(env.action_space("player_0").n)) for env in envs)
         *rates, peer = (_AEC_STEPS / seconds for seconds in best_times(*loops))
@@ -129,9 +141,9 @@ def vector() -> Iterator[Row]:
         _replayer(gymnasium.make_vec(GYMNASIUM_IDS[game], COUNT, opponent="random"))
         for game in GAMES
     ]
-    uttt, othello, *learners, pgx, envpool = (
-        COUNT * STEPS / t for t in best_times(*own, *against, _pgx(), _envpool())
-    )
+    with one_core():  # The peers size their pools of threads by the cores that they see.
+        times = best_times(*own, *against, _pgx(), _envpool())
+    uttt, othello, *learners, pgx, envpool = (COUNT * STEPS / seconds for seconds in times)
     yield ratio("othello: self-play steps against pgx", othello, pgx, 15)
     yield ratio("othello: self-play steps against EnvPool", othello, envpool, None)
     yield ratio("uttt: self-play steps against our Othello", uttt, othello, 0.5)

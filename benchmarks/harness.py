@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from benchmarks.common import Row, at_least, at_most, best_times, judged, match
+from benchmarks.common import Row, at_least, at_most, best_times, judged, match, one_core
 
 
 def workers() -> Iterator[Row]:
@@ -19,28 +19,29 @@ def workers() -> Iterator[Row]:
     )
 
 
+def _seconds_for(cache: str, *arguments: str) -> float:
+    """How long a command of `uttt` takes, with this folder as the cache of compiled code."""
+    began, command = time.perf_counter(), [sys.executable, "-m", "baselines.cli", *arguments]
+    environment = os.environ | {"UTTT_CACHE_DIR": cache}
+    subprocess.run(command, env=environment, check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
 def start_up() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as cache:
-
-        def run(games: int) -> None:
-            command = [
-                sys.executable,
-                "-m",
-                "baselines.cli",
-                "match",
-                "mcts:1000",
-                "random",
-                f"--games={games}",
-            ]
-            subprocess.run(
-                command, env=os.environ | {"UTTT_CACHE_DIR": cache}, check=True, capture_output=True
-            )
-
-        (first,) = best_times(partial(run, 200), repeats=1, clock=time.perf_counter)
-        (later,) = best_times(partial(run, 2), repeats=3, clock=time.perf_counter)
+    with tempfile.TemporaryDirectory() as cache, one_core():
+        run = partial(_seconds_for, cache, "match", "mcts:1000", "random")
+        first, later = run("--games=200"), min(run("--games=2") for _ in range(3))
     label = "The first match ever: compiling and 200 games"
-    yield judged(label, f"{first:.1f} s", first, at_most(20, " s"))
+    yield judged(label, f"{first:.1f} s", first, at_most(5.5, " s"))
     yield judged("A later start, with 2 games", f"{later:.1f} s", later, at_most(2.5, " s"))
 
 
-MEASURES = [workers, start_up]
+def compiling() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as cache:
+        games = (f"--game={game}" for game in ("uttt", "uttt-codingame", "othello"))
+        seconds = _seconds_for(cache, "compile", *games)
+    label = "`uttt compile` for both UTTT games and Othello, on all cores"
+    yield judged(label, f"{seconds:.0f} s", seconds, at_most(40, " s"))
+
+
+MEASURES = [workers, start_up, compiling]

@@ -76,38 +76,45 @@ def _with_itself(spec: str, game: str, games: int) -> baselines.MatchResult:
     return match(spec, spec, game=game, games=games, workers=1)
 
 
-def _sample_of(result: baselines.MatchResult) -> list[uttt_env.Position]:
-    """Positions from all through a match's games, among those in which a player had a choice."""
-    searched = [
+def _choices_in(result: baselines.MatchResult) -> list[uttt_env.Position]:
+    """The positions of a match in which a player had more than one move."""
+    searched = (
         record.position(ply)
         for record in result.records
         for ply in range(record.opening_plies, len(record.moves))
-    ]
-    with_choice = [position for position in searched if len(position.legal_actions()) > 1]
-    rows = np.random.default_rng(0).choice(len(with_choice), _SAMPLED_POSITIONS, replace=False)
-    return [with_choice[row] for row in rows]
+    )
+    return [position for position in searched if len(position.legal_actions()) > 1]
 
 
-def _match_simulations(game: str) -> int:
-    """`mcts` runs all its simulations at every move, even a forced one."""
-    records = _with_itself(f"mcts:{_MATCH_SIMULATIONS}", game, _MATCH_GAMES).records
-    return _MATCH_SIMULATIONS * sum(len(record.moves) - record.opening_plies for record in records)
+def _sample_of(positions: list[uttt_env.Position]) -> list[uttt_env.Position]:
+    rows = np.random.default_rng(0).choice(len(positions), _SAMPLED_POSITIONS, replace=False)
+    return [positions[row] for row in rows]
+
+
+def _whole_games(game: str, peer: str, target: float) -> Row:
+    spec = f"mcts:{_MATCH_SIMULATIONS}"
+    choices = _choices_in(_with_itself(spec, game, _MATCH_GAMES))
+
+    def ours() -> int:
+        """`mcts` also searches forced moves. That takes our time, and is not counted."""
+        _with_itself(spec, game, _MATCH_GAMES)
+        return _MATCH_SIMULATIONS * len(choices)
+
+    theirs = _peer_search(peer, _sample_of(choices), _MATCH_SIMULATIONS)
+    label = f"{game}: simulations in a match of `{spec}` with itself, against {peer}"
+    return ratio(label, *_rates(ours, theirs, repeats=3), target)
 
 
 def whole_games() -> Iterator[Row]:
     """Our time is that of a whole match. The peer searches a sample of that match's positions."""
-    for game, peer, target in [("uttt", "OpenSpiel", 30), ("othello", "rust-reversi", 12)]:
-        positions = _sample_of(_with_itself(f"mcts:{_MATCH_SIMULATIONS}", game, _MATCH_GAMES))
-        theirs = _peer_search(peer, positions, _MATCH_SIMULATIONS)
-        rates = _rates(partial(_match_simulations, game), theirs, repeats=3)
-        label = f"{game}: simulations in a match of `mcts:1000` with itself, against {peer}"
-        yield ratio(label, *rates, target)
+    yield _whole_games("uttt", "OpenSpiel", 32)
+    yield _whole_games("othello", "rust-reversi", 12)
 
 
 def zero() -> Iterator[Row]:
     """Lone searches, in positions from the network's own games. A proof ends a search early."""
     for game in GAMES:
-        positions = _sample_of(_with_itself("zero:16", game, _MATCH_GAMES))
+        positions = _sample_of(_choices_in(_with_itself("zero:16", game, _MATCH_GAMES)))
         (rate,) = _rates(partial(_one_by_one, "zero:1000", positions), repeats=3)
         label = f"{game}: simulations of `zero:1000`"
         yield judged(label, per_second(rate), rate / 1e3, at_least(390, "k/s"))

@@ -141,20 +141,15 @@ class ModelSearchAgent(SearchAgent):
     ) -> Grown:
         """Search until each tree has had its simulations or is proven, or the time is up."""
         game, states, count = game_of(positions), states_of(positions), len(positions)
-        leaves_a_tree, rule = (
-            max(1, self._leaves // count),
-            self.rule(positions, seeds, simulations),
-        )
+        leaves_a_tree = max(1, self._leaves // count)
+        rule = self.rule(positions, seeds, simulations)
         slots, nodes = count * leaves_a_tree, _NODES_A_SIMULATION * min(simulations, 10_000)
-        pool = tree.new_tree(game, count * (nodes + 2 * game.action_count), slots)
-        leaves, undo_log = (
-            tree.new_leaves(game, slots),
-            phased_search.new_undo_log(game, leaves_a_tree),
-        )
-        select, expand = (
-            phased_search.select_leaves[game.rules],
-            phased_search.expand_leaves[game.rules],
-        )
+        all_slots = slots + phased_search.SPARE_SLOTS
+        pool = tree.new_tree(game, count * (nodes + 2 * game.action_count), all_slots)
+        leaves = tree.new_leaves(game, all_slots)
+        undo_log = phased_search.new_undo_log(game, leaves_a_tree)
+        select = phased_search.select_leaves[game.rules]
+        expand = phased_search.expand_leaves[game.rules]
         is_guess, deadline = np.empty(slots, bool), None
         network, contract = self._network, self._network.reader.contract(game)
         phased_search.begin[game.rules](pool, count)

@@ -103,6 +103,7 @@ class TorchModel(LibraryModel):
     is_frozen = False  # whether the module is a copy of its own, which stays in evaluation mode
     _weight: Any = None  # a tensor of the module, to notice quickly when it is moved or cast
     _types: _InputTypes | None = None
+    _is_in_use = False  # While it is, its mode and its types are known.
 
     def __init__(self, module: Any) -> None:
         if isinstance(module, str):
@@ -136,8 +137,13 @@ class TorchModel(LibraryModel):
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
-        with evaluating(self.module):
-            yield
+        was_in_use, self._is_in_use = self._is_in_use, True
+        try:
+            with evaluating(self.module):
+                self._find_input_types()
+                yield
+        finally:
+            self._is_in_use = was_in_use
 
     def input_types(self) -> _InputTypes:
         """A module that is moved or cast keeps its parameters, so one of them shows the change."""
@@ -160,7 +166,8 @@ class TorchModel(LibraryModel):
 
     def inputs(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> list[Any]:
         """The arguments of `forward`, of the module's own type and on its device."""
-        torch, types = require("torch", "train"), self._find_input_types()
+        torch = require("torch", "train")
+        types = self._types if self._types and self._is_in_use else self._find_input_types()
         array = in_layout(observations, layout)
         if types.observations is torch.float32 and types.device.type == "cpu":
             array = array.astype(np.float32, order="C")  # NumPy converts several times faster.
@@ -175,7 +182,7 @@ class TorchModel(LibraryModel):
         return inputs
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
-        with evaluating(self.module):
+        with contextlib.nullcontext() if self._is_in_use else evaluating(self.module):
             return self.module(*self.inputs(observations, masks, layout))
 
     def score_together(

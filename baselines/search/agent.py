@@ -129,15 +129,16 @@ def as_searches(
     policies: np.ndarray,
     root_values: np.ndarray | None = None,
 ) -> SearchBatch:
-    return SearchBatch(
-        positions,
-        findings.actions,
-        visits=findings.visits,
-        values=findings.values,
-        priors=findings.priors,
-        policies=policies,
-        root_values=root_values,
-    )
+    """This skips the checks that are for users' arrays, which cost as much as a small search."""
+    searches, actions = object.__new__(SearchBatch), findings.actions
+    searches.positions, searches.actions, searches.visits = positions, actions, findings.visits
+    searches.values, searches.priors = findings.values, findings.priors
+    weights = np.where(positions.action_masks(), policies.astype(np.float64), 0)
+    searches.policies = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    if root_values is None:
+        root_values = findings.values[np.arange(len(actions)), actions]
+    searches.root_values = root_values.astype(np.float32)
+    return searches
 
 
 def rows_of(findings: Findings, rows: slice) -> Findings:

@@ -55,10 +55,18 @@ def new_rule(simulations: int, noise: np.ndarray, **constants: Any) -> Gumbel:
     )
 
 
+class Survey(NamedTuple):
+    """One node's children, as visited and unvisited."""
+
+    visited: Bits  # how many have visits; `Gumbel.visited` lists them
+    unvisited_priors: Real  # their sum
+    best_unvisited: Bits  # the one with the highest prior
+    best_prior: Real  # its prior, or 0 if all have visits
+
+
 class Completion(NamedTuple):
     """What turns the values of one node's children into terms of their logits."""
 
-    visited: Bits  # how many children have visits; `Gumbel.visited` lists them
     mixed_value: Real
     highest: Real  # of the completed values
     scale: Real  # `sigma(q) = scale * (q - highest)`, up to a constant
@@ -70,11 +78,22 @@ def _mean(pool: Tree, child: Bits) -> Real:
 
 
 @inline
-def _complete(rule: Gumbel, pool: Tree, index: Bits) -> Completion:
+def _survey(rule: Gumbel, pool: Tree, index: Bits) -> Survey:
+    """Whether a child has visits is a coin flip, so this has no branch on that."""
     node, visited = pool.nodes[index], ZERO
+    best, best_prior, priors = u64(node.first), f32(0), f32(0)
     for child in range(u64(node.first), u64(node.first) + u64(node.children)):
-        rule.visited[visited] = child  # Whether a child has visits is a coin flip: so, no branch.
-        visited += u64(pool.values[child] != _UNVISITED)
+        is_unvisited = pool.values[child] == _UNVISITED
+        rule.visited[visited] = child
+        visited += u64(not is_unvisited)
+        prior = pool.weights[child] * f32(is_unvisited)
+        priors += prior
+        best, best_prior = select(prior > best_prior, child, best), max(prior, best_prior)
+    return Survey(visited, priors, best, best_prior)
+
+
+@inline
+def _complete(rule: Gumbel, pool: Tree, index: Bits, visited: Bits) -> Completion:
     visits = most_visits = priors = weighted_means = highest = f32(0)
     lowest = f32(1)
     for place in range(visited):
@@ -91,7 +110,7 @@ def _complete(rule: Gumbel, pool: Tree, index: Bits) -> Completion:
     scale = (f32(rule.c_visit) + most_visits) * f32(rule.c_scale)
     if rule.rescale:
         scale /= max(highest - lowest, _SMALLEST_RANGE)
-    return Completion(visited, mixed_value, highest, scale)
+    return Completion(mixed_value, highest, scale)
 
 
 @inline
@@ -140,8 +159,9 @@ def _choose_at_root(rule: Gumbel, pool: Tree, root: Bits, simulation: Index) -> 
                 max(score, best_score),
             )
         return best
-    completion = _complete(rule, pool, root)
-    for place in range(completion.visited):
+    visited = _survey(rule, pool, root).visited
+    completion = _complete(rule, pool, root, visited)
+    for place in range(visited):
         child = u64(rule.visited[place])
         score = rule.noisy_logits[root, child - first] + _sigma(completion, _mean(pool, child))
         score += _NO_SCORE * f32(pool.nodes[child].visits != wanted)
@@ -156,19 +176,14 @@ def _choose_below_root(rule: Gumbel, pool: Tree, index: Bits, child_visits: Inde
     Unvisited children have the same completed value, so one exponential serves them all, and only
     the one with the highest prior can be the best.
     """
-    node = pool.nodes[index]
-    best, best_prior, unvisited_priors = u64(node.first), f32(0), f32(0)
-    for child in range(u64(node.first), u64(node.first) + u64(node.children)):
-        prior = pool.weights[child] * f32(pool.values[child] == _UNVISITED)
-        unvisited_priors += prior
-        best, best_prior = select(prior > best_prior, child, best), max(prior, best_prior)
+    visited, unvisited_priors, best, best_prior = _survey(rule, pool, index)
     if child_visits == 0:
         return best
 
-    completion = _complete(rule, pool, index)
+    completion = _complete(rule, pool, index, visited)
     unvisited_factor = math.exp(_sigma(completion, completion.mixed_value))
     total = unvisited_priors * unvisited_factor
-    for place in range(completion.visited):
+    for place in range(visited):
         child = rule.visited[place]
         rule.improved[place] = pool.weights[child] * math.exp(
             _sigma(completion, _mean(pool, child))
@@ -178,7 +193,7 @@ def _choose_below_root(rule: Gumbel, pool: Tree, index: Bits, child_visits: Inde
     best_score = best_prior * unvisited_factor if best_prior > 0 else _NO_SCORE
     shuns_draws = child_visits % _OPEN_MOVE_EVERY == 0
     per_visit = total / f32(1 + child_visits)
-    for place in range(completion.visited):
+    for place in range(visited):
         child = u64(rule.visited[place])
         score = rule.improved[place] - per_visit * f32(pool.nodes[child].visits)
         proof = pool.nodes[child].proof
@@ -213,7 +228,8 @@ def conclude(rule: Gumbel, pool: Tree, findings: Findings, improved_logits: Arra
     proven loss.
     """
     for root in range(u64(len(rule.noise))):
-        node, completion = pool.nodes[root], _complete(rule, pool, root)
+        node = pool.nodes[root]
+        completion = _complete(rule, pool, root, _survey(rule, pool, root).visited)
         best = (-2, 0, 0.0)
         for child in range(u64(node.first), u64(node.first) + u64(node.children)):
             action = action_of(GAME, u64(pool.nodes[child].move))

@@ -23,18 +23,22 @@ from baselines.search.tree import (
     Tree,
     back_up,
     expand,
+    is_inner,
     plant,
     report,
     select_leaf,
     start_walk,
+    step_down,
 )
 from uttt_env.games.description import Game
-from uttt_env.kernels.bits import ONE, ZERO, i64, u64
-from uttt_env.kernels.game import action_of, load, mover, write_mask, write_observation
+from uttt_env.kernels.bits import ONE, ZERO, i64, lowest_bit, u64
+from uttt_env.kernels.game import action_of, load, mover, store, write_mask, write_observation
 from uttt_env.kernels.jit import GAME, Array, Bits, Index, Real, State, game_kernel, inline
 from uttt_env.kernels.random import derive
+from uttt_env.kernels.vectors import prefetch
 
 ALL_WELL, BAD_VALUE, BAD_LOGIT, NO_LEGAL_LOGIT = range(4)  # what `expand_leaves` finds
+SPARE_SLOTS = 16  # in which so many trees are walked together
 _VALUE_LIMIT = np.float32(1.001)  # allows for rounding
 _SMALLEST_PRIOR = np.float32(1e-30)
 _GUESSES_A_LEAF = 3  # the most simulations that looking ahead spends for each leaf that it wants
@@ -151,6 +155,61 @@ def begin(tree: Tree, count: int) -> None:
     plant(_SETTINGS, tree, u64(count))
 
 
+@inline
+def _prefetch_children(tree: Tree, index: Bits) -> None:
+    first = i64(tree.nodes[index].first)
+    last = first + i64(tree.nodes[index].children) - 1
+    for quarter in range(5):  # A fixed count spares a branch, and usually reaches every line.
+        prefetch(tree.nodes, first + (last - first) * quarter // 4)
+    for numbers in (tree.values, tree.weights):
+        prefetch(numbers, first)
+        prefetch(numbers, last)
+    prefetch(tree.estimates, index)
+
+
+@inline
+def _walk_together(
+    rule: Any, tree: Tree, like: State, leaves: Leaves, first_slot: Bits, walking: Bits
+) -> None:
+    """Take the slots whose bits are set down through the inner nodes, a level at a time.
+
+    Hundreds of trees do not fit in the CPU's cache. So one walk's next level is fetched while the
+    others take their steps.
+    """
+    while walking:
+        waiting, walking = walking, ZERO
+        while waiting:
+            lane = lowest_bit(waiting)
+            waiting &= waiting - ONE
+            if step_down(rule, _SETTINGS, tree, like, leaves, first_slot + lane):
+                walking |= ONE << lane
+                _prefetch_children(tree, _leaf_of(tree, first_slot + lane))
+
+
+@inline
+def _copy_walk(tree: Tree, like: State, leaves: Leaves, source: Bits, slot: Bits) -> None:
+    tree.depths[slot] = tree.depths[source]
+    for ply in range(tree.depths[source] + ONE):
+        tree.paths[slot, ply] = tree.paths[source, ply]
+    store(load(like, leaves.states, source), leaves.states, slot)
+
+
+@inline
+def _run_to_new_leaf(
+    rule: Any, tree: Tree, root: Bits, state: State, leaves: Leaves, slot: Bits, simulations: Index
+) -> bool:
+    """Go on from the walk in `slot`. Return whether it met a new leaf before its tree was done."""
+    while not _is_done(tree, root, simulations):
+        if select_leaf(rule, _SETTINGS, tree, state, leaves, slot):
+            leaf = _leaf_of(tree, slot)
+            if tree.nodes[leaf].children == 0:
+                return True
+            _set_outcome(state, leaves, slot, tree.estimates[leaf])  # It was judged ahead.
+        back_up(rule, _SETTINGS, tree, state, leaves, slot)
+        start_walk(tree, root, state, leaves, slot)
+    return False
+
+
 @game_kernel
 def select_leaves(
     rule: Any,
@@ -162,35 +221,33 @@ def select_leaves(
     leaves_a_tree: int,
     undo_log: Array,
 ) -> Index:
-    """Run each unfinished tree on to its next new leaf. Return the number of leaves requested."""
-    slot = ZERO
-    for root in range(u64(len(states))):
-        state = load(GAME, states, root)
-        while not _is_done(tree, root, simulations):
-            start_walk(tree, root, state, leaves, slot)
-            if select_leaf(rule, _SETTINGS, tree, GAME, leaves, slot):
-                leaf = _leaf_of(tree, slot)
-                if tree.nodes[leaf].children == 0:
-                    _request(GAME, leaves, requests, slot, is_guess=False)
-                    if leaves_a_tree > 1 and leaf != root:
-                        end_slot = slot + u64(leaves_a_tree)
-                        slot = _look_ahead(
-                            rule,
-                            tree,
-                            root,
-                            state,
-                            leaves,
-                            requests,
-                            slot,
-                            end_slot,
-                            simulations,
-                            undo_log,
-                        )
-                    else:
-                        slot += ONE
-                    break
-                _set_outcome(GAME, leaves, slot, tree.estimates[leaf])  # It was judged ahead.
-            back_up(rule, _SETTINGS, tree, GAME, leaves, slot)
+    """Run each unfinished tree on to its next new leaf. Return the number of leaves requested.
+
+    `tree` and `leaves` need `SPARE_SLOTS` more slots than `requests`.
+    """
+    slot, spare = ZERO, u64(len(requests.is_guess))
+    for base in range(ZERO, u64(len(states)), u64(SPARE_SLOTS)):
+        lanes, walking = min(u64(SPARE_SLOTS), u64(len(states)) - base), ZERO
+        for lane in range(lanes):
+            root = base + lane
+            start_walk(tree, root, load(GAME, states, root), leaves, spare + lane)
+            if is_inner(tree.nodes[root]) and not _is_done(tree, root, simulations):
+                walking |= ONE << lane
+                _prefetch_children(tree, root)
+        _walk_together(rule, tree, GAME, leaves, spare, walking)
+        for lane in range(lanes):
+            root, state = base + lane, load(GAME, states, base + lane)
+            _copy_walk(tree, GAME, leaves, spare + lane, slot)
+            if not _run_to_new_leaf(rule, tree, root, state, leaves, slot, simulations):
+                continue
+            _request(GAME, leaves, requests, slot, is_guess=False)
+            if leaves_a_tree > 1 and tree.depths[slot] > ZERO:
+                end_slot = slot + u64(leaves_a_tree)
+                slot = _look_ahead(
+                    rule, tree, root, state, leaves, requests, slot, end_slot, simulations, undo_log
+                )
+            else:
+                slot += ONE
     return i64(slot)
 
 
