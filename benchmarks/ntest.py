@@ -70,7 +70,7 @@ def _against(depth: int, games: int, seconds: float, target: float) -> Iterator[
         seconds *= _SAFETY * their_time / our_time
     label = f"othello: `{ours}` v NTest at depth {depth}"
     yield judged(label, score_text(result), result.score, at_least(target))
-    ours_a_move, theirs_a_move = (1000 * np.mean(side.spent) for side in (ours, theirs))
+    ours_a_move, theirs_a_move = (1000 * t / len(theirs.spent) for t in (our_time, their_time))
     yield Row(
         "CPU time a move: ours, and its",
         f"{ours_a_move:.3g} ms, {theirs_a_move:.3g} ms",

@@ -270,7 +270,7 @@ def test_a_finished_game_has_no_move(spec):
         ("act('puct:9', model=net)", "act('puct:2000000', model=net)"),
         ("act('expert:time=2ms,threads=2')", "act('expert:9000000,threads=2')"),
         ("start.perft(2)", "start.perft(25)"),
-        ("solve(50)", "[solve(32) for _ in range(99)]"),
+        ("solve(40)", "[solve(32) for _ in range(99)]"),
         ("solve_uttt(50)", "[solve_uttt(30) for _ in range(9999)]"),
     ],
 )

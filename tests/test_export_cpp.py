@@ -113,7 +113,7 @@ def test_legal_moves_boards_and_results(probe):
 def test_inputs_and_kinds_of_move(probe):
     positions = unfinished(probe.game)
     states = states_of(uttt_env.PositionBatch(positions))
-    inputs, kinds = encoder_for(find_game(probe.game)).encode(states)
+    inputs, kinds = encoder_for(find_game(probe.game), False).encode(states)
     np.testing.assert_equal(probe.ask("inputs", positions), np.hstack([inputs[:, :-1], kinds]))
 
 

@@ -15,14 +15,14 @@ def states_of(positions):
 
 
 def encode(positions):
-    return encoder_for(find_game(positions[0].game)).encode(states_of(positions))
+    return encoder_for(find_game(positions[0].game), False).encode(states_of(positions))
 
 
 @pytest.mark.parametrize("symmetry", range(8))
 def test_inputs_commute_with_the_symmetries(game, symmetry):
     positions = [at for seed in range(3) for at in random_game(game, seed)[:-1]]
     inputs, kinds = encode([at.transformed(symmetry) for at in positions])
-    encoder = encoder_for(find_game(game))
+    encoder = encoder_for(find_game(game), False)
     np.testing.assert_equal(
         (inputs[:, encoder.images[:, symmetry]], kinds[:, encoder.game.symmetries[symmetry]]),
         encode(positions),

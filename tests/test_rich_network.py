@@ -30,7 +30,7 @@ def inputs_of(positions):
 
 
 def further_inputs(at):
-    return inputs_of([at])[0, encoder_for(find_game(at.game)).size - 1 : -1]
+    return inputs_of([at])[0, encoder_for(find_game(at.game), False).size - 1 : -1]
 
 
 def one_hot(count, size):

@@ -2,19 +2,18 @@
 
 import contextlib
 import functools
-import math
 import os
 from typing import Any
 
 import numpy as np
 
 from baselines.agents.zero import ZeroAgent
+from baselines.games import profile_of
+from baselines.games.profile import Tuning
 from baselines.network.weights import ChosenWeights, Weights, new_cache
 from baselines.search.agent import KernelSearchAgent, blank_findings
 from baselines.search.expert.move_search import MoveSearch
 from baselines.search.expert.shared_tree import SharedTree
-from baselines.search.expert.simulations import Style
-from baselines.search.selection import Puct
 from baselines.search.tree import Findings
 from baselines.search.tree_agent import Budget, visit_targets
 from uttt_env.agents.specs import write_spec
@@ -39,8 +38,6 @@ class ExpertAgent(KernelSearchAgent):
     """
 
     _name, _fewest_simulations = "expert", 1
-    _rule = Puct(c=0.42, first_play_reduction=0.18)
-    _style = Style(prior_exponent=0.65, estimate_weight=1.0, decisive_lead=math.inf)
 
     def __init__(
         self,
@@ -84,6 +81,9 @@ class ExpertAgent(KernelSearchAgent):
     def policy_targets(self, findings: Findings) -> np.ndarray:
         return visit_targets(findings)
 
+    def _tuning(self, game: Game) -> Tuning:
+        return Tuning()
+
     def search_states(
         self, game: Game, states: np.ndarray, seeds: np.ndarray, out: Findings, stop: np.ndarray
     ) -> None:
@@ -97,18 +97,17 @@ class ExpertAgent(KernelSearchAgent):
             simulations = min(most, MAX_SIMULATIONS)
         if weights.is_rich and game.name not in self._caches:
             self._caches[game.name] = new_cache(_SEARCHES_IN_THE_CACHE * simulations)
+        tuning = self._tuning(game)
         new_evaluator = functools.partial(
             weights.evaluator,
-            self._style.prior_exponent,
+            tuning.prior_exponent,
             prove=True,
             explore=False,
             cache=self._caches.get(game.name),
         )
         threads = self.threads
         with Workers(threads - 1) if threads > 1 else contextlib.nullcontext() as helpers:
-            shared = SharedTree(
-                game, self._rule, self._style, new_evaluator, simulations, helpers, stop
-            )
+            shared = SharedTree(game, tuning, new_evaluator, simulations, helpers, stop)
             for row in range(len(states)):
                 MoveSearch(shared, self.budget, states[row], seeds[row]).run(out, row)
 
@@ -123,8 +122,9 @@ class ExpertV2Agent(ExpertAgent):
     """
 
     _name, _fewest_simulations = "expert-v2", 0
-    _rule = Puct(c=0.42, first_play_reduction=0.13)
-    _style = Style(prior_exponent=0.52, estimate_weight=2.5, decisive_lead=0.4)
+
+    def _tuning(self, game: Game) -> Tuning:
+        return profile_of(game).tuning
 
 
 @functools.cache

@@ -54,7 +54,7 @@ def pack_player(player: Player, step: int = 1) -> Packed:
         "policy_weights": rounded("policy", kernel.OUTPUT_SCALE),
         "second_weights": rounded("second.weight", kernel.OUTPUT_SCALE),
         "kind_bias": Table(np.round(tensors["kind_bias"] * KIND_BIAS_SCALE)),
-        "input_images": Table(encoder_for(game).images.T),
+        "input_images": Table(encoder_for(game, False).images.T),
         "move_images": Table(game.symmetries),
         **{name: Table(numbers) for name, numbers in player.cpp.tables.items()},
     }
@@ -92,7 +92,7 @@ def _constants(player: Player) -> dict[str, Any]:
         "ACTIONS": game.action_count,
         "MAX_PLIES": game.max_plies,
         **player.cpp.constants,
-        "INPUTS": encoder_for(game).size,
+        "INPUTS": encoder_for(game, False).size,
         "VIEWS": kernel.VIEWS,
         "HIDDEN": player.weights.hidden,
         "SECOND": SECOND,

@@ -1,5 +1,6 @@
 """The facts that a game gives the baselines. Its compiled functions are declared in `hooks`."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,6 +47,18 @@ class Endings(NamedTuple):
         return 1000 * self.growth ** (cells - self.cheap_cells)
 
 
+class Tuning(NamedTuple):
+    """The constants of the experts' search. The defaults are those of `expert`, in every game."""
+
+    c: float = 0.42  # of PUCT, as is the next
+    first_play_reduction: float = 0.18
+    prior_exponent: float = 0.65  # The priors are the policy to this power.
+    estimate_weight: float = 1.0  # In a node's value, the network's own counts as so many visits.
+    solver_nodes_a_visit: int = 100
+    # A timed search ends once its best move is ahead by this share of the simulations to come.
+    decisive_lead: float = math.inf
+
+
 class Inputs(NamedTuple):
     """Where the built-in network's inputs are among the words of `hooks.input_bits`.
 
@@ -82,6 +95,7 @@ class Profile:
     rich_inputs: Inputs | None = None  # They begin with `inputs`, and so can start from those.
     # For `zero` and each expert, the name of a file in `baselines/network/shipped`.
     weights: Mapping[str, str] = field(default_factory=dict)
+    tuning: Tuning = field(default_factory=Tuning)  # of `expert-v2`
     cpp: CppGame | None = None
     ladder: Path | None = None
     ends_at_perfect_play: bool = False  # whether the ladder's top rung plays perfectly

@@ -1,5 +1,6 @@
 """The search that teaches the built-in network in self-play."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,12 @@ class SelfPlayAgent(ZeroAgent):
     def __init__(self, weights: Weights, settings: ZeroSettings, games: int) -> None:
         super().__init__(settings.simulations, weights=weights, c=_EXPLORATION)
         self._training, self._policy = settings, ZeroAgent(0, weights=weights)
-        self._cache = new_cache(2 * games * settings.simulations if weights.is_rich else 1)
+        self._positions_to_keep = 2 * games * settings.simulations if weights.is_rich else 1
+
+    @functools.cached_property
+    def _cache(self) -> np.ndarray:
+        """It is made where the games are played, and so is not sent to another process."""
+        return new_cache(self._positions_to_keep)
 
     def evaluator(self, game: Game) -> Any:
         weights = self.chosen_weights.for_game(game)

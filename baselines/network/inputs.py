@@ -29,7 +29,7 @@ def check_network(game: Game) -> Inputs:
 
 
 class Encoder:
-    def __init__(self, game: Game, is_rich: bool = False) -> None:
+    def __init__(self, game: Game, is_rich: bool) -> None:
         inputs, rich_inputs = check_network(game), profile_of(game).rich_inputs
         if is_rich and rich_inputs is None:
             raise InputError(f"The rich network is not offered for {game.name}.")

@@ -16,6 +16,8 @@ from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch, game_of, states_of
 from uttt_env.threads import share
 
+_WORTH_SKIPPING = 5e-4  # seconds: a longer search is not spent on a forced move
+
 
 class SearchAgent(BatchAgent):
     """A `BatchAgent` that also reports a value for each move, for reviews, heat maps and data sets.
@@ -96,7 +98,12 @@ class KernelSearchAgent(SearchAgent):
     def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
         if type(self).search_batch is not KernelSearchAgent.search_batch:
             return super().act_batch(positions, seeds)
-        return self._find(positions, seeds).actions  # A move needs no training targets.
+        if self.seconds_per_move < _WORTH_SKIPPING:
+            return self._find(positions, seeds).actions  # A move needs no training targets.
+        seeds, masks = check_turns(positions, seeds), positions.action_masks()
+        actions, has_choice = masks.argmax(axis=1), masks.sum(axis=1) > 1
+        actions[has_choice] = self._find(positions[has_choice], seeds[has_choice]).actions
+        return actions
 
     def _find(self, positions: PositionBatch, seeds: np.ndarray) -> Findings:
         seeds, game = check_turns(positions, seeds), game_of(positions)

@@ -95,6 +95,11 @@ def slot_of(key: Any, size: Index) -> Bits:
 
 
 @inline
+def _prefetch_row(memory: Memory, state: State) -> None:
+    prefetch(memory.table, u64(4) * slot_of(table_key(state), len(memory.table)))
+
+
+@inline
 def _recall(memory: Memory, state: State) -> Any:
     """The known lower and upper bounds, and the best move so far."""
     key, table = table_key(state), memory.table
@@ -153,9 +158,7 @@ def _open(like: State, memory: Memory, ply: Bits) -> Any:
     if cells >= for_children:  # Fetching all their rows at once is quicker than one by one.
         for _ in range(move_count(state)):
             move, moves = pop_move(moves)
-            prefetch(
-                memory.table, u64(4) * slot_of(table_key(play(state, move)), len(memory.table))
-            )
+            _prefetch_row(memory, play(state, move))
         moves = legal_moves(state)
     for _ in range(move_count(state)):
         move, moves = pop_move(moves)
@@ -173,7 +176,7 @@ def _open(like: State, memory: Memory, ply: Bits) -> Any:
         row = first_row(ply) + count
         store(after, memory.states, row)
         if for_node < cells < for_children:
-            prefetch(memory.table, u64(4) * slot_of(table_key(after), len(memory.table)))
+            _prefetch_row(memory, after)
         memory.summaries[row], memory.moves[row] = next_summary, move
         key = order_key(state, summary, move, after, next_summary) * u64(i64(move) != hash_move)
         memory.order[ply, count] = key << _PLACE_BITS | count

@@ -18,7 +18,7 @@ from uttt_env.threads import raise_if_cancelled, share
 _LARGEST_TABLE = 12_000_000  # rows of 32 bytes
 _NODES_BETWEEN_CLOCKS = 4096  # about half a millisecond
 SECONDS_A_NODE = 2e-7
-_NO_LIMIT = 2**62
+NO_LIMIT = 2**62  # on nodes
 
 
 def open_cells(positions: PositionBatch) -> np.ndarray:
@@ -53,7 +53,7 @@ class Prover:
         """A lower bound on the score of at least `beta`, or an upper one below it."""
         probe, is_new = alpha_beta.probe[self.game.rules], True
         while self.nodes_left >= 1 and time.perf_counter() < self.deadline:
-            nodes = min(self.nodes_left, 2**62)
+            nodes = min(self.nodes_left, NO_LIMIT)
             if self.deadline < math.inf:
                 nodes = min(nodes, _NODES_BETWEEN_CLOCKS)
             self.memory.nodes_left[0] = nodes = int(nodes)
@@ -122,7 +122,7 @@ def exact_scores(game: Game, states: np.ndarray, stop: np.ndarray) -> np.ndarray
         Prover(game, nodes, stop).memory,
         np.full((len(states), game.action_count), np.nan),
     )
-    memory.nodes_left[0] = _NO_LIMIT
+    memory.nodes_left[0] = NO_LIMIT
     alpha_beta.score_moves[game.rules](memory, states, scores, stop)
     raise_if_cancelled()
     return scores

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from baselines.games.othello import cpp, endgame, heuristic, inputs, kinds, rich_inputs  # noqa: F401
-from baselines.games.profile import Endings, Guidance, Profile
+from baselines.games.profile import Endings, Guidance, Profile, Tuning
 
 PROFILES = {
     "othello": Profile(
@@ -32,6 +32,9 @@ PROFILES = {
             "expert": "othello-expert.safetensors",
             "expert-v2": "othello-v2.safetensors",
         },
+        tuning=Tuning(
+            first_play_reduction=0.13, prior_exponent=0.52, estimate_weight=2.5, decisive_lead=0.4
+        ),
         cpp=cpp.CPP_GAME,
         ladder=Path(__file__).with_name("othello.json"),
         weak_players={"minimax:1": 248, "minimax:2": 576, "mc:3": 261, "mc:16": 550},

@@ -7,13 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.games import endings_of
-from baselines.search import alpha_beta, tree
+from baselines.search import tree
 from baselines.search.expert import simulations
 from baselines.search.expert.shared_tree import SharedTree
-from baselines.search.solver import SECONDS_A_NODE, OutOfBudget, children_of
+from baselines.search.solver import (
+    NO_LIMIT,
+    SECONDS_A_NODE,
+    OutOfBudget,
+    children_of,
+    count_open_cells,
+)
 from baselines.search.tree_agent import Budget
 
-_NO_LIMIT = 2**62
 _FIRST_STEP = 32  # simulations, from which a timed search learns its speed
 _MARGIN_COST = 4  # The best margin takes about this many times the nodes of who wins.
 _SHARE_BEFORE_MARGIN, _SHARE_WITH_MARGIN = 0.125, 0.875  # of the budget, when it is within reach
@@ -31,14 +36,14 @@ class MoveSearch:
     def __init__(self, shared: SharedTree, budget: Budget, state: np.ndarray, seed: int) -> None:
         self._shared, self._budget, self._state = shared, budget, state[None].copy()
         self._game, self._endings = shared.game, endings_of(shared.game)
-        self._style = shared.style
         self._started, self._done, self._seconds_growing = time.perf_counter(), 0, 0.0
         shared.reset(self._state, np.array([seed], np.uint64))
 
     def run(self, out: tree.Findings, row: int) -> None:
         """Fill in one row of the findings."""
         has_margins = self._endings.has_margins
-        is_within_reach = has_margins and self._usual_nodes() * _MARGIN_COST <= self._allowance()
+        usual_nodes = self._endings.usual_nodes(count_open_cells(self._game, self._state)[0])
+        is_within_reach = has_margins and usual_nodes * _MARGIN_COST <= self._allowance()
         self._grow(_SHARE_BEFORE_MARGIN if is_within_reach else 1)
         simulations.report[self._game.rules](self._shared.tree, out, row)
         if not (is_within_reach or (has_margins and self._shared.is_proven)):
@@ -47,7 +52,7 @@ class MoveSearch:
         if exact is not None:
             proof = tree.DRAW + int(np.sign(exact.score))
             simulations.prove_move[self._game.rules](
-                self._style, self._shared.tree, exact.action, proof
+                self._shared.tuning, self._shared.tree, exact.action, proof
             )
         if exact is None or not exact.is_best:
             self._grow(1)
@@ -60,22 +65,17 @@ class MoveSearch:
             if exact.is_best or values[exact.action] >= values[out.actions[row]]:
                 out.actions[row] = exact.action
 
-    def _usual_nodes(self) -> float:
-        cells = np.zeros(1, np.int64)
-        alpha_beta.count_open_cells[self._game.rules](self._state, cells)
-        return float(self._endings.usual_nodes(cells[0]))
-
     def _allowance(self) -> float:
         """The whole budget, in nodes of the solver."""
         if self._budget.seconds is None:
-            return simulations.SOLVER_NODES_A_VISIT * self._budget.simulations
+            return self._shared.tuning.solver_nodes_a_visit * self._budget.simulations
         return self._budget.seconds / SECONDS_A_NODE
 
     def _grow(self, share: float) -> None:
         """Grow the tree until this share of the budget is spent."""
         if self._budget.seconds is None:
             goal = 1 + math.ceil(share * self._budget.simulations)  # The root takes one.
-            self._shared.grow(goal - self._done, _NO_LIMIT)
+            self._shared.grow(goal - self._done, NO_LIMIT)
             self._done = goal
             return
         deadline = self._started + share * self._budget.seconds
@@ -87,12 +87,12 @@ class MoveSearch:
                 step = min(int(seconds * self._done / self._seconds_growing), 8 * self._done)
                 if step < _FIRST_STEP // 2:
                     return
-                if self._style.decisive_lead < math.inf:
+                if (decisive_lead := self._shared.tuning.decisive_lead) < math.inf:
                     to_come = (deadline - began) * self._done / self._seconds_growing
-                    short = self._style.decisive_lead * to_come - self._shared.lead
+                    short = decisive_lead * to_come - self._shared.lead
                     if short < 0:
                         return
-                    soonest = int(short / (1 + self._style.decisive_lead))
+                    soonest = int(short / (1 + decisive_lead))
                     step = min(step, max(soonest, self._done // 8, _FIRST_STEP))
             step = min(step, self._budget.most_simulations - self._done)
             self._shared.grow(step, int(seconds / SECONDS_A_NODE))

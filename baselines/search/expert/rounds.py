@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baselines.games.profile import Tuning
 from baselines.search.expert.simulations import (
-    Style,
     Subtrees,
     Worker,
     refresh,
@@ -146,7 +146,7 @@ def plan_round(worker: Worker, states: Array, quota: int, plan: Plan, stop: Arra
 
 
 @kernel
-def finish_round(style: Style, tree: Tree, plan: Plan, count: int) -> Index:
+def finish_round(tuning: Tuning, tree: Tree, plan: Plan, count: int) -> Index:
     """Count a round's visits, and refresh the nodes that no thread had, from the deepest up.
 
     Returns the number of simulations that ran.
@@ -156,7 +156,7 @@ def finish_round(style: Style, tree: Tree, plan: Plan, count: int) -> Index:
         if plan.threads[row] == NOBODY:
             set_visits(tree, index, i64(plan.visits[row] + plan.quotas[row] - plan.unused[row]))
             if tree.nodes[index].proof == UNPROVEN:
-                refresh(style, tree, index)
+                refresh(tuning, tree, index)
         if row > 0:
             ran = i64(tree.nodes[index].visits) - plan.visits[row]
             plan.unused[plan.parents[row]] += plan.quotas[row] - ran

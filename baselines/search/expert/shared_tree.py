@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from baselines.games import endings_of
+from baselines.games.profile import Tuning
 from baselines.search import tree
 from baselines.search.expert import rounds
-from baselines.search.expert.simulations import Style, Subtrees, Worker, grow
+from baselines.search.expert.simulations import Subtrees, Worker, grow
 from baselines.search.selection import Puct
 from baselines.search.solver import Prover
 from uttt_env.games.description import Game
@@ -32,15 +33,14 @@ class SharedTree:
     def __init__(
         self,
         game: Game,
-        rule: Puct,
-        style: Style,
+        tuning: Tuning,
         new_evaluator: Callable[[], Any],
         simulations: int,
         helpers: Workers | None,
         stop: np.ndarray,
     ) -> None:
         """`simulations` is about how many a tree will get, and sets the size of the memory."""
-        self.game, self.style, self._helpers, self._stop = game, style, helpers, stop
+        self.game, self.tuning, self._helpers, self._stop = game, tuning, helpers, stop
         threads = 1 + (helpers.count if helpers else 0)
         first_run = min(simulations, _LONGEST_RUN) * game.action_count * threads
         room = min(_NODES_A_SIMULATION * simulations, _MOST_NODES_AT_FIRST) + 2 * first_run
@@ -52,8 +52,8 @@ class SharedTree:
         self._workers = [
             Worker(
                 tree=tree.new_tree(game, 0, slots=1),
-                rule=rule,
-                style=style,
+                rule=Puct(tuning.c, tuning.first_play_reduction),
+                tuning=tuning,
                 evaluator=new_evaluator(),
                 leaves=tree.new_leaves(game, 1),
                 solver=prover.memory,
@@ -162,4 +162,4 @@ class SharedTree:
         work(0)
         for job in jobs:
             self._helpers.next_done([job]).result()
-        return int(rounds.finish_round(self.style, self.tree, plan, rows))
+        return int(rounds.finish_round(self.tuning, self.tree, plan, rows))

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baselines.games import hooks
+from baselines.games.profile import Tuning
 from baselines.search import alpha_beta
 from baselines.search.fused_search import evaluate
 from baselines.search.selection import Puct
@@ -34,19 +35,9 @@ from uttt_env.kernels.game import action_of, is_over, load, mover, play, result,
 from uttt_env.kernels.jit import GAME, Array, Bits, Index, Real, State, game_kernel, inline
 from uttt_env.kernels.random import derive
 
-SOLVER_NODES_A_VISIT = 100
 _RETRY_GROWTH = 3.0  # After a failure, the solver waits for an allowance this many times larger.
 _REFRESH_ALWAYS, _REFRESH_EVERY = 32, 4  # From 32 visits on, a value is refreshed every fourth.
 _UNCERTAINTY = 0.3  # The final choice compares `value - _UNCERTAINTY / sqrt(visits)`.
-
-
-class Style(NamedTuple):
-    """The settings in which the versions of `expert` differ."""
-
-    prior_exponent: float  # The priors are the policy to this power.
-    estimate_weight: float  # In a node's value, the network's estimate counts as so many visits.
-    # A timed search ends once its best move is ahead by this share of the simulations to come.
-    decisive_lead: float
 
 
 class Worker(NamedTuple):
@@ -54,7 +45,7 @@ class Worker(NamedTuple):
 
     tree: Tree
     rule: Puct
-    style: Style
+    tuning: Tuning
     evaluator: Any
     leaves: Leaves
     solver: alpha_beta.Memory
@@ -110,7 +101,8 @@ def try_to_prove(worker: Worker, index: Bits, state: State, stop: Array) -> bool
     if is_over(state):
         set_proof(tree, index, DRAW - result(state))
         return True
-    allowance = min(SOLVER_NODES_A_VISIT * (i64(node.visits) + 1), worker.nodes_left[0])
+    allowance = worker.tuning.solver_nodes_a_visit * (i64(node.visits) + 1)
+    allowance = min(allowance, worker.nodes_left[0])
     needed = worker.usual_nodes[hooks.open_cells(state)]
     if allowance < needed or index == ZERO or allowance < needed * _RETRY_GROWTH**node.attempts:
         return False
@@ -124,11 +116,11 @@ def try_to_prove(worker: Worker, index: Bits, state: State, stop: Array) -> bool
 
 
 @inline
-def refresh(style: Style, tree: Tree, index: Bits) -> None:
+def refresh(tuning: Tuning, tree: Tree, index: Bits) -> None:
     """Work out a node's proof, or else its value: the mean of the network's estimate and of the
     children's values, weighted by their visits. Moves that are proven to lose are left out."""
     node, best, is_open = tree.nodes[index], LOSS, False
-    weights = f32(style.estimate_weight)
+    weights = f32(tuning.estimate_weight)
     total = tree.estimates[index] * weights
     for child in range(u64(node.first), u64(node.first) + u64(node.children)):
         proof = i64(tree.nodes[child].proof)
@@ -180,7 +172,7 @@ def _simulate(worker: Worker, top: Bits, state: State, seed: Bits, stop: Array) 
         visits = tree.nodes[index].visits + 1
         set_visits(tree, index, visits)
         if has_proven_child or visits < _REFRESH_ALWAYS or visits % _REFRESH_EVERY == 0:
-            refresh(worker.style, tree, index)
+            refresh(worker.tuning, tree, index)
 
 
 @game_kernel
@@ -221,10 +213,10 @@ def report(tree: Tree, findings: Findings, row: int) -> None:
 
 
 @game_kernel
-def prove_move(style: Style, tree: Tree, action: int, proof: int) -> None:
+def prove_move(tuning: Tuning, tree: Tree, action: int, proof: int) -> None:
     """Record the exact result of one of the root's moves."""
     root = tree.nodes[0]
     for child in range(u64(root.first), u64(root.first) + u64(root.children)):
         if action_of(GAME, u64(tree.nodes[child].move)) == action:
             set_proof(tree, child, proof)
-    refresh(style, tree, ZERO)
+    refresh(tuning, tree, ZERO)
