@@ -112,6 +112,13 @@ def test_it_runs_without_the_cache_where_numba_has_changed(tmp_path, change):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
+def test_it_uses_numbas_own_compiler_where_that_has_changed(tmp_path):
+    change = "import numba.core.codegen as moved; del moved.JITCodeLibrary"
+    script = f"import numba; {change}; {PERFT.format('othello')}"
+    assert python(script, UTTT_CACHE_DIR=tmp_path) == "56\n"
+
+
 @pytest.mark.parametrize(
     "files", [["baselines.py"], ["baselines/__init__.py", "baselines/agents.py"]]
 )
