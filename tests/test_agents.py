@@ -258,6 +258,18 @@ def test_a_finished_game_has_no_move(spec):
         make_agent(spec).act(position("othello", WIPE_OUT))
 
 
+@pytest.mark.parametrize("spec", ["mcts:600", "expert:200", "mc:100", "hybrid:0.5"])
+def test_skipping_forced_moves_changes_no_move(spec):
+    positions = uttt_env.PositionBatch(random_game("othello", 1)[40:-1])
+    agent, seeds = uttt_env.make_agent(spec), np.arange(len(positions))
+    is_forced = positions.action_masks().sum(axis=1) == 1
+    searched = agent.search_batch(positions, seeds).actions
+    assert 0 < is_forced.sum() < len(positions)
+    assert agent.act_batch(positions, seeds).tolist() == searched.tolist()
+    only_forced = agent.act_batch(positions[is_forced], seeds[is_forced])
+    assert only_forced.tolist() == searched[is_forced].tolist()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("warm_up", "endless"),

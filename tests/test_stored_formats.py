@@ -35,6 +35,13 @@ def test_weights_version_1():
     assert priors[[29, 43, 45]] == pytest.approx([0.2228, 0.2184, 0.5587], abs=1e-4)
 
 
+def test_weights_version_2():
+    agent = uttt_env.make_agent("expert-v2:0", weights=SAMPLES / "weights-v2.safetensors")
+    found = agent.search(uttt_env.position("uttt", "e5 d4"))
+    assert found.priors[[0, 10, 20]] == pytest.approx([0.7809, 0.0585, 0.014], abs=1e-4)
+    assert found.value == pytest.approx(nan, abs=1e-4)
+
+
 def test_data_set_version_2():
     data = baselines.load_dataset(SAMPLES / "dataset-v2")
     with np.load(SAMPLES / "dataset-v2/shard-000000.npz") as shard:

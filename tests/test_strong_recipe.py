@@ -1,5 +1,7 @@
 """The settings of `train_zero` that made `expert-v2`: margins, solved endings and SOAP."""
 
+import json
+
 import numpy as np
 import pytest
 import reference
@@ -58,7 +60,7 @@ def test_a_solved_ending_teaches_its_exact_value_and_best_move(game, cells, weig
     ("game", "options", "cause"),
     [
         ("uttt", {"margin_weight": 0.5}, "won by a margin"),
-        ("othello", {"margin_weight": 0.5}, "needs solved_cells"),
+        ("othello", {"solved_cells": 0}, "needs solved_cells.*margin_weight=0"),
         ("othello", {"solved_cells": 15}, "solved_cells"),
         ("othello", {"rich": "yes"}, "rich"),
         ("othello", {"rich": True, "model": "mlp"}, "built-in network"),
@@ -116,3 +118,21 @@ def test_the_recipe_resumes_bit_for_bit_and_its_file_estimates_the_result(tmp_pa
     np.testing.assert_allclose(
         whole.tensors["value.weight"], start.tensors["value.weight"], atol=0.01
     )
+
+
+@pytest.mark.slow
+def test_othellos_recipe_is_the_default_from_nothing_and_gives_way_to_arguments(tmp_path):
+    torch = needs("torch")
+
+    def settings_of(name, **options):
+        tiny = {"games": 4, "simulations": 2, "ratings": 0, "progress": False}
+        baselines.train_zero("othello", tmp_path / name, **tiny, **options)
+        return json.loads((tmp_path / name / "run.json").read_text())["settings"]
+
+    plain = settings_of("plain", value_weight=2.0)
+    assert (plain["margin_weight"], plain["soap"], plain["value_weight"]) == (0.6, True, 2.0)
+    own = settings_of("own", optimizer=torch.optim.Adam)
+    assert own["margin_weight"] == 0.6 and "soap" not in own
+    further = settings_of("further", init=tmp_path / "plain/weights.safetensors")
+    assert "margin_weight" not in further and further["learning_rate"] == 0.0002
+    baselines.export(f"zero:weights={tmp_path}/plain/weights.safetensors", tmp_path / "bot.cpp")

@@ -96,6 +96,8 @@ class Profile:
     # For `zero` and each expert, the name of a file in `baselines/network/shipped`.
     weights: Mapping[str, str] = field(default_factory=dict)
     tuning: Tuning = field(default_factory=Tuning)  # of `expert-v2`
+    # The `ZeroSettings` that train the built-in network from nothing better than their defaults do.
+    recipe: Mapping[str, Any] = field(default_factory=dict)
     cpp: CppGame | None = None
     ladder: Path | None = None
     ends_at_perfect_play: bool = False  # whether the ladder's top rung plays perfectly

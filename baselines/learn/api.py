@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from baselines.games import endings_of
+from baselines.games import endings_of, profile_of
 from baselines.learn.dataset import read_examples
 from baselines.learn.league_settings import LeagueSettings
 from baselines.learn.run_folder import MANIFEST, read_settings
@@ -47,6 +47,7 @@ _IMITATION_SETTINGS = (
     "value_weight",
 )
 _BUILT_IN_SETTINGS = ("rich", "margin_weight", "solved_cells")
+_OF_THE_OPTIMISER = ("soap", "learning_rate")
 _FEWEST_CELLS_FOR_MARGINS = 8
 _DEFAULTS_VERSION = {"defaults": 2}  # recorded in a run's folder
 
@@ -78,7 +79,8 @@ def _check_built_in(settings: ZeroSettings) -> None:
     if settings.margin_weight and settings.solved_cells < _FEWEST_CELLS_FOR_MARGINS:
         raise InputError(
             f"margin_weight needs solved_cells of {_FEWEST_CELLS_FOR_MARGINS} or more, such as 11. "
-            "A search that sees the end of the game plays only for the result."
+            "A search that sees the end of the game plays only for the result. With fewer, also "
+            "set margin_weight=0."
         )
 
 
@@ -114,7 +116,7 @@ def _learner(
 
 
 def _defaults(
-    out: str | os.PathLike[str], model: Any, search: str, is_gentle: bool
+    game: str, out: str | os.PathLike[str], model: Any, search: str, init: Any, optimizer: Any
 ) -> tuple[dict[str, Any], bool]:
     """The defaults that depend on other arguments, and whether they are today's.
 
@@ -124,10 +126,14 @@ def _defaults(
     if (folder / MANIFEST).exists() and _DEFAULTS_VERSION.keys().isdisjoint(read_settings(folder)):
         return ({} if model is None else {"simulations": 16, "reuse": 4.0}), False
     defaults = {} if model is None else dict(MODULE_DEFAULTS)
+    if model is None and init is None:
+        defaults |= profile_of(find_game(game)).recipe
     if search == PUCT:
         defaults |= {"simulations": PUCT_SIMULATIONS, "target_exponent": 1.0}
-    if is_gentle:
+    if init is not None:
         defaults["learning_rate"] = RATE_AFTER_INIT
+    if optimizer is not None:
+        defaults = {name: each for name, each in defaults.items() if name not in _OF_THE_OPTIMISER}
     return defaults, True
 
 
@@ -174,7 +180,7 @@ def train_zero(
     settings: `ZeroSettings` documents the other arguments, and has more
     """
     stated, watching = _take_stated(settings, layout, scores), Watching(progress, keep, callback)
-    defaults, are_current = _defaults(out, model, search, init is not None and optimizer is None)
+    defaults, are_current = _defaults(game, out, model, search, init, optimizer)
     chosen = {"simulations": simulations, "reuse": reuse, "learning_rate": learning_rate}
     chosen |= settings
     checked = _settings_for(

@@ -87,8 +87,10 @@ class Watching:
 class ZeroSettings:
     """Every setting of `train_zero`, which takes each as a keyword.
 
-    The defaults here are for the built-in network. With `model=`, `simulations` is 10, `reuse` is
-    2.5 and `trace_decay` is 0.9; and with the search "gumbel", `target_exponent` is 0.7.
+    The defaults here are for the built-in network. In Othello, with no `init`, it has others:
+    `margin_weight` is 0.6, `solved_cells` 10, `trace_decay` 0.7, `value_weight` 6, `batch_size`
+    1024, `soap` true and `learning_rate` 0.004. With `model=`, `simulations` is 10, `reuse` is 2.5
+    and `trace_decay` is 0.9; and with the search "gumbel", `target_exponent` is 0.7.
     """
 
     game: str = "uttt"

@@ -35,6 +35,15 @@ PROFILES = {
         tuning=Tuning(
             first_play_reduction=0.13, prior_exponent=0.52, estimate_weight=2.5, decisive_lead=0.4
         ),
+        recipe={
+            "margin_weight": 0.6,
+            "solved_cells": 10,
+            "trace_decay": 0.7,
+            "value_weight": 6.0,
+            "batch_size": 1024,
+            "soap": True,
+            "learning_rate": 0.004,
+        },
         cpp=cpp.CPP_GAME,
         ladder=Path(__file__).with_name("othello.json"),
         weak_players={"minimax:1": 248, "minimax:2": 576, "mc:3": 261, "mc:16": 550},

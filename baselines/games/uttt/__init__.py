@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from baselines.games.profile import Endings, Profile
+from baselines.games.profile import Endings, Profile, Tuning
 from baselines.games.uttt import cpp, endgame, heuristic, inputs, kinds, rich_inputs  # noqa: F401
 
 _ENDINGS = Endings(
@@ -31,6 +31,12 @@ PROFILES = {
             "expert": f"{name}.safetensors",
             "expert-v2": f"{name}-v2.safetensors",
         },
+        tuning=Tuning(
+            first_play_reduction=0.2,
+            prior_exponent=0.7,
+            estimate_weight=1.5,
+            solver_nodes_a_visit=40,
+        ),
         cpp=cpp.cpp_game(majority_wins=name == "uttt-codingame"),
         ladder=Path(__file__).with_name(f"{name}.json"),
         weak_players=weak_players,
