@@ -14,11 +14,13 @@ import uttt_env
 from benchmarks.common import (
     GAMES,
     RUNS,
+    SEED,
     Row,
     at_least,
     at_most,
     best_times,
     judged,
+    match,
     memory_growth,
     one_core,
     ratio,
@@ -26,6 +28,7 @@ from benchmarks.common import (
 from uttt_env.threads import torch_threads
 
 TREES, _HIDDEN = 256, 64
+_FILLING_MOVES, _TIMED_MOVES = 6, 8
 _IMPORT = "from benchmarks.own_search import our_search as search"
 
 
@@ -207,20 +210,39 @@ def network_share() -> Iterator[Row]:
         yield _share_in_network(game, 1024, None)
 
 
+def _games_under_way(module: torch.nn.Module) -> uttt_env.PositionBatch:
+    """A batch as it is during self-play: its games are at all stages."""
+    records = match(module, module, game="othello", games=2 * TREES, seed=SEED).records[::2]
+    stages = np.linspace(6, 60 - _FILLING_MOVES - _TIMED_MOVES, TREES).astype(int)
+    return uttt_env.PositionBatch(
+        record.position(min(stage, len(record.moves) - 1))
+        for record, stage in zip(records, stages, strict=True)
+    )
+
+
+def _gain_from_cache(spec: str, module: torch.nn.Module, target: float) -> Row:
+    """The two agents take turns at each move of the same games, once the cache has filled."""
+    agents = [uttt_env.make_agent(spec, model=module, cache=size) for size in (200_000, 0)]
+    positions, times = _games_under_way(module), np.zeros((_FILLING_MOVES + _TIMED_MOVES, 2))
+    for move, row in enumerate(times):
+        for number, agent in enumerate(agents[: 1 if move < _FILLING_MOVES else 2]):
+            began = time.process_time()
+            actions = agent.act_batch(positions, np.arange(len(positions)))
+            row[number] = time.process_time() - began
+        positions = positions.play(actions)
+        positions = positions[~positions.is_over]
+    cached, plain = times[_FILLING_MOVES:].sum(axis=0)
+    label = f"othello: self-play of `{spec}` with `resnet`, with a cache against without"
+    result = f"{plain / cached:.3g}x ({cached:.3g} s against {plain:.3g} s)"
+    return judged(label, result, plain / cached, at_least(target, "x"))
+
+
 def cache() -> Iterator[Row]:
-    """In self-play. The surer a network is of its moves, the more of its last tree it meets."""
+    """The surer a network is of its moves, the more of its last tree it meets again."""
     _teach(module := baselines.make_network("resnet", "othello"), "resnet")
-    for spec, games, target in (("puct:200", 64, 2.5), ("gumbel:16", 256, 1.25)):
-        agents = [uttt_env.make_agent(spec, model=module, cache=size) for size in (200_000, 0)]
-        options: dict[str, Any] = {"game": "othello", "games": games, "progress": False}
-        with torch_threads(1):
-            plays = (partial(baselines.self_play, agent, workers=1, **options) for agent in agents)
-            cached, plain = best_times(*plays, repeats=1)
-        measure = f"othello: games of `{spec}` with `resnet`, with a cache against without"
-        result = (
-            f"{plain / cached:.3g}x ({games / cached:.3g} against {games / plain:.3g} a second)"
-        )
-        yield judged(measure, result, plain / cached, at_least(target, "x"))
+    with one_core(), torch_threads(1):
+        yield _gain_from_cache("puct:200", module, 2.5)
+        yield _gain_from_cache("gumbel:16", module, 1.25)
 
 
 MEASURES = [against_mctx, gumbel_cost, scaling, network_share, cache]

@@ -36,10 +36,10 @@ def test_weights_version_1():
 
 
 def test_weights_version_2():
-    agent = uttt_env.make_agent("expert-v2:0", weights=SAMPLES / "weights-v2.safetensors")
+    agent = uttt_env.make_agent("zero:8", weights=SAMPLES / "weights-v2.safetensors")
     found = agent.search(uttt_env.position("uttt", "e5 d4"))
-    assert found.priors[[0, 10, 20]] == pytest.approx([0.7809, 0.0585, 0.014], abs=1e-4)
-    assert found.value == pytest.approx(nan, abs=1e-4)
+    assert found.priors[[0, 10, 20]] == pytest.approx([0.5738, 0.0936, 0.0344], abs=1e-4)
+    assert found.value == pytest.approx(0.4631, abs=1e-4)
 
 
 def test_data_set_version_2():
