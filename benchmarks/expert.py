@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import uttt_env
-from benchmarks.common import GAMES, RUNS, SEED, Row, at_least, judged, match, score_text
+from benchmarks.common import GAMES, RUNS, SEED, Row, Target, at_least, judged, match, score_text
 
 DATA = Path(os.environ.get("UTTT_REFERENCE_DATA", "."))
 
@@ -55,19 +55,17 @@ def threads() -> Iterator[Row]:
         )
 
 
-def million() -> Iterator[Row]:
+def against_a_million(ours: str, theirs: str, target: Target | None) -> Iterator[Row]:
     openings = DATA / "uttt/utttai_eval_openings.txt"
     if openings.exists():
-        result = match(
-            "expert:1000",
-            "mcts:1000000",
-            games=100,
-            seed=SEED,
-            openings=openings,
-            out=RUNS / "expert-million.jsonl",
-        )
-        label = "uttt: `expert:1000` v `mcts:1000000`, uttt.ai's openings"
-        yield Row(label, score_text(result))
+        log = RUNS / f"{ours.partition(':')[0]}-million.jsonl"
+        result = match(ours, theirs, games=100, seed=SEED, openings=openings, out=log)
+        label = f"uttt: `{ours}` v `{theirs}`, uttt.ai's openings"
+        yield judged(label, score_text(result), result.score, target)
+
+
+def million() -> Iterator[Row]:
+    yield from against_a_million("expert:1000", "mcts:1000000", None)
 
 
 def ffo() -> Iterator[Row]:

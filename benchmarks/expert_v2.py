@@ -18,7 +18,7 @@ from benchmarks.common import (
     match,
     score_text,
 )
-from benchmarks.expert import DATA
+from benchmarks.expert import DATA, against_a_million
 from uttt_env.games.position_batch import game_of, states_of
 from uttt_env.threads import share
 
@@ -51,18 +51,7 @@ def policy() -> Iterator[Row]:
 
 def million() -> Iterator[Row]:
     """uttt.ai's opponent has an exploration constant of 2 on values from -1 to 1: our `c=1.0`."""
-    openings = DATA / "uttt/utttai_eval_openings.txt"
-    if openings.exists():
-        result = match(
-            "expert-v2:1000",
-            "mcts:1000000,c=1.0",
-            games=100,
-            seed=SEED,
-            openings=openings,
-            out=RUNS / "expert-v2-million.jsonl",
-        )
-        label = "uttt: `expert-v2:1000` v `mcts:1000000,c=1.0`, uttt.ai's openings"
-        yield judged(label, score_text(result), result.score, at_least(0.88))
+    yield from against_a_million("expert-v2:1000", "mcts:1000000,c=1.0", at_least(0.88))
 
 
 def _solve_unguided(position: uttt_env.Position) -> None:
