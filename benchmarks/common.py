@@ -4,8 +4,8 @@ Three rules hold for every row:
 
 - Both sides of a comparison get the same task and the same number of tries, in turns, and the
   best time of each counts.
-- A comparison by CPU time is held to one core. Otherwise a peer's idle threads would wait by
-  spinning, and that would count against it.
+- A comparison of speed by CPU time is held to one core. Otherwise a peer's idle threads would
+  wait by spinning, and that would count against it.
 - A target is met if the row's own figure reaches it. That figure is the one that the result gives
   first: a score, for example, and never an end of its interval.
 """

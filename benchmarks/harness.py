@@ -31,7 +31,7 @@ def start_up() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as cache, one_core():
         run = partial(_seconds_for, cache, "match", "mcts:1000", "random")
         first, later = run("--games=200"), min(run("--games=2") for _ in range(3))
-    label = "The first match ever: compiling and 200 games"
+    label = "The first match ever: compiling and 200 games, on one core"
     yield judged(label, f"{first:.1f} s", first, at_most(5.5, " s"))
     yield judged("A later start, with 2 games", f"{later:.1f} s", later, at_most(2.5, " s"))
 

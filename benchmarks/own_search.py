@@ -221,7 +221,10 @@ def _games_under_way(module: torch.nn.Module) -> uttt_env.PositionBatch:
 
 
 def _gain_from_cache(spec: str, module: torch.nn.Module, target: float) -> Row:
-    """The two agents take turns at each move of the same games, once the cache has filled."""
+    """Both agents search each move of the same games in turn, once the cache has filled.
+
+    A second try would find everything in the cache, so each move is timed once.
+    """
     agents = [uttt_env.make_agent(spec, model=module, cache=size) for size in (200_000, 0)]
     positions, times = _games_under_way(module), np.zeros((_FILLING_MOVES + _TIMED_MOVES, 2))
     for move, row in enumerate(times):
@@ -232,7 +235,7 @@ def _gain_from_cache(spec: str, module: torch.nn.Module, target: float) -> Row:
         positions = positions.play(actions)
         positions = positions[~positions.is_over]
     cached, plain = times[_FILLING_MOVES:].sum(axis=0)
-    label = f"othello: self-play of `{spec}` with `resnet`, with a cache against without"
+    label = f"othello: moves of `{spec}` in {TREES} games, with a cache against without"
     result = f"{plain / cached:.3g}x ({cached:.3g} s against {plain:.3g} s)"
     return judged(label, result, plain / cached, at_least(target, "x"))
 

@@ -96,7 +96,7 @@ def _whole_games(game: str, peer: str, target: float) -> Row:
     choices = _choices_in(_with_itself(spec, game, _MATCH_GAMES))
 
     def ours() -> int:
-        """`mcts` also searches forced moves. That takes our time, and is not counted."""
+        """Forced moves are neither searched nor counted."""
         _with_itself(spec, game, _MATCH_GAMES)
         return _MATCH_SIMULATIONS * len(choices)
 

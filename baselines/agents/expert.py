@@ -116,7 +116,8 @@ class ExpertV2Agent(ExpertAgent):
     """The strongest built-in player: the search of `expert`, retuned, around a richer network.
 
     simulations: how many for each move; 0 plays the policy alone; 1000 if no time is given
-    time: think at most this long in place of a count, such as 100ms; a clear move takes less
+    time: think at most this long in place of a count, such as 100ms; in Othello a clear move
+        takes less
     threads: how many cores one search uses
     weights: a file from `uttt train`, in place of the shipped network
     """

@@ -113,7 +113,8 @@ def zero(
         Option(help="Times a position is trained on. By default 1.5, or 2.5 with --model."),
     ] = None,
     learning_rate: Annotated[
-        float | None, Option(help="The initial rate. By default 0.003, or 0.0002 with --init.")
+        float | None,
+        Option(help="The initial rate: 0.003, or 0.004 in Othello, or 0.0002 with --init."),
     ] = None,
     init: Annotated[Path | None, Option(help="Weights to start from.")] = None,
     workers: o.Workers = None,

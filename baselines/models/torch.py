@@ -6,6 +6,7 @@ import functools
 import hashlib
 import warnings
 from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +19,8 @@ from uttt_env.errors import InputError, require, shown
 from uttt_env.threads import torch_threads
 
 Held = TypeVar("Held")
+# The model that this thread is searching with. Its mode and its types need no check at each call.
+_in_use: ContextVar["TorchModel | None"] = ContextVar("in_use", default=None)
 
 
 def parameter_digest(module: Any) -> str:
@@ -103,7 +106,6 @@ class TorchModel(LibraryModel):
     is_frozen = False  # whether the module is a copy of its own, which stays in evaluation mode
     _weight: Any = None  # a tensor of the module, to notice quickly when it is moved or cast
     _types: _InputTypes | None = None
-    _is_in_use = False  # While it is, its mode and its types are known.
 
     def __init__(self, module: Any) -> None:
         if isinstance(module, str):
@@ -137,13 +139,13 @@ class TorchModel(LibraryModel):
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
-        was_in_use, self._is_in_use = self._is_in_use, True
-        try:
-            with evaluating(self.module):
-                self._find_input_types()
+        with evaluating(self.module):
+            self._find_input_types()
+            token = _in_use.set(self)
+            try:
                 yield
-        finally:
-            self._is_in_use = was_in_use
+            finally:
+                _in_use.reset(token)
 
     def input_types(self) -> _InputTypes:
         """A module that is moved or cast keeps its parameters, so one of them shows the change."""
@@ -167,7 +169,7 @@ class TorchModel(LibraryModel):
     def inputs(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> list[Any]:
         """The arguments of `forward`, of the module's own type and on its device."""
         torch = require("torch", "train")
-        types = self._types if self._types and self._is_in_use else self._find_input_types()
+        types = self._types if self._types and _in_use.get() is self else self._find_input_types()
         array = in_layout(observations, layout)
         if types.observations is torch.float32 and types.device.type == "cpu":
             array = array.astype(np.float32, order="C")  # NumPy converts several times faster.
@@ -182,7 +184,7 @@ class TorchModel(LibraryModel):
         return inputs
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
-        with contextlib.nullcontext() if self._is_in_use else evaluating(self.module):
+        with contextlib.nullcontext() if _in_use.get() is self else evaluating(self.module):
             return self.module(*self.inputs(observations, masks, layout))
 
     def score_together(

@@ -14,10 +14,15 @@ from numba.core import codegen, compiler
 
 # These names are private to Numba. Where one has moved, its own compiler does the work.
 _LIBRARY: Any = getattr(codegen, "JITCodeLibrary", object)
-_IS_KNOWN = hasattr(codegen.CPUCodegen, "_pass_builder") and all(
-    hasattr(_LIBRARY, name)
-    for name in ("_optimize_functions", "_optimize_final_module", "_finalize_final_module")
-)
+_NEEDED = [
+    (getattr(codegen, "CPUCodegen", None), "_pass_builder"),
+    (binding, "create_new_module_pass_manager"),
+    (_LIBRARY, "_ensure_finalized"),
+    (_LIBRARY, "_optimize_functions"),
+    (_LIBRARY, "_optimize_final_module"),
+    (_LIBRARY, "_finalize_final_module"),
+]
+_IS_KNOWN = all(hasattr(owner, name) for owner, name in _NEEDED)
 
 
 class _NoMachineCode:
@@ -31,7 +36,7 @@ class _HelperLibrary(_LIBRARY):
     codegen = _NoMachineCode()
 
     def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
+        module.data_layout = str(self._codegen.target_data)
         passes = binding.create_new_module_pass_manager()
         passes.add_sroa_pass()
         passes.add_simplify_cfg_pass()
