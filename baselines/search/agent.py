@@ -102,6 +102,8 @@ class KernelSearchAgent(SearchAgent):
             return self._find(positions, seeds).actions  # A move needs no training targets.
         seeds, masks = check_turns(positions, seeds), positions.action_masks()
         actions, has_choice = masks.argmax(axis=1), masks.sum(axis=1) > 1
+        if has_choice.all():
+            return self._find(positions, seeds).actions
         actions[has_choice] = self._find(positions[has_choice], seeds[has_choice]).actions
         return actions
 
