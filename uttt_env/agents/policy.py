@@ -1,6 +1,7 @@
 """Batch policies as agents: `policy(observations, masks)` gives actions or scores."""
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
@@ -33,6 +34,10 @@ class Team(NamedTuple):
     contract: Contract
     input_types: Hashable
     temperature: float  # of the draw from their logits, or GREEDY
+
+
+# One object for all teams that are equal, so that a pool compares them quickly.
+_team_of = functools.lru_cache(maxsize=256)(Team)
 
 
 class PolicyAgent(BatchAgent):
@@ -182,7 +187,7 @@ class PolicyAgent(BatchAgent):
         contract = self._contract(game) if self._sample else self.reader.contracts[game]
         if self._sample and contract.scores != scoring.LOGITS:
             return None
-        self._known_team = Team(contract, types, self._temperature if self._sample else GREEDY)
+        self._known_team = _team_of(contract, types, self._temperature if self._sample else GREEDY)
         return self._known_team
 
     def _with_odd_scores(
