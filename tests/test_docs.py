@@ -20,6 +20,7 @@ import uttt_env
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SMALLER = {"--minutes": "0.001", "--games": "20", "--effort": "0.001", "--epochs": "1"}
+SMALL_ROUNDS = "games_per_round=32"
 
 
 def blocks(page):
@@ -31,6 +32,8 @@ def run_command(line):
     for place, word in enumerate(words):
         if word in SMALLER:
             words[place + 1] = min(words[place + 1], SMALLER[word], key=float)
+    if words[:2] == ["train", "zero"]:  # Even the shortest run has three rounds.
+        words += ["--set", SMALL_ROUNDS]
     words = [
         word.replace("gtp-rhino", needs_program("gtp-rhino")) if "gtp-rhino" in word else word
         for word in words
@@ -46,6 +49,7 @@ def run_page(page, with_torch=True):
     for language, text in blocks(page):
         if language == "python" or (language == "py" and with_torch):
             text = re.sub(r"minutes=[\d.]+", "minutes=0.001", text)
+            text = re.sub(r"(train_zero\(.*minutes=0.001)", rf"\1, {SMALL_ROUNDS}", text)
             text = re.sub(r"games=\d{3,}", "games=20", text) if "train_zero" in text else text
             exec(compile(text, str(page), "exec"), names)
         elif language == "pycon":

@@ -147,7 +147,7 @@ def test_mypy_accepts_the_documented_uses_and_refuses_a_wrong_one(tmp_path):
         "found = baselines.SearchBatch(batch[:1], [batch[0].legal_actions()[0]])\n"
         "wrong: str = uttt_env.make_agent('random').act(found[0].position)\n"
     )
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", str(script)]
+    command = [sys.executable, "-m", "mypy", str(script)]
     report = subprocess.run(command, capture_output=True, text=True, cwd=ROOT).stdout
     assert "user.py:6: error" in report and "Found 1 error" in report, report
 
