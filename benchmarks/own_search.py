@@ -178,12 +178,15 @@ def scaling() -> Iterator[Row]:
     counts = (TREES, 2048, 16_384)
     for rule in ("puct", "gumbel"):
         searches = (our_search("othello", rule, 32, count) for count in counts)
-        for count, seconds in zip(counts, best_times(*searches), strict=True):
+        each = np.divide(best_times(*searches), counts) / 32
+        for count, seconds in zip(counts, each.tolist(), strict=True):
             search = f"search('othello', {rule!r}, 32, {{}})"
             memory = memory_growth(f"{_IMPORT}; {search.format(8)}", search.format(count))
             yield Row(
                 f"othello: a simulation of `{rule}:32`, among {count:,} trees",
-                f"{1e9 * seconds / (32 * count):.0f} ns, {memory / (32 * count):,.0f} bytes",
+                f"{1e9 * seconds:.0f} ns, {memory / (32 * count):,.0f} bytes",
+                "within twice",
+                bool(seconds <= 2 * each[0]),
             )
 
 
