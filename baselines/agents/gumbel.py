@@ -45,6 +45,9 @@ class GumbelAgent(ModelSearchAgent):
     leaves: with fewer positions than this, the search fills each call of the model up to it
     batch_size: the most positions that are searched at once
     fixed_batch: pad or split every call to batch_size rows, as a compiled model needs
+    precision: of a torch module's arithmetic, float32 or bfloat16; by default the latter on a GPU
+        that has it. A module whose outputs go wrong in bfloat16 runs in float32
+    compile: run a torch module through torch.compile
     """
 
     spec_name = "gumbel"
@@ -69,6 +72,8 @@ class GumbelAgent(ModelSearchAgent):
         leaves: int = DEFAULT_LEAVES,
         batch_size: int = DEFAULT_BATCH_SIZE,
         fixed_batch: bool = False,
+        precision: str | None = None,
+        compile: bool = False,
     ) -> None:
         self._noise = check_flag("noise", noise)
         self._constants: dict[str, Any] = {
@@ -79,7 +84,11 @@ class GumbelAgent(ModelSearchAgent):
         }
         budget = Budget(simulations, time, default=32, limits=range(MAX_SIMULATIONS + 1))
         stated = Stated(scores, layout, policy, value, value_range)._asdict()
-        super().__init__(budget, model, leaves, batch_size, fixed_batch, cache=cache, **stated)
+        options = stated | {
+            "cache": cache,
+            "acceleration": {"precision": precision, "compile": compile},
+        }
+        super().__init__(budget, model, leaves, batch_size, fixed_batch, **options)
 
     def spec_options(self) -> dict[str, object]:
         changed = {

@@ -43,6 +43,9 @@ class PuctAgent(ModelSearchAgent):
     leaves: with fewer positions than this, the search fills each call of the model up to it
     batch_size: the most positions that are searched at once
     fixed_batch: pad or split every call to batch_size rows, as a compiled model needs
+    precision: of a torch module's arithmetic, float32 or bfloat16; by default the latter on a GPU
+        that has it. A module whose outputs go wrong in bfloat16 runs in float32
+    compile: run a torch module through torch.compile
     """
 
     spec_name = "puct"
@@ -68,6 +71,8 @@ class PuctAgent(ModelSearchAgent):
         leaves: int = DEFAULT_LEAVES,
         batch_size: int = DEFAULT_BATCH_SIZE,
         fixed_batch: bool = False,
+        precision: str | None = None,
+        compile: bool = False,
     ) -> None:
         self._rule = Puct(
             c=check_number("c", c, 0, 100),
@@ -78,7 +83,11 @@ class PuctAgent(ModelSearchAgent):
         self._temperature = check_number("temperature", temperature, 0, 100)
         budget = Budget(simulations, time, default=200, limits=range(MAX_SIMULATIONS + 1))
         stated = Stated(scores, layout, policy, value, value_range)._asdict()
-        super().__init__(budget, model, leaves, batch_size, fixed_batch, cache=cache, **stated)
+        options = stated | {
+            "cache": cache,
+            "acceleration": {"precision": precision, "compile": compile},
+        }
+        super().__init__(budget, model, leaves, batch_size, fixed_batch, **options)
 
     def spec_options(self) -> dict[str, object]:
         options = {**self._rule._asdict(), "noise": self._noise, "alpha": self._alpha}

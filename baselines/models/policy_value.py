@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from baselines.models.accelerated import AcceleratedModel
 from baselines.models.base import ModelAgent
 from baselines.models.cache import OutputCache, Outputs
 from baselines.models.onnx import OnnxModel
@@ -21,7 +22,7 @@ from uttt_env.agents.contract import Contract, Reader, Stated
 from uttt_env.agents.heads import OutputError
 from uttt_env.agents.model import FunctionModel, Model
 from uttt_env.agents.specs import adapter_for, make_agent
-from uttt_env.errors import InputError, check_integer, shown
+from uttt_env.errors import InputError, check_flag, check_integer, shown
 from uttt_env.games.description import Game
 from uttt_env.games.position_batch import PositionBatch, game_of
 
@@ -49,12 +50,23 @@ def _load(source: Any) -> tuple[Model, Stated]:
     return FunctionModel(source), Stated()
 
 
+def _accelerated(model: Model, precision: str | None, compile: bool) -> Model:
+    check_flag("compile", compile)
+    if isinstance(model, TorchModel):
+        return AcceleratedModel(model, precision, compile)
+    if precision is not None or compile:
+        option = "compile" if compile else "precision"
+        raise InputError(f"{option} is only for a torch module, which {model.label} is not.")
+    return model
+
+
 class PolicyValue:
     """Gives logits, and values from -1 to 1, whatever form the model gives them in.
 
     cache: how many positions' outputs are remembered
     batch_size: if given, every call of the model has just this many rows
     probes_at_once: as `Reader` takes it
+    acceleration: `precision` and `compile`, from a search that has these options
     stated: the fields of `Stated`
     """
 
@@ -66,13 +78,17 @@ class PolicyValue:
         cache: int = 0,
         batch_size: int | None = None,
         probes_at_once: int = scoring.PROBES,
+        acceleration: dict[str, Any] | None = None,
         **stated: Any,
     ) -> None:
         sizes: dict[str, Any] = {"batch_size": batch_size, "probes_at_once": probes_at_once}
         self.source, self.stated = source, Stated(layout=layout, **stated)
-        self._options = {"cache": cache, **sizes, **stated}
+        self._options = {"cache": cache, "acceleration": acceleration, **sizes, **stated}
         model, earlier = _load(source)
         self._model = model.with_critic() if isinstance(model, Sb3Model) else model
+        if acceleration:
+            self._model = _accelerated(self._model, **acceleration)
+        self._rows_a_call = model.fixed_batch_size() or batch_size
         self.label = os.fspath(source) if isinstance(source, str | os.PathLike) else model.label
         self.fingerprint = model.fingerprint
         self.reader = Reader(self._model, earlier._replace(**self.given), for_search=True, **sizes)
@@ -90,7 +106,10 @@ class PolicyValue:
 
     def spec_options(self) -> dict[str, object]:
         """The options that change how a search plays."""
-        return self.given | {"model": f'"{self.label}"' if "," in self.label else self.label}
+        options = self.given | {"model": f'"{self.label}"' if "," in self.label else self.label}
+        if isinstance(self._model, AcceleratedModel):
+            options["precision"] = self._model.precision_in_spec()
+        return options
 
     def forget(self) -> None:
         self._caches = {}
@@ -103,6 +122,8 @@ class PolicyValue:
         with self._model.in_use():
             try:
                 contract = self.reader.contract(game)
+                if isinstance(self._model, AcceleratedModel):
+                    self._model.prepare(contract, self._rows_a_call)
             except FAILURES as error:
                 self._explain(error, agent, scoring.probe_positions(game.name))
             yield contract

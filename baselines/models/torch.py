@@ -183,8 +183,12 @@ class TorchModel(LibraryModel):
             inputs.append(torch.from_numpy(masks).to(types.device, types.masks))
         return inputs
 
+    def evaluating(self) -> contextlib.AbstractContextManager[None]:
+        """A context for one call."""
+        return contextlib.nullcontext() if _in_use.get() is self else evaluating(self.module)
+
     def __call__(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
-        with contextlib.nullcontext() if _in_use.get() is self else evaluating(self.module):
+        with self.evaluating():
             return self.module(*self.inputs(observations, masks, layout))
 
     def score_together(
