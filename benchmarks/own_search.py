@@ -1,6 +1,5 @@
 """The speed of `puct` and `gumbel` around a user's network, beside mctx."""
 
-import functools
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -28,8 +27,10 @@ from benchmarks.common import (
 from uttt_env.threads import torch_threads
 
 TREES, _HIDDEN = 256, 64
+_UNTRAINED_DEVIATION = 0.2
 _FILLING_MOVES, _TIMED_MOVES = 6, 8
 _IMPORT = "from benchmarks.own_search import our_search as search"
+Layers = tuple[np.ndarray, np.ndarray]  # the weights of `_Small`: its first layer, and its heads
 
 
 def _roots(game: str, count: int) -> uttt_env.PositionBatch:
@@ -59,9 +60,13 @@ class _Small(torch.nn.Module):
         return outputs[:, :-1], outputs[:, -1].tanh()
 
 
-@functools.cache
-def _small_layers() -> tuple[np.ndarray, np.ndarray]:
-    """Trained weights, since mctx's time depends on the shape of the trees that they grow."""
+def _untrained_layers() -> Layers:
+    rng, shapes = np.random.default_rng(0), [(8, 8, 2, _HIDDEN), (_HIDDEN, 65 + 1)]
+    first, heads = (rng.normal(0, _UNTRAINED_DEVIATION, shape) for shape in shapes)
+    return first.astype(np.float32), heads.astype(np.float32)
+
+
+def _trained_layers() -> Layers:
     torch.manual_seed(0)
     _teach(module := _Small(), "small")
     first, heads = (layer.weight.detach().numpy().T.copy() for layer in module.children())
@@ -75,8 +80,8 @@ def _forward(arrays: Any, first: Any, heads: Any, observations: Any, _: Any = No
     return outputs[:, :-1], arrays.tanh(outputs[:, -1])
 
 
-def _small_network() -> Callable[..., Any]:
-    first, heads = _small_layers()
+def _small_network(layers: Layers) -> Callable[..., Any]:
+    first, heads = layers
     more_planes = uttt_env.position("othello").observation().shape[2] - 2
     return partial(_forward, np, np.pad(first, [(0, 0), (0, 0), (0, more_planes), (0, 0)]), heads)
 
@@ -102,7 +107,7 @@ def our_search(
     return search
 
 
-def _mctx_search(rule: str, simulations: int) -> Callable[[], Any]:
+def _mctx_search(rule: str, simulations: int, layers: Layers) -> Callable[[], Any]:
     """The same roots and the same network, over pgx, jitted as a whole."""
     import jax
     import jax.numpy as jnp
@@ -117,8 +122,8 @@ def _mctx_search(rule: str, simulations: int) -> Callable[[], Any]:
         states = jax.vmap(lambda due, new, old: jax.tree.map(partial(jnp.where, due), new, old))(
             is_due, step(states, moves), states
         )
-    forward = partial(_forward, jnp, *map(jnp.asarray, _small_layers()))
-    our_logits, _ = _small_network()(_roots("othello", TREES).observations())
+    forward = partial(_forward, jnp, *map(jnp.asarray, layers))
+    our_logits, _ = _small_network(layers)(_roots("othello", TREES).observations())
     np.testing.assert_allclose(forward(states.observation)[0], our_logits, atol=1e-4)
 
     def expand(_: Any, key: Any, actions: Any, before: Any) -> Any:
@@ -148,20 +153,32 @@ def _mctx_search(rule: str, simulations: int) -> Callable[[], Any]:
     return lambda: jax.block_until_ready(search(states))
 
 
+def _beside_mctx(
+    rule: str, simulations: int, network: str, layers: Layers, target: float | None
+) -> Row:
+    with one_core():  # JAX sizes its pool of threads by the cores that it sees.
+        ours = our_search("othello", rule, simulations, net=_small_network(layers))
+        theirs = _mctx_search(rule, simulations, layers)
+        times = best_times(ours, theirs, repeats=384 // simulations)
+    label = f"othello: `{rule}:{simulations}` against mctx over pgx, around {network} network"
+    return ratio(label, *(TREES * simulations / seconds for seconds in times), target)
+
+
+def against_mctx_untrained() -> Iterator[Row]:
+    """mctx's time depends on the shape of the trees, and an untrained network's are shallow."""
+    yield _beside_mctx("gumbel", 32, "an untrained", _untrained_layers(), 15)
+
+
 def against_mctx() -> Iterator[Row]:
     """mctx slows down as its trees grow, so the small search is the closer comparison."""
-    net = _small_network()
+    layers = _trained_layers()
     for rule, simulations, target in [
         ("puct", 32, None),
         ("gumbel", 32, 15),
         ("puct", 128, None),
         ("gumbel", 128, None),
     ]:
-        with one_core():  # JAX sizes its pool of threads by the cores that it sees.
-            ours = our_search("othello", rule, simulations, net=net)
-            times = best_times(ours, _mctx_search(rule, simulations), repeats=384 // simulations)
-        rates = (TREES * simulations / seconds for seconds in times)
-        yield ratio(f"othello: `{rule}:{simulations}` against mctx over pgx", *rates, target)
+        yield _beside_mctx(rule, simulations, "a trained", layers, target)
 
 
 def gumbel_cost() -> Iterator[Row]:
@@ -251,4 +268,4 @@ def cache() -> Iterator[Row]:
         yield _gain_from_cache("gumbel:16", module, 1.25)
 
 
-MEASURES = [against_mctx, gumbel_cost, scaling, network_share, cache]
+MEASURES = [against_mctx_untrained, against_mctx, gumbel_cost, scaling, network_share, cache]

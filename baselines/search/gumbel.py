@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baselines.search import tree
-from baselines.search.tree import Findings, Tree
-from uttt_env.kernels.bits import ZERO, f64, i64, u64
+from baselines.search.tree import SCAN, Findings, Tree
+from uttt_env.kernels.bits import ONE, ZERO, f64, i64, lowest_bit, u64
 from uttt_env.kernels.game import action_of
 from uttt_env.kernels.jit import GAME, Array, Bits, Index, Real, game_kernel, inline
-from uttt_env.kernels.lanes import select
+from uttt_env.kernels.lanes import select, true_lanes
+from uttt_env.kernels.vectors import load_vector, reduce_max, store_vector, where
 
 f32 = np.float32
 _SMALLEST_RANGE = f32(5e-9)  # of completed values, below which rescaling stops stretching them
@@ -38,30 +39,21 @@ class Gumbel(NamedTuple):
     c_scale: float
     rescale: bool  # whether q is stretched so that each node's completed values run from 0 to 1
     noise: Array  # (trees, actions) float32: a Gumbel variable for each child of a root, or zeros
-    noisy_logits: Array  # the same shape, scratch: those plus the children's logits
-    visited: Array  # (actions + 1,) uint32, scratch: the visited children of one node
-    improved: Array  # (actions,) float32, scratch: their weights in the improved policy
+    noisy_logits: Array  # (trees, actions + SCAN) float32, scratch: those plus the logits
+    visited: Array  # (actions,) uint32, scratch: the visited children of one node
+    improved: Array  # (actions + SCAN,) float32, scratch: their weights in the improved policy
 
 
 def new_rule(simulations: int, noise: np.ndarray, **constants: Any) -> Gumbel:
-    actions = noise.shape[1]
+    trees, actions = noise.shape
     return Gumbel(
         simulations=simulations,
         noise=noise,
-        noisy_logits=np.empty_like(noise),
-        visited=np.empty(actions + 1, np.uint32),
-        improved=np.empty(actions, np.float32),
+        noisy_logits=np.empty((trees, actions + SCAN), np.float32),
+        visited=np.empty(actions, np.uint32),
+        improved=np.empty(actions + SCAN, np.float32),
         **constants,
     )
-
-
-class Survey(NamedTuple):
-    """One node's children, as visited and unvisited."""
-
-    visited: Bits  # how many have visits; `Gumbel.visited` lists them
-    unvisited_priors: Real  # their sum
-    best_unvisited: Bits  # the one with the highest prior
-    best_prior: Real  # its prior, or 0 if all have visits
 
 
 class Completion(NamedTuple):
@@ -77,19 +69,57 @@ def _mean(pool: Tree, child: Bits) -> Real:
     return max(pool.values[child], f32(0))  # A proven loss is stored far below 0.
 
 
+# Children are read `SCAN` at a time. A loop over each would end at a point that the CPU cannot
+# predict, and whether a child has visits is a coin flip.
+
+
 @inline
-def _survey(rule: Gumbel, pool: Tree, index: Bits) -> Survey:
-    """Whether a child has visits is a coin flip, so this has no branch on that."""
+def _is_unvisited(pool: Tree, index: Bits, offset: Bits) -> Any:
+    """For `SCAN` places among a node's children: whether there is one, and it has no visits."""
+    node = pool.nodes[index]
+    values = load_vector(pool.values, u64(node.first) + offset, SCAN)
+    return tree.has_child(node, offset) & (values == _UNVISITED)
+
+
+@inline
+def _list_visited(rule: Gumbel, pool: Tree, index: Bits) -> Bits:
+    """Put a node's visited children in `rule.visited`, and return how many there are."""
     node, visited = pool.nodes[index], ZERO
-    best, best_prior, priors = u64(node.first), f32(0), f32(0)
-    for child in range(u64(node.first), u64(node.first) + u64(node.children)):
-        is_unvisited = pool.values[child] == _UNVISITED
-        rule.visited[visited] = child
-        visited += u64(not is_unvisited)
-        prior = pool.weights[child] * f32(is_unvisited)
-        priors += prior
-        best, best_prior = select(prior > best_prior, child, best), max(prior, best_prior)
-    return Survey(visited, priors, best, best_prior)
+    for offset in range(ZERO, u64(node.children), u64(SCAN)):
+        lanes = true_lanes(tree.has_child(node, offset) ^ _is_unvisited(pool, index, offset))
+        while lanes:
+            rule.visited[visited] = u64(node.first) + offset + lowest_bit(lanes)
+            visited, lanes = visited + ONE, lanes & (lanes - ONE)
+    return visited
+
+
+@inline
+def _best_unvisited(pool: Tree, index: Bits, scores: Array, start: Bits) -> tuple[Bits, Real]:
+    """The first unvisited child with the highest score, and that score; or else `_NO_SCORE`.
+
+    The children's scores begin at `scores.flat[start]`.
+    """
+    first = u64(pool.nodes[index].first)
+    best, best_score = first, _NO_SCORE
+    for offset in range(ZERO, u64(pool.nodes[index].children), u64(SCAN)):
+        some = load_vector(scores, start + offset, SCAN)
+        some = where(_is_unvisited(pool, index, offset), some, _NO_SCORE)
+        top = reduce_max(some)
+        best = select(top > best_score, first + offset + lowest_bit(true_lanes(some == top)), best)
+        best_score = max(top, best_score)
+    return best, best_score
+
+
+@inline
+def _unvisited_priors(rule: Gumbel, pool: Tree, index: Bits) -> Real:
+    """Their sum. It is taken in the children's order, since rounding can decide a move."""
+    node, total = pool.nodes[index], f32(0)
+    for offset in range(ZERO, u64(node.children), u64(SCAN)):
+        priors = load_vector(pool.weights, u64(node.first) + offset, SCAN)
+        store_vector(rule.improved, 0, where(_is_unvisited(pool, index, offset), priors, f32(0)))
+        for lane in range(SCAN):
+            total += rule.improved[lane]
+    return total
 
 
 @inline
@@ -149,17 +179,11 @@ def _choose_at_root(rule: Gumbel, pool: Tree, root: Bits, simulation: Index) -> 
             logit = math.log(pool.weights[first + place])
             rule.noisy_logits[root, place] = rule.noise[root, place] + logit
     wanted = _visits_to_match(rule, i64(count), simulation)
-    best, best_score = first, _NO_SCORE
     if wanted == 0:  # The unvisited moves all have the same sigma.
-        for place in range(count):
-            is_unvisited = pool.values[first + place] == _UNVISITED
-            score = rule.noisy_logits[root, place] if is_unvisited else _NO_SCORE
-            best, best_score = (
-                select(score > best_score, first + place, best),
-                max(score, best_score),
-            )
-        return best
-    visited = _survey(rule, pool, root).visited
+        row_start = root * u64(rule.noisy_logits.shape[1])
+        return _best_unvisited(pool, root, rule.noisy_logits, row_start)[0]
+    best, best_score = first, _NO_SCORE
+    visited = _list_visited(rule, pool, root)
     completion = _complete(rule, pool, root, visited)
     for place in range(visited):
         child = u64(rule.visited[place])
@@ -176,10 +200,12 @@ def _choose_below_root(rule: Gumbel, pool: Tree, index: Bits, child_visits: Inde
     Unvisited children have the same completed value, so one exponential serves them all, and only
     the one with the highest prior can be the best.
     """
-    visited, unvisited_priors, best, best_prior = _survey(rule, pool, index)
+    best, best_prior = _best_unvisited(pool, index, pool.weights, u64(pool.nodes[index].first))
     if child_visits == 0:
         return best
 
+    unvisited_priors = _unvisited_priors(rule, pool, index)
+    visited = _list_visited(rule, pool, index)
     completion = _complete(rule, pool, index, visited)
     unvisited_factor = math.exp(_sigma(completion, completion.mixed_value))
     total = unvisited_priors * unvisited_factor
@@ -229,7 +255,7 @@ def conclude(rule: Gumbel, pool: Tree, findings: Findings, improved_logits: Arra
     """
     for root in range(u64(len(rule.noise))):
         node = pool.nodes[root]
-        completion = _complete(rule, pool, root, _survey(rule, pool, root).visited)
+        completion = _complete(rule, pool, root, _list_visited(rule, pool, root))
         best = (-2, 0, 0.0)
         for child in range(u64(node.first), u64(node.first) + u64(node.children)):
             action = action_of(GAME, u64(pool.nodes[child].move))

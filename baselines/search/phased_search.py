@@ -16,19 +16,21 @@ import numpy as np
 
 from baselines.search.tree import (
     NODE,
+    SCAN,
     UNPROVEN,
     Findings,
     Leaves,
     Settings,
     Tree,
     back_up,
+    enter,
     expand,
+    extend_path,
     is_inner,
     plant,
     report,
     select_leaf,
     start_walk,
-    step_down,
 )
 from uttt_env.games.description import Game
 from uttt_env.kernels.bits import ONE, ZERO, i64, lowest_bit, u64
@@ -38,10 +40,11 @@ from uttt_env.kernels.random import derive
 from uttt_env.kernels.vectors import prefetch
 
 ALL_WELL, BAD_VALUE, BAD_LOGIT, NO_LEGAL_LOGIT = range(4)  # what `expand_leaves` finds
-SPARE_SLOTS = 16  # extra slots, for walking this many trees together
+SPARE_SLOTS = 64  # extra slots, for walking this many trees together: one for each bit of a word
 _VALUE_LIMIT = np.float32(1.001)  # allows for rounding
 _SMALLEST_PRIOR = np.float32(1e-30)
 _GUESSES_A_LEAF = 3  # the most simulations that looking ahead spends for each leaf that it wants
+_SLOTS_AHEAD, _PLIES_FETCHED = np.uint64(4), 4  # how soon, and how much of, a path is prefetched
 _SETTINGS = Settings(expand_after=0, draw=0.5, solve=True)
 _GUESSING = Settings(expand_after=0, draw=0.5, solve=False)
 _SAVED_NODE = np.dtype(
@@ -163,7 +166,7 @@ def _prefetch_children(tree: Tree, index: Bits) -> None:
         prefetch(tree.nodes, first + (last - first) * quarter // 4)
     for numbers in (tree.values, tree.weights):
         prefetch(numbers, first)
-        prefetch(numbers, last)
+        prefetch(numbers, max(last, first + SCAN - 1))  # A scan reads past the last child.
     prefetch(tree.estimates, index)
 
 
@@ -174,16 +177,23 @@ def _walk_together(
     """Take the slots whose bits are set down through the inner nodes, a level at a time.
 
     Hundreds of trees do not fit in the CPU's cache. So one walk's next level is fetched while the
-    others take their steps.
+    others take their steps. Choosing a move and playing it are each a long chain of operations.
+    In loops of their own, the CPU overlaps the chains of several walks.
     """
     while walking:
-        waiting, walking = walking, ZERO
-        while waiting:
-            lane = lowest_bit(waiting)
-            waiting &= waiting - ONE
-            if step_down(rule, _SETTINGS, tree, like, leaves, first_slot + lane):
-                walking |= ONE << lane
-                _prefetch_children(tree, _leaf_of(tree, first_slot + lane))
+        choosing, playing, walking = walking, walking, ZERO
+        while choosing:
+            extend_path(rule, _SETTINGS, tree, first_slot + lowest_bit(choosing))
+            choosing &= choosing - ONE
+        while playing:
+            lane = lowest_bit(playing)
+            playing &= playing - ONE
+            slot = first_slot + lane
+            walking |= enter(tree, _leaf_of(tree, slot), like, leaves, slot) << lane
+        fetching = walking
+        while fetching:
+            _prefetch_children(tree, _leaf_of(tree, first_slot + lowest_bit(fetching)))
+            fetching &= fetching - ONE
 
 
 @inline
@@ -278,6 +288,17 @@ def _set_priors(like: State, tree: Tree, index: Bits, logits: Array, slot: Bits)
     return ALL_WELL
 
 
+@inline
+def _prefetch_path(tree: Tree, slot: Bits) -> None:
+    """What expanding a slot's leaf and backing up will write to."""
+    for ply in range(_PLIES_FETCHED):  # A fixed count spares a branch.
+        index = i64(tree.paths[slot, max(0, i64(tree.depths[slot]) - ply)])
+        prefetch(tree.nodes, index)
+        prefetch(tree.values, index)
+        prefetch(tree.weights, index)
+    prefetch(tree.estimates, i64(_leaf_of(tree, slot)))
+
+
 @game_kernel
 def expand_leaves(
     rule: Any,
@@ -293,6 +314,8 @@ def expand_leaves(
     `values` are from -1 to 1 for the mover. Returns ALL_WELL, or a fault and its slot.
     """
     for slot in range(u64(len(values))):
+        if slot + _SLOTS_AHEAD < u64(len(values)):
+            _prefetch_path(tree, slot + _SLOTS_AHEAD)
         if not abs(values[slot]) <= _VALUE_LIMIT:
             return BAD_VALUE, i64(slot)
         leaf, state = _leaf_of(tree, slot), load(GAME, leaves.states, slot)

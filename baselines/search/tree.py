@@ -188,13 +188,19 @@ def expand(
 
 
 @inline
+def has_child(node: Any, offset: Bits) -> Any:
+    """For each of `SCAN` places from `offset` on, whether the node has a child there."""
+    return load_vector(_SCAN_LANES, 0, SCAN) < u64(node.children) - offset
+
+
+@inline
 def _best_child(tree: Tree, node: Any, factor: Real) -> Bits:
     first, count = u64(node.first), u64(node.children)
     best, best_score = first, _NOT_A_CHILD
     for offset in range(ZERO, count, u64(SCAN)):
         at = first + offset
         scores = load_vector(tree.values, at, SCAN) + load_vector(tree.weights, at, SCAN) * factor
-        scores = where(load_vector(_SCAN_LANES, 0, SCAN) < count - offset, scores, _NOT_A_CHILD)
+        scores = where(has_child(node, offset), scores, _NOT_A_CHILD)
         top = reduce_max(scores)
         if top > best_score:
             best, best_score = at + lowest_bit(true_lanes(scores == top)), top
@@ -220,17 +226,29 @@ def is_inner(node: Any) -> Bits:
 
 
 @inline
+def extend_path(rule: Any, settings: Settings, tree: Tree, slot: Bits) -> Bits:
+    """Add a child to a slot's path, which ends at an inner node. Return that child."""
+    depth = tree.depths[slot]
+    index = u64(tree.paths[slot, depth])
+    index = choose_child(rule, tree, index, u64(tree.nodes[index].visits - settings.expand_after))
+    tree.paths[slot, depth + ONE], tree.depths[slot] = index, depth + ONE
+    return index
+
+
+@inline
+def enter(tree: Tree, child: Bits, like: State, leaves: Leaves, slot: Bits) -> Bits:
+    """Play the move to `child` in a slot's state. Return `is_inner` of that child."""
+    node = tree.nodes[child]
+    store(play(load(like, leaves.states, slot), u64(node.move)), leaves.states, slot)
+    return is_inner(node)
+
+
+@inline
 def step_down(
     rule: Any, settings: Settings, tree: Tree, like: State, leaves: Leaves, slot: Bits
 ) -> Bits:
     """Move a slot from an inner node to a child. Return `is_inner` of that child."""
-    depth = tree.depths[slot]
-    index = u64(tree.paths[slot, depth])
-    index = choose_child(rule, tree, index, u64(tree.nodes[index].visits - settings.expand_after))
-    node = tree.nodes[index]
-    store(play(load(like, leaves.states, slot), u64(node.move)), leaves.states, slot)
-    tree.paths[slot, depth + ONE], tree.depths[slot] = index, depth + ONE
-    return is_inner(node)
+    return enter(tree, extend_path(rule, settings, tree, slot), like, leaves, slot)
 
 
 @inline

@@ -48,8 +48,11 @@ def overruled_by_proofs(weights: np.ndarray, findings: tree.Findings) -> np.ndar
 
     A proof ends a search early, so the visits alone would not show it.
     """
-    won, lost = (findings.is_proven & (findings.values == result) for result in (1, 0))
-    return np.where(won.any(axis=1, keepdims=True), won, weights * np.where(lost, 1e-6, 1))
+    targets, rows = weights.astype(np.float64), findings.is_proven.any(axis=1)  # Few have any.
+    won, lost = (findings.is_proven[rows] & (findings.values[rows] == result) for result in (1, 0))
+    without_losses = targets[rows] * np.where(lost, 1e-6, 1)
+    targets[rows] = np.where(won.any(axis=1, keepdims=True), won, without_losses)
+    return targets
 
 
 class TreeAgent(KernelSearchAgent):
