@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from baselines.models.base import check_batch_size
 from baselines.models.policy_value import VALUE_LIMIT, PolicyValue, bad_value
 from baselines.search.agent import KernelSearchAgent, choose_among_best
 from baselines.search.batched_minimax import BatchedMinimax
@@ -18,7 +19,6 @@ from uttt_env.games.description import Game
 from uttt_env.games.position_batch import batch_from_states
 
 MAX_DEPTH = 30
-_BATCH_SIZE = 256
 
 
 class MinimaxAgent(KernelSearchAgent):
@@ -30,7 +30,7 @@ class MinimaxAgent(KernelSearchAgent):
     value: the name or place of the output that is the value
     value_range: the values of a loss and a win, such as 0..1; by default -1..1
     cache: remember the model's outputs for this many positions, until the agent is closed
-    batch_size: the most positions in one call of the model
+    batch_size: the most positions in one call of the model; by default 256, or 4096 on a GPU
     fixed_batch: pad every call to batch_size rows, as a compiled model needs
     """
 
@@ -45,7 +45,7 @@ class MinimaxAgent(KernelSearchAgent):
         value: str | int | None = None,
         value_range: str | None = None,
         cache: int = 0,
-        batch_size: int = _BATCH_SIZE,
+        batch_size: int | None = None,
         fixed_batch: bool = False,
     ) -> None:
         self._depth = check_integer("depth", depth, 1, MAX_DEPTH)
@@ -54,7 +54,7 @@ class MinimaxAgent(KernelSearchAgent):
             if (layout, value, value_range, cache, fixed_batch) != (None, None, None, 0, False):
                 raise InputError("Those options are for a model, as in minimax:2,model=onnx:PATH.")
             return
-        self.batch_size = size = check_integer("batch_size", batch_size, 1, 2**20)
+        size = check_batch_size(batch_size)
         self.thread_safe, self.seconds_per_move = False, 2e-6 * 8.0**self._depth
         self._network = PolicyValue(
             model,
@@ -66,6 +66,7 @@ class MinimaxAgent(KernelSearchAgent):
             batch_size=size if check_flag("fixed_batch", fixed_batch) else None,
             probes_at_once=size,
         )
+        self.batch_size = self._network.default_batch_size if batch_size is None else size
 
     def __str__(self) -> str:
         options = self._network.spec_options() | {"policy": None} if self._network else {}

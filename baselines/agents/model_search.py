@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from baselines.models.base import check_batch_size
 from baselines.models.policy_value import PolicyValue, bad_value
 from baselines.search import phased_search, tree
 from baselines.search.agent import SearchAgent, as_searches, blank_findings
@@ -20,7 +21,7 @@ from uttt_env.kernels.random import derive_seeds
 from uttt_env.threads import raise_if_cancelled
 
 MAX_SIMULATIONS = 2_000_000  # A tree then takes about 0.7 GB.
-DEFAULT_LEAVES, DEFAULT_BATCH_SIZE = 16, 256
+DEFAULT_LEAVES = 16
 _NODES_A_SIMULATION = 12  # room to start with; the pool grows if the trees need more
 _NODES_AT_ONCE = MAX_NODES // 8  # Larger trees grow with fewer others beside them.
 _NOISE_STREAM = 2**32  # past the streams that order each node's children
@@ -56,21 +57,22 @@ class ModelSearchAgent(SearchAgent):
         budget: Budget,
         model: Any,
         leaves: int,
-        batch_size: int,
+        batch_size: int | None,
         fixed_batch: bool,
         **model_options: Any,
     ) -> None:
         if model is None:
             raise InputError(f"It needs a network, as in {self.spec_name}:100,model=onnx:net.onnx.")
         self._leaves = check_integer("leaves", leaves, 1, 4096)
-        self._trees_at_once = check_integer("batch_size", batch_size, 1, 2**20)
+        size = check_batch_size(batch_size)
         self.budget = budget
         self._network = PolicyValue(
             model,
-            batch_size=self._trees_at_once if check_flag("fixed_batch", fixed_batch) else None,
-            probes_at_once=max(self._leaves, self._trees_at_once),
+            batch_size=size if check_flag("fixed_batch", fixed_batch) else None,
+            probes_at_once=max(self._leaves, size),
             **model_options,
         )
+        self._trees_at_once = self._network.default_batch_size if batch_size is None else size
         self.repeatable = budget.seconds is None
         self.batch_size = self._trees_at_once if self.repeatable else None
         self.seconds_per_move = budget.seconds or 1e-5 * (budget.simulations + 1)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from baselines.agents.model_search import (
-    DEFAULT_BATCH_SIZE,
     DEFAULT_LEAVES,
     MAX_SIMULATIONS,
     Grown,
@@ -41,7 +40,7 @@ class PuctAgent(ModelSearchAgent):
     value_range: the values of a loss and a win, such as 0..1; by default -1..1
     cache: remember the model's outputs for this many positions, until the agent is closed
     leaves: with fewer positions than this, the search fills each call of the model up to it
-    batch_size: the most positions that are searched at once
+    batch_size: the most positions that are searched at once; by default 256, or 4096 on a GPU
     fixed_batch: pad or split every call to batch_size rows, as a compiled model needs
     precision: of a torch module's arithmetic, float32 or bfloat16; by default the latter on a GPU
         that has it. A module whose outputs go wrong in bfloat16 runs in float32
@@ -69,7 +68,7 @@ class PuctAgent(ModelSearchAgent):
         value_range: str | None = None,
         cache: int = 0,
         leaves: int = DEFAULT_LEAVES,
-        batch_size: int = DEFAULT_BATCH_SIZE,
+        batch_size: int | None = None,
         fixed_batch: bool = False,
         precision: str | None = None,
         compile: bool = False,

@@ -71,7 +71,7 @@ def _policies(game: str) -> None:
 
 
 def _search_around_a_model(game: str, spec: str) -> None:
-    _play(game, uttt_env.make_agent(spec, model=_even_network, scores="logits"))
+    _play(game, uttt_env.make_agent(spec, model=_even_network, scores="logits", cache=1))
 
 
 def _expert(game: str, name: str) -> None:

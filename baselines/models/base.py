@@ -13,11 +13,24 @@ from uttt_env.agents.model import LAYOUTS, Model, in_layout
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.scores import probe_positions
 from uttt_env.agents.specs import write_spec
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, check_integer
 from uttt_env.files import check_file
 from uttt_env.games.description import GAMES, find_game
 
 _MAX_BYTES = 8 * 2**30
+CPU_BATCH_SIZE, GPU_BATCH_SIZE = 256, 4096
+
+
+def default_batch_size(model: Model, is_fixed: bool) -> int:
+    """A GPU needs large calls. But if every call is padded to this size, a small one pays too."""
+    return GPU_BATCH_SIZE if model.is_on_gpu() and not is_fixed else CPU_BATCH_SIZE
+
+
+def check_batch_size(batch_size: int | None) -> int:
+    """A search's `batch_size`. Until its model is loaded, the default is that of a CPU."""
+    return (
+        CPU_BATCH_SIZE if batch_size is None else check_integer("batch_size", batch_size, 1, 2**20)
+    )
 
 
 def in_shape(observations: np.ndarray, shape: Sequence[object]) -> np.ndarray:
@@ -60,6 +73,8 @@ class ModelAgent(PolicyAgent):
             **{option: options.get(option) for option in ("scores", "layout", "policy")},
             **(spec_options or {}),
         )
+        if options.get("batch_size") is None:
+            options["batch_size"] = default_batch_size(model, options.get("fixed_batch", False))
         super().__init__(model, name=name, **options)
         self._games_tried: set[str] = set()
 

@@ -10,6 +10,7 @@ from uttt_env.errors import InputError, require
 from uttt_env.files import file_digest
 from uttt_env.threads import core_count
 
+_GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider")
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(bool)": np.bool_}
 
 
@@ -42,8 +43,11 @@ class OnnxModel(LibraryModel):
         options.intra_op_num_threads = core_count()
         # Its threads would otherwise spin between calls, on cores that searches need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        gpus = [each for each in runtime.get_available_providers() if each in _GPU_PROVIDERS]
         try:
-            return runtime.InferenceSession(str(self.path), options, ["CPUExecutionProvider"])
+            return runtime.InferenceSession(
+                str(self.path), options, [*gpus, "CPUExecutionProvider"]
+            )
         except Exception as error:
             raise InputError(f"{self.path} is not a valid ONNX model: {error}") from None
 
@@ -55,6 +59,9 @@ class OnnxModel(LibraryModel):
     @functools.cached_property
     def _output_names(self) -> list[str]:
         return [declared.name for declared in self._session.get_outputs()]
+
+    def is_on_gpu(self) -> bool:
+        return self._session.get_providers()[0] in _GPU_PROVIDERS
 
     def fixed_batch_size(self) -> int | None:
         size = self._inputs[0].shape[0]
@@ -79,7 +86,7 @@ class OnnxAgent(ModelAgent):
     temperature: of that draw
     scores: logits or probabilities; by default a few fixed positions decide
     policy: the name of the output to play by
-    batch_size: how many positions it gets at once in a match
+    batch_size: how many positions it gets at once in a match; by default 256, or 4096 on a GPU
     """
 
     def __init__(
@@ -90,7 +97,7 @@ class OnnxAgent(ModelAgent):
         temperature: float = 1.0,
         scores: str | None = None,
         policy: str | None = None,
-        batch_size: int = 256,
+        batch_size: int | None = None,
     ) -> None:
         super().__init__(
             OnnxModel(model),

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from baselines.models.accelerated import AcceleratedModel
-from baselines.models.base import ModelAgent
+from baselines.models.base import ModelAgent, default_batch_size
 from baselines.models.cache import OutputCache, Outputs
 from baselines.models.onnx import OnnxModel
 from baselines.models.python import import_object
@@ -89,6 +89,7 @@ class PolicyValue:
         if acceleration:
             self._model = _accelerated(self._model, **acceleration)
         self._rows_a_call = model.fixed_batch_size() or batch_size
+        self.default_batch_size = default_batch_size(model, is_fixed=batch_size is not None)
         self.label = os.fspath(source) if isinstance(source, str | os.PathLike) else model.label
         self.fingerprint = model.fingerprint
         self.reader = Reader(self._model, earlier._replace(**self.given), for_search=True, **sizes)
@@ -145,9 +146,11 @@ class PolicyValue:
             if not self._cache_size:
                 return self._outputs(contract, *seen)
             if game not in self._caches:
-                self._caches[game] = OutputCache(self._cache_size, game.action_count)
+                self._caches[game] = OutputCache(
+                    self._cache_size, states.shape[1], game.action_count
+                )
             return self._caches[game].outputs(
-                states, lambda rows: self._outputs(contract, seen[0][rows], seen[1][rows])
+                states, lambda rows: self._outputs(contract, *(each.take(rows, 0) for each in seen))
             )
         except FAILURES as error:
             self._explain(error, agent, positions())

@@ -105,6 +105,9 @@ class Sb3Model(LibraryModel):
     def fingerprint(self) -> str:
         return parameter_digest(self._policy)
 
+    def is_on_gpu(self) -> bool:
+        return bool(self._policy.device.type != "cpu")
+
     def weights_version(self) -> Hashable:
         return weight_sums(self._policy)
 
@@ -164,7 +167,7 @@ class Sb3Agent(ModelAgent):
     sample: draw from the policy, in place of its likeliest move
     temperature: of that draw
     vec_normalize: the file from `VecNormalize.save`, if it was trained under that wrapper
-    batch_size: how many positions it gets at once in a match
+    batch_size: how many positions it gets at once in a match; by default 256, or 4096 on a GPU
     """
 
     def __init__(
@@ -174,7 +177,7 @@ class Sb3Agent(ModelAgent):
         sample: bool = False,
         temperature: float = 1.0,
         vec_normalize: str | Any | None = None,
-        batch_size: int = 256,
+        batch_size: int | None = None,
     ) -> None:
         file = os.fspath(vec_normalize) if isinstance(vec_normalize, str | os.PathLike) else None
         adapted = Sb3Model(model, vec_normalize)

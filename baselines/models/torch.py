@@ -32,7 +32,11 @@ def parameter_digest(module: Any) -> str:
 
 def weight_sums(module: Any) -> tuple[float, ...]:
     """Quicker than a digest. torch's own version counters miss the steps of a fused optimiser."""
-    return tuple(each.detach().sum().item() for each in [*module.parameters(), *module.buffers()])
+    sums = [each.detach().sum() for each in [*module.parameters(), *module.buffers()]]
+    if not sums:
+        return ()
+    together = require("torch", "train").stack([each.to(sums[0].device) for each in sums])
+    return tuple(together.tolist())  # Each copy from a GPU waits for it, so there is only one.
 
 
 def copy_of_values(holder: Held, memo: dict[int, Any] | None = None) -> Held:
@@ -134,6 +138,9 @@ class TorchModel(LibraryModel):
     def fixed_batch_size(self) -> int | None:
         return self._fixed_batch_size
 
+    def is_on_gpu(self) -> bool:
+        return not all(each.is_cpu for each in [*self.module.parameters(), *self.module.buffers()])
+
     def weights_version(self) -> Hashable:
         return weight_sums(self.module)
 
@@ -221,7 +228,7 @@ class TorchAgent(ModelAgent):
     scores: logits or probabilities; by default a few fixed positions decide
     layout: channels_last, channels_first or flat; by default the first of those that it accepts
     policy: the name or place of the output to play by
-    batch_size: how many positions it gets at once in a match
+    batch_size: how many positions it gets at once in a match; by default 256, or 4096 on a GPU
     fixed_batch: pad or split every call to that many rows, as a compiled module may need
     """
 
@@ -234,7 +241,7 @@ class TorchAgent(ModelAgent):
         scores: str | None = None,
         layout: str | None = None,
         policy: str | int | None = None,
-        batch_size: int = 256,
+        batch_size: int | None = None,
         fixed_batch: bool = False,
     ) -> None:
         super().__init__(

@@ -5,6 +5,7 @@ ONNX export all go by it.
 """
 
 import math
+import sys
 import warnings
 from typing import Any, NamedTuple
 
@@ -173,10 +174,7 @@ class Reader:
             heads = finder.for_playing(self.stated.policy)
             reading = contract._replace(heads=heads).pick(output, count)
             assert reading is not None
-        policy, value = reading
-        return Reading(
-            None if policy is None else as_array(policy), None if value is None else as_array(value)
-        )
+        return _as_arrays(reading)
 
     def _first_call(
         self, game: Game, observations: np.ndarray, masks: np.ndarray
@@ -285,6 +283,20 @@ class Reader:
         if doubt not in self._doubts_told:
             warnings.warn(f"The model {self.model.label} {doubt}.", stacklevel=2)
             self._doubts_told.add(doubt)
+
+
+def _as_arrays(reading: Reading) -> Reading:
+    """Both heads leave a GPU in one copy. A second would wait behind other threads' calls."""
+    policy, value = reading
+    if getattr(policy, "is_cpu", True) or getattr(value, "device", None) != policy.device:
+        return Reading(
+            None if policy is None else as_array(policy), None if value is None else as_array(value)
+        )
+    both, split = (
+        as_array(sys.modules["torch"].cat([policy.ravel(), value.ravel()])),
+        policy.numel(),
+    )
+    return Reading(both[:split].reshape(policy.shape), both[split:].reshape(value.shape))
 
 
 def _copy(reading: Reading) -> Reading:

@@ -37,6 +37,9 @@ class Model:
         """The number of rows that every call must have, if it was compiled for one."""
         return None
 
+    def is_on_gpu(self) -> bool:
+        return False
+
     def in_use(self) -> contextlib.AbstractContextManager[None]:
         """A context for many calls, which may spare each some work."""
         return contextlib.nullcontext()
