@@ -15,6 +15,7 @@ LONG = [
     "ratings",
     "own_search",
     "own_network",
+    "accelerator",
     "leagues",
     "diagnosis",
     "exploit",
