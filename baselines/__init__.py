@@ -11,18 +11,13 @@ from baselines.arena.match import evaluate
 from baselines.arena.result import MatchResult
 from baselines.arena.statistics import Sprt
 from baselines.export.api import export
-from baselines.learn.api import (
-    Imitation,
-    make_network,
-    train_imitate,
-    train_league,
-    train_ppo,
-    train_zero,
-)
-from baselines.learn.checkpoints import checkpoints
-from baselines.learn.dataset import load_dataset, make_dataset, self_play
-from baselines.learn.loss import zero_loss
-from baselines.learn.settings import ZeroSettings
+from baselines.learn.data.dataset import make_dataset, self_play
+from baselines.learn.data.loading import load_dataset
+from baselines.learn.ppo.api import train_league, train_ppo
+from baselines.learn.runs.kept import checkpoints
+from baselines.learn.zero.api import Imitation, make_network, train_imitate, train_zero
+from baselines.learn.zero.loss import zero_loss
+from baselines.learn.zero.settings import ZeroSettings
 from baselines.models.snapshot import snapshot
 from baselines.network.solution import Solution, solve
 from baselines.ratings.comparison import compare

@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from uttt_env.settings import Settings
+
 PAGE = Path(__file__).with_name("api.md")
 INTRODUCTION = """# API reference
 
@@ -84,6 +86,13 @@ def _attributes(cls: type) -> Iterator[tuple[str, str]]:
             note = lines[node.lineno - 1].partition("  # ")[2]
             if isinstance(following, ast.Expr) and isinstance(following.value, ast.Constant):
                 note = str(following.value.value)
+            if (
+                issubclass(cls, Settings)
+                and getattr(target, "id", "") not in cls.__dataclass_fields__
+            ):
+                continue
+            if issubclass(cls, Settings):
+                note = cls.describe(target.id)
             if isinstance(target, ast.Name) and not note.startswith(("noqa", "type:")):
                 yield target.id, note
 

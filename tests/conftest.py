@@ -30,3 +30,15 @@ def browser():
             args=["--disable-quic"],
             chromium_sandbox=os.geteuid() != 0,
         )
+
+
+@pytest.fixture(scope="session")
+def torch():
+    return needs("torch")
+
+
+@pytest.fixture
+def unexported(monkeypatch):
+    """An export takes longer than a tiny run."""
+    network = needs("baselines.learn.networks.module").ModuleNetwork
+    monkeypatch.setattr(network, "trace", lambda _: None)

@@ -53,6 +53,12 @@ def random_game(game, seed):
     return positions
 
 
+def outputs_of(network, states):
+    """Of the built-in network in torch."""
+    features, kinds = map(needs("torch").from_numpy, network.encoder.encode(states))
+    return network(features.float(), kinds)
+
+
 def match(first, second, **options):
     return baselines.evaluate(first, second, progress=False, **options)
 

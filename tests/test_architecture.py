@@ -6,7 +6,7 @@ from support import ROOT
 
 # A module may import from its own layer and from those above it here. The longest prefix decides.
 LAYERS = [
-    ["uttt_env.errors", "uttt_env.files", "uttt_env.threads"],
+    ["uttt_env.errors", "uttt_env.files", "uttt_env.threads", "uttt_env.settings"],
     ["uttt_env.kernels"],
     ["uttt_env.render"],
     ["uttt_env.games"],
@@ -19,7 +19,7 @@ LAYERS = [
     ["baselines.network"],
     ["baselines.models", "baselines.engines"],
     ["baselines.agents"],
-    ["baselines.reports"],
+    ["baselines.reports", "baselines.storage"],
     ["baselines.arena"],
     ["baselines.ratings"],
     ["baselines.analysis"],

@@ -7,6 +7,7 @@ from support import SAMPLES, command, match, needs, random_game
 
 import baselines
 import uttt_env
+from baselines.storage.folder import read_manifest
 
 TINY = {
     "hidden": 8,
@@ -56,7 +57,7 @@ def test_bad_settings_are_refused_before_anything_is_written(settings, cause, tm
 @pytest.mark.slow
 @pytest.mark.parametrize("game", ["uttt", "othello"])
 def test_a_symmetry_moves_the_logits_and_leaves_the_value(torch, game):
-    networks = needs("baselines.learn.symmetric_network")
+    networks = needs("baselines.learn.networks.symmetric")
     network = baselines.make_network("symmetric", game, hidden=16)
     torch.manual_seed(0)
     for parameter in network.parameters():
@@ -78,7 +79,7 @@ def test_advantages_change_sign_only_in_mirror_games(torch):
     rewards, ended = torch.zeros(4, 2), torch.zeros(4, 2, dtype=torch.bool)
     rewards[2], ended[2] = 1, True
     values = torch.tensor([0.1, 0.2, 0.3, 0.4, 0.5])[:, None].expand(5, 2)
-    advantages_of = needs("baselines.learn.league").advantages_of
+    advantages_of = needs("baselines.learn.ppo.league").advantages_of
     signs = torch.tensor([1.0, -1.0])
     returns = advantages_of(rewards, values, ended, signs, gae_lambda=1) + values[:-1]
     assert returns.T.numpy() == pytest.approx(np.array([[1, 1, 1, 0.5], [1, -1, 1, -0.5]]))
@@ -152,7 +153,7 @@ def test_an_interrupted_run_resumes(torch, tmp_path):
 def test_league_checkpoint_version_1(torch, tmp_path):
     folder = shutil.copytree(SAMPLES / "league-v1", tmp_path / "run")
     stored = torch.load(folder / "checkpoint.pt")
-    settings = needs("baselines.learn.run_folder").read_settings(folder)
+    settings = dict(read_manifest(folder).settings)
     del settings["command"]
     model = baselines.train_league(out=folder, progress=False, **settings)
     biases = torch.export.load(folder / "model.pt2").state_dict["value.bias"]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import safetensors.numpy
-from support import match, needs, random_game
+from support import match, needs, outputs_of, random_game
 
 import uttt_env
 from baselines.network.inputs import encoder_for
@@ -54,7 +54,7 @@ def test_uttt_threats_are_the_cells_that_win_a_board():
 @pytest.mark.parametrize("further_units", [0, 128])
 def test_the_compiled_network_agrees_with_torch(game, further_units):
     torch = needs("torch")
-    from baselines.learn.integer_network import Network
+    from baselines.learn.networks.integer import Network
 
     weights = shipped_weights(find_game(game))
     network = Network(weights.game, weights.hidden + further_units)
@@ -62,7 +62,7 @@ def test_the_compiled_network_agrees_with_torch(game, further_units):
     for at in random_game(game, 0)[:30]:
         search = uttt_env.make_agent("zero:1").search(at)
         with torch.no_grad():
-            logits, values = network(states_of([at, at.play(search.action)]))
+            logits, values = outputs_of(network, states_of([at, at.play(search.action)]))
         policy = uttt_env.make_agent("zero:0").search(at).priors
         np.testing.assert_allclose(policy, logits[0].softmax(0), atol=0.02)
         np.testing.assert_allclose(search.priors, (0.7 * logits[0]).softmax(0), atol=0.02)
@@ -72,7 +72,7 @@ def test_the_compiled_network_agrees_with_torch(game, further_units):
 @pytest.mark.slow
 def test_the_sparse_first_layer_has_the_gradient_of_the_dense_one():
     torch = needs("torch")
-    from baselines.learn.integer_network import HIDDEN_LIMIT, _FirstLayer
+    from baselines.learn.networks.integer import HIDDEN_LIMIT, _FirstLayer
 
     rng, inputs = np.random.default_rng(0), encode(random_game("uttt", 0)[:-1])[0]
     table = torch.tensor(rng.normal(0, 0.5, (inputs.shape[1], 16)), requires_grad=True)

@@ -10,9 +10,8 @@ from test_model_search import net
 
 import baselines
 import uttt_env
-from baselines.learn.examples import examples_of_records
-from baselines.learn.replay import Replay
-from baselines.learn.self_play import BEST, Script, play_script, value_targets
+from baselines.learn.data.self_play import value_targets
+from baselines.learn.zero.teacher import SearchTeacher
 from uttt_env.games.description import GAMES
 
 TINY = {"minutes": 0.001, "simulations": 2, "games_per_round": 16, "ratings": 1, "progress": False}
@@ -69,28 +68,6 @@ def test_a_lucky_playout_is_no_proof():
     found = uttt_env.make_agent("mcts:100,solve=true").search_batch(start, range(8))
     assert (found.values == 1).any()
     assert found.policies == pytest.approx(found.visits / found.visits.sum(axis=1, keepdims=True))
-
-
-def test_the_replay_buffer_keeps_the_latest_positions_and_resumes_from_its_files(tmp_path):
-    settings = baselines.ZeroSettings(replay_capacity=1000)
-    replay, resumed, values = Replay(settings), Replay(settings), []
-    replay.open(tmp_path, rounds=0, games=0, positions=0)
-    for number in range(6):
-        examples = examples_of_records(match("random", "random", games=6, seed=number).records[:])
-        examples.values[:] = len(values) + np.arange(len(examples))
-        values += examples.values.tolist()
-        replay.add(number, examples)
-    replay.delete_old_files()
-    assert len(values) > 2000 and len(list(tmp_path.iterdir())) == 3
-    resumed.open(tmp_path, rounds=6, games=36, positions=len(values))
-    drawn, again = (each.sample(20_000, np.random.default_rng(0)) for each in (replay, resumed))
-    np.testing.assert_equal(drawn, again)
-    assert set(drawn["values"].tolist()) == set(values[-1000:])
-    last = drawn["values"].argmax()
-    np.testing.assert_equal(
-        [drawn[name][last] for name in ("states", "policies", "games")],
-        [examples.states[-1], examples.policies[-1], 35],
-    )
 
 
 def test_a_files_own_moves_can_be_the_targets(tmp_path):
@@ -248,7 +225,7 @@ def test_a_module_that_cannot_learn_is_told_why(tmp_path):
 def test_the_command_trains_a_users_class_with_self_play_on_dask(tmp_path):
     needs("torch")
     (source := tmp_path / "my_network.py").write_text(
-        "from baselines.learn.networks import FlatMlp\n"
+        "from baselines.learn.networks.plain import FlatMlp\n"
         "class Net(FlatMlp):\n"
         "    def __init__(self): super().__init__(486, 81, 16)\n"
     )
@@ -285,12 +262,13 @@ def test_module_weights_version_1(tmp_path):
     assert module.value.bias.item() == pytest.approx(0.25, abs=1e-4)
 
 
-def test_a_script_can_flatten_the_policy_targets():
-    game, teacher = GAMES["othello"], uttt_env.make_agent("gumbel:6", model=net)
-    moves, seeds = np.full((1, game.max_plies), BEST, np.int8), np.zeros(1, np.uint64)
-    plain, flat = (
-        play_script(Script(game, teacher, seeds, [""], moves, target_exponent=power)).policies[:20]
+def test_a_teacher_can_flatten_the_policy_targets():
+    search, positions = uttt_env.make_agent("gumbel:6", model=net), random_game("othello", 0)[:20]
+    teachers = (
+        SearchTeacher(baselines.ZeroSettings(target_exponent=power), search, search)
         for power in (1, 0.5)
     )
+    turns = uttt_env.PositionBatch(positions), np.zeros(20, np.uint64)
+    plain, flat = (teacher(*turns).policies for teacher in teachers)
     roots = np.sqrt(plain.astype(float))
     assert flat == pytest.approx(roots / roots.sum(axis=1, keepdims=True), abs=0.005)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import reference
 import safetensors.numpy
-from support import match, needs, random_game
+from support import match, needs, outputs_of, random_game
 
 import baselines
 import uttt_env
@@ -124,7 +124,7 @@ def test_the_inputs_commute_with_the_symmetries(game, symmetry):
 @pytest.mark.slow
 def test_the_compiled_network_agrees_with_torch(game):
     torch = needs("torch")
-    from baselines.learn.integer_network import Network
+    from baselines.learn.networks.integer import Network
 
     weights, positions = weights_of(game), PositionBatch(random_game(game, 0)[:30])
     network = Network(weights.game, weights.hidden, is_rich=True)
@@ -132,8 +132,8 @@ def test_the_compiled_network_agrees_with_torch(game):
     assert network.weights().digest == weights.digest
     found = make_agent("zero:1", weights=weights).search_batch(positions, [0] * 30)
     with torch.no_grad():
-        logits = network(states_of(positions))[0]
-        values = network(states_of(positions.play(found.actions)))[1]
+        logits = outputs_of(network, states_of(positions))[0]
+        values = outputs_of(network, states_of(positions.play(found.actions)))[1]
     np.testing.assert_allclose(found.priors, (0.7 * logits).softmax(1), atol=0.03)
     np.testing.assert_allclose(found.root_values, (1 - values.tanh()) / 2, atol=0.015)
 
@@ -141,13 +141,13 @@ def test_the_compiled_network_agrees_with_torch(game):
 @pytest.mark.slow
 def test_a_rich_network_starts_as_the_plain_one_that_it_copies(game):
     torch = needs("torch")
-    from baselines.learn.integer_network import Network
+    from baselines.learn.networks.integer import Network
 
     weights, outputs = shipped_weights(find_game(game)), []
     for is_rich in (False, True):
         network = Network(weights.game, weights.hidden, is_rich)
         network.copy_from(weights)
-        outputs.append(network(states_of(PositionBatch(random_game(game, 0)[:-1]))))
+        outputs.append(outputs_of(network, states_of(PositionBatch(random_game(game, 0)[:-1]))))
     torch.testing.assert_close(*outputs, atol=1e-3, rtol=1e-4)
 
 

@@ -8,9 +8,9 @@ import reference
 from support import needs, random_game
 
 import baselines
-from baselines.learn import self_play
-from baselines.learn.settings import ZeroSettings
-from baselines.learn.teacher import SelfPlayAgent
+from baselines.learn.data import self_play
+from baselines.learn.zero.settings import ZeroSettings
+from baselines.learn.zero.teacher import FrozenBuiltIn
 from baselines.network.weights import load_weights, shipped_weights
 from baselines.search import solver
 from uttt_env import InputError, PositionBatch
@@ -36,16 +36,15 @@ def test_exact_scores_agree_with_the_slow_rules():
 def test_a_solved_ending_teaches_its_exact_value_and_best_move(game, cells, weight):
     rules = find_game(game)
     settings = ZeroSettings(game=game, simulations=8, solved_cells=cells, margin_weight=weight)
-    script = self_play.Script(
+    job = self_play.SelfPlayJob(
         game=rules,
-        teacher=SelfPlayAgent(shipped_weights(rules), settings, games=4),
         seeds=np.arange(4, dtype=np.uint64),
-        boards=[""] * 4,
+        boards=np.full(4, ""),
         moves=np.full((4, rules.max_plies), self_play.BEST, np.int8),
         margin_weight=weight,
     )
-    script.moves[:, :6] = self_play.RANDOM
-    examples = self_play.play_script(script)
+    job.moves[:, :6] = self_play.RANDOM
+    examples = self_play.play(job, FrozenBuiltIn(shipped_weights(rules), settings).teacher(4))
     positions = batch_from_states(rules, examples.states)
     rows = np.flatnonzero(solver.open_cells(positions) <= cells)
     assert len(rows) > 8
@@ -76,7 +75,7 @@ def test_settings_that_cannot_work_are_refused(game, options, cause, tmp_path):
 @pytest.mark.slow
 def test_soap_fits_correlated_inputs_far_sooner_than_adamw():
     torch = needs("torch")
-    from baselines.learn.soap import Soap
+    from baselines.learn.zero.soap import Soap
 
     rng, losses = np.random.default_rng(0), []
     turn = np.linalg.qr(rng.normal(size=(12, 12)))[0]
@@ -132,7 +131,7 @@ def test_othellos_recipe_is_the_default_from_nothing_and_gives_way_to_arguments(
     plain = settings_of("plain", value_weight=2.0)
     assert (plain["margin_weight"], plain["soap"], plain["value_weight"]) == (0.6, True, 2.0)
     own = settings_of("own", optimizer=torch.optim.Adam)
-    assert own["margin_weight"] == 0.6 and "soap" not in own
+    assert own["margin_weight"] == 0.6 and not own["soap"]
     further = settings_of("further", init=tmp_path / "plain/weights.safetensors")
-    assert "margin_weight" not in further and further["learning_rate"] == 0.0002
+    assert not further["margin_weight"] and further["learning_rate"] == 0.0002
     baselines.export(f"zero:weights={tmp_path}/plain/weights.safetensors", tmp_path / "bot.cpp")

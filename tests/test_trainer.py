@@ -17,18 +17,6 @@ GAME = "othello-6x6"
 SMALL = {"games": 24, "games_per_round": 8, "simulations": 4, "batch_size": 64, "workers": 2}
 
 
-@pytest.fixture(scope="module")
-def torch():
-    return needs("torch")
-
-
-@pytest.fixture
-def unexported(monkeypatch):
-    """An export takes longer than one of these runs."""
-    student = needs("baselines.learn.module_student").ModuleStudent
-    monkeypatch.setattr(student, "export", lambda *_: None)
-
-
 def network(heads=lambda net, x: (net.policy(x), net.value(x).tanh()), dropout=0.0, **layers):
     """`heads` makes the outputs from the features. `layers` are further ones, by their sizes."""
     torch = needs("torch")
@@ -294,7 +282,7 @@ def test_kept_weights_are_compared_and_a_larger_budget_extends_a_run(torch, tmp_
 def test_an_unfinished_run_says_so_and_a_small_budget_is_split_into_rounds(torch, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(
-            tmp_path, None, game="othello", games=1000, games_per_round=512, callback=stop_after(2)
+            tmp_path, None, game="othello", games=1000, games_per_round=None, callback=stop_after(2)
         )
     with pytest.warns(UserWarning, match="unfinished"):
         assert list(baselines.checkpoints(tmp_path)) == [100]
@@ -377,7 +365,8 @@ def test_an_export_that_plays_otherwise_is_not_returned(torch, tmp_path):
 
 
 def test_each_thread_of_self_play_has_one_of_torchs(torch, unexported, tmp_path, monkeypatch):
-    monkeypatch.setattr("baselines.learn.zero.core_count", lambda: 4)
+    for file in ("learner", "rounds"):
+        monkeypatch.setattr(f"baselines.learn.zero.{file}.core_count", lambda: 4)
     counts = set()
 
     def heads(net, x):

@@ -1,12 +1,15 @@
 """A Dask cluster as an executor."""
 
 import contextlib
+import io
 import logging
 import pickle
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from typing import Any
+
+import cloudpickle
 
 from uttt_env.errors import InputError, require
 
@@ -15,9 +18,41 @@ _NOISY_LOGGERS = ("distributed", "distributed.client", "tornado.application", "c
 _CHECK_EVERY = 0.5  # seconds
 
 
-def _load_and_call(pickled: bytes) -> Any:
+def is_cluster(executor: Executor) -> bool:
+    """Whether it is Dask's: ours, or one from a user's own `Client.get_executor`."""
+    return hasattr(getattr(executor, "_client", None), "scatter")
+
+
+def send_once(executor: Any, content: bytes) -> Any:
+    """What to put in jobs so that they get `content`. A cluster sends it once to each worker."""
+    if not is_cluster(executor):
+        return content
+    return executor._client.scatter(content, broadcast=True, hash=False)
+
+
+def _pickled_job(job: Any) -> tuple[bytes, list[Any]]:
+    """The job, and apart from it the things from `send_once`, which Dask must see to fill in."""
+    sent, future_class = [], require("distributed", "dask").Future
+
+    class Pickler(cloudpickle.Pickler):
+        def persistent_id(self, thing: Any) -> int | None:
+            if not isinstance(thing, future_class):
+                return None
+            sent.append(thing)
+            return len(sent) - 1
+
+    Pickler(file := io.BytesIO()).dump(job)
+    return file.getvalue(), sent
+
+
+def _load_and_call(pickled: bytes, *sent: Any) -> Any:
     """A job that cannot be loaded fails here. As a Dask message it would shut the worker down."""
-    function, arguments, options = pickle.loads(pickled)
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, place: int) -> Any:
+            return sent[place]
+
+    function, arguments, options = Unpickler(io.BytesIO(pickled)).load()
     return function(*arguments, **options)
 
 
@@ -33,8 +68,8 @@ class _WatchedExecutor(Executor):
     def submit(
         self, function: Callable[..., Any], /, *arguments: Any, **options: Any
     ) -> Future[Any]:
-        pickled = require("cloudpickle", "dask").dumps((function, arguments, options))
-        future = self._executor.submit(_load_and_call, pickled)
+        pickled, sent = _pickled_job((function, arguments, options))
+        future = self._executor.submit(_load_and_call, pickled, *sent)
         self._pending.add(future)
         future.add_done_callback(self._pending.discard)
         return future

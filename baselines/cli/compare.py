@@ -10,8 +10,7 @@ from typer import Argument, Option
 import baselines
 from baselines.cli import options as o
 from baselines.cli.ratings import Logs, MaxGames, Precision
-from baselines.learn.checkpoints import game_of_run
-from baselines.learn.run_folder import MANIFEST
+from baselines.storage.folder import MANIFEST, read_manifest
 from uttt_env.agents.specs import registered_agents
 from uttt_env.errors import InputError, shown
 
@@ -109,7 +108,7 @@ def _with_checkpoints(
     if simulations and not kept:
         raise InputError("--simulations is for run folders. An agent's spec has its own.")
     if game is None:
-        games = set(map(game_of_run, folders))
+        games = {read_manifest(folder).settings["game"] for folder in folders}
         if len(games) > 1:
             raise InputError(f"The runs are of {' and '.join(sorted(games))}. Choose with --game.")
         game = games.pop() if games else "uttt"

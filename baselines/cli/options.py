@@ -48,7 +48,6 @@ Export = Annotated[
     Option(help="Also write a report, such as .json, .csv, .html or .md. May be repeated."),
 ]
 Folder = Annotated[Path, Option(help="The folder to write to.")]
-Minutes = Annotated[float, Option(help="How long to train.")]
 
 
 @contextlib.contextmanager

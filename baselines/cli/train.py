@@ -3,22 +3,37 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 import baselines
 from baselines.cli import options as o
-from baselines.learn.league_settings import LeagueSettings
-from baselines.learn.settings import ZeroSettings
+from baselines.learn.ppo.settings import LeagueSettings, PpoSettings
+from baselines.learn.runs.settings import Monitoring
+from baselines.learn.zero.settings import ImitationSettings, ZeroSettings
 from uttt_env.agents.contract import Stated
 from uttt_env.agents.specs import OptionText, parameters_of, read_options
 from uttt_env.render.plain_text import printable
+from uttt_env.settings import Settings
 
 app = Typer(
     help="Train a player by self-play, imitation or PPO.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-Hidden = Annotated[int, Option(help="Units in the first layer: a multiple of 128.")]
+
+
+def _flag(settings: type[Settings], name: str) -> Any:
+    """A setting as a flag. Its default is None, which leaves the choice to the trainer."""
+    return Option(help=settings.describe(name), show_default=False)
+
+
+Minutes = Annotated[float | None, _flag(ZeroSettings, "minutes")]
+Seed = Annotated[int | None, _flag(ZeroSettings, "seed")]
+Hidden = Annotated[int | None, _flag(ZeroSettings, "hidden")]
+Steps = Annotated[int | None, _flag(PpoSettings, "steps")]
+Precision = Annotated[str | None, _flag(ZeroSettings, "precision")]
+Compile = Annotated[bool, Option("--compile", help=ZeroSettings.describe("compile"))]
+Keep = Annotated[int, _flag(Monitoring, "keep")]
 Model = Annotated[
     str | None,
     Option(help="symmetric, mlp, resnet or py:file.py:Net. By default, the built-in network."),
@@ -26,22 +41,19 @@ Model = Annotated[
 Device = Annotated[
     str | None, Option(help="Such as cpu or cuda. By default, a GPU if there is one.")
 ]
-Keep = Annotated[int, Option(help="How many evenly spaced checkpoints to keep.")]
-Steps = Annotated[int | None, Option(help="Train on this many moves, in place of --minutes.")]
-Settings = Annotated[
+Others = Annotated[
     list[str] | None,
-    Option(
-        "--set", metavar="NAME=VALUE", help="Any other setting of ZeroSettings. May be repeated."
-    ),
+    Option("--set", metavar="NAME=VALUE", help="Any other setting. May be repeated."),
 ]
 
 
-def _read_settings(texts: list[str] | None) -> dict[str, Any]:
-    written = {}
-    for text in texts or ():
+def _arguments(context: Context, settings: type[Settings]) -> dict[str, Any]:
+    """The command's flags and each `--set`, as keywords of its trainer."""
+    flags, written = dict(context.params), {}
+    for text in flags.pop("settings") or ():
         name, _, value = text.partition("=")
         written[name.strip().replace("-", "_")] = OptionText(value.strip())
-    return read_options(written, parameters_of(ZeroSettings) | parameters_of(Stated))
+    return flags | read_options(written, parameters_of(settings) | parameters_of(Stated))
 
 
 def _print_trained(path: Path, spec_start: str) -> None:
@@ -89,57 +101,32 @@ def dataset(
 
 @app.command()
 def zero(
+    context: Context,
     out: o.Folder,
     game: o.GameName = "uttt",
-    minutes: o.Minutes = ZeroSettings.minutes,
-    games: Annotated[
-        int | None,
-        Option(help="Train on this many games, in place of --minutes. It repeats exactly."),
-    ] = None,
-    seed: o.Seed = 0,
-    hidden: Hidden = ZeroSettings.hidden,
-    search: Annotated[
-        str,
-        Option(
-            help="What the policy learns from: gumbel for the search's move values, "
-            "or puct for its visit counts, as in AlphaZero."
-        ),
-    ] = ZeroSettings.search,
-    simulations: Annotated[
-        int | None, Option(help="Simulations a move. By default 40; 10 with --model; 50 with puct.")
-    ] = None,
-    reuse: Annotated[
-        float | None,
-        Option(help="Times a position is trained on. By default 1.5, or 2.5 with --model."),
-    ] = None,
-    learning_rate: Annotated[
-        float | None,
-        Option(help="The initial rate: 0.003, or 0.004 in Othello, or 0.0002 with --init."),
-    ] = None,
-    init: Annotated[Path | None, Option(help="Weights to start from.")] = None,
+    minutes: Minutes = None,
+    games: Annotated[int | None, _flag(ZeroSettings, "games")] = None,
+    seed: Seed = None,
+    hidden: Hidden = None,
+    search: Annotated[str | None, _flag(ZeroSettings, "search")] = None,
+    simulations: Annotated[int | None, _flag(ZeroSettings, "simulations")] = None,
+    games_at_once: Annotated[int | None, _flag(ZeroSettings, "games_at_once")] = None,
+    reuse: Annotated[float | None, _flag(ZeroSettings, "reuse")] = None,
+    learning_rate: Annotated[float | None, _flag(ZeroSettings, "learning_rate")] = None,
+    init: Annotated[Path | None, _flag(ZeroSettings, "init")] = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     model: Model = None,
     device: Device = None,
-    keep: Keep = 1,
-    settings: Settings = None,
+    precision: Precision = None,
+    compile: Compile = False,
+    keep: Keep = Monitoring.keep,
+    settings: Others = None,
 ) -> None:
     """Learn by self-play. The same command resumes, and a larger budget extends the run."""
-    flags = {
-        "minutes": minutes,
-        "games": games,
-        "seed": seed,
-        "hidden": hidden,
-        "search": search,
-        "simulations": simulations,
-        "reuse": reuse,
-        "learning_rate": learning_rate,
-        "init": init,
-        "keep": keep,
-    }
-    arguments = {"game": game, **flags, **_read_settings(settings)}
-    with o.placement(workers, scheduler) as where:
-        path = baselines.train_zero(out=out, model=model, device=device, **arguments, **where)
+    arguments = _arguments(context, ZeroSettings)
+    with o.placement(workers, arguments.pop("scheduler")) as where:
+        path = baselines.train_zero(**arguments | where)
     if model is None:
         print(printable(f"Trained. Its spec is zero:1000,weights={path}"))
     else:
@@ -148,76 +135,64 @@ def zero(
 
 @app.command()
 def imitate(
+    context: Context,
     data: Annotated[Path, Argument(help="A folder from `uttt dataset`.")],
     out: o.Folder,
-    epochs: Annotated[int, Option(help="Passes over the data.")] = 20,
-    hidden: Hidden = ZeroSettings.hidden,
-    seed: o.Seed = 0,
+    epochs: Annotated[int | None, _flag(ImitationSettings, "epochs")] = None,
+    hidden: Hidden = None,
+    seed: Seed = None,
     model: Model = None,
     device: Device = None,
-    keep: Keep = 1,
-    settings: Settings = None,
+    precision: Precision = None,
+    compile: Compile = False,
+    keep: Keep = Monitoring.keep,
+    settings: Others = None,
 ) -> None:
     """Fit a network to a data set. The same command resumes."""
-    arguments = {"epochs": epochs, "hidden": hidden, "seed": seed, **_read_settings(settings)}
-    result = baselines.train_imitate(data, out, model=model, device=device, keep=keep, **arguments)
-    print(printable(result))
+    print(printable(baselines.train_imitate(**_arguments(context, ImitationSettings))))
 
 
 @app.command()
 def ppo(
+    context: Context,
     out: o.Folder,
     game: o.GameName = "uttt",
     opponent: Annotated[str, Option(help="The agent to learn against.")] = "random",
-    minutes: o.Minutes = 10.0,
+    minutes: Minutes = None,
     steps: Steps = None,
-    seed: o.Seed = 0,
-    keep: Keep = 1,
+    seed: Seed = None,
+    precision: Precision = None,
+    compile: Compile = False,
+    keep: Keep = Monitoring.keep,
+    settings: Others = None,
 ) -> None:
     """Train MaskablePPO against an opponent. The same command resumes."""
-    model = baselines.train_ppo(
-        game, out, opponent=opponent, minutes=minutes, steps=steps, seed=seed, keep=keep
-    )
+    model = baselines.train_ppo(**_arguments(context, PpoSettings))
     print(printable(f"Trained. Its spec is sb3:{model}"))
 
 
 @app.command()
 def league(
+    context: Context,
     out: o.Folder,
     game: o.GameName = "uttt",
-    minutes: o.Minutes = LeagueSettings.minutes,
+    minutes: Minutes = None,
     steps: Steps = None,
-    seed: o.Seed = 0,
-    rung: Annotated[
+    seed: Seed = None,
+    ladder: Annotated[
         list[str] | None,
-        Option(
-            metavar="SPEC",
-            help="An opponent of the curriculum. Repeat it, weakest first. "
-            f"By default {', '.join(LeagueSettings.ladder)}.",
-        ),
+        Option("--rung", metavar="SPEC", help=f"{LeagueSettings.describe('ladder')} Repeat it."),
     ] = None,
-    hidden: Annotated[
-        int, Option(help="Units in the last hidden layer: a multiple of 8.")
-    ] = LeagueSettings.hidden,
-    learning_rate: Annotated[
-        float, Option(help="The initial rate.")
-    ] = LeagueSettings.learning_rate,
+    hidden: Annotated[int | None, _flag(LeagueSettings, "hidden")] = None,
+    learning_rate: Annotated[float | None, _flag(LeagueSettings, "learning_rate")] = None,
     model: Annotated[str, Option(help="symmetric, mlp, resnet or py:file.py:Net.")] = "symmetric",
     device: Device = None,
-    keep: Keep = 1,
+    precision: Precision = None,
+    compile: Compile = False,
+    keep: Keep = Monitoring.keep,
+    settings: Others = None,
 ) -> None:
     """Train by PPO against the baselines and its own snapshots. The same command resumes."""
-    path = baselines.train_league(
-        game,
-        out,
-        minutes=minutes,
-        steps=steps,
-        seed=seed,
-        ladder=rung or LeagueSettings.ladder,
-        hidden=hidden,
-        learning_rate=learning_rate,
-        model=model,
-        device=device,
-        keep=keep,
-    )
-    _print_trained(path, "onnx:")
+    arguments = _arguments(context, LeagueSettings)
+    arguments["ladder"] = ladder or None
+    _print_trained(baselines.train_league(**arguments), "onnx:")

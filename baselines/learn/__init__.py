@@ -1,1 +1,1 @@
-"""Self-play, data sets and the trainers."""
+"""Training. To follow self-play, read `zero/settings.py`, and then `zero/train.py`."""

@@ -1,0 +1,256 @@
+"""Making data sets: a teacher's games, in memory or in shards that NumPy loads."""
+
+import functools
+import itertools
+import math
+import os
+import shutil
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from baselines.arena import same_play
+from baselines.arena.game_loop import turn_seeds
+from baselines.arena.series import MAX_GAMES
+from baselines.learn.data.examples import Examples, examples_of_records, join, load_examples
+from baselines.learn.data.loading import (
+    MAX_POSITIONS,
+    check_loadable,
+    joined_arrays,
+    shard_path,
+    shards_of,
+)
+from baselines.learn.data.self_play import BEST, RANDOM, SelfPlayJob, play, targets_of
+from baselines.progress import progress_bar
+from baselines.storage.folder import Manifest, claim
+from uttt_env.agents.asking import closing_all, for_some_games
+from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.specs import AgentLike, make_player
+from uttt_env.errors import InputError, check_integer, check_seed
+from uttt_env.files import file_digest
+from uttt_env.games.description import Game, find_game
+from uttt_env.games.game_files import read_games
+from uttt_env.games.position import position
+from uttt_env.games.position_batch import PositionBatch
+from uttt_env.games.record import GameRecord
+from uttt_env.kernels.random import derive_seeds
+from uttt_env.threads import Workers
+
+SHARD_GAMES = 64
+_DEFAULT_GAMES = 1000
+_FEWEST_BYTES_A_CELL = 15  # that a game takes in a shard, for each cell of its board
+
+
+class _Shard(NamedTuple):
+    """Games that one worker turns into examples."""
+
+    teacher: BatchAgent | None  # Without one, the given moves are the targets.
+    given: list[GameRecord]
+    opening_plies: int
+    seed: int
+    first_game: int  # the number of the first
+
+
+def make_dataset(
+    teacher: AgentLike | None,
+    out: str | os.PathLike[str],
+    *,
+    game: str = "uttt",
+    games: int | None = None,
+    seed: int = 0,
+    opening_plies: int | None = None,
+    source: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> Path:
+    """Have a teacher play itself, and store each position with its policy target and the result.
+
+    With `source`, a file of games or positions, the teacher examines those games instead and plays
+    on where they stop. With `source` and no teacher, the file's own moves and results are the
+    targets. `games` is 1,000 by default, or all of the file. The same call resumes.
+    """
+    description, seed = find_game(game), check_seed(seed)
+    games = None if games is None else check_integer("games", games, 1, MAX_GAMES)
+    if teacher is None and (source is None or opening_plies):
+        raise InputError("A data set needs a teacher; or else a source, and no opening plies.")
+    agent = None if teacher is None else make_player(teacher, game)
+    opening_plies = _opening_plies(description, agent, opening_plies, has_source=source is not None)
+
+    def records() -> Iterator[GameRecord]:
+        if source is None:
+            return itertools.repeat(GameRecord(game, []), games or _DEFAULT_GAMES)
+        is_usable = _has_result if agent is None else _can_be_examined
+        return itertools.islice(filter(is_usable, read_games(source, game)), games or MAX_GAMES + 1)
+
+    count = (games or _DEFAULT_GAMES) if source is None else sum(1 for _ in records())
+    if count > MAX_GAMES:
+        raise InputError(f"A data set holds up to {MAX_GAMES:,} games, and {source} has more.")
+    if not count:
+        raise InputError(f"{source} holds no games{' with a result' if agent is None else ''}.")
+    if (
+        agent is None
+        and source
+        and not games
+        and (left_out := sum(1 for _ in read_games(source, game)) - count)
+    ):
+        warnings.warn(f"Left out {left_out:,} games of {source} that have no result.", stacklevel=2)
+    _check_room(Path(out).expanduser(), description, count)
+    settings = {
+        "command": "dataset",
+        "game": game,
+        "teacher": None if agent is None else str(agent),
+        "games": count,
+        "seed": seed,
+        "opening_plies": opening_plies,
+        "fingerprint": "" if agent is None else str(agent.fingerprint()),
+        "source": source and file_digest(source),
+    }
+
+    def jobs(folder: Path) -> Iterator[_Shard]:
+        stream = records()
+        for first in range(0, count, SHARD_GAMES):
+            given = list(itertools.islice(stream, SHARD_GAMES))
+            if not shard_path(folder, first // SHARD_GAMES).exists():
+                yield _Shard(agent, given, opening_plies, seed, first)
+
+    with (
+        closing_all([] if agent is None else [agent]),
+        Workers(workers, executor) as pool,
+        claim(out, Manifest(settings)) as folder,
+        progress_bar(f"Games of {source if agent is None else agent}", count, progress) as update,
+    ):
+        if agent is not None and (shards := shards_of(folder)):
+            _check_teacher(agent, shards, records(), opening_plies, seed)
+        done = SHARD_GAMES * len(shards_of(folder))
+        for first, examples in pool.run(_make_shard, jobs(folder)):
+            examples.save(shard_path(folder, first // SHARD_GAMES), for_users=True)
+            done += len(examples.lengths)
+            update(min(done, count), "")
+    return folder
+
+
+def self_play(
+    agent: AgentLike,
+    *,
+    game: str = "uttt",
+    games: int = 1024,
+    seed: int = 0,
+    opening_plies: int | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> dict[str, np.ndarray]:
+    """An agent's games against itself as the arrays of `load_dataset`, for a loop of your own.
+
+    They are the games that `make_dataset` would store. Each opens with `opening_plies` random
+    moves, by default 4, or 6 in Othello. For more variety give the agent noise, as in
+    `make_agent("gumbel:16,noise=true", model=net)`.
+    """
+    description, seed, teacher = find_game(game), check_seed(seed), make_player(agent, game)
+    games = check_integer("games", games, 1, MAX_POSITIONS // description.side**2)
+    check_loadable(description, games * description.side**2, f"{games:,} games may have")
+    plies = _opening_plies(description, teacher, opening_plies, has_source=False)
+    with (
+        closing_all([teacher]),
+        Workers(workers, executor) as pool,
+        progress_bar(f"Games of {teacher}", games, progress) as update,
+    ):
+        # A job is longer than a batch, so that new games keep it full as others end.
+        size = min(4 * (teacher.batch_size or 16), math.ceil(games / pool.count))
+        size = max(size, teacher.batch_size or 1) if pool.is_local else size
+        start = GameRecord(game, [])
+        jobs = (
+            _Shard(teacher, [start] * min(size, games - first), plies, seed, first)
+            for first in range(0, games, size)
+        )
+        parts = {}
+        for first, examples in pool.run(_make_shard, jobs):
+            parts[first] = examples
+            update(min(games, size * len(parts)), "")
+    return joined_arrays((parts[first] for first in sorted(parts)), sum(map(len, parts.values())))
+
+
+def _opening_plies(
+    game: Game, teacher: BatchAgent | None, given: int | None, has_source: bool
+) -> int:
+    if given is not None:
+        return check_integer("opening_plies", given, 0, game.max_plies)
+    return 0 if has_source or teacher is None or teacher.needs_empty_board else game.opening_plies
+
+
+def _check_room(folder: Path, game: Game, games: int) -> None:
+    """Refuse games that the disk cannot hold, before hours are spent on them."""
+    missing = games - SHARD_GAMES * len(shards_of(folder))
+    needed = missing * game.side**2 * _FEWEST_BYTES_A_CELL
+    free = shutil.disk_usage(next(filter(Path.exists, [folder, *folder.absolute().parents]))).free
+    if needed > free:
+        raise InputError(
+            f"{missing:,} games need over {needed / 1e9:.3g} GB, and the disk of {folder} has "
+            f"{free / 1e9:.3g} GB free."
+        )
+
+
+def _can_be_examined(record: GameRecord) -> bool:
+    return bool(record.moves) or record.ending == "unfinished"
+
+
+def _has_result(record: GameRecord) -> bool:
+    return bool(record.moves) and (record.ending == "finished" or record.winner is not None)
+
+
+def _make_shard(shard: _Shard) -> tuple[int, Examples]:
+    """Each game has its given moves, then its random ones, and then the teacher's."""
+    teacher, given, opening_plies, seed, first_game = shard
+    if teacher is None:
+        return first_game, examples_of_records(given)
+    game = find_game(given[0].game)
+    moves = np.full((len(given), game.max_plies), BEST, np.int8)
+    for row, record in zip(moves, given, strict=True):
+        row[: len(record.moves)] = record.moves
+        row[len(record.moves) :][:opening_plies] = RANDOM
+    seeds = derive_seeds(np.uint64(seed), first_game + np.arange(len(given)))
+    whole = SelfPlayJob(game, seeds, np.array([record.board or "" for record in given]), moves)
+    parts = []
+    for job in whole.split(1) if teacher.max_games else [whole]:  # An engine plays one at a time.
+        with for_some_games(teacher) as agent:
+            parts.append(play(job, functools.partial(targets_of, agent), agent.batch_size))
+    return first_game, join(parts)
+
+
+def _check_teacher(
+    teacher: BatchAgent,
+    shards: list[Path],
+    given: Iterator[GameRecord],
+    opening_plies: int,
+    seed: int,
+) -> None:
+    """Refuse to add to a data set whose teacher now plays otherwise."""
+    examples, first_game = load_examples(shards[0]), SHARD_GAMES * int(shards[0].stem[-6:])
+    games, plies = examples.game_numbers(), examples.plies()
+    records = itertools.islice(given, first_game, first_game + len(examples.lengths))
+    given_plies = np.array([len(record.moves) for record in records]) + opening_plies
+    has_choice = examples.game.masks(examples.states).sum(axis=1) > 1
+    # Where the move was not the teacher's, a policy target with one move in it tells what that was.
+    is_own_move, is_plain = plies >= given_plies[games], examples.policies.max(axis=1) == 1
+    rows = np.flatnonzero(has_choice & (is_own_move | is_plain))
+    count = same_play.moves_to_ask(teacher.seconds_per_move, len(examples) * len(shards))
+    if not len(rows := np.random.default_rng(0).permutation(rows)[:count]):
+        return
+    positions = PositionBatch(
+        position(
+            examples.game.name,
+            examples.actions[row - plies[row] : row].tolist(),
+            examples.boards[games[row]] or None,
+        )
+        for row in rows
+    )
+    seeds = turn_seeds(derive_seeds(np.uint64(seed), first_game + games[rows]), plies[rows])
+    actions = np.where(is_own_move, examples.actions, examples.policies.argmax(axis=1))[rows]
+    stored = same_play.StoredMoves(positions, seeds, actions)
+    for note in same_play.check_same_play(teacher, stored, shards[0].parent):
+        warnings.warn(note, stacklevel=3)

@@ -1,0 +1,135 @@
+"""A teacher plays itself, and every position becomes a training example."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from baselines.agents.mcts import MctsAgent
+from baselines.arena.game_loop import Turns, play_games
+from baselines.games import endings_of
+from baselines.learn.data.examples import Examples, starting_states
+from baselines.learn.data.margins import value_of_margins, winning_margins
+from baselines.search.agent import SearchAgent, search_all
+from uttt_env.agents.asking import choose
+from uttt_env.agents.base import BatchAgent, Choices
+from uttt_env.agents.random import RandomAgent
+from uttt_env.agents.scores import sample_rows
+from uttt_env.games.description import Game
+from uttt_env.games.position_batch import (
+    PositionBatch,
+    arrays_of,
+    batch_from_states,
+    game_of,
+    states_of,
+)
+
+RANDOM, SAMPLED, MCTS, BEST = -1, -2, -3, -4  # ways to choose a move that is not given
+TRACE_DECAY = 0.8
+_MCTS_SIMULATIONS = 100
+
+
+class SelfPlayJob(NamedTuple):
+    """Some games that are to be played. The teacher examines every position, whoever moves."""
+
+    game: Game
+    seeds: np.ndarray  # (games,) uint64
+    boards: np.ndarray  # (games,) str: "" for the usual start
+    moves: np.ndarray  # (games, max_plies) int8: an action, or a way to choose one
+    trace_decay: float = TRACE_DECAY
+    margin_weight: float = 0.0
+
+    def split(self, size: int) -> list["SelfPlayJob"]:
+        """The same games in order, as jobs of `size` or fewer."""
+        parts = (slice(first, first + size) for first in range(0, len(self.seeds), size))
+        return [
+            self._replace(seeds=self.seeds[rows], boards=self.boards[rows], moves=self.moves[rows])
+            for rows in parts
+        ]
+
+
+class Targets(NamedTuple):
+    """What a teacher makes of some positions."""
+
+    actions: np.ndarray  # (count,)
+    policies: np.ndarray  # (count, actions)
+    values: np.ndarray  # (count,): from -1 to 1 for the mover; NaN if the teacher has none
+
+
+Teacher = Callable[[PositionBatch, np.ndarray], Targets]  # It also gets a seed for each position.
+
+
+def targets_of(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> Targets:
+    """Any agent as a teacher."""
+    if isinstance(agent, SearchAgent):
+        found = search_all(agent, positions, seeds)
+        return Targets(found.actions, found.policies, 2 * found.root_values - 1)
+    choices = choose(agent, positions, seeds)
+    choices.check_legal(agent, positions)
+    policies = choices.actions[:, None] == np.arange(game_of(positions).action_count)
+    return Targets(choices.actions, policies, np.full(len(positions), np.nan))
+
+
+def play(job: SelfPlayJob, teacher: Teacher, at_once: int | None = None) -> Examples:
+    """`at_once` is the most games under way."""
+    game, shape = job.game, job.moves.shape
+    starts = batch_from_states(game, starting_states(game, job.boards))
+    states = np.zeros((*shape, states_of(starts).shape[1]), np.uint64)
+    policies = np.zeros((*shape, game.action_count), np.float16)
+    values, was_best = np.zeros(shape), np.zeros(shape, bool)
+    others = {RANDOM: RandomAgent(), MCTS: MctsAgent(_MCTS_SIMULATIONS)}
+
+    def examine_and_move(turns: Turns) -> Choices:
+        targets, where = teacher(turns.positions, turns.seeds), (turns.rows, turns.plies)
+        ways = job.moves[where]
+        actions = np.where(ways >= 0, ways, targets.actions)
+        if len(rows := np.flatnonzero(ways == SAMPLED)):
+            actions[rows] = sample_rows(targets.policies[rows], turns.seeds[rows])
+        for way, agent in others.items():
+            if len(rows := np.flatnonzero(ways == way)):
+                actions[rows] = agent.act_batch(turns.positions[rows], turns.seeds[rows])
+        states[where], policies[where] = states_of(turns.positions), targets.policies
+        values[where], was_best[where] = targets.values, actions == targets.actions
+        return Choices(actions, {})
+
+    ends = play_games(starts, job.seeds, [examine_and_move], at_once=at_once).ends
+    lengths, plies = arrays_of(ends).plies.astype(np.int64), np.arange(game.max_plies)
+    for_starter = np.select([ends.winners < 0, ends.winners == starts.to_move], [0, 1], -1)
+    results = (for_starter[:, None] * (1 - 2 * (plies % 2))).astype(np.int8)
+    kept, outcomes = plies < lengths[:, None], results
+    if job.margin_weight:
+        margins = results * winning_margins(game, states_of(ends))[:, None]
+        outcomes = value_of_margins(margins, endings_of(game), job.margin_weight)
+    return Examples(
+        game=game,
+        boards=job.boards,
+        lengths=lengths,
+        actions=arrays_of(ends).moves[kept],
+        policies=policies[kept],
+        results=results[kept],
+        values=value_targets(values, outcomes, was_best, kept, job.trace_decay)[kept],
+        states=states[kept],
+        ends=np.repeat(states_of(ends), lengths, axis=0),
+        root_values=values[kept].astype(np.float32),
+        is_random=(job.moves == RANDOM)[kept],
+    )
+
+
+def value_targets(
+    values: np.ndarray,
+    results: np.ndarray,
+    was_best: np.ndarray,
+    kept: np.ndarray,
+    trace_decay: float,
+) -> np.ndarray:
+    """TD(lambda) targets. What follows an exploring move says nothing of the position before it.
+
+    Each array is (games, plies). `values` are the teacher's and `results` the game's, both for the
+    mover. `kept` marks the plies that were played.
+    """
+    targets = np.concatenate([results, -results[:, -1:]], axis=1).astype(np.float32)
+    for ply in reversed(range(values.shape[1])):
+        later, value = -targets[:, ply + 1], values[:, ply]
+        blended = value + trace_decay * was_best[:, ply] * (later - value)
+        targets[:, ply] = np.where(kept[:, ply] & ~np.isnan(value), blended, later)
+    return targets[:, :-1]

@@ -1,0 +1,196 @@
+"""A user's torch module, or a ready-made one, as the trainers see it."""
+
+import contextlib
+import hashlib
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from baselines.learn.data.arrays import Columns
+from baselines.learn.networks import export
+from baselines.learn.networks.behaviour import own_tensors, trial_weights
+from baselines.learn.networks.ready_made import make_module, python_target
+from baselines.learn.networks.seeding import seeded
+from baselines.learn.networks.symmetric import for_play
+from baselines.learn.networks.trainable import Batch, TrainableNetwork
+from baselines.learn.networks.weights import load_module_weights, write_module_weights
+from baselines.models import precision as precisions
+from baselines.models.torch import TorchAgent, TorchModel, unwrapped
+from uttt_env.agents import scores as scoring
+from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.contract import Reader, Stated
+from uttt_env.agents.heads import OutputError
+from uttt_env.agents.model import CHANNELS_FIRST, FLAT
+from uttt_env.errors import InputError, shown
+from uttt_env.files import file_digest, write_atomically
+from uttt_env.games.description import find_game
+
+_TRIALS_FOR_A_NEGATIVE_VALUE = 20
+
+
+class ModuleNetwork(TrainableNetwork):
+    """Any torch module that gives a policy and a value. It is trained in place."""
+
+    weights_file = "model.safetensors"
+
+    def __init__(self, model: Any, game: str, seed: int, stated: Stated, init: Any = None) -> None:
+        """`model` is as the trainers take it, and `init` a file of weights for it."""
+        self.game, self.imported_from = find_game(game), python_target(model)
+        with seeded(seed):  # A lazy layer draws its weights at its first call.
+            self.module = module = make_module(model, game, seed)
+            self._model = TorchModel(module)
+            if init is not None:
+                load_module_weights(module, init)
+            self._find_contract(stated)
+        shapes = repr([(name, tuple(t.shape)) for name, t in own_tensors(module).items()])
+        heads = {name: getattr(stated, name) for name in ("policy", "value", "value_range")}
+        self.identity = {
+            "model": f"{type(module).__name__} {hashlib.sha256(shapes.encode()).hexdigest()[:16]}",
+            "layout": self.contract.layout,
+            "init": init and file_digest(init),
+            **{name: each for name, each in heads.items() if each is not None},
+        }
+        self._precision = precisions.FLOAT32
+        self._call: Callable[..., Any] = module
+        self._graph: export.OnnxGraph | None = None
+        self._is_traced = False
+
+    def _find_contract(self, stated: Stated) -> None:
+        """Or say why it cannot learn this game."""
+        reader, name = Reader(self._model, stated, for_search=True), type(self.module).__name__
+        probes = scoring.probe_positions(self.game.name)
+
+        def values() -> np.ndarray:
+            value = reader.read(self.game, probes.observations(), probes.action_masks()).value
+            return self.contract.signed_values(value)
+
+        try:
+            self.contract = contract = reader.contract(self.game, is_untrained=True)
+        except Warning:
+            raise
+        except Exception as error:
+            cause = "it" if isinstance(error, OutputError) else f"{type(error).__name__}:"
+            raise InputError(f"{name} cannot learn {self.game.name}: {cause} {error}") from error
+        if contract.heads.policy is None or contract.heads.value is None:
+            raise InputError(f"{name} gives only a value, and this trainer needs a policy too.")
+        if not (np.abs(values()) <= 1).all():
+            raise InputError(f"{name} must give values from -1 to 1: end its value head with tanh.")
+        # An agent that is given these options makes the same contract, and has no doubts.
+        self.options = Stated(
+            contract.scores,
+            contract.layout,
+            contract.heads.policy.key,
+            contract.heads.value.key,
+            "{}..{}".format(*contract.value_bounds),
+        )._asdict()
+        for seed in range(_TRIALS_FOR_A_NEGATIVE_VALUE):  # Its own weights may be untrained.
+            with trial_weights(self.module, seed):
+                if (values() < 0).any():
+                    return
+        warnings.warn(
+            f"{name} never gives a negative value, so it cannot learn that a position is lost. End "
+            'its value head with tanh, or pass value_range="0..1" for a sigmoid.',
+            stacklevel=2,
+        )
+
+    @contextlib.contextmanager
+    def accelerated(self, precision: str | None, compile: bool) -> Iterator[None]:
+        """In this context `forward` runs in that precision, if the module can, and compiled."""
+        probes = scoring.probe_game(self.game.name)
+        inputs = self._model.inputs(
+            probes.observations(), probes.action_masks(), self.contract.layout
+        )
+        wanted = precision or precisions.default_precision(self.device)
+        if wanted == precisions.BFLOAT16 and precisions.works_in_bfloat16(self.module, inputs):
+            self._precision = wanted
+        self._call = precisions.compiled(self.module) if compile else self.module
+        try:
+            yield
+        finally:
+            self._precision, self._call = precisions.FLOAT32, self.module
+
+    def inputs(self, states: np.ndarray) -> Columns:
+        return {"observations": self.game.observations(states)}
+
+    def forward(self, batch: Batch, call: Callable[..., Any] | None = None) -> Any:
+        """`call` is a copy of the module to use in its place."""
+        types, planes = self._model.input_types(), batch["observations"]
+        if self.contract.layout == CHANNELS_FIRST:
+            planes = planes.permute(0, 3, 1, 2).contiguous()
+        elif self.contract.layout == FLAT:
+            planes = planes.flatten(1)
+        batch["observations"] = planes
+        inputs = [planes.to(types.observations, copy=True)]  # The module may change its inputs.
+        if types.masks is not None:
+            inputs.append(batch["masks"].to(types.masks, copy=True))
+        with precisions.autocast(planes.device, self._precision):
+            return (self._call if call is None else call)(*inputs)
+
+    def frozen_copy(self) -> nn.Module:
+        return for_play(unwrapped(self.module))
+
+    def policy_options(self) -> dict[str, Any]:
+        return {name: self.options[name] for name in ("scores", "layout", "policy")}
+
+    def policy_agent(self) -> BatchAgent:
+        return TorchAgent(self.frozen_copy(), **self.policy_options())
+
+    def write_weights(self, path: Path) -> None:
+        write_module_weights(self.module, self.game.name, path)
+
+    def trace(self) -> None:
+        """Find the module's ONNX graph, which then serves for any weights.
+
+        That takes seconds, and no other thread may use torch meanwhile. So a trainer that exports
+        during self-play calls this first.
+        """
+        if not self._is_traced:
+            self._is_traced = True
+            with _warning_if_it_fails(".onnx"):
+                self._graph = export.OnnxGraph(self.frozen_copy().cpu(), self.contract)
+
+    def keep(self, stem: Path) -> None:
+        super().keep(stem)
+        self.trace()
+        if self._graph is not None:
+            with _warning_if_it_fails(".onnx"):
+                self._graph.write(self.frozen_copy().cpu(), stem.with_suffix(".onnx"))
+
+    def export_torch(self, path: Path) -> None:
+        with _warning_if_it_fails(path.suffix):
+            export.export_torch(self.frozen_copy().cpu(), self.contract, path)
+
+    def finish(self, folder: Path, kept: Path) -> Path:
+        exported, path = kept.with_suffix(".onnx"), folder / "model.onnx"
+        if exported.exists():
+            write_atomically(path, exported.read_bytes())
+            return path
+        if path.exists() and self.differs_from(path):
+            path.unlink()  # It is from before the run was extended.
+        return folder / self.weights_file
+
+    def differs_from(self, exported: Path) -> bool:
+        """Whether an ONNX file is known to play otherwise."""
+        try:
+            return not export.plays_alike(self.frozen_copy().cpu(), self.contract, exported)
+        except (InputError, ImportError):
+            return False
+
+
+@contextlib.contextmanager
+def _warning_if_it_fails(suffix: str) -> Iterator[None]:
+    """A module that cannot be exported still has its weights, which are of use."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        warnings.warn(
+            f"The module's weights are saved, but it could not be exported as {suffix}: "
+            f"{type(error).__name__}: {shown(str(error), 300)}",
+            stacklevel=3,
+        )

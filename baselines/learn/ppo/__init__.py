@@ -1,0 +1,1 @@
+"""Proximal policy optimisation: in a league, and with Stable-Baselines3."""

@@ -1,0 +1,1 @@
+"""Learning from a search: self-play as in AlphaZero, and the imitation of a teacher."""

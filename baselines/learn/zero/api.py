@@ -1,0 +1,147 @@
+"""The public calls. They check their arguments, and only then import torch."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from baselines.learn.data.loading import DataSet
+from baselines.learn.runs.settings import Callback, Monitoring, take_model_options
+from baselines.learn.zero.settings import GPU, ImitationSettings, ZeroSettings, zero_settings
+from baselines.ratings.rating import rate
+from baselines.ratings.rating_result import Rating
+from uttt_env.errors import InputError, check_seed, require, shown
+
+Loss = Callable[[Any, dict[str, Any]], Any]
+MakeOptimiser = Callable[[list[Any]], Any]
+
+
+def train_zero(
+    game: str,
+    out: str | os.PathLike[str],
+    *,
+    model: Any = None,
+    device: str | None = None,
+    loss: Loss | None = None,
+    optimizer: MakeOptimiser | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+    keep: int = Monitoring.keep,
+    callback: Callback | None = None,
+    **settings: Any,
+) -> Path:
+    """Learn by self-play. The same call resumes the run in `out`, and a larger budget extends it.
+
+    It returns the file that plays without torch: the built-in network's weights, for
+    `zero:1000,weights=PATH`; or a module's ONNX export, for `puct:200,model=onnx:PATH`.
+
+    model: a torch module that gives a policy and a value, which is trained in place; or "mlp",
+        "resnet", "symmetric" or "py:file.py:Net"; by default, the built-in integer network
+    device: where to train, such as "cuda"; by default a GPU if there is one
+    loss: `loss(outputs, batch)` gives named terms, which are summed; by default `zero_loss`
+    optimizer: `optimizer(parameters)` gives a torch optimiser, or a pair of one and its scheduler
+    keep: how many sets of weights to keep for `checkpoints`, evenly through the run
+    callback: gets a dict of the counters and the latest losses after each round
+    settings: any of `ZeroSettings`, such as `minutes`, `games` and `seed`; and the options that
+        say how to read a module, such as `layout` and `value_range`, as `puct` takes them
+    """
+    monitoring = Monitoring(progress=progress, keep=keep, callback=callback)
+    options, stated = take_model_options(settings), ZeroSettings.stated(settings | {"game": game})
+    _check_functions(loss=loss, optimizer=optimizer)
+    zero_settings(out, stated, model, optimizer, gpu=False)  # Only torch can tell the device.
+    require("torch", "train")
+    from baselines.learn.networks.trainable import choose_device
+    from baselines.learn.zero import train
+    from baselines.learn.zero.learner import open_learner
+
+    where = choose_device(device, model)
+    chosen = zero_settings(out, stated, model, optimizer, gpu=where.type != "cpu")
+    with open_learner(chosen, model, options, where, loss, optimizer) as learner:
+        manifest = chosen.manifest(stated, learner.identity)
+        return train.train(chosen, learner, out, manifest, monitoring, workers, executor)
+
+
+@dataclass(frozen=True, repr=False)
+class Imitation:
+    """The outcome of `train_imitate`."""
+
+    weights: Path  # the file that plays: the built-in network's weights, or a module's ONNX export
+    agreement: float  # with the teacher's first choice, in held-out positions that offer a choice
+    agreement_interval: tuple[float, float]
+    rating: Rating  # of the policy alone
+
+    def __repr__(self) -> str:
+        low, high = self.agreement_interval
+        return (
+            f"Agreement on held-out games: {self.agreement:.1%} ({low:.1%} to {high:.1%})\n"
+            f"The policy alone: {str(self.rating).splitlines()[0]}\nWeights: {self.weights}"
+        )
+
+
+def train_imitate(
+    data: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    model: Any = None,
+    device: str | None = None,
+    loss: Loss | None = None,
+    optimizer: MakeOptimiser | None = None,
+    progress: bool = True,
+    keep: int = Monitoring.keep,
+    callback: Callback | None = None,
+    **settings: Any,
+) -> Imitation:
+    """Fit a network to a data set from `make_dataset`, holding out every tenth game.
+
+    The data set may be larger than memory. The same call resumes after the last whole epoch, and
+    more epochs extend the run. The arguments from `model` on are as in `train_zero`.
+
+    settings: `epochs`, by default 20; and of `ZeroSettings`, `seed`, `hidden`, `rich`, `init`,
+        `batch_size`, `learning_rate`, `soap`, `weight_decay`, `value_weight`, `precision` and
+        `compile`
+    """
+    monitoring = Monitoring(progress=progress, keep=keep, callback=callback)
+    options, stated = take_model_options(settings), ImitationSettings.stated(settings)
+    _check_functions(loss=loss, optimizer=optimizer)
+    ImitationSettings(**stated)
+    games = DataSet(data)
+    if stated.setdefault("game", games.game.name) != games.game.name:
+        raise InputError(f"{games.folder} holds games of {games.game.name}, not {stated['game']}.")
+    require("torch", "train")
+    from baselines.learn.networks.trainable import choose_device
+    from baselines.learn.zero import imitate
+    from baselines.learn.zero.learner import open_learner
+
+    where = choose_device(device, model)
+    on_gpu = where.type != "cpu" and model is not None
+    defaults = ImitationSettings.defaults_when(GPU) if on_gpu else {}
+    chosen = ImitationSettings.of_run(out, stated, defaults)
+    chosen.check_fits(stated, model, optimizer)
+    with open_learner(chosen, model, options, where, loss, optimizer) as learner:
+        manifest = chosen.manifest(stated, learner.identity)
+        path, last = imitate.train(chosen, learner, games, out, manifest, monitoring)
+        policy = learner.network.policy_agent()
+        rating = rate(policy, game=chosen.game, seed=chosen.seed, progress=progress)
+    interval = last["agreement_low"], last["agreement_high"]
+    return Imitation(path, last["agreement"], interval, rating)
+
+
+def make_network(name: str, game: str = "uttt", *, seed: int = 0, **sizes: int) -> Any:
+    """A ready-made torch module with fresh weights, for `train_zero(model=...)`.
+
+    name: "symmetric", which takes `hidden=128`; "mlp", which takes `width=256`; or "resnet", which
+        takes `channels=32` and `blocks=2`
+    """
+    require("torch", "train")
+    from baselines.learn.networks.ready_made import ready_made
+
+    return ready_made(name, game, check_seed(seed), sizes)
+
+
+def _check_functions(**functions: Any) -> None:
+    for name, function in functions.items():
+        if function is not None and not callable(function):
+            raise InputError(f"{name} must be a function, not {shown(function)}.")

@@ -1,0 +1,99 @@
+"""A folder that belongs to one run: it records the settings, and no other run may use it."""
+
+import contextlib
+import json
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from baselines.storage.migrations.runs import migrate_run
+from uttt_env.errors import InputError
+from uttt_env.files import (
+    check_file,
+    check_format,
+    check_same_settings,
+    open_exclusively,
+    write_atomically,
+)
+
+FORMAT, VERSION = "uttt-env run", 2
+MANIFEST = "run.json"
+
+
+class Manifest(NamedTuple):
+    """What `run.json` holds."""
+
+    settings: Mapping[str, Any]  # every one, and the `command` that takes them
+    defaulted: Sequence[str] = ()  # the settings that the user left to their defaults
+    is_finished: bool | None = None  # of a training run
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = check_file(folder / MANIFEST, 2**20)
+    try:
+        stored = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    check_format(path, stored, FORMAT, VERSION)
+    if not isinstance(stored.get("settings"), dict):
+        raise InputError(f"{path} is damaged: the settings are missing.")
+    stored = migrate_run(stored, folder)
+    if not isinstance(defaulted := stored.get("defaulted"), list):
+        raise InputError(f"{path} is damaged: it does not say which settings were defaults.")
+    return Manifest(stored["settings"], defaulted, stored.get("is_finished"))
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    stored = {"format": FORMAT, "version": VERSION, **manifest._asdict()}
+    write_atomically(folder / MANIFEST, json.dumps(stored, indent=2) + "\n")
+
+
+def recorded_defaults(out: str | os.PathLike[str], command: str) -> dict[str, Any]:
+    """The defaults that a folder's run began with, or none for a new folder.
+
+    The run keeps them, so the same call resumes it on another device or with a later release.
+    """
+    folder = Path(out).expanduser()
+    if not (folder / MANIFEST).exists():
+        return {}
+    settings, defaulted, _ = read_manifest(folder)
+    is_same_kind = settings.get("command") == command
+    return {name: each for name, each in settings.items() if is_same_kind and name in defaulted}
+
+
+@contextlib.contextmanager
+def claim(
+    out: str | os.PathLike[str],
+    manifest: Manifest,
+    may_grow: str | None = None,
+    may_differ: Collection[str] = (),
+) -> Iterator[Path]:
+    """Lock a new or empty folder, or one that an earlier run with the same settings left.
+
+    may_grow: a setting that may now be larger than it was
+    may_differ: settings that have no effect on the result
+    """
+    folder, wanted = Path(out).expanduser(), json.loads(json.dumps(manifest.settings))
+
+    def check() -> None:
+        if (folder / MANIFEST).exists():
+            stored = dict(read_manifest(folder).settings)
+            stored |= {name: wanted.get(name) for name in may_differ}
+            if may_grow and isinstance(stored.get(may_grow), int | float):
+                stored[may_grow] = max(stored[may_grow], wanted[may_grow])
+            check_same_settings(folder, stored, wanted)
+        elif any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        check()
+        lock = open_exclusively(folder / ".lock")
+    except OSError as error:
+        raise InputError(f"Cannot use the folder {folder}: {error.strerror}.") from None
+    with lock:
+        check()  # Another run may have come and gone since the first look.
+        if not (folder / MANIFEST).exists():
+            write_manifest(folder, manifest)
+        yield folder

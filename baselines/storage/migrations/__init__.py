@@ -1,0 +1,1 @@
+"""What earlier releases stored, in today's form. No other code knows an earlier form."""
