@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 FLOAT32, BFLOAT16 = PRECISIONS = ("float32", "bfloat16")
 _FIRST_WITH_BFLOAT16 = 8  # the compute capability from which a GPU does not merely emulate it
 # The error that an output may have in bfloat16: a fixed part, and a share of its standard
-# deviation. Rounding costs a residual tower about a tenth of that share.
+# deviation. Rounding costs a residual tower under a tenth of that share.
 _ALLOWED_ERROR, _ALLOWED_SHARE = 0.01, 0.1
 _MASKED = 1000  # A score this far below the highest only rules out a move.
 _compiling = threading.RLock()
