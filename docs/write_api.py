@@ -1,6 +1,7 @@
 """Write docs/api.md from the docstrings: `python docs/write_api.py`. It needs the `sb3` extra."""
 
 import ast
+import dataclasses
 import importlib
 import inspect
 import re
@@ -70,6 +71,9 @@ def _paragraphs(docstring: str) -> str:
 
 def _attributes(cls: type) -> Iterator[tuple[str, str]]:
     """The fields that a class declares or assigns, each with the comment or string beside it."""
+    if issubclass(cls, Settings):
+        yield from ((field.name, cls.describe(field.name)) for field in dataclasses.fields(cls))
+        return
     definition, lines = _source_of(cls)
     assigned = [
         (node.attr, node)
@@ -86,13 +90,6 @@ def _attributes(cls: type) -> Iterator[tuple[str, str]]:
             note = lines[node.lineno - 1].partition("  # ")[2]
             if isinstance(following, ast.Expr) and isinstance(following.value, ast.Constant):
                 note = str(following.value.value)
-            if (
-                issubclass(cls, Settings)
-                and getattr(target, "id", "") not in cls.__dataclass_fields__
-            ):
-                continue
-            if issubclass(cls, Settings):
-                note = cls.describe(target.id)
             if isinstance(target, ast.Name) and not note.startswith(("noqa", "type:")):
                 yield target.id, note
 
@@ -106,7 +103,7 @@ def _members(cls: type, described: dict[type, str]) -> dict[str, tuple[str, str]
         for name, note in _attributes(base):
             if note or name not in members:
                 members[name] = name, note
-        for name, member in vars(base).items():
+        for name, member in () if issubclass(base, Settings) else vars(base).items():
             if name.startswith("_"):
                 continue
             if isinstance(member, property | cached_property):

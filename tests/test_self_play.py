@@ -118,27 +118,26 @@ def test_groups_share_one_copy_of_the_weights_in_large_calls(torch, unexported, 
 
 @slow
 def test_self_play_goes_on_during_ratings_exports_and_callbacks(torch, tmp_path):
-    """The second round can end only while the first one's callback is waiting for it."""
-    first_round_is_over, played_after_it = threading.Event(), threading.Event()
+    """The third round is held up until the second has been rated and exported."""
+    is_recorded, has_gone_on = threading.Event(), threading.Event()
+    module = network()
+    first_weights = module.policy.weight.detach().clone()
 
-    def heads(net, x):
-        if first_round_is_over.is_set() and threading.current_thread() != threading.main_thread():
-            played_after_it.set()
-        return net.policy(x), net.value(x).tanh()
+    def hold_up_the_later_rounds(net, inputs):
+        is_self_play = threading.current_thread().name.startswith("uttt-self-play")
+        if is_self_play and not torch.equal(net.policy.weight, first_weights):
+            assert is_recorded.wait(60)
+            has_gone_on.set()
 
     def callback(progress):
-        if progress["rounds"] == 1:
-            assert "elo" in progress and (tmp_path / "checkpoints/000000008.onnx").exists()
-            assert played_after_it.wait(60)
+        if progress["rounds"] == 2:
+            assert "elo" in progress and (tmp_path / "checkpoints/000000016.onnx").exists()
+            is_recorded.set()
+            assert has_gone_on.wait(60)
 
-    add = needs("baselines.learn.runs.run").Run.count_round
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            "baselines.learn.runs.run.Run.count_round",
-            lambda *run, **added: (add(*run, **added), first_round_is_over.set()),
-        )
-        train(tmp_path, network(heads), games=16, keep=2, ratings=2, callback=callback)
-    assert played_after_it.is_set()
+    module.register_forward_pre_hook(hold_up_the_later_rounds)
+    train(tmp_path, module, games=32, keep=2, ratings=2, callback=callback)
+    assert has_gone_on.is_set()
 
 
 @slow

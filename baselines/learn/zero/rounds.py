@@ -10,8 +10,8 @@ import functools
 import math
 import pickle
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Any
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -31,6 +31,7 @@ from uttt_env.threads import Workers, core_count, torch_threads
 
 _LARGE_GROUP = 1024  # games. A third group keeps the device fed, but makes each call smaller.
 _FEWEST_GAMES_A_JOB = 32  # of the built-in network. With fewer, most of the time goes to Python.
+_FEWEST_GAMES_A_ROUND = 32  # when a small budget is split
 Frozen = FrozenBuiltIn | FrozenModule
 
 
@@ -52,43 +53,65 @@ def open_self_play(
         yield SelfPlay(settings, network, stack.enter_context(Workers(count, executor)), executor)
 
 
+class Round(NamedTuple):
+    number: int
+    games_after: int  # of the run, once this round has been played
+    rng: np.random.Generator  # It depends only on the seed and the round's number.
+    jobs: list[Future[Examples]]
+
+
 class SelfPlay:
     def __init__(
         self, settings: ZeroSettings, network: TrainableNetwork, pool: Workers, executor: Executor
     ) -> None:
         self._settings, self._network = settings, network
         self._pool, self._executor = pool, executor
-        self._futures: list[Future[Examples]] = []
         self._is_warm = False
 
-    def start(self, games: int, rng: np.random.Generator) -> None:
-        """Begin so many games, with the network as it is now."""
-        settings, network, pool = self._settings, self._network, self._pool
-        at_once = min(games, settings.games_at_once)
+    def start(self, number: int, games_before: int) -> Round:
+        """Queue a round's games, for the network as it is now."""
+        rng = np.random.default_rng([self._settings.seed, number])
+        games = _round_size(self._settings, games_before)
+        jobs = self._submit(plan_games(self._settings, games, rng)) if games else []
+        return Round(number, games_before + games, rng, jobs)
+
+    def _submit(self, whole: SelfPlayJob) -> list[Future[Examples]]:
+        settings, network, pool, games = self._settings, self._network, self._pool, len(whole.seeds)
         frozen: Frozen
         if isinstance(network, BuiltInNetwork):
             frozen, imported_from = FrozenBuiltIn(network.module.weights(), settings), None
-            size = max(_FEWEST_GAMES_A_JOB, math.ceil(games / pool.count))
+            jobs = whole.split(max(_FEWEST_GAMES_A_JOB, math.ceil(games / pool.count)))
         else:
             assert isinstance(network, ModuleNetwork)
             module = network.frozen_copy() if pool.is_local else network.frozen_copy().cpu()
             frozen = FrozenModule(module, network.options, settings)
-            size, imported_from = math.ceil(at_once / group_count(at_once)), network.imported_from
-        jobs = plan_games(settings, games, rng).split(size)
-        if not pool.is_local:
-            sent = send_once(self._executor, cloudpickle.dumps(frozen))
-            may_use_gpu = is_cluster(self._executor)  # A forked process cannot use one.
-            work = [(sent, imported_from, may_use_gpu, job) for job in jobs]
-            self._futures = [pool.submit(_play_elsewhere, each) for each in work]
-            return
-        if isinstance(frozen, FrozenModule) and settings.compile and not self._is_warm:
-            frozen.warm_up()  # No other thread may use torch while it compiles.
-            self._is_warm = True
-        self._futures = [pool.submit(functools.partial(_play, frozen), job) for job in jobs]
+            at_once, imported_from = min(games, settings.games_at_once), network.imported_from
+            jobs = whole.split(math.ceil(at_once / group_count(at_once)))
+            if settings.compile and pool.is_local and not self._is_warm:
+                frozen.warm_up()  # No other thread may use torch while it compiles.
+                self._is_warm = True
+        if pool.is_local:
+            return [pool.submit(functools.partial(_play, frozen), job) for job in jobs]
+        sent = send_once(self._executor, cloudpickle.dumps(frozen))
+        may_use_gpu = is_cluster(self._executor)  # A forked process cannot use one.
+        return [pool.submit(_play_elsewhere, (sent, imported_from, may_use_gpu, j)) for j in jobs]
 
-    def results(self) -> Examples:
-        """Wait for those games. They are in the order of their plan, whoever has played them."""
-        return join([self._pool.next_done([future]).result() for future in self._futures])
+    def results(self, played: Round) -> Examples:
+        """Wait for its games. They are in the order of their plan, whoever has played them."""
+        return join([self._pool.next_done([job]).result() for job in played.jobs])
+
+    def stop(self, unwanted: Round) -> None:
+        """Afterwards no other thread uses torch, so the network can be exported."""
+        self._pool.stop()
+        wait([job for job in unwanted.jobs if self._pool.is_local and not job.cancelled()])
+
+
+def _round_size(settings: ZeroSettings, games_before: int) -> int:
+    """The last round ends just at the budget."""
+    if settings.games is None:
+        return settings.games_per_round
+    share = max(_FEWEST_GAMES_A_ROUND, settings.games // settings.fewest_rounds)
+    return min(settings.games_per_round, share, settings.games - games_before)
 
 
 def plan_games(settings: ZeroSettings, count: int, rng: np.random.Generator) -> SelfPlayJob:

@@ -1,15 +1,13 @@
 """`uttt train zero`: self-play in the manner of AlphaZero (Silver et al. 2018).
 
 Each round, other threads play games with a frozen copy of the network (`rounds.py`), while this
-one learns (`learner.py`) from the rounds before (`replay.py`). A round's random numbers depend only
-on the seed and the round's number.
+one learns (`learner.py`) from the rounds before (`replay.py`). The next round is queued as soon as
+its weights are known, so self-play goes on while this thread rates, exports and saves.
 """
 
 import os
 from concurrent.futures import Executor
 from pathlib import Path
-
-import numpy as np
 
 from baselines.learn.networks.module import ModuleNetwork
 from baselines.learn.runs.curve import elo_curve
@@ -20,8 +18,7 @@ from baselines.learn.zero.replay import Replay
 from baselines.learn.zero.rounds import open_self_play
 from baselines.learn.zero.settings import ZeroSettings
 from baselines.storage.folder import Manifest
-
-_FEWEST_GAMES_A_ROUND = 32  # when a small budget is split
+from uttt_env.threads import Workers, core_count
 
 
 def train(
@@ -36,21 +33,17 @@ def train(
     network = learner.network
     replay = Replay(settings, learner)
     counters = "minutes", "games", "positions"
+    cores = min(Workers(workers).count, core_count())
     run = Run(
         settings=settings,
         manifest=manifest,
         monitoring=monitoring,
         network=network,
         parts={"learner": learner, "replay": replay},
-        curve=elo_curve(settings.game, network.policy_agent, counters, settings.ratings),
+        curve=elo_curve(settings.game, network.policy_agent, counters, settings.ratings, cores),
         behaviour=learner.behaviour(),
         warm_up_rounds=2,
     )
-
-    def start_round() -> np.random.Generator:
-        rng = np.random.default_rng([settings.seed, run.count("rounds")])
-        self_play.start(_round_size(settings, run.count("games")), rng)
-        return rng
 
     with open_self_play(settings, network, workers, executor) as self_play, run.open(out):
         if run.progress >= 1:
@@ -59,24 +52,16 @@ def train(
         if isinstance(network, ModuleNetwork) and monitoring.keep > 1:
             network.trace()
         with learner.accelerated():
-            rng = start_round()
+            this = self_play.start(run.count("rounds"), run.count("games"))
             while (progress := run.progress) < 1:
-                losses = learner.learn(replay.batches(progress, rng), rng)
-                examples = self_play.results()
+                losses = learner.learn(replay.batches(progress, this.rng), this.rng)
+                following = self_play.start(this.number + 1, this.games_after)
+                replay.add(examples := self_play.results(this))
                 run.count_round(games=len(examples.lengths), positions=len(examples))
-                if run.progress < 1:  # The next round is played during all that follows.
-                    rng = start_round()
-                replay.add(examples)
                 if run.progress >= 1:  # No later round will learn from these games.
-                    losses = learner.learn(replay.batches(progress, rng), rng)
+                    self_play.stop(following)
+                    losses = learner.learn(replay.batches(progress, this.rng), this.rng)
                 if run.record_round(losses):
                     replay.delete_old_files()
+                this = following
         return run.finish()
-
-
-def _round_size(settings: ZeroSettings, games_so_far: int) -> int:
-    """The last round ends just at the budget."""
-    if settings.games is None:
-        return settings.games_per_round
-    share = max(_FEWEST_GAMES_A_ROUND, settings.games // settings.fewest_rounds)
-    return min(settings.games_per_round, share, settings.games - games_so_far)
