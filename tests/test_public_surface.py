@@ -1,6 +1,6 @@
-"""Programs depend on these names. Lines may be added, or gain options; none may be taken away.
+"""Programs depend on these names. The sample shows each change to them.
 
-After adding to the surface, run this file as a script to write the sample again.
+After changing the surface, run this file as a script to write the sample again.
 """
 
 import ast

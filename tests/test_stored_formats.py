@@ -88,6 +88,17 @@ def test_checkpoint_version_2(tmp_path):
     )
 
 
+@pytest.mark.slow
+def test_run_version_2_with_checkpoint_version_3(tmp_path):
+    needs("torch")
+    module, seen = baselines.make_network("mlp", "tic-tac-toe", width=8), []
+    folder = shutil.copytree(SAMPLES / "run-v3", tmp_path / "run")
+    options = {"games_per_round": 8, "ratings": 0, "progress": False, "callback": seen.append}
+    baselines.train_zero("tic-tac-toe", folder, model=module, games=24, **options)
+    assert [(each["rounds"], each["games"]) for each in seen] == [(3, 24)]
+    assert list(baselines.checkpoints(folder)) == [16, 24]
+
+
 def test_pickled_positions_and_records_of_the_first_release():
     position, record = pickle.loads((SAMPLES / "position-and-record-v1.pickle").read_bytes())
     assert position == uttt_env.position("othello", "f5 d6") and position.moves == [37, 43]
