@@ -40,7 +40,7 @@ from uttt_env.kernels.random import derive
 from uttt_env.kernels.vectors import prefetch
 
 ALL_WELL, BAD_VALUE, BAD_LOGIT, NO_LEGAL_LOGIT = range(4)  # what `expand_leaves` finds
-SPARE_SLOTS = 64  # extra slots, for walking this many trees together: one for each bit of a word
+SPARE_SLOTS = 16  # extra slots, for walking this many trees together
 _VALUE_LIMIT = np.float32(1.001)  # allows for rounding
 _SMALLEST_PRIOR = np.float32(1e-30)
 _GUESSES_A_LEAF = 3  # the most simulations that looking ahead spends for each leaf that it wants
