@@ -79,7 +79,7 @@ def _recipe(entry: Entry, label: str) -> Recipe:
             f"{label} cannot be copied to a process of its own ({type(error).__name__}: {error}). "
             "Put it in a file, and give it as py:file.py:name."
         ) from None
-    return Recipe(make, cwd=os.getcwd(), own_folder=folder)
+    return Recipe(make, os.getcwd(), folder, is_ours=isinstance(entry.source, str | type))
 
 
 def load_agents(agents: Mapping[int, BatchAgent], workers: int) -> dict[int, str]:

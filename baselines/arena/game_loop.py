@@ -18,6 +18,8 @@ from uttt_env.kernels.random import derive_seeds
 from uttt_env.kernels.states import FINISHED, ILLEGAL
 from uttt_env.threads import raise_if_cancelled
 
+_HAND_OVER_SECONDS = 0.5  # Handing over each game by itself would slow quick matches down.
+
 
 class Turns(NamedTuple):
     """The games in which one player is to move."""
@@ -65,12 +67,14 @@ def play_games(
     seats: np.ndarray | None = None,
     ply_limit: int | None = None,
     at_once: int | None = None,
+    hand_over: Callable[[np.ndarray, PlayedGames], object] | None = None,
 ) -> PlayedGames:
     """Play each game to its end, or until it has had `ply_limit` moves.
 
     seeds: (games,) uint64
     seats: (games, 2), the numbers of the players of each game; by default, all are the first
     at_once: the most games under way; as one ends, the next begins
+    hand_over: gets the games that have ended, and their rows: soon after, and before any error
     """
     game, count, arrays = game_of(starts), len(starts), arrays_of(starts).copy()
     seats = np.zeros((count, 2), np.int64) if seats is None else seats
@@ -99,11 +103,24 @@ def play_games(
             is_going &= arrays.plies < ply_limit
         return is_going.nonzero()[0][:at_once]
 
+    def hand_over_ended() -> None:
+        if hand_over and len(rows := np.flatnonzero((statuses >= FINISHED) & ~is_handed_over)):
+            is_handed_over[rows] = True
+            hand_over(rows, played if len(rows) == count else played.take(rows))
+
+    played = PlayedGames(batch_from_arrays(game, arrays), statuses, faults, seconds)
+    is_handed_over, due = np.zeros(count, bool), time.monotonic() + _HAND_OVER_SECONDS
     going = games_under_way()
-    while len(going):
-        for number, player in enumerate(players):
-            raise_if_cancelled()
-            if len(rows := going[seats[going, statuses[going]] == number]):
-                take_turns(player, rows)
-                going = games_under_way()
-    return PlayedGames(batch_from_arrays(game, arrays), statuses, faults, seconds)
+    try:
+        while len(going):
+            for number, player in enumerate(players):
+                raise_if_cancelled()
+                if len(rows := going[seats[going, statuses[going]] == number]):
+                    take_turns(player, rows)
+                    going = games_under_way()
+                if time.monotonic() > due:
+                    hand_over_ended()
+                    due = time.monotonic() + _HAND_OVER_SECONDS
+    finally:
+        hand_over_ended()
+    return played

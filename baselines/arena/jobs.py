@@ -1,14 +1,11 @@
 """The games of a match in groups, each of which one worker plays."""
 
-import contextlib
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from baselines.arena.game_loop import PlayedGames, as_player, play_games
-from uttt_env.agents.asking import for_some_games
 from uttt_env.agents.base import BatchAgent
 from uttt_env.games.description import Game
 from uttt_env.games.position_batch import PositionBatch, join_batches
@@ -25,7 +22,6 @@ class Job(NamedTuple):
     seats: np.ndarray  # (games, 2): which of the agents are player 0 and player 1
     starts: PositionBatch
     seeds: np.ndarray  # (games,) uint64
-    is_copy: bool  # whether another process plays it, with its own copies of the agents
 
     def take(self, rows: np.ndarray) -> "Job":
         return self._replace(
@@ -33,14 +29,6 @@ class Job(NamedTuple):
             seats=self.seats[rows],
             starts=self.starts[rows],
             seeds=self.seeds[rows],
-        )
-
-
-def play_job(job: Job) -> tuple[np.ndarray, PlayedGames]:
-    with contextlib.ExitStack() as stack:
-        agents = [stack.enter_context(for_some_games(agent, job.is_copy)) for agent in job.agents]
-        return job.numbers, play_games(
-            job.starts, job.seeds, list(map(as_player, agents)), job.seats
         )
 
 
@@ -75,7 +63,6 @@ def regroup(jobs: Sequence[Job], first: BatchAgent, pool: Workers) -> list[Job]:
         seats=np.concatenate([job.seats * number for number, job in enumerate(jobs, 1)]),
         starts=join_batches(job.starts for job in jobs),
         seeds=np.concatenate([job.seeds for job in jobs]),
-        is_copy=jobs[0].is_copy,
     )
     games = len(whole.numbers)
     if first.max_games or not pool.is_local:

@@ -17,6 +17,7 @@ from baselines.arena.game_loop import turn_seeds
 from baselines.arena.ledger import Ledger, seat_of_first
 from baselines.engines.limits import may_be_chance
 from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.hand_written import MayRemember
 from uttt_env.errors import InputError
 from uttt_env.files import check_replaceable, check_same_settings, open_exclusively
 from uttt_env.games.formats import match_log
@@ -121,15 +122,24 @@ def check_logged_play(
     if turns := int(ledger.rows["moves"][indices, side].sum()):
         seconds = ledger.rows["seconds"][indices, side].sum()
         count = same_play.moves_to_ask(seconds / turns, turns)
-        if stored := _logged_moves(ledger, indices, side, games_seed, count):
+        in_order = isinstance(agent, MayRemember)
+        if stored := _logged_moves(ledger, indices, side, games_seed, count, in_order):
             return same_play.check_same_play(agent, stored, path)
     return []
 
 
 def _logged_moves(
-    ledger: Ledger, indices: np.ndarray, side: int, games_seed: np.uint64, count: int
+    ledger: Ledger,
+    indices: np.ndarray,
+    side: int,
+    games_seed: np.uint64,
+    count: int,
+    in_order: bool,
 ) -> same_play.StoredMoves | None:
-    """Up to `count` of one side's turns, from all through the games, in which it had a choice."""
+    """Up to `count` of one side's turns, from all through the games, in which it had a choice.
+
+    in_order: take every turn of a few games instead, for an agent that may have a memory
+    """
     rng, turns = np.random.default_rng(0), []
     for index in rng.permutation(indices)[:count].tolist():
         record, seat = ledger.record(index), seat_of_first(index) ^ side
@@ -141,18 +151,21 @@ def _logged_moves(
             for ply in range(record.opening_plies, len(actions))
             if (starter + ply) % 2 == seat
         ]
+        if in_order and len(turns) >= count:
+            break
     positions, indices_asked, plies, stored_actions = [], [], [], []
-    for place in rng.permutation(len(turns)):
+    for place in range(len(turns)) if in_order else rng.permutation(len(turns)):
         record, ply, action = turns[place]
         position = record.position(ply)
-        if action == same_play.FORFEIT or len(position.legal_actions()) > 1:
+        if in_order or action == same_play.FORFEIT or len(position.legal_actions()) > 1:
             positions.append(position)
             indices_asked.append(record.index or 0)
             plies.append(ply)
             stored_actions.append(action)
-        if len(positions) == count:
+        if len(positions) == count and not in_order:
             break
     if not positions:
         return None
     seeds = turn_seeds(derive_seeds(games_seed, indices_asked), np.array(plies))
-    return same_play.StoredMoves(PositionBatch(positions), seeds, np.array(stored_actions))
+    games = np.array(indices_asked) if in_order else None
+    return same_play.StoredMoves(PositionBatch(positions), seeds, np.array(stored_actions), games)

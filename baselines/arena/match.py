@@ -12,10 +12,11 @@ import numpy as np
 
 from baselines.arena.contest import Contest, all_loaded
 from baselines.arena.entries import read_entry
-from baselines.arena.jobs import Job, job_size, play_job, seconds_per_game
+from baselines.arena.jobs import Job, job_size, seconds_per_game
 from baselines.arena.ledger import Ledger
 from baselines.arena.openings import OpeningSource
 from baselines.arena.result import MatchResult, undecided_note
+from baselines.arena.running import play_jobs
 from baselines.arena.series import MAX_GAMES, Series
 from baselines.engines.limits import Limits
 from baselines.progress import announce_compiling, progress_bar
@@ -55,7 +56,7 @@ def evaluate(
     move_time: float | str | None = None,
     memory: int | str | None = None,
 ) -> MatchResult:
-    """Play a match. Each side is a spec, an Agent, a batch policy or a model.
+    """Play a match. Each side is a spec, an Agent or its class, a batch policy or a model.
 
     Games come in pairs: one opening, played from both seats. The same seed gives the same games on
     any number of workers (by default, all cores) and on any `concurrent.futures` executor.
@@ -137,7 +138,7 @@ def play_match(
                 printable(f"Resuming {out}, which holds {ledger.games_added:,} games."),
                 file=sys.stderr,
             )
-        for indices, played in pool.run(play_job, jobs_of(series, pool)):
+        for indices, played in play_jobs(jobs_of(series, pool), pool):
             series.add(indices, played)
             if ledger.is_complete:
                 break
@@ -162,13 +163,13 @@ def jobs_of(series: Series, pool: Workers) -> Iterator[Job]:
     size = job_size(sides, seconds, len(missing), pool)
     while given < len(missing) and not series.ledger.is_complete:
         count = min(size, _games_to_risk(series.ledger)) if series.out is not None else size
-        yield series.job(missing[given : given + count], is_copy=not pool.is_local)
+        yield series.job(missing[given : given + count])
         given += count
 
 
 def _games_to_risk(ledger: Ledger) -> int:
-    """A job is logged when it ends, and a user's agent may be very slow. So the first jobs are
-    small, and later ones only as long as the games so far say is safe to lose."""
+    """A job's games end at about the same time, and a user's agent may be very slow. So the first
+    jobs are small, and later ones only as long as the games so far say is safe to lose."""
     if not ledger.seconds:
         return _FIRST_LOGGED_GAMES
     return max(_FIRST_LOGGED_GAMES, int(_UNLOGGED_SECONDS * ledger.games_added / ledger.seconds))

@@ -13,6 +13,7 @@ from baselines.engines.isolated import IsolatedAgent
 from baselines.engines.limits import may_be_chance
 from uttt_env.agents.asking import choose, for_some_games
 from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.hand_written import in_one_game
 from uttt_env.errors import InputError
 from uttt_env.games.position_batch import PositionBatch
 
@@ -33,6 +34,7 @@ class StoredMoves(NamedTuple):
     positions: PositionBatch
     seeds: np.ndarray
     actions: np.ndarray
+    games: np.ndarray | None = None  # if they are whole games in order: each move's game
 
 
 def moves_to_ask(seconds_per_move: float, stored_moves: int) -> int:
@@ -41,19 +43,31 @@ def moves_to_ask(seconds_per_move: float, stored_moves: int) -> int:
     return int(np.clip(affordable, FEWEST_MOVES, MOST_MOVES))
 
 
-def _ask(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
-    with for_some_games(agent) as player:
-        choices = choose(player, positions, seeds)
+def _ask(player: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+    choices = choose(player, positions, seeds)
     actions = np.where(choices.are_legal(positions), choices.actions, FORFEIT)
     actions[[row for row, fault in choices.faults.items() if may_be_chance(fault)]] = _NO_ANSWER
     return actions
+
+
+def _answers(agent: BatchAgent, stored: StoredMoves, rows: np.ndarray) -> np.ndarray:
+    """Its moves in some rows. An agent with a memory is shown the whole of their games."""
+    if stored.games is None:
+        with for_some_games(agent) as player:
+            return _ask(player, stored.positions[rows], stored.seeds[rows])
+    actions = np.full(len(stored.actions), _NO_ANSWER)
+    for game in np.unique(stored.games[rows]):
+        turns = np.flatnonzero(stored.games == game)
+        with in_one_game(agent) as player:
+            actions[turns] = _ask(player, stored.positions[turns], stored.seeds[turns])
+    return actions[rows]
 
 
 def _hangs(agent: BatchAgent, stored: StoredMoves) -> bool:
     """Whether a player on a clock gives no answers just now. Asking for all would take long."""
     if not isinstance(agent, IsolatedAgent):
         return False
-    trial = _ask(agent, stored.positions[:_TRIAL_MOVES], stored.seeds[:_TRIAL_MOVES])
+    trial = _answers(agent, stored, np.arange(len(stored.actions))[:_TRIAL_MOVES])
     return bool((trial == _NO_ANSWER).all())
 
 
@@ -65,14 +79,13 @@ def check_same_play(agent: BatchAgent, stored: StoredMoves, path: object) -> Seq
     )
     if not agent.repeatable or _hangs(agent, stored):
         return [unchecked]
-    actions = _ask(agent, stored.positions, stored.seeds)
+    actions = _answers(agent, stored, np.arange(len(stored.actions)))
     differing = np.flatnonzero((actions != stored.actions) & (actions != _NO_ANSWER))
     if not len(differing):
         return []
 
     # An agent that draws on a generator of its own also differs from what it has just said.
-    positions, seeds = stored.positions[differing], stored.seeds[differing]
-    again = [_ask(agent, positions, seeds) != actions[differing] for _ in range(2)]
+    again = [_answers(agent, stored, differing) != actions[differing] for _ in range(2)]
     if np.any(again, axis=0).mean() > _UNSTEADY_SHARE:
         return [unchecked]
     count = f"{len(differing)} of the {len(actions)} stored moves that it was asked for again"
@@ -83,6 +96,6 @@ def check_same_play(agent: BatchAgent, stored: StoredMoves, path: object) -> Seq
         ]
     raise ChangedAgentError(
         f"{path} was made with another version of {agent}: it now plays otherwise in {count}, "
-        f"such as in {positions[0]!r}. Nothing was changed: restore the agent to resume, or choose "
-        "another path."
+        f"such as in {stored.positions[differing[0]]!r}. Nothing was changed: restore the agent "
+        "to resume, or choose another path."
     )

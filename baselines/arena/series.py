@@ -119,7 +119,7 @@ class Series:
         """The indices of the games that are still to be played, among the first `games`."""
         return np.flatnonzero(~self.ledger.rows["played"][:games])
 
-    def job(self, indices: np.ndarray, is_copy: bool) -> Job:
+    def job(self, indices: np.ndarray) -> Job:
         seat = seat_of_first(indices)
         return Job(
             agents=self.sides,
@@ -127,7 +127,6 @@ class Series:
             seats=np.stack([seat, 1 - seat], axis=1),
             starts=self._openings.positions(indices // 2),
             seeds=derive_seeds(self._games_seed, indices),
-            is_copy=is_copy,
         )
 
     def add(self, indices: np.ndarray, played: PlayedGames) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
 
-from baselines.arena.jobs import Job, play_job
+from baselines.arena.jobs import Job
 from baselines.arena.match import jobs_of
+from baselines.arena.running import play_jobs
 from baselines.arena.series import MAX_GAMES, Series
 from uttt_env.threads import Workers
 
@@ -37,7 +38,7 @@ def play_side_by_side(
                 yield job._replace(numbers=place * MAX_GAMES + job.numbers)
 
     with contextlib.ExitStack() as stack:
-        for numbers, played in pool.run(play_job, jobs()):
+        for numbers, played in play_jobs(jobs(), pool):
             places, indices = np.divmod(numbers, MAX_GAMES)
             series = under_way[place := int(places[0])]
             series.add(indices, played)

@@ -8,7 +8,6 @@ starts again in a moment, with this package already imported and nothing of its 
 import base64
 import contextlib
 import json
-import operator
 import os
 import pickle
 import random
@@ -30,16 +29,17 @@ from numba.core import event
 
 from baselines.engines.process import kill_descendants
 from uttt_env.agents.asking import choose
-from uttt_env.agents.base import NO_ACTION, Agent, AgentError, BatchAgent
+from uttt_env.agents.base import NO_ACTION, Agent, AgentError, BatchAgent, origin_of
+from uttt_env.agents.hand_written import HandWritten, Move, read_move
 from uttt_env.agents.specs import make_player
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError
 from uttt_env.games.position_batch import PositionBatch
 
 if sys.platform != "win32":
     import resource
 
-Move = tuple[int, str]  # an action, or why there is none
 START = "start"  # the line that asks for a new process for the player
+NEW_GAME = "new game"  # the request for a fresh player
 _LONGEST_TEXT = 500  # characters of a name, a reason or a warning
 _POLL_MILLISECONDS = 25
 # Where the code lies that is not the player's: ours, and Python's own.
@@ -56,6 +56,7 @@ class Recipe(NamedTuple):
     make: bytes  # a pickled function that returns it
     cwd: str | None = None
     own_folder: str | None = None  # where its imports are looked for first
+    is_ours: bool = True  # whether it is made from a spec, a class or a file, and is no object
 
 
 def encode(request: object) -> str:
@@ -139,20 +140,54 @@ def _seed_global_generators(seed: int) -> None:
     np.random.seed(seed % 2**32)
 
 
-def _ask_agent(agent: Agent, positions: PositionBatch, seeds: np.ndarray, row: int) -> Move:
-    """A plain agent needs no batch, which would take longer to make than a quick move does."""
-    answer = agent.act(positions[row], seed=int(seeds[row]))
-    try:
-        return int(np.int64(operator.index(answer))), ""
-    except (TypeError, OverflowError):
-        return NO_ACTION, _one_line(f"returned {shown(answer)}, which is not an action")
-
-
 def _ask_batch_agent(
     agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray, row: int
 ) -> Move:
     choices = choose(agent, positions[row : row + 1], seeds[row : row + 1])
-    return int(choices.actions[0]), _one_line(choices.faults.get(0, ""))
+    return Move(int(choices.actions[0]), choices.faults.get(0, ""))
+
+
+def _ask_agent(agent: Agent, positions: PositionBatch, seeds: np.ndarray, row: int) -> Move:
+    """A plain agent needs no batch, which would take longer to make than a quick move does."""
+    position = positions[row]
+    return read_move(agent.act(position, seed=int(seeds[row])), position)
+
+
+class _Seat:
+    """The player that is asked, and what it has been seen to keep."""
+
+    def __init__(self, recipe: Recipe, game: str) -> None:
+        self._recipe, self._has_played = recipe, False
+        self.player = player = make_player(_load(recipe), game)
+        self._watched = player if isinstance(player, HandWritten) and not player.max_games else None
+        self.ask = partial(_ask_batch_agent, player)
+        if self._watched:
+            self.ask, self._watched.minds_chance = partial(_ask_agent, self._watched.agent), True
+            self._watched.watch()
+
+    def before_move(self) -> None:
+        if self._watched and not self._watched.memory:
+            self._watched.begin_call()
+
+    def memory(self) -> str:
+        """The place where it keeps something, if any move so far has shown one."""
+        if not (watched := self._watched):
+            return ""
+        watched.memory = watched.memory or watched.own_change() or watched.doubt
+        return _one_line(watched.memory.place) if watched.memory else ""
+
+    def new_game(self) -> None:
+        """An object that the user made goes from game to game, once rid of its trial moves."""
+        watched = self._watched
+        if not watched or not watched.memory or (self._has_played and not self._recipe.is_ours):
+            return
+        watched.memory = watched.watch().shared_change(is_thorough=True) or watched.memory
+        origin, self._has_played = origin_of(watched.agent), True
+        _seed_global_generators(0)
+        if self._recipe.is_ours and origin and origin.remake:
+            self.ask = partial(_ask_agent, origin.remake(watched.memory.is_shared))
+        else:
+            self.ask = partial(_ask_agent, _load(self._recipe))
 
 
 def _serve(channel: _Channel, game: str) -> None:
@@ -163,8 +198,8 @@ def _serve(channel: _Channel, game: str) -> None:
     channel.say("started")
     try:
         _seed_global_generators(0)
-        agent = _load(next(requests))
-        player = make_player(agent, game)
+        seat = _Seat(next(requests), game)
+        player = seat.player
         name, fingerprint = str(player)[:_LONGEST_TEXT], str(player.fingerprint())[:_LONGEST_TEXT]
     except BaseException as error:
         reason = _report(error)
@@ -174,20 +209,27 @@ def _serve(channel: _Channel, game: str) -> None:
     traits = name, fingerprint, bool(player.repeatable), bool(player.needs_empty_board)
     channel.say("loaded", _peak_memory(), *traits)
 
-    is_plain = not isinstance(agent, BatchAgent)
-    ask = partial(_ask_agent, agent) if is_plain else partial(_ask_batch_agent, player)
-    for positions, seeds in requests:
+    for request in requests:
+        if request == NEW_GAME:
+            try:
+                seat.new_game()
+            except BaseException as error:
+                return channel.say("failed", _report(error))
+            channel.say("renewed")
+            continue
+        positions, seeds = request
         for row, seed in enumerate(seeds.tolist()):
             _seed_global_generators(seed)
+            seat.before_move()
             began = clock.now()
             try:
-                action, fault = ask(positions, seeds, row)
-                seconds = clock.now() - began
+                action, fault = seat.ask(positions, seeds, row)
+                seconds, fault = clock.now() - began, _one_line(fault)
             except BaseException as error:
                 seconds = clock.now() - began
                 print(f"It failed in {positions[row]!r}:", file=sys.__stderr__)
                 action, fault = NO_ACTION, f"raised {_report(error)}"
-            channel.say("move", _peak_memory(), action, fault, seconds)
+            channel.say("move", _peak_memory(), action, fault, seconds, seat.memory())
 
 
 def _supervise(channel: _Channel, game: str) -> None:

@@ -14,6 +14,8 @@ from baselines.engines.host import Recipe
 from baselines.engines.limits import Forfeit, Limits, charge, off_the_clock
 from baselines.engines.player_process import Answer, PlayerProcess
 from uttt_env.agents.base import NO_ACTION, BatchAgent, Choices, actions_or_forfeit, check_turns
+from uttt_env.agents.hand_written import MayRemember, OneGame
+from uttt_env.agents.watch import Memory
 from uttt_env.errors import InputError
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.render.plain_text import printable
@@ -27,7 +29,7 @@ class LoadError(InputError):
     """A player's own process could not load it."""
 
 
-class IsolatedAgent(BatchAgent):
+class IsolatedAgent(MayRemember):
     """Stands in for the player. Call `load` first. Its processes are kept until `close`.
 
     processes: how many it may have, for games that are played at the same time
@@ -36,6 +38,7 @@ class IsolatedAgent(BatchAgent):
 
     batch_size = None
     thread_safe = True
+    has_moved = True  # in its trial
 
     def __init__(
         self, recipe: Recipe, game: str, limits: Limits, processes: int, log: Path | None
@@ -43,6 +46,7 @@ class IsolatedAgent(BatchAgent):
         self._recipe, self._game, self._processes, self._log = recipe, game, processes, log
         self._move_time, self._memory = limits.move_time or USUAL_MOVE_TIME, limits.memory
         self._name, self._fingerprint, self._warms_up = "The player", "", False
+        self.can_be_remade = recipe.is_ours
         self._warnings_given: set[str] = set()
         self._idle: list[PlayerProcess] = []
         self._free = threading.Semaphore(processes)
@@ -78,7 +82,12 @@ class IsolatedAgent(BatchAgent):
         """A move that counts for nothing. A first one may import, compile or load weights."""
         start, seeds = PositionBatch.start(self._game, 1), np.zeros(1, np.uint64)
         (answer,) = process.answers(start, seeds, limit)
+        self._note_memory(answer)
         return answer
+
+    def _note_memory(self, answer: Answer) -> None:
+        if answer.memory:  # A process shares its globals with no other.
+            self.memory = Memory(printable(answer.memory))
 
     def _gains_by_warming_up(self, process: PlayerProcess) -> bool:
         """Not if it hangs, or if its second move is slow too: that would only delay restarts."""
@@ -126,21 +135,65 @@ class IsolatedAgent(BatchAgent):
             self._warnings_given.add(text)
             warnings.warn(printable(text), stacklevel=1)
 
+    @contextlib.contextmanager
+    def for_one_game(self, game: OneGame) -> Iterator[BatchAgent]:
+        with self._process() as process:
+            yield _InOneGame(self, process)
+
     def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
-        seeds = check_turns(positions, seeds)
+        if not self.memory:
+            with off_the_clock(), self._process() as process:
+                answers = self.answers(process, positions, check_turns(positions, seeds))
+        if self.memory:
+            raise self.refusal()
+        return self.actions_of(self, positions, answers)
+
+    def answers(
+        self,
+        process: PlayerProcess,
+        positions: PositionBatch,
+        seeds: np.ndarray,
+        is_new: bool = False,
+    ) -> list[Answer]:
+        """`is_new` says that these positions begin a game."""
         answers: list[Answer] = []
-        with off_the_clock(), self._process() as process:
-            while (done := len(answers)) < len(positions):
-                try:
-                    if not process.is_loaded:
-                        self._restart(process)
-                    rest = (positions[done:], seeds[done:]) if done else (positions, seeds)
-                    for answer in process.answers(*rest, self._move_time):
-                        answers.append(answer)
-                except Forfeit as fault:
-                    answers.append(Answer(NO_ACTION, str(fault), fault.seconds))
+        while (done := len(answers)) < len(positions):
+            try:
+                if not process.is_loaded:
+                    self._restart(process)
+                if is_new:
+                    process.new_game()
+                rest = (positions[done:], seeds[done:]) if done else (positions, seeds)
+                for answer in process.answers(*rest, self._move_time):
+                    answers.append(answer)
+                    self._note_memory(answer)
+            except Forfeit as fault:
+                answers.append(Answer(NO_ACTION, str(fault), fault.seconds))
+        return answers
+
+    def actions_of(
+        self, asked: BatchAgent, positions: PositionBatch, answers: list[Answer]
+    ) -> np.ndarray:
         charge(seconds := sum(answer.seconds for answer in answers))
         self.seconds_per_move += 0.1 * (seconds / len(answers) - self.seconds_per_move)
         faults = {row: printable(each.fault) for row, each in enumerate(answers) if each.fault}
         actions = np.array([NO_ACTION if each.fault else each.action for each in answers], np.int64)
-        return actions_or_forfeit(self, positions, Choices(actions, faults))
+        return actions_or_forfeit(asked, positions, Choices(actions, faults))
+
+
+class _InOneGame(BatchAgent):
+    """Holds one of an isolated player's processes for a whole game."""
+
+    thread_safe = True
+
+    def __init__(self, agent: IsolatedAgent, process: PlayerProcess) -> None:
+        self._agent, self._process, self._is_new = agent, process, True
+
+    def __str__(self) -> str:
+        return str(self._agent)
+
+    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+        is_new, self._is_new = self._is_new, False
+        with off_the_clock():
+            answers = self._agent.answers(self._process, positions, seeds, is_new)
+        return self._agent.actions_of(self, positions, answers)

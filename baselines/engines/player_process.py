@@ -40,6 +40,7 @@ class Answer(NamedTuple):
     action: int
     fault: str  # why it forfeits, if it does
     seconds: float
+    memory: str = ""  # where it has been seen to keep something between moves
 
 
 def _environment() -> dict[str, str]:
@@ -86,6 +87,15 @@ class PlayerProcess:
         self.is_loaded = True
         return Traits(*traits)
 
+    def new_game(self) -> None:
+        """Have a player with a memory made afresh."""
+        try:
+            self._process.send(host.encode(host.NEW_GAME))
+            self._receive("renewed", TIME_TO_LOAD)
+        except Forfeit:
+            self._stop()
+            raise
+
     def _start_host(self) -> None:
         program = f"from baselines.engines.host import main; main({self._game!r}, {FORKS})"
         self._process = process = Process(
@@ -106,11 +116,10 @@ class PlayerProcess:
         self._process.send(host.encode((positions, seeds)))
         try:
             for _ in range(len(positions)):
-                peak, action, fault, seconds = self._receive("move", limit)
+                peak, action, fault, seconds, memory = self._receive("move", limit)
                 self._process.check_memory([peak])
-                yield Answer(
-                    action, str(Timeout(seconds, limit)) if seconds > limit else fault, seconds
-                )
+                fault = str(Timeout(seconds, limit)) if seconds > limit else fault
+                yield Answer(action, fault, seconds, memory)
         except Forfeit:
             self._stop()
             raise

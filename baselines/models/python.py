@@ -7,7 +7,7 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-from collections.abc import Callable
+import weakref
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -23,12 +23,14 @@ from baselines.models.python_files import (
 from uttt_env.agents.asking import FAILURES
 from uttt_env.agents.base import Agent, Origin, set_origin
 from uttt_env.agents.policy import PolicyAgent
-from uttt_env.agents.specs import make_agent, parameters_of, read_options, write_spec
+from uttt_env.agents.specs import construct, make_agent, parameters_of, read_options, write_spec
 from uttt_env.errors import InputError, unknown
 from uttt_env.files import check_file
 
 _SAMPLING_DEFAULTS = {"sample": False, "temperature": 1.0}
 _digests_when_imported: dict[Path, dict[str, str]] = {}
+# Modules whose globals or agent an earlier game has changed. Their next player gets a new copy.
+_played_in = weakref.WeakSet[ModuleType]()
 
 
 def _import(source: str) -> ModuleType:
@@ -104,14 +106,35 @@ def forget_if_edited(file: Path) -> None:
             os.remove(importlib.util.cache_from_source(path))
 
 
-def import_object(target: str) -> Any:
-    """What `module:name` or `file.py:name` names, or the player in `file.py`. This runs it."""
+def _source_of(target: str) -> str:
     if is_python_file(target):
-        return _player_in(_import(target), target)
+        return target
     source, _, name = target.rpartition(":")
     if not source or not name:
         raise InputError("It needs a module and a name, as in py:my_module:policy.")
-    module = _import(source)
+    return source
+
+
+def _run_again(module: ModuleType) -> ModuleType:
+    """A private copy of a module, as it is just after its import."""
+    spec: Any = module.__spec__
+    if spec is None:  # It was not made from a file.
+        return module
+    copy = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(copy)
+    except FAILURES as error:
+        raise InputError(f"Cannot import {spec.name}: {type(error).__name__}: {error}") from error
+    return copy
+
+
+def import_object(target: str, is_private: bool = False) -> Any:
+    """What `module:name` or `file.py:name` names, or the player in `file.py`. This runs it."""
+    module = _import(_source_of(target))
+    module = _run_again(module) if is_private else module
+    if is_python_file(target):
+        return _player_in(module, target)
+    name = target.rpartition(":")[2]
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -155,15 +178,6 @@ def _player_in(module: ModuleType, source: str) -> Any:
     )
 
 
-def construct(cls: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """An instance of a user's class. Its annotations or defaults convert a spec's text."""
-    arguments = read_options(options, parameters_of(cls))
-    try:
-        return cls(**arguments)
-    except FAILURES as error:
-        raise InputError(f"Cannot make {cls.__name__}: {type(error).__name__}: {error}") from error
-
-
 def import_agent(target: str, **options: Any) -> Agent:
     """A batch policy, Agent, Agent class or model from your own code. This runs that code.
 
@@ -171,7 +185,20 @@ def import_agent(target: str, **options: Any) -> Agent:
     options: the arguments of an Agent class, as in py:mine.py:AlphaBeta,depth=3; or those of a
         policy or a model, such as sample=true and temperature=0.5
     """
+    is_private = _import(_source_of(target)) in _played_in
+    return _agent_from(import_object(target, is_private), target, options)
+
+
+def _remake(target: str, options: dict[str, Any], has_fresh_globals: bool) -> Agent:
+    """Only a class can make a fresh object without its file being run again."""
     found = import_object(target)
+    if has_fresh_globals or not isinstance(found, type):
+        found = import_object(target, is_private=True)
+        _played_in.add(_import(_source_of(target)))
+    return _agent_from(found, target, options)
+
+
+def _agent_from(found: Any, target: str, options: dict[str, Any]) -> Agent:
     is_class = isinstance(found, type) and issubclass(found, Agent)
     if not (is_class and parameters_of(found)):
         options = _policy_options(options)
@@ -179,7 +206,8 @@ def import_agent(target: str, **options: Any) -> Agent:
     if isinstance(agent, PolicyAgent) and agent is not found:
         agent.name = write_spec("py", target, **options)
     name = ",".join([type(agent).__name__, *(f"{key}={value}" for key, value in options.items())])
-    set_origin(agent, Origin(functools.partial(import_agent, target, **options), name))
+    rebuild = functools.partial(import_agent, target, **options)
+    set_origin(agent, Origin(rebuild, name, functools.partial(_remake, target, options)))
     return agent
 
 

@@ -12,9 +12,10 @@ import numpy as np
 
 from baselines.arena.contest import Contest, all_loaded
 from baselines.arena.entries import read_entry
-from baselines.arena.jobs import Job, job_size, play_job, regroup, seconds_per_game
+from baselines.arena.jobs import Job, job_size, regroup, seconds_per_game
 from baselines.arena.ledger import Ledger
 from baselines.arena.match import check_games
+from baselines.arena.running import play_jobs
 from baselines.arena.series import Series
 from baselines.engines.limits import Limits
 from baselines.progress import announce_compiling, progress_bar
@@ -159,7 +160,7 @@ class _RungGames:
     def play(self, pairs: np.ndarray) -> Results:
         """Bring the pairs against each rung up to these numbers, and return all the results."""
         self._pairs = pairs.copy()
-        for numbers, played in self._pool.run(play_job, self._jobs()):
+        for numbers, played in play_jobs(self._jobs(), self._pool):
             rungs, indices = np.divmod(numbers, self._max_games)
             for rung in np.unique(rungs).tolist():
                 rows = np.flatnonzero(rungs == rung)
@@ -175,7 +176,7 @@ class _RungGames:
         for rung in np.flatnonzero(self._pairs)[::-1].tolist():
             series = self._series_against(rung)
             if len(missing := series.missing(2 * self._pairs[rung])):
-                job = series.job(missing, is_copy=not pool.is_local)
+                job = series.job(missing)
                 by_rung.append(job._replace(numbers=rung * self._max_games + missing))
         if self._player.batch_size:
             return regroup(by_rung, self._player, pool)

@@ -2,24 +2,21 @@
 
 import contextlib
 import copy
-import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
 from uttt_env.agents.base import (
-    NO_ACTION,
     Agent,
     AgentError,
     BatchAgent,
     Choices,
     ForfeitError,
-    actions_or_forfeit,
     read_actions,
 )
-from uttt_env.errors import InputError, check_integer, shown
-from uttt_env.games.position_batch import MAX_POSITIONS, PositionBatch
+from uttt_env.errors import InputError
+from uttt_env.games.position_batch import PositionBatch
 from uttt_env.threads import on_main_thread
 
 Answer = TypeVar("Answer")
@@ -52,77 +49,6 @@ def failure_among(
     failure = failure_in(agent, place, error)
     failure.__cause__ = error
     return failure
-
-
-class _OneAtATime(BatchAgent):
-    """Asks an agent's `act` about each position in turn."""
-
-    batch_size = None
-    seconds_per_move = 1e-4
-
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
-
-    def __str__(self) -> str:
-        return str(self._agent)
-
-    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
-        actions, faults = np.full(len(positions), NO_ACTION, np.int64), {}
-        for row, (position, seed) in enumerate(zip(positions, seeds.tolist(), strict=True)):
-            try:
-                answer = self._agent.act(position, seed=seed)
-            except FAILURES as error:
-                raise failure_in(self, repr(position), error) from error
-            try:
-                actions[row] = operator.index(answer)
-            except (TypeError, OverflowError):
-                faults[row] = f"returned {shown(answer)}, which is not an action"
-        return actions_or_forfeit(self, positions, Choices(actions, faults))
-
-
-class _WithOwnAct(_OneAtATime):
-    """A subclass of a `BatchAgent` that overrides `act`, and so may play otherwise."""
-
-    _agent: BatchAgent
-
-    def __init__(self, agent: BatchAgent) -> None:
-        super().__init__(agent)
-        self.repeatable, self.needs_empty_board = agent.repeatable, agent.needs_empty_board
-        self.max_games = agent.max_games
-
-    def __copy__(self) -> "_WithOwnAct":
-        return _WithOwnAct(copy.copy(self._agent))
-
-    def check_game(self, game: str) -> None:
-        self._agent.check_game(game)
-
-    def fingerprint(self) -> str:
-        return self._agent.fingerprint()
-
-    def close(self) -> None:
-        self._agent.close()
-
-    def __str__(self) -> str:
-        """Its results must not pass for those of the class that it changed."""
-        agent = self._agent
-        return type(agent).__name__ if _overrides(agent, "act", "__str__") else str(agent)
-
-
-def _overrides(agent: Agent, method: str, other: str) -> bool:
-    """Whether the agent's class defines `method` in a later subclass than `other`."""
-    nearest = next(vars(cls) for cls in type(agent).__mro__ if {method, other} & set(vars(cls)))
-    return other not in nearest
-
-
-def as_batch_agent(agent: Agent) -> BatchAgent:
-    """The agent as the package sees it. Any that defines `act` itself is asked through that."""
-    if not isinstance(agent, BatchAgent):
-        return _OneAtATime(agent)
-    if _overrides(agent, "act", "act_batch"):
-        return _WithOwnAct(agent)
-    if agent.batch_size is not None:
-        check_integer(f"The batch_size of {agent}", agent.batch_size, 1, MAX_POSITIONS)
-    return agent
 
 
 def call_agent(
@@ -192,13 +118,11 @@ def choose(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> Ch
     return Choices(np.concatenate(actions), faults)
 
 
-def for_some_games(
-    agent: BatchAgent, is_copy: bool = False
-) -> contextlib.AbstractContextManager[BatchAgent]:
-    """The agent to play a group of games. A copy, such as another process has, is closed after."""
-    if agent.max_games is not None:
-        return contextlib.closing(copy.copy(agent))
-    return contextlib.closing(agent) if is_copy else contextlib.nullcontext(agent)
+def for_some_games(agent: BatchAgent) -> contextlib.AbstractContextManager[BatchAgent]:
+    """The agent to play a group of games. If that is a copy, it is closed after."""
+    if agent.max_games is None:
+        return contextlib.nullcontext(agent)
+    return contextlib.closing(copy.copy(agent))
 
 
 @contextlib.contextmanager

@@ -22,20 +22,23 @@ class Origin(NamedTuple):
 
     rebuild: Callable[[], "Agent"]  # how another process makes it, where its pickle would not load
     name: str  # for an agent that does not name itself
+    # How a game gets a fresh one. Given True, the file is run again, for fresh globals.
+    remake: Callable[[bool], "Agent"] | None = None
 
 
 class Agent:
     """A player. Subclass it and define `act`.
 
-    Several games may be under way at once, so `act` should depend only on its arguments. A match
-    calls it on the thread that started the match, and calls no other method but `str`.
+    One that keeps anything between moves sees one game at a time, from start to end. Given as a
+    class, a spec or a file, it is made afresh for each game. A match calls `act` on the thread that
+    started the match, and calls no other method but `str`.
     """
 
     # Python mangles this name, so that no attribute of a subclass can clash with it.
     __origin: Origin | None = None
 
-    def act(self, position: Position, seed: int = 0) -> int:
-        """The action to play. The same position and seed give the same action."""
+    def act(self, position: Position, seed: int = 0) -> int | str:
+        """The action to play, or its name. For random choices use `seed`, so that games repeat."""
         raise NotImplementedError(f"{type(self).__name__} must define act(position, seed).")
 
     def __str__(self) -> str:
@@ -50,6 +53,10 @@ class Agent:
 
 def set_origin(agent: Agent, origin: Origin) -> None:
     object.__setattr__(agent, "_Agent__origin", origin)
+
+
+def origin_of(agent: Agent) -> Origin | None:
+    return getattr(agent, "_Agent__origin", None)
 
 
 class BatchAgent(Agent):

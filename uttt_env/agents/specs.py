@@ -17,8 +17,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
-from uttt_env.agents.asking import as_batch_agent
-from uttt_env.agents.base import Agent, BatchAgent
+from uttt_env.agents.asking import FAILURES
+from uttt_env.agents.base import Agent, BatchAgent, origin_of
+from uttt_env.agents.hand_written import Remake, as_batch_agent
 from uttt_env.agents.model import Policy
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.errors import InputError, check_choice, shown
@@ -90,7 +91,7 @@ def make_agent(agent: SomeAgent, **options: Any) -> SomeAgent: ...
 def make_agent(agent: object, **options: Any) -> BatchAgent: ...
 def make_agent(agent: AgentLike, **options: Any) -> Agent:
     """An Agent from a spec such as `"mcts:1000,c=1.0"`, a batch policy, a torch module or a
-    Stable-Baselines3 model. An Agent is returned as it is.
+    Stable-Baselines3 model; or from a subclass of Agent. An Agent is returned as it is.
 
     `options` are added to the spec's, for example `sample=True` for a policy or a model.
     """
@@ -101,7 +102,9 @@ def make_agent(agent: AgentLike, **options: Any) -> Agent:
             raise InputError(f"Options cannot be added to {agent}, which is already an Agent.")
         return agent
     if isinstance(agent, type):
-        raise InputError(f"Pass an instance of {agent.__name__}, not the class.")
+        if not issubclass(agent, Agent):
+            raise InputError(f"Pass an instance of {agent.__name__}, not the class.")
+        return construct(agent, options)
     adapter = adapter_for(agent)
     if not adapter and not callable(agent):
         raise InputError(f"An agent is a spec, an Agent, a policy or a model, not {shown(agent)}.")
@@ -109,9 +112,32 @@ def make_agent(agent: AgentLike, **options: Any) -> Agent:
     return factory(agent, **read_options(options, dict(list(parameters_of(factory).items())[1:])))
 
 
+def construct(cls: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """An instance of a user's class. Its annotations or defaults convert a spec's text."""
+    arguments = read_options(options, parameters_of(cls))
+    try:
+        return cls(**arguments)
+    except FAILURES as error:
+        raise InputError(f"Cannot make {cls.__name__}: {type(error).__name__}: {error}") from error
+
+
+def _make_again(source: str | type, _: bool) -> Agent:
+    return make_agent(source)
+
+
+def as_asked(source: AgentLike) -> BatchAgent:
+    """Any agent as the package asks it for moves. A spec or a class gives each game a fresh one."""
+    agent = make_agent(source)
+    if not isinstance(source, str | type):
+        return as_batch_agent(agent)
+    origin = origin_of(agent)
+    remake: Remake = functools.partial(_make_again, source)
+    return as_batch_agent(agent, (origin and origin.remake) or remake)
+
+
 def make_player(agent: AgentLike, game: str) -> BatchAgent:
-    """Any agent as the package asks it for moves, checked to be able to play `game`."""
-    player = as_batch_agent(make_agent(agent))
+    """`as_asked`, checked to be able to play `game`."""
+    player = as_asked(agent)
     player.check_game(find_game(game).name)
     return player
 

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uttt_env.agents.asking import as_batch_agent
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.scores import sample_rows
-from uttt_env.agents.specs import make_agent
+from uttt_env.agents.specs import as_asked
 from uttt_env.errors import InputError, check_integer, check_number, shown
 from uttt_env.games.description import Game
 from uttt_env.kernels.episodes import OPPONENT_STREAM
@@ -170,7 +169,7 @@ class Opponents:
         return _checked_pool(members, [weight for _, weight in pairs])
 
     def _admit(self, opponent: Any) -> Member:
-        agent = as_batch_agent(make_agent(opponent))
+        agent = as_asked(opponent)
         if self._channels_first and isinstance(agent, PolicyAgent):
             agent.prefer_channels_first()
         agent.check_game(self._game.name)

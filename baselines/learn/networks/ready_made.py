@@ -7,8 +7,8 @@ from torch import nn
 from baselines.learn.networks.plain import mlp, resnet
 from baselines.learn.networks.seeding import seeded
 from baselines.learn.networks.symmetric import symmetric
-from baselines.models.python import construct, import_object
-from uttt_env.agents.specs import parameters_of
+from baselines.models.python import import_object
+from uttt_env.agents.specs import construct, parameters_of
 from uttt_env.errors import InputError, check_choice, check_integer, shown
 
 READY_MADE = {"mlp": mlp, "resnet": resnet, "symmetric": symmetric}

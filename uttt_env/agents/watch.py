@@ -1,0 +1,293 @@
+"""Whether a move has changed anything that an agent can reach.
+
+A `Watch` starts from the agent, and follows attributes, items, classes, closures, defaults, and the
+globals that the user's own code names. It notes what each place holds, to compare that later.
+"""
+
+import collections
+import contextlib
+import dis
+import enum
+import functools
+import logging
+import os
+import pickle
+import random
+import site
+import sys
+import threading
+import types
+import weakref
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_OUR_PACKAGES = ("uttt_env", "baselines")
+# These run a model or a compiled function, and keep only caches.
+_RUNTIMES = ("numba", "onnxruntime", "jax", "jaxlib")
+_LIBRARIES = (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
+_PLAIN = frozenset({int, float, complex, bool, str, bytes, range, object, type(None)})
+_CONSTANT = (
+    np.generic,
+    np.ufunc,
+    enum.Enum,
+    os.PathLike,
+    logging.Logger,
+    weakref.ref,
+    type(threading.Lock()),
+    type(threading.RLock()),
+    types.GetSetDescriptorType,
+    types.MemberDescriptorType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+)
+_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+_IS_HEAP_TYPE = 1 << 9  # in a class's flags: it was made while the program ran
+_QUICK_ITEMS = 300  # that are compared after every move
+_MOST_PLACES, _MOST_BYTES = 300_000, 2**27
+_BYTES_AN_ITEM = 64  # of an array, which take as long to compare as one item of a list
+
+
+class Memory(NamedTuple):
+    """Something that an agent keeps."""
+
+    place: str  # such as `self.plan`
+    is_shared: bool = False  # whether a new object of its class would have it too
+    is_chance: bool = False  # whether it is only a random generator
+
+
+class _Note(NamedTuple):
+    read: Callable[[], object]
+    held: object  # what `read` returned at first
+    memory: Memory
+
+    def has_changed(self) -> bool:
+        try:
+            return bool(self.read() != self.held)
+        except Exception:  # An array has been replaced, and its comparison has no truth value.
+            return True
+
+
+class Watch:
+    """What an agent can reach, as it was when this was made.
+
+    The nearest places are quick to compare. The rest, such as an opening book, are slow.
+    """
+
+    def __init__(self, agent: object) -> None:
+        self.hidden: Memory | None = None  # something that cannot be looked into
+        self._quick: list[_Note] = []
+        self._slow: list[_Note] = []
+        self._generators: list[_Note] = []
+        self._agent, self._quick_items = agent, 0
+        self._package = type(agent).__module__.partition(".")[0]
+        self._waiting = collections.deque([(agent, Memory("self"))])
+        seen: dict[tuple[int, bool], object] = {}  # It holds each object, so no id is used again.
+        while self._waiting and len(seen) < _MOST_PLACES:
+            thing, memory = self._waiting.popleft()
+            if (key := (id(thing), memory.is_shared)) not in seen:
+                seen[key] = thing
+                self._visit(thing, memory)
+        if self._waiting:
+            self._hide(self._waiting[0][1], "which is too large to watch")
+        self._reads = [note.read for note in self._quick]
+        self._held = [note.held for note in self._quick]
+        self.has_slow_part = bool(self._slow)
+
+    def quick_change(self) -> Memory | None:
+        try:
+            if [read() for read in self._reads] == self._held:
+                return None
+        except Exception:  # See `has_changed`.
+            pass
+        return _widest_change(self._quick)
+
+    def slow_change(self) -> Memory | None:
+        return _widest_change(self._slow)
+
+    def shared_change(self, is_thorough: bool) -> Memory | None:
+        notes = self._quick + self._slow if is_thorough else self._quick
+        return _widest_change(note for note in notes if note.memory.is_shared)
+
+    def draw(self) -> Memory | None:
+        """A random generator that has been drawn from."""
+        return _widest_change(self._generators) if self._generators else None
+
+    def _note(self, read: Callable[[], object], held: object, items: int, memory: Memory) -> None:
+        if self._quick_items + items < _QUICK_ITEMS:
+            self._quick_items += items + 4  # A call costs as much as a few items.
+            self._quick.append(_Note(read, held, memory))
+        else:
+            self._slow.append(_Note(read, held, memory))
+
+    def _follow(self, things: Iterable[object], memory: Memory) -> None:
+        self._waiting += ((thing, memory) for thing in things if type(thing) not in _PLAIN)
+
+    def _hide(self, memory: Memory, reason: str) -> None:
+        self.hidden = self.hidden or memory._replace(place=f"{memory.place}, {reason}")
+
+    def _is_users(self, module: str | None) -> bool:
+        """Whether a module is the agent's own, and not a library's."""
+        package = (module or "").partition(".")[0]
+        if package in _OUR_PACKAGES or package in sys.stdlib_module_names:
+            return False
+        file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
+        return package in (self._package, "__main__") or not file.startswith(_LIBRARIES)
+
+    def _visit(self, thing: Any, memory: Memory) -> None:
+        kind = type(thing)
+        if isinstance(thing, _CONSTANT) or thing is sys.stdout or thing is sys.stderr:
+            return
+        if isinstance(thing, type):
+            for cls in thing.__mro__:
+                if self._is_users(cls.__module__):
+                    self._visit_names(vars(cls), Memory(cls.__name__, is_shared=True))
+        elif isinstance(thing, types.ModuleType):
+            if self._is_users(thing.__name__):
+                self._visit_names(vars(thing), Memory(thing.__name__, is_shared=True))
+        elif isinstance(thing, types.FunctionType):
+            self._visit_function(thing, memory)
+        elif isinstance(thing, types.MethodType | types.BuiltinMethodType):
+            if getattr(random, thing.__name__, None) is not thing:  # as for `random.choice`
+                self._follow([thing.__self__, getattr(thing, "__func__", None)], memory)
+        elif isinstance(thing, property):
+            self._follow([thing.fget, thing.fset], memory)
+        elif isinstance(thing, functools.partial):
+            self._follow([thing.func, *thing.args, *thing.keywords.values()], memory)
+        elif kind.__name__ in ("staticmethod", "classmethod", "_lru_cache_wrapper"):
+            self._follow([thing.__wrapped__], memory)
+        elif thing is self._agent or not _keeps_only_caches(kind):
+            self._visit_contents(thing, memory)
+            self._visit_attributes(thing, memory)
+
+    def _visit_names(self, names: Mapping[str, object], memory: Memory) -> None:
+        """A namespace: the attributes of an object, a class or a module."""
+        self._note(lambda: names, dict(names), len(names), memory)
+        for name, value in list(names.items()):
+            if callable(value) or not str(name).startswith(("__", "_abc_", "_Agent__")):
+                self._follow([value], memory._replace(place=f"{memory.place}.{name}"))
+
+    def _visit_function(self, function: types.FunctionType, memory: Memory) -> None:
+        namespace = function.__globals__
+        if not self._is_users(namespace.get("__name__")):
+            return self._follow([getattr(function, "__wrapped__", None)], memory)
+        for name in sorted(set(_names_in(function.__code__))):
+            shared = Memory(f"the global {name}", is_shared=True)
+            self._follow([namespace.get(name, sys.modules.get(name))], shared)
+            if not isinstance(namespace.get(name), type | types.ModuleType):
+                read = functools.partial(namespace.get, name)
+                if name in namespace or name in _stored_globals(function.__code__):
+                    self._note(read, read(), 0, shared)
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        for name, cell in cells:
+            inner = memory._replace(place=f"the variable {name}")
+            read = functools.partial(_contents_of, cell)
+            self._note(read, read(), 0, inner)
+            self._follow([read()], inner)
+        defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        self._follow(defaults, memory._replace(place=f"a default of {function.__name__}"))
+        self._visit_names(vars(function), memory)
+
+    def _visit_contents(self, thing: Any, memory: Memory) -> None:
+        """What an object holds apart from its attributes."""
+        if isinstance(thing, tuple | frozenset):
+            self._follow(thing, memory)
+        elif isinstance(thing, dict | list | set | collections.deque):
+            base: Any = next(
+                c for c in (dict, list, set, collections.deque) if isinstance(thing, c)
+            )
+            if len(thing) > _QUICK_ITEMS:  # Most changes to a large table add to it.
+                self._note(thing.__len__, len(thing), 0, memory)
+            self._note(lambda: thing, base(thing), len(thing), memory)
+            self._follow(thing.values() if isinstance(thing, dict) else thing, memory)
+        elif isinstance(thing, np.ndarray):
+            self._visit_array(thing, memory)
+        elif isinstance(thing, getattr(sys.modules.get("torch"), "Tensor", ())):
+            # torch counts the writes to a tensor, unless that was made for inference.
+            read = thing.tolist if thing.is_inference() else lambda: thing._version
+            self._note(read, read(), thing.numel() if thing.is_inference() else 0, memory)
+        elif not _is_written_in_python(type(thing)):
+            read = functools.partial(pickle.dumps, thing)
+            try:
+                held = read()
+            except Exception:
+                if not isinstance(thing, random.SystemRandom):
+                    self._hide(memory, f"a {type(thing).__name__} that cannot be looked into")
+            else:
+                if isinstance(thing, _GENERATORS):
+                    self._generators.append(_Note(read, held, memory._replace(is_chance=True)))
+                else:
+                    self._note(read, held, len(held) // _BYTES_AN_ITEM, memory)
+
+    def _visit_array(self, array: np.ndarray, memory: Memory) -> None:
+        if array.dtype.hasobject:
+            self._follow(array.flat, memory)
+        if not array.flags.writeable:
+            return
+        if array.nbytes > _MOST_BYTES:
+            return self._hide(memory, "which is too large to watch unless it is read-only")
+        items = array.nbytes // _BYTES_AN_ITEM
+        read = array.tobytes if items < _QUICK_ITEMS else lambda: zlib.crc32(array.tobytes())
+        self._note(read, read(), items, memory)
+
+    def _visit_attributes(self, thing: object, memory: Memory) -> None:
+        if isinstance(thing, _GENERATORS) or type(thing).__name__ in ("Tensor", "Parameter"):
+            return
+        self._follow([type(thing)], memory)
+        with contextlib.suppress(AttributeError):
+            self._visit_names(object.__getattribute__(thing, "__dict__"), memory)
+        for cls in type(thing).__mro__:
+            for name, slot in vars(cls).items() if "__slots__" in vars(cls) else ():
+                if isinstance(slot, types.MemberDescriptorType):
+                    inner = memory._replace(place=f"{memory.place}.{name}")
+                    read = functools.partial(getattr, thing, name, None)
+                    self._note(read, read(), 0, inner)
+                    self._follow([read()], inner)
+
+
+def _widest_change(notes: Iterable[_Note]) -> Memory | None:
+    """A place that has changed: a shared one, if any has."""
+    changed = [note for note in notes if note.has_changed()]
+    if not changed:
+        return None
+    read, held, memory = max(changed, key=lambda note: note.memory.is_shared)
+    if isinstance(held, dict) and isinstance(now := read(), Mapping):
+        for name in now:
+            if str(name).isidentifier() and (name not in held or now[name] is not held[name]):
+                return memory._replace(place=f"{memory.place}.{name}")
+    return memory
+
+
+def _keeps_only_caches(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] in _OUR_PACKAGES + _RUNTIMES
+
+
+def _is_written_in_python(kind: type) -> bool:
+    """Whether its objects have nothing but their attributes."""
+    makers = (vars(cls).get("__new__") for cls in kind.__mro__)
+    native = next(maker for maker in makers if isinstance(maker, types.BuiltinFunctionType))
+    return native is object.__new__ and kind.__flags__ & _IS_HEAP_TYPE != 0
+
+
+def _contents_of(cell: types.CellType) -> object:
+    try:
+        return cell.cell_contents
+    except ValueError:  # The variable has no value yet.
+        return None
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            yield from _names_in(inner)
+
+
+@functools.lru_cache(maxsize=1024)
+def _stored_globals(code: types.CodeType) -> frozenset[str]:
+    """The globals that some code assigns to, which may not exist yet."""
+    own = {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_GLOBAL"}
+    inner = (_stored_globals(each) for each in code.co_consts if isinstance(each, types.CodeType))
+    return frozenset(own.union(*inner))
