@@ -242,7 +242,7 @@ def test_a_log_of_forfeits_is_refused_to_the_mended_agent(tmp_path):
 def test_the_check_is_cheap_and_allows_for_rounding(tmp_path):
     logged(Edge(min), tmp_path / "long", games=200)
     logged(agent := Edge(min), tmp_path / "long", games=200)
-    assert agent.calls == 200
+    assert 200 <= agent.calls <= 230  # It is asked to the end of a game.
     weights = np.random.default_rng(0).normal(size=(192, 65))
 
     def rounding(observations, masks):
@@ -260,10 +260,16 @@ def test_the_result_says_when_a_log_could_not_be_checked(tmp_path, agent):
 
 
 def test_a_data_set_is_refused_to_a_teacher_that_now_plays_otherwise(tmp_path):
-    baselines.make_dataset(Edge(min), tmp_path, games=5, progress=False)
-    baselines.make_dataset(Edge(min), tmp_path, games=5, progress=False)
-    with pytest.raises(uttt_env.InputError, match="another version of Edge"):
-        baselines.make_dataset(Edge(max), tmp_path, games=5, progress=False)
+    class Teacher(Edge):
+        def __init__(self):
+            super().__init__(pick)
+
+    pick = min
+    baselines.make_dataset(Teacher, tmp_path, games=5, progress=False)
+    baselines.make_dataset(Teacher, tmp_path, games=5, progress=False)
+    pick = max
+    with pytest.raises(uttt_env.InputError, match="another version of Teacher"):
+        baselines.make_dataset(Teacher, tmp_path, games=5, progress=False)
 
 
 def test_records_hold_no_file_and_can_be_read_after_a_fork():

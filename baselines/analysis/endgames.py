@@ -17,6 +17,8 @@ from baselines.progress import progress_bar
 from baselines.reports import report, tables
 from baselines.search.solver import open_cells
 from uttt_env.agents.asking import choose, closing_all, for_some_games
+from uttt_env.agents.base import BatchAgent, Choices
+from uttt_env.agents.hand_written import KeepsMemoryError, MayRemember, choose_afresh, verify
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_integer, check_seed
 from uttt_env.games.description import find_game
@@ -112,6 +114,17 @@ def _discs_lost_interval(lost: np.ndarray) -> tuple[float, float]:
     return fewest, most
 
 
+def _choices(player: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> Choices:
+    try:
+        choices = choose(player, positions, seeds)
+        verify(player)
+    except KeepsMemoryError:
+        if not isinstance(player, MayRemember):
+            raise
+        return choose_afresh(player, positions, seeds)
+    return choices
+
+
 def endgame_accuracy(
     agent: AgentLike,
     *,
@@ -142,7 +155,7 @@ def endgame_accuracy(
     batch = PositionBatch(position for position, _ in solved)
     seeds = derive_seeds(np.uint64(seed), np.arange(positions))
     with closing_all([player]), for_some_games(player) as seated:
-        actions = choose(seated, batch, seeds).actions.tolist()
+        actions = _choices(seated, batch, seeds).actions.tolist()
     best = np.array([max(scores.values()) for _, scores in solved])
     got = np.array(
         [scores.get(action, np.nan) for (_, scores), action in zip(solved, actions, strict=True)]

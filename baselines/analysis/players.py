@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.hand_written import memory_of
 from uttt_env.errors import InputError, check_integer, unknown
 from uttt_env.games.description import find_game
 from uttt_env.games.position import Position
@@ -26,8 +27,9 @@ def turns_of(record: GameRecord, seat: int) -> list[Turn]:
 
 
 def can_be_asked(agent: BatchAgent) -> bool:
-    """Whether an agent can be shown any position. An outside engine follows whole games."""
-    return agent.max_games is None and not agent.needs_empty_board
+    """Whether an agent can be shown any position. An outside engine follows whole games, and so
+    does an agent that has been seen to keep something between moves."""
+    return agent.max_games is None and not agent.needs_empty_board and not memory_of(agent)
 
 
 def player_label(record: GameRecord, seat: int) -> str:

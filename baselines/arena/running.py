@@ -99,7 +99,8 @@ def _play(hand_over: HandOver, job: Job) -> Job | None:
 
     if not any(agent.memory for agent in _watched(job)):
         try:
-            return _together(job, note if _watched(job) else hand_over)
+            _together(job, note if _watched(job) else hand_over)
+            return None
         except KeepsMemoryError:
             if not any(agent.memory for agent in _watched(job)):
                 raise
@@ -160,9 +161,8 @@ def _alone(job: Job, game: OneGame) -> Finished:
     """Play a job of one game."""
     with contextlib.ExitStack() as stack:
         # Every game takes its players in the same order, so no two wait for each other's process.
-        agents = {id(job.agents[side]): job.agents[side] for side in job.seats[0]}
-        seated = {
-            key: stack.enter_context(in_one_game(agents[key], game)) for key in sorted(agents)
-        }
-        players = [as_player(seated[id(job.agents[side])]) for side in job.seats[0]]
+        sides, seated = [job.agents[side] for side in job.seats[0]], {}
+        for seat in sorted((0, 1), key=lambda seat: id(sides[seat])):
+            seated[seat] = as_player(stack.enter_context(in_one_game(sides[seat], game)))
+        players = [seated[0], seated[1]]
         return job.numbers, play_games(job.starts, job.seeds, players, np.array([[0, 1]]))

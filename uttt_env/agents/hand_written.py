@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uttt_env.agents.asking import FAILURES, failure_in, for_some_games
+from uttt_env.agents.asking import FAILURES, choose, failure_in, for_some_games
 from uttt_env.agents.base import NO_ACTION, Agent, BatchAgent, Choices, actions_or_forfeit
 from uttt_env.agents.watch import Memory, Watch
 from uttt_env.errors import InputError, check_integer, shown
@@ -23,6 +23,10 @@ from uttt_env.games.position import Position, origin_string
 from uttt_env.games.position_batch import MAX_POSITIONS, PositionBatch
 
 Remake = Callable[[bool], Agent]  # makes a fresh agent; given True, with fresh globals if it can
+_KEEP_NOTHING = (
+    "Have act depend only on its arguments; or, if what it keeps never changes a move, make it a "
+    "BatchAgent."
+)
 _SLOW_CHECK_SHARE = 0.03  # of the time
 
 
@@ -63,12 +67,18 @@ class MayRemember(BatchAgent):
     def verify(self) -> None:
         """Raise `KeepsMemoryError` if the moves so far cannot be trusted."""
 
-    def refusal(self, problem: str = "this shows it positions from several games") -> InputError:
+    def refusal(self, advice: str = _KEEP_NOTHING) -> KeepsMemoryError:
         place = self.memory.place if self.memory else ""
         return KeepsMemoryError(
-            f"{self} keeps something between moves ({place}), but {problem}. Have act depend only "
-            "on its arguments; or, if what it keeps never changes a move, make it a BatchAgent."
+            f"{self} keeps something between moves ({place}), so it cannot be in several games at "
+            f"once. {advice}"
         )
+
+    def needs_fresh_ones(self) -> KeepsMemoryError:
+        """The refusal of a tool that could go on if each game had a player of its own."""
+        if self.memory and self.memory.is_shared:
+            return self.refusal("Keep that in the object's own attributes, and pass its class.")
+        return self.refusal("Pass its class, so that each game gets a fresh one.")
 
 
 class OneGame:
@@ -110,7 +120,8 @@ class _Asker(BatchAgent):
             raise failure_in(self, repr(position), error) from error
 
     def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
-        actions, faults = [], {}
+        actions: list[int] = []
+        faults = {}
         for position, seed in zip(positions, seeds.tolist(), strict=True):
             action = self.answer(position, seed)
             if type(action) is not int or not 0 <= action < 256:
@@ -206,7 +217,7 @@ class HandWritten(_Asker, MayRemember):
         self._followed = None
 
     def for_one_game(self, game: OneGame) -> contextlib.AbstractContextManager[BatchAgent]:
-        return contextlib.nullcontext(_InOneGame(self, game))
+        return contextlib.nullcontext(InOneGame(self, game))
 
     def fresh(self) -> Agent:
         """The object to play a new game."""
@@ -218,12 +229,14 @@ class HandWritten(_Asker, MayRemember):
         """For a caller with one game at a time. A position that does not follow begins another."""
         last, player = self._followed or (None, None)
         if last is None or player is None or not _follows(position, last):
-            player = _InOneGame(self, OneGame())
+            player = InOneGame(self, OneGame())
         self._followed = position, player
         return player.act(position, seed)
 
 
-class _InOneGame(_Asker):
+class InOneGame(_Asker):
+    """A hand-written agent as the player of one game."""
+
     def __init__(self, source: HandWritten, game: OneGame) -> None:
         self._source, self._game = source, game
         self._agent: Agent | None = None
@@ -247,7 +260,7 @@ class _InOneGame(_Asker):
         if source.memory is None:
             source.begin_call()
         if source.needs_turns and not self._game.is_alone:
-            raise source.refusal()
+            raise source.needs_fresh_ones()
         if source.memory is None:  # Until a move changes it, it is as good as a fresh one.
             answer = self.ask(source.agent, position, seed)
             if change := source.own_change():
@@ -260,7 +273,7 @@ class _InOneGame(_Asker):
             source.memory = change
             self._take_seat()
         if source.needs_turns and not self._game.is_alone:
-            raise source.refusal()
+            raise source.needs_fresh_ones()
         return answer
 
     def _take_seat(self) -> Agent:
@@ -270,7 +283,7 @@ class _InOneGame(_Asker):
         if source.memory and source.needs_turns and not source.memory.is_chance:
             key = id(type(agent) if source.memory.is_shared else agent)
             if self._key == key and _games_under_way.get(key) is not self._game:
-                raise InputError(str(source.refusal("another game has used it during this one")))
+                raise InputError(str(source.needs_fresh_ones()))  # No tool can go on from this.
             _games_under_way[key], self._key = self._game, key
         return agent
 
@@ -338,7 +351,29 @@ def as_batch_agent(agent: Agent, remake: Remake | None = None) -> BatchAgent:
 
 
 def memory_of(agent: BatchAgent) -> Memory | None:
-    return agent.memory if isinstance(agent, MayRemember) else None
+    """What bars an agent from being asked about any position. A random generator does not."""
+    if not isinstance(agent, MayRemember):
+        return None
+    if agent.memory and agent.memory.is_chance:
+        agent.memory, agent.minds_chance = None, False
+    return agent.memory
+
+
+def verify(agent: BatchAgent) -> None:
+    if isinstance(agent, MayRemember):
+        agent.verify()
+
+
+def choose_afresh(agent: MayRemember, positions: PositionBatch, seeds: np.ndarray) -> Choices:
+    """The moves of a fresh player in each position, as if a game began there."""
+    if agent.needs_turns:
+        raise agent.needs_fresh_ones() from None
+    parts = []
+    for row in range(len(positions)):
+        with agent.for_one_game(OneGame(is_alone=False)) as player:
+            parts.append(choose(player, positions[row : row + 1], seeds[row : row + 1]))
+    faults = {row: part.faults[0] for row, part in enumerate(parts) if part.faults}
+    return Choices(np.concatenate([part.actions for part in parts]), faults)
 
 
 @contextlib.contextmanager

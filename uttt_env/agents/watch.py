@@ -204,7 +204,7 @@ class Watch:
             self._follow(thing.values() if isinstance(thing, dict) else thing, memory)
         elif isinstance(thing, np.ndarray):
             self._visit_array(thing, memory)
-        elif isinstance(thing, getattr(sys.modules.get("torch"), "Tensor", ())):
+        elif _is_tensor(thing):
             # torch counts the writes to a tensor, unless that was made for inference.
             read = thing.tolist if thing.is_inference() else lambda: thing._version
             self._note(read, read(), thing.numel() if thing.is_inference() else 0, memory)
@@ -233,7 +233,7 @@ class Watch:
         self._note(read, read(), items, memory)
 
     def _visit_attributes(self, thing: object, memory: Memory) -> None:
-        if isinstance(thing, _GENERATORS) or type(thing).__name__ in ("Tensor", "Parameter"):
+        if isinstance(thing, _GENERATORS) or _is_tensor(thing):
             return
         self._follow([type(thing)], memory)
         with contextlib.suppress(AttributeError):
@@ -258,6 +258,10 @@ def _widest_change(notes: Iterable[_Note]) -> Memory | None:
             if str(name).isidentifier() and (name not in held or now[name] is not held[name]):
                 return memory._replace(place=f"{memory.place}.{name}")
     return memory
+
+
+def _is_tensor(thing: object) -> bool:
+    return isinstance(thing, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def _keeps_only_caches(kind: type) -> bool:

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.hand_written import HandWritten
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.scores import sample_rows
 from uttt_env.agents.specs import as_asked
+from uttt_env.envs.per_game import PerGame
 from uttt_env.errors import InputError, check_integer, check_number, shown
 from uttt_env.games.description import Game
 from uttt_env.kernels.episodes import OPPONENT_STREAM
@@ -134,6 +136,8 @@ class Opponents:
 
     def draw(self, rows: np.ndarray, seeds: np.ndarray) -> None:
         """Choose the opponents of new episodes. `seeds` holds every row's episode seed."""
+        for agent in self._per_game:
+            agent.end_games(rows)
         if len(self._members) == 1:
             return
         numbers = self._pool_numbers[rows]
@@ -147,6 +151,15 @@ class Opponents:
             self._update_members()
 
     def turns(self, rows: np.ndarray) -> Turns:
+        turns = self._sorted(rows)
+        if self._per_game:
+            parts = np.split(rows[turns.order], np.cumsum(turns.sizes[:-1], dtype=int))
+            for agent, part in zip(turns.agents, parts, strict=True):
+                if isinstance(agent, PerGame):
+                    agent.rows = part
+        return turns
+
+    def _sorted(self, rows: np.ndarray) -> Turns:
         if len(self._members) == 1:
             (member,) = self._members.values()
             return Turns(slice(len(rows)), [member.agent], [len(rows)])
@@ -177,6 +190,8 @@ class Opponents:
             raise InputError(f"{agent} runs once for each game: at most {agent.max_games}.")
         if agent.needs_empty_board and self._has_openings:
             raise InputError(f"{agent} can only start from the empty board: use no openings.")
+        if isinstance(agent, HandWritten) and not agent.max_games:
+            agent = PerGame(agent, len(self._playing))
         self._serials_given += 1
         return Member(agent, opponent, str(agent), serial=self._serials_given - 1)
 
@@ -213,6 +228,8 @@ class Opponents:
         names = self._names | {serial: member.name for serial, member in pooled.items()}
         named = {*self._members, *np.unique(self._played_last).tolist()}
         self._names = {serial: names[serial] for serial in named}
+        agents = (member.agent for member in self._members.values())
+        self._per_game = [agent for agent in agents if isinstance(agent, PerGame)]
         in_use = {id(member.agent) for member in self._members.values()}
         for member in earlier.values():
             if id(member.agent) not in in_use:

@@ -19,6 +19,7 @@ from baselines.games.profile import PositionTest
 from baselines.progress import announce_compiling
 from baselines.search.agent import SearchAgent, make_searcher
 from uttt_env.agents.asking import closing_all
+from uttt_env.agents.hand_written import memory_of, verify
 from uttt_env.agents.specs import AgentLike, make_player, registered_agents
 from uttt_env.errors import InputError, check_flag, check_integer, check_seed, shown
 from uttt_env.games.description import find_game
@@ -122,11 +123,19 @@ def diagnose(
         played = survey(player, given, pool, game=game, games=games, seed=seed, progress=progress)
         notes = [f"The judged games are against {sentences.listed(played.judged_opponents)}."]
         subject = Subject(str(player), played.games, notes, played)
-        if not can_be_asked(player):
+        if memory := memory_of(player):
+            notes.append(
+                f"It keeps something between moves ({memory.place}), so there are no repairs or "
+                "mirror images."
+            )
+        elif not can_be_asked(player):
             notes.append("It follows whole games, so there are no repairs or mirror images.")
         elif not repairs:
             subject = subject._replace(player=player)
         else:
             stand_in = quick_stand_in(played.rating) if judge is None else None
             subject = subject._replace(player=player, stand_in=stand_in or searcher)
-        return Examination(subject, found, searcher, pool, seed, progress).diagnosis()
+        diagnosis = Examination(subject, found, searcher, pool, seed, progress).diagnosis()
+        if subject.player:
+            verify(player)
+        return diagnosis

@@ -24,11 +24,12 @@ from baselines.learn.data.loading import (
     shard_path,
     shards_of,
 )
-from baselines.learn.data.self_play import BEST, RANDOM, SelfPlayJob, play, targets_of
+from baselines.learn.data.self_play import BEST, RANDOM, SelfPlayJob, Targets, play, targets_of
 from baselines.progress import progress_bar
 from baselines.storage.folder import Manifest, claim
 from uttt_env.agents.asking import closing_all, for_some_games
 from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.hand_written import HandWritten, InOneGame, KeepsMemoryError, OneGame, verify
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_integer, check_seed
 from uttt_env.files import file_digest
@@ -42,6 +43,7 @@ from uttt_env.threads import Workers
 
 SHARD_GAMES = 64
 _DEFAULT_GAMES = 1000
+_CHECKED_GAMES = 4
 _FEWEST_BYTES_A_CELL = 15  # that a game takes in a shard, for each cell of its board
 
 
@@ -216,10 +218,45 @@ def _make_shard(shard: _Shard) -> tuple[int, Examples]:
     seeds = derive_seeds(np.uint64(seed), first_game + np.arange(len(given)))
     whole = SelfPlayJob(game, seeds, np.array([record.board or "" for record in given]), moves)
     parts = []
-    for job in whole.split(1) if teacher.max_games else [whole]:  # An engine plays one at a time.
-        with for_some_games(teacher) as agent:
-            parts.append(play(job, functools.partial(targets_of, agent), agent.batch_size))
+    try:
+        # An engine plays one game at a time.
+        for job in whole.split(1) if teacher.max_games else [whole]:
+            with for_some_games(teacher) as agent:
+                parts.append(play(job, functools.partial(targets_of, agent), agent.batch_size))
+        verify(teacher)
+    except KeepsMemoryError:
+        if not isinstance(teacher, HandWritten):
+            raise
+        parts = [_play_with_memory(teacher, job) for job in whole.split(1)]
     return first_game, join(parts)
+
+
+def _play_with_memory(teacher: HandWritten, job: SelfPlayJob) -> Examples:
+    """One game, with a fresh player for each side, and for each move that is not played."""
+    sides = [InOneGame(teacher, OneGame(is_alone=False)) for _ in range(2)]
+
+    def examine(positions: PositionBatch, seeds: np.ndarray) -> Targets:
+        if job.moves[0, len(positions[0].moves)] == BEST:
+            return targets_of(sides[positions[0].to_move], positions, seeds)
+        return targets_of(InOneGame(teacher, OneGame(is_alone=False)), positions, seeds)
+
+    return play(job, examine)
+
+
+def _check_whole_games(shard: _Shard, stored: Examples, folder: Path) -> None:
+    """A teacher with a memory is checked by playing the first games of a shard again."""
+    shard = shard._replace(given=shard.given[:_CHECKED_GAMES])
+    actions = _make_shard(shard)[1].actions
+    if np.array_equal(actions, stored.actions[: len(actions)]):
+        return
+    if np.array_equal(actions, _make_shard(shard)[1].actions):
+        raise same_play.ChangedAgentError(
+            f"{folder} was made with another version of {shard.teacher}: it now plays other games. "
+            "Nothing was changed: restore the agent to resume, or choose another path."
+        )
+    warnings.warn(
+        f"{folder} was resumed, but {shard.teacher} does not repeat its games.", stacklevel=4
+    )
 
 
 def _check_teacher(
@@ -232,7 +269,7 @@ def _check_teacher(
     """Refuse to add to a data set whose teacher now plays otherwise."""
     examples, first_game = load_examples(shards[0]), SHARD_GAMES * int(shards[0].stem[-6:])
     games, plies = examples.game_numbers(), examples.plies()
-    records = itertools.islice(given, first_game, first_game + len(examples.lengths))
+    records = list(itertools.islice(given, first_game, first_game + len(examples.lengths)))
     given_plies = np.array([len(record.moves) for record in records]) + opening_plies
     has_choice = examples.game.masks(examples.states).sum(axis=1) > 1
     # Where the move was not the teacher's, a policy target with one move in it tells what that was.
@@ -252,5 +289,10 @@ def _check_teacher(
     seeds = turn_seeds(derive_seeds(np.uint64(seed), first_game + games[rows]), plies[rows])
     actions = np.where(is_own_move, examples.actions, examples.policies.argmax(axis=1))[rows]
     stored = same_play.StoredMoves(positions, seeds, actions)
-    for note in same_play.check_same_play(teacher, stored, shards[0].parent):
+    try:
+        notes = same_play.check_same_play(teacher, stored, shards[0].parent)
+    except KeepsMemoryError:
+        shard = _Shard(teacher, records, opening_plies, seed, first_game)
+        return _check_whole_games(shard, examples, shards[0].parent)
+    for note in notes:
         warnings.warn(note, stacklevel=3)
