@@ -1,5 +1,6 @@
-"""What a home-made search gains from batches."""
+"""What a home-made search gains from batches, and what the watch on its memory costs."""
 
+import operator
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,6 +10,7 @@ import uttt_env
 from benchmarks.common import GAMES, Row, best_times, match, ratio
 
 _GAMES = 256
+_WORTHS = np.random.default_rng(0).permutation(81)
 
 
 class OnePly(uttt_env.Agent):
@@ -40,4 +42,44 @@ def one_ply() -> Iterator[Row]:
         yield ratio(label, *(_GAMES / seconds for seconds in best_times(*matches)), 8)
 
 
-MEASURES = [one_ply]
+class BySquares(uttt_env.Agent):
+    """About the quickest agent that anyone writes, so the watch weighs most on it."""
+
+    def act(self, position: uttt_env.Position, seed: int = 0) -> int:
+        return max(position.legal_actions(), key=_WORTHS.__getitem__)
+
+
+class Unwatched(uttt_env.BatchAgent):
+    """Asks an agent about each position in turn, and takes it on trust that it keeps nothing."""
+
+    batch_size = None
+    seconds_per_move = 1e-4
+
+    def __init__(self, agent: BySquares) -> None:
+        self.agent = agent
+
+    def act_batch(self, positions: uttt_env.PositionBatch, seeds: np.ndarray) -> np.ndarray:
+        actions = np.full(len(positions), -1, np.int64)
+        for row, (position, seed) in enumerate(zip(positions, seeds.tolist(), strict=True)):
+            actions[row] = operator.index(self.agent.act(position, seed=seed))
+        return actions
+
+
+def watched() -> Iterator[Row]:
+    from torch import nn
+
+    net = nn.Sequential(nn.Flatten(), nn.Linear(192, 256), nn.ReLU(), nn.Linear(256, 65))
+    for name, opponent in {
+        "random": "random",
+        "a torch module": net,
+        "mcts:100": "mcts:100",
+    }.items():
+        matches = [
+            partial(match, agent, opponent, game="othello", games=_GAMES, workers=1)
+            for agent in (BySquares(), Unwatched(BySquares()))
+        ]
+        label = f"othello: games of an `Agent` that keeps nothing v {name}, against one unwatched"
+        yield ratio(label, *(_GAMES / seconds for seconds in best_times(*matches)), 0.9)
+
+
+MEASURES = [one_ply, watched]

@@ -48,7 +48,7 @@ class LateCounter(uttt_env.Agent):
 
 
 class InItsClass(uttt_env.Agent):
-    seen = collections.deque()
+    seen = collections.deque()  # noqa: RUF012
 
     def act(self, position, seed=0):
         if self.seen and len(position.moves) <= self.seen[-1]:
@@ -221,7 +221,8 @@ def test_a_served_player_is_fresh_in_each_game():
     for _ in range(2):
         position, own = served.start, Counter()
         for _ in range(5):
-            assert served.move(position) == served.move(position) == (move := own.act(position))
+            move = own.act(position)
+            assert served.move(position) == served.move(position) == move
             position = position.play(move)
             position = position.play(position.legal_actions()[0])
 

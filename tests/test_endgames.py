@@ -35,8 +35,11 @@ def test_endgame_accuracy_tells_perfect_from_poor():
 def test_uttt_endings_are_marked_as_plain_negamax_marks_them(rules, tmp_path):
     kept = []
 
-    class Watched(uttt_env.Agent):
-        def act(self, position, seed=0):
+    class Watched(uttt_env.BatchAgent):
+        def act_batch(self, positions, seeds):
+            return [self.move(position) for position in positions]
+
+        def move(self, position):
             state, action = reference.new(rules, position.moves), position.legal_actions()[0]
             results = reference.negamax(state, 99, reference.outcome)
             assert min(results.values()) < max(results.values()) >= 0

@@ -217,6 +217,7 @@ class HandWritten(_Asker, MayRemember):
         self._followed = None
 
     def for_one_game(self, game: OneGame) -> contextlib.AbstractContextManager[BatchAgent]:
+        self.minds_chance = True
         return contextlib.nullcontext(InOneGame(self, game))
 
     def fresh(self) -> Agent:
