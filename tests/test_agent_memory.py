@@ -216,6 +216,20 @@ def test_self_play_gives_each_side_a_fresh_player():
         play(Counter())
 
 
+def test_a_served_player_sees_the_forced_moves_that_were_made_for_it():
+    served, own = ServedPlayer(Counter, GAME, 0), Counter()
+    position, skipped = served.start, []
+    while not position.is_over:
+        if position.to_move:
+            move = position.legal_actions()[0]
+        else:
+            move = own.act(position)
+            skipped.append(len(position.legal_actions()) == 1)
+            assert skipped[-1] or served.move(position) == move
+        position = position.play(move)
+    assert any(skipped)
+
+
 def test_a_served_player_is_fresh_in_each_game():
     served = ServedPlayer(Counter, GAME, 0)
     for _ in range(2):

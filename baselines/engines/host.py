@@ -30,7 +30,8 @@ from numba.core import event
 from baselines.engines.process import kill_descendants
 from uttt_env.agents.asking import choose
 from uttt_env.agents.base import NO_ACTION, Agent, AgentError, BatchAgent, origin_of
-from uttt_env.agents.hand_written import HandWritten, Move, read_move
+from uttt_env.agents.hand_written import Move
+from uttt_env.agents.in_process import HandWritten, read_move
 from uttt_env.agents.specs import make_player
 from uttt_env.errors import InputError
 from uttt_env.games.position_batch import PositionBatch

@@ -19,7 +19,7 @@ import numpy as np
 
 from uttt_env.agents.asking import FAILURES
 from uttt_env.agents.base import Agent, BatchAgent, origin_of
-from uttt_env.agents.hand_written import Remake, as_batch_agent
+from uttt_env.agents.in_process import Remake, as_batch_agent
 from uttt_env.agents.model import Policy
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.errors import InputError, check_choice, shown

@@ -10,6 +10,7 @@ import dis
 import enum
 import functools
 import logging
+import operator
 import os
 import pickle
 import random
@@ -58,6 +59,15 @@ class Memory(NamedTuple):
     is_chance: bool = False  # whether it is only a random generator
 
 
+class _Itself(NamedTuple):
+    """Reads a container as it is, to be compared with a copy."""
+
+    container: object
+
+    def __call__(self) -> object:
+        return self.container
+
+
 class _Note(NamedTuple):
     read: Callable[[], object]
     held: object  # what `read` returned at first
@@ -80,7 +90,7 @@ class Watch:
         self.hidden: Memory | None = None  # something that cannot be looked into
         self._quick: list[_Note] = []
         self._slow: list[_Note] = []
-        self._generators: list[_Note] = []
+        self.generators: list[_Note] = []
         self._agent, self._quick_items = agent, 0
         self._package = type(agent).__module__.partition(".")[0]
         self._waiting = collections.deque([(agent, Memory("self"))])
@@ -92,13 +102,20 @@ class Watch:
                 self._visit(thing, memory)
         if self._waiting:
             self._hide(self._waiting[0][1], "which is too large to watch")
-        self._reads = [note.read for note in self._quick]
-        self._held = [note.held for note in self._quick]
+        # Containers are compared with their copies in one call, which is quicker than reading each.
+        containers = [note for note in self._quick if isinstance(note.read, _Itself)]
+        others = [note for note in self._quick if not isinstance(note.read, _Itself)]
+        self._containers = [note.read() for note in containers]
+        self._copies = [note.held for note in containers]
+        self._reads, self._held = [note.read for note in others], [note.held for note in others]
         self.has_slow_part = bool(self._slow)
 
     def quick_change(self) -> Memory | None:
         try:
-            if [read() for read in self._reads] == self._held:
+            if (
+                self._containers == self._copies
+                and [*map(operator.call, self._reads)] == self._held
+            ):
                 return None
         except Exception:  # See `has_changed`.
             pass
@@ -113,7 +130,7 @@ class Watch:
 
     def draw(self) -> Memory | None:
         """A random generator that has been drawn from."""
-        return _widest_change(self._generators) if self._generators else None
+        return _widest_change(self.generators)
 
     def _note(self, read: Callable[[], object], held: object, items: int, memory: Memory) -> None:
         if self._quick_items + items < _QUICK_ITEMS:
@@ -122,8 +139,11 @@ class Watch:
         else:
             self._slow.append(_Note(read, held, memory))
 
-    def _follow(self, things: Iterable[object], memory: Memory) -> None:
-        self._waiting += ((thing, memory) for thing in things if type(thing) not in _PLAIN)
+    def _follow(self, things: Iterable[Any], memory: Memory) -> None:
+        for thing in things:  # A large table most often holds numbers, or tuples of them.
+            kind = type(thing)
+            if kind not in _PLAIN and not (kind is tuple and _PLAIN.issuperset(map(type, thing))):
+                self._waiting.append((thing, memory))
 
     def _hide(self, memory: Memory, reason: str) -> None:
         self.hidden = self.hidden or memory._replace(place=f"{memory.place}, {reason}")
@@ -164,7 +184,7 @@ class Watch:
 
     def _visit_names(self, names: Mapping[str, object], memory: Memory) -> None:
         """A namespace: the attributes of an object, a class or a module."""
-        self._note(lambda: names, dict(names), len(names), memory)
+        self._note(_Itself(names), dict(names), len(names), memory)
         for name, value in list(names.items()):
             if callable(value) or not str(name).startswith(("__", "_abc_", "_Agent__")):
                 self._follow([value], memory._replace(place=f"{memory.place}.{name}"))
@@ -200,8 +220,10 @@ class Watch:
             )
             if len(thing) > _QUICK_ITEMS:  # Most changes to a large table add to it.
                 self._note(thing.__len__, len(thing), 0, memory)
-            self._note(lambda: thing, base(thing), len(thing), memory)
+            self._note(_Itself(thing), base(thing), len(thing), memory)
             self._follow(thing.values() if isinstance(thing, dict) else thing, memory)
+        elif isinstance(thing, types.MappingProxyType):
+            self._visit_names(thing, memory)
         elif isinstance(thing, np.ndarray):
             self._visit_array(thing, memory)
         elif _is_tensor(thing):
@@ -217,7 +239,7 @@ class Watch:
                     self._hide(memory, f"a {type(thing).__name__} that cannot be looked into")
             else:
                 if isinstance(thing, _GENERATORS):
-                    self._generators.append(_Note(read, held, memory._replace(is_chance=True)))
+                    self.generators.append(_Note(read, held, memory._replace(is_chance=True)))
                 else:
                     self._note(read, held, len(held) // _BYTES_AN_ITEM, memory)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uttt_env.agents.base import BatchAgent
-from uttt_env.agents.hand_written import HandWritten
+from uttt_env.agents.in_process import HandWritten
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.scores import sample_rows
 from uttt_env.agents.specs import as_asked

@@ -6,7 +6,8 @@ import numpy as np
 
 from uttt_env.agents.asking import choose_at_once
 from uttt_env.agents.base import BatchAgent, Choices, actions_or_forfeit
-from uttt_env.agents.hand_written import HandWritten, InOneGame, KeepsMemoryError, OneGame
+from uttt_env.agents.hand_written import KeepsMemoryError, OneGame
+from uttt_env.agents.in_process import HandWritten, InOneGame
 from uttt_env.games.position_batch import PositionBatch
 
 

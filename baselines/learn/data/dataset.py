@@ -29,7 +29,8 @@ from baselines.progress import progress_bar
 from baselines.storage.folder import Manifest, claim
 from uttt_env.agents.asking import closing_all, for_some_games
 from uttt_env.agents.base import BatchAgent
-from uttt_env.agents.hand_written import HandWritten, InOneGame, KeepsMemoryError, OneGame, verify
+from uttt_env.agents.hand_written import KeepsMemoryError, OneGame, verify
+from uttt_env.agents.in_process import HandWritten, InOneGame
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_integer, check_seed
 from uttt_env.files import file_digest
