@@ -111,6 +111,8 @@ def write_player(folder, kind, ending=""):
 @pytest.mark.parametrize("kind", IN_A_FILE)
 def test_each_game_of_a_spec_gets_a_fresh_player(tmp_path, kind, ending):
     spec = f"py:{write_player(tmp_path, kind, ending)}"
+    with pytest.raises(uttt_env.InputError, match="keeps something"):
+        baselines.exploit(spec, game="tic-tac-toe", progress=False)
     for _ in range(2):  # The second time checks the log, with a module that has been played in.
         result = match(spec, "random", out=tmp_path / "log")
         assert_own_loop(result.records, Counter)

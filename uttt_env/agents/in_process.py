@@ -73,6 +73,7 @@ class HandWritten(_Asker, MayRemember):
         self.agent, self._remake, self.can_be_remade = agent, remake, remake is not None
         self._watch: Watch | None = None
         self.doubt: Memory | None = None  # a slow change that may have been its own doing
+        self._spare: list[Agent] = []  # a fresh one, if any is ready
         self._next_slow_check = 0.0
         self._is_thorough = False  # whether the slow part is compared in this call
         self._followed: tuple[Position, BatchAgent] | None = None  # the game that `act` is in
@@ -81,7 +82,7 @@ class HandWritten(_Asker, MayRemember):
         return str(self.agent)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_watch": None, "_followed": None, "first_turn": None}
+        return vars(self) | {"_watch": None, "_followed": None, "_spare": [], "first_turn": None}
 
     def watch(self) -> Watch:
         if self._watch is None:
@@ -128,7 +129,7 @@ class HandWritten(_Asker, MayRemember):
     def answer(self, position: Position, seed: int) -> Any:
         answer = self.ask(self.agent, position, seed)
         if change := self.own_change():
-            self.memory = change
+            self.note_memory(change)
             if self.needs_turns:
                 self.first_turn = Turn(position, seed, read_move(answer, position))
             raise self.refusal()
@@ -154,11 +155,16 @@ class HandWritten(_Asker, MayRemember):
         self.minds_chance = True
         return contextlib.nullcontext(InOneGame(self, game))
 
+    def note_memory(self, memory: Memory) -> None:
+        """The next player is made at once, which tells its maker that the first is used."""
+        self.memory = memory
+        self._spare = [self._remake(memory.is_shared)] if self._remake else []
+
     def fresh(self) -> Agent:
         """The object to play a new game."""
         if self._remake is None or self.memory is None:
             return self.agent
-        return self._remake(self.memory.is_shared)
+        return self._spare.pop() if self._spare else self._remake(self.memory.is_shared)
 
     def act(self, position: Position, seed: int = 0) -> int:
         """For a caller with one game at a time. A position that does not follow begins another."""
@@ -204,13 +210,14 @@ class InOneGame(_Asker):
         if source.memory is None:  # Until a move changes it, it is as good as a fresh one.
             answer = self.ask(source.agent, position, seed)
             if change := source.own_change():
-                source.memory, self._agent = change, source.agent
+                source.note_memory(change)
+                self._agent = source.agent
                 self._take_seat()
             return answer
         agent, is_alone = self._take_seat(), source.needs_turns
         answer = self.ask(agent, position, seed)
         if not is_alone and (change := source.watch().shared_change(is_thorough=not self._last)):
-            source.memory = change
+            source.note_memory(change)
             self._take_seat()
         if source.needs_turns and not self._game.is_alone:
             raise source.needs_fresh_ones()

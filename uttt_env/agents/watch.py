@@ -6,6 +6,7 @@ globals that the user's own code names. It notes what each place holds, to compa
 
 import collections
 import contextlib
+import dataclasses
 import dis
 import enum
 import functools
@@ -59,7 +60,8 @@ class Memory(NamedTuple):
     is_chance: bool = False  # whether it is only a random generator
 
 
-class _Itself(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class _Itself:
     """Reads a container as it is, to be compared with a copy."""
 
     container: object
