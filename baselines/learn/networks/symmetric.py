@@ -138,3 +138,14 @@ def for_play(network: nn.Module) -> nn.Module:
         )
         plain[id(layer)] = linear
     return copy_of_values(network, memo=plain).eval().requires_grad_(False)
+
+
+def row_lengths(network: nn.Module) -> dict[Tensor, int]:
+    """For each layer of hidden units, whose weights are one whole row for every 8 of them."""
+    layers = (each for each in network.modules() if isinstance(each, SymmetricLinear))
+    return {
+        layer.weights: layer.shape[1]
+        for layer in layers
+        if layer.shape[0] >= SYMMETRY_COUNT
+        and math.prod(layer.shape) == SYMMETRY_COUNT * len(layer.weights)
+    }

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from baselines.learn.networks.symmetric import row_lengths
 from baselines.learn.zero.settings import LearnerSettings
 from baselines.learn.zero.soap import Soap
 from uttt_env.errors import InputError, shown
@@ -32,7 +33,7 @@ class Optimiser:
         if make is not None:
             made = make(parameters)
         elif settings.soap:
-            made = Soap(parameters, settings.weight_decay)
+            made = Soap(parameters, settings.weight_decay, row_lengths(network))
         else:
             options: dict[str, Any] = {"betas": (0.9, 0.98), "weight_decay": settings.weight_decay}
             made = torch.optim.AdamW(parameters, **options, fused=can_fuse(network))

@@ -4,7 +4,7 @@ A board's inputs are strongly correlated, so most of a gradient points in a few 
 eigenbasis those stand apart, and the rare directions get their full step too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -17,15 +17,26 @@ _EARLY_REFRESHES, _REFRESH_EVERY = (1, 4, 10, 20), 64  # the steps at which the 
 
 
 class Soap(torch.optim.Optimizer):
-    def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
+    def __init__(
+        self,
+        parameters: Iterable[Tensor],
+        weight_decay: float,
+        row_lengths: Mapping[Tensor, int] | None = None,
+    ) -> None:
+        """`row_lengths` is for flat parameters that are the rows of a matrix."""
         super().__init__(parameters, {"lr": 0.0, "weight_decay": weight_decay})
+        self._row_lengths = row_lengths or {}
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for parameter in group["params"]:
-                if parameter.grad is not None:
-                    direction = _direction(self.state[parameter], parameter.grad)
+                if (gradient := parameter.grad) is not None:
+                    state = self.state[parameter]
+                    # A run that has begun keeps the shape of its moments.
+                    if parameter in self._row_lengths and (not state or "left" in state):
+                        gradient = gradient.view(-1, self._row_lengths[parameter])
+                    direction = _direction(state, gradient).view_as(parameter)
                     parameter.mul_(1 - group["lr"] * group["weight_decay"])
                     parameter.sub_(direction, alpha=group["lr"])
 
