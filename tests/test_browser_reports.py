@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll("svg text")]
     .filter(text => text.checkVisibility() && text.getBoundingClientRect().width)
-    .map(text => text.getAttribute("font-size") * text.getScreenCTM().a))"""
+    .map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"""
 
 
 @pytest.mark.parametrize("kind", ["match", "tournament"])
@@ -92,6 +92,8 @@ def test_a_figure_keeps_its_interval_and_a_wide_table_says_so(on_a_phone, compar
         )
         return page.locator(".more:visible").count()
 
+    assert hints_fit_the_tables() == 0  # So the p-values are in view.
+    page.set_viewport_size({"width": 250, "height": 800})
     assert hints_fit_the_tables() > 0
     page.set_viewport_size({"width": 1000, "height": 800})
     assert hints_fit_the_tables() == 0
@@ -99,8 +101,8 @@ def test_a_figure_keeps_its_interval_and_a_wide_table_says_so(on_a_phone, compar
 
 def test_a_comparison_draws_every_recipe_in_its_own_colour(on_a_phone, comparison):
     chart = on_a_phone(comparison).locator(".chart:visible svg")
-    lines = chart.locator("polyline[stroke-width='2']").evaluate_all(
-        "lines => lines.map(line => [line.getAttribute('stroke'), line.getBBox()])"
+    lines = chart.locator("path[style*='stroke-width: 2']").evaluate_all(
+        "lines => lines.map(line => [line.style.stroke, line.getBBox()])"
         ".map(([colour, { y, width, height }]) => ({ colour, y, width, height }))"
     )
     across = [line for line in lines if line["width"] > 200]

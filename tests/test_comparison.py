@@ -7,13 +7,14 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from scipy import stats
-from support import command, first_legal, match, needs
+from support import command, first_legal, match
 
 import baselines
 import uttt_env
 from baselines.ratings import comparison_statistics
 from baselines.ratings.comparison import Checkpoints
-from uttt_env.render.chart import LineStyle
+from baselines.ratings.comparison_steps import nearby_steps
+from baselines.reports.figure import line_style
 
 QUICK = {"games": 40, "precision": 100, "progress": False}
 RECIPES = {"large": ["mcts:60", "mcts:80", "mcts:100"], "small": ["mcts:2", "mcts:5", "mcts:8"]}
@@ -114,7 +115,7 @@ def test_a_verdict_allows_for_the_other_pairs(monkeypatch):
     ],
 )
 def test_checkpoints_at_nearby_steps_make_one_point(runs, points):
-    found = comparison_statistics.nearby_steps(runs)
+    found = nearby_steps(runs)
     assert [tuple(map(point.get, range(len(runs)))) for point in found] == points
 
 
@@ -130,9 +131,48 @@ def test_checkpoints_are_taken_as_they_are():
     assert baselines.compare({"a": {1: "random"}}, unit="hours", **options).unit == "hours"
 
 
+TINY = {"games": 2, "max_games": 4, "game": "tic-tac-toe", "progress": False}
+
+
+def compared(result):
+    return [[rating.agent for rating in recipe.ratings] for recipe in result.recipes]
+
+
+def test_the_verdict_the_table_and_the_figure_are_at_the_last_step_that_all_runs_share():
+    extended = [{10: "mcts:2", 20: "mcts:3", 40: "mcts:99"}, {10: "mcts:4", 20: "mcts:5"}]
+    recipes = {"a": extended, "b": [{10: "mcts:6", 20: "mcts:7", 30: "mcts:98"}]}
+    result = baselines.compare(recipes, **TINY)
+    assert compared(result) == [["mcts:3", "mcts:5"], ["mcts:7"]] and result.steps == (20, 20)
+    assert [row[0].first for row in result.head_to_head[0].matches] == ["mcts:3", "mcts:5"]
+    assert "compared at 20 steps" in result._report().verdict[0]
+    chart = result._chart()
+    assert list(chart.marks) == [20] and (chart.x_label, chart.y_label[:3]) == ("steps", "Elo")
+    mean = chart.lines[0]
+    assert mean.xs == [10, 20] and mean.ys[-1].value == result.recipes[0].elo
+    assert [list(run) for run in mean.runs] == [[10, 20, 40], [10, 20]]
+    assert compared(baselines.compare(recipes, at=10, **TINY))[1] == ["mcts:6"]
+    with pytest.raises(uttt_env.InputError, match="run 2 of a has no checkpoint at 40 steps"):
+        baselines.compare(recipes, at=40, **TINY)
+
+
+def test_runs_that_share_no_step_are_compared_only_if_that_is_asked_for():
+    recipes = {"short": [{100: "mcts:2"}], "long": [{115: "mcts:3"}]}
+    with pytest.raises(uttt_env.InputError, match=r'short ends at 100 steps.*at="last"'):
+        baselines.compare(recipes, **TINY)
+    assert "at 100 to 115 steps" in str(baselines.compare(recipes, at="last", **TINY))
+
+
+def test_the_latex_of_a_comparison_is_one_table_and_nothing_else(comparison, tmp_path):
+    comparison.save(tmp_path / "table.tex")
+    first, _, header, _, large, small, _, last = (tmp_path / "table.tex").read_text().splitlines()
+    assert (first, last) == (r"\begin{tabular}{lrrrrr}", r"\end{tabular}")
+    assert "score v large & p-value" in header and large.startswith("large & 3 & ")
+    assert f"& {1 - comparison.head_to_head[0].score:.3f} &" in small
+
+
 def test_every_recipe_has_a_style_of_its_own():
-    styles = [LineStyle.numbered(number) for number in range(50)]
-    assert len(set(styles)) == 50 and len({style.colour for style in styles[:10]}) == 10
+    styles = [line_style(number) for number in range(50)]
+    assert len(set(styles)) == 50 and len({colour for colour, _ in styles[:10]}) == 10
 
 
 def test_one_lucky_seed_does_not_make_a_recipe_better():
@@ -156,7 +196,6 @@ def test_curves_one_seed_and_resuming(tmp_path):
     assert curve.curve[0].elo + 300 < curve.curve[1].elo == curve.elo
     assert once.spread is None and once.elo_interval == pytest.approx(once.ratings[0].elo_interval)
     assert "once has one run, so its spread between seeds is unknown" in str(result)
-    assert "<polygon" in result._page()
     assert [line.is_level for line in result._chart().lines] == [False, True]
     low, high = result.differences[0].elo_interval  # It holds the doubt about each of the two.
     assert high - low > max(np.ptp(recipe.elo_interval) for recipe in result.recipes)
@@ -228,7 +267,6 @@ def test_a_name_stays_text_in_markdown_and_latex(awkward_result, tmp_path):
 
 @pytest.mark.slow
 def test_a_figure_is_saved_in_each_format(awkward_result, tmp_path):
-    needs("matplotlib")
     for suffix, start in [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("SVG", b"<?xml")]:
         awkward_result.save(tmp_path / f"figure.{suffix}")
         assert (tmp_path / f"figure.{suffix}").read_bytes().startswith(start)

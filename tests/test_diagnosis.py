@@ -347,7 +347,7 @@ def test_the_worst_positions_are_a_file_to_train_from(of_log, tmp_path):
 
 
 def test_the_examples_come_from_all_through_different_games_which_open_at_them(of_log):
-    examples, replays = of_log.examples, of_log._replays()
+    examples, replays = of_log.examples, of_log._report().games()
     assert examples[0].mistake == of_log.mistakes[0]
     quartiles = np.quantile([mistake.ply for mistake in of_log.mistakes], [0.25, 0.75])
     plies = [example.mistake.ply for example in examples]

@@ -6,7 +6,7 @@ import pytest
 from baselines.analysis.diagnosis import intervals, losses
 from baselines.analysis.diagnosis.intervals import Ratio
 from baselines.analysis.diagnosis.moves import Valuations
-from uttt_env.render.chart import Estimate
+from baselines.reports.chart import Estimate
 
 PAIRS = np.repeat(np.arange(50), 20)  # of 1,000 moves
 EVERYWHERE = np.ones(len(PAIRS), bool)

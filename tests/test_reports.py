@@ -8,9 +8,9 @@ from support import always_a1, first_legal, match
 
 import baselines
 import uttt_env
+from baselines.reports.figure import OPEN_END_KEY, WIDE, page_svg
 from uttt_env.games.record import views_of
 from uttt_env.render import board_picture
-from uttt_env.render.chart import OPEN_END_KEY
 
 
 def test_a_sweep_names_the_winner_from_either_side():
@@ -26,7 +26,7 @@ def test_a_level_match_claims_nothing_and_counts_whole_games():
     result = match("random", "random", games=10)
     assert result.score_interval[0] < 0.5 < result.score_interval[1]
     assert "do not show whether" in str(result)
-    across = re.findall(r'text-anchor="middle">([\d.]+)<', result._chart().canvas().svg())
+    across = re.findall(r"text-anchor: middle[^>]*>([\d.]+)<", page_svg(result._chart(), WIDE))
     assert across and all(tick.isdigit() for tick in across)
 
 
@@ -35,7 +35,7 @@ def test_a_tournament_names_its_zero_its_columns_and_its_open_ends():
     text = str(result)
     assert "mcts:2000 has the highest Elo" in text and "Elo over the average player" in text
     assert "v random" in text and "or more" in text and not re.search(r"\binf\b", text)
-    assert OPEN_END_KEY in result._chart().canvas().svg()
+    assert OPEN_END_KEY in page_svg(result._chart(), WIDE)
 
 
 def test_the_viewer_holds_the_pictures_of_the_games(tmp_path):

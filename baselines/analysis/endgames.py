@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,10 @@ from baselines.arena.statistics import score_interval
 from baselines.games import endings_of
 from baselines.network.solution import solve
 from baselines.progress import progress_bar
-from baselines.reports import report, tables
+from baselines.reports import tables
+from baselines.reports.chart import Estimate, IntervalChart
+from baselines.reports.report import Report
+from baselines.reports.result import Result, one_row
 from baselines.search.solver import open_cells
 from uttt_env.agents.asking import choose, closing_all, for_some_games
 from uttt_env.agents.base import BatchAgent, Choices
@@ -26,11 +28,11 @@ from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord
 from uttt_env.kernels.random import derive_seeds, sub_seed
-from uttt_env.render.chart import Estimate, IntervalChart
+from uttt_env.render.plain_text import printable
 
 
 @dataclass(frozen=True, repr=False)
-class EndgameAccuracy(report.Report):
+class EndgameAccuracy(Result):
     """An agent's moves in won or drawn positions. Intervals are 95%."""
 
     agent: str
@@ -44,20 +46,17 @@ class EndgameAccuracy(report.Report):
     forfeits: int  # illegal moves; each counts as losing, in Othello by 64
     game: str = "othello"
 
-    def _text(self) -> str:
+    def __repr__(self) -> str:
         low, high = self.kept_interval
         text = f"{self._title()}: keeps the result in {self.kept:.1%} ({low:.1%} to {high:.1%})"
         if self.discs_lost_interval:
             fewest, most = self.discs_lost_interval
             text += f", and loses {self.discs_lost:.2f} discs a move ({fewest:.2f} to {most:.2f})"
-        return text + (f"; {self.forfeits:,} FORFEITS" if self.forfeits else "")
-
-    def _fields(self) -> dict[str, Any]:
-        return {"version": 1, **dataclasses.asdict(self)}
+        return printable(text + (f"; {self.forfeits:,} FORFEITS" if self.forfeits else ""))
 
     def _csv_rows(self) -> tables.Rows:
         fields = dataclasses.asdict(self)
-        return report.one_row({name: value for name, value in fields.items() if value is not None})
+        return one_row({name: value for name, value in fields.items() if value is not None})
 
     def _title(self) -> str:
         size = f"up to {self.empties} open cells"
@@ -65,7 +64,7 @@ class EndgameAccuracy(report.Report):
             size = f"{self.empties} empties"
         return f"{self.agent} in {self.positions:,} endgames of {self.game} with {size}"
 
-    def _tables(self) -> list[tables.Table]:
+    def _report(self) -> Report:
         rows: tables.Table = [
             ("measure", "value", "95% interval"),
             ("result kept", f"{self.kept:.1%}", "{:.1%} to {:.1%}".format(*self.kept_interval)),
@@ -74,11 +73,12 @@ class EndgameAccuracy(report.Report):
             interval = "{:.2f} to {:.2f}".format(*self.discs_lost_interval)
             rows.append(("no disc lost", f"{self.perfect:.1%}", ""))
             rows.append(("discs lost a move", f"{self.discs_lost:.2f}", interval))
-        return [[*rows, ("forfeits", self.forfeits, "")]]
-
-    def _chart(self) -> IntervalChart:
-        kept = Estimate(self.kept, *self.kept_interval)
-        return IntervalChart("Share of moves that keep the result", [self.agent], [kept])
+        kept = {self.agent: Estimate(self.kept, *self.kept_interval)}
+        return Report(
+            title=self._title(),
+            chart=IntervalChart("Moves that keep the result", "share of its moves", kept),
+            tables=[[*rows, ("forfeits", self.forfeits, "")]],
+        )
 
 
 def _ending_of(record: GameRecord, empties: int) -> Position | None:

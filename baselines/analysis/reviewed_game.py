@@ -11,15 +11,18 @@ import numpy as np
 
 from baselines.analysis.mistake import Mistake, mistake_fields, mistake_rows
 from baselines.analysis.players import player_label
-from baselines.reports import report, tables
+from baselines.reports import tables
+from baselines.reports.chart import Estimate, Line, LineChart
+from baselines.reports.report import Report
+from baselines.reports.result import Result
 from baselines.reports.viewer import Frame, Replay, replay_of
 from baselines.search.results import SearchResult
 from uttt_env.games.position import Position, view_of
 from uttt_env.games.record import GameRecord, record_to_json
 from uttt_env.render import heat_picture
-from uttt_env.render.canvas import Canvas
-from uttt_env.render.chart import Estimate, Line, LineChart, shortened
+from uttt_env.render.canvas import BLUE, FAINT, GRID, INK, RED, Canvas
 from uttt_env.render.heat_picture import Outline, by_values
+from uttt_env.render.plain_text import shortened
 
 MARKED_LOSS = 0.1  # A smaller loss may be no more than the judge's noise.
 _SMALLEST_LOSS_SHOWN = 0.005
@@ -27,7 +30,7 @@ _MISTAKES_SHOWN = 5
 
 
 @dataclass(frozen=True, repr=False)
-class Review(report.Report):
+class Review(Result):
     """A game's values and mistakes, according to a judge."""
 
     record: GameRecord
@@ -40,9 +43,17 @@ class Review(report.Report):
     searches: dict[int, SearchResult] = dataclasses.field(default_factory=dict, compare=False)
     solved_plies: list[int] = dataclasses.field(default_factory=list)  # those with exact values
 
-    def _title(self) -> str:
+    def _report(self) -> Report:
         whose = "" if self.side is None else f" of {player_label(self.record, self.side)}"
-        return f"Largest mistakes{whose}, by {self.judge}"
+        title, scores = self._course()
+        line = Line("", range(len(scores)), list(map(Estimate.exact, scores)))
+        return Report(
+            title=f"Largest mistakes{whose}, by {self.judge}",
+            chart=LineChart(title, "moves played", "expected score", [line], is_score=True),
+            tables=self._tables(),
+            notes=self._notes(),
+            games=lambda: [reviewed_replay(self)],
+        )
 
     def _tables(self) -> list[tables.Table]:
         rows: tables.Table = [("move", "player", "played", "better", "score lost")]
@@ -70,15 +81,11 @@ class Review(report.Report):
             notes.append(f"From move {self.solved_plies[0] + 1} on, the values are exact.")
         return notes
 
-    def _chart(self) -> LineChart:
+    def _course(self) -> tuple[str, list[float]]:
+        """A title, and one player's expected score after each move."""
         seat = self.side or 0
-        player = shortened(player_label(self.record, seat), 32)
-        scores = [1 - value if seat else value for value in self.values]
-        line = Line("", range(len(scores)), [Estimate(score, score, score) for score in scores])
-        return LineChart(f"Expected score of {player}", "moves played", [line], (0, 1))
-
-    def _replays(self) -> list[Replay]:
-        return [reviewed_replay(self)]
+        title = f"Expected score of {shortened(player_label(self.record, seat), 28)}"
+        return title, [1 - value if seat else value for value in self.values]
 
     def _fields(self) -> dict[str, Any]:
         record = {"game": self.record.game, "players": self.record.players}
@@ -136,18 +143,34 @@ def judgement(review: Review, ply: int) -> str:
     return f"{score}: it loses {loss:.2f} against {better}."
 
 
+def _score_strip(review: Review, ply: int, mistakes: set[int], width: int) -> Canvas:
+    """Where in the game the viewer is. Each frame has one, which is too many for matplotlib."""
+    title, scores = review._course()
+    strip, left, right, top, bottom = Canvas(width, 180, title), 34, width - 14, 36, 164
+    strip.text(width / 2, 16, title, 13)
+    for score in (0, 0.5, 1):
+        y = bottom + score * (top - bottom)
+        strip.line([(left, y), (right, y)], FAINT if score == 0.5 else GRID)
+        strip.text(left - 6, y, f"{score:g}", 11, FAINT, "end")
+    xs = np.linspace(left, right, len(scores)).tolist()
+    points = [(x, bottom + score * (top - bottom)) for x, score in zip(xs, scores, strict=True)]
+    strip.line(points, BLUE, 2)
+    for mistake in sorted(mistakes):
+        strip.circle(*points[mistake], 5, RED, ring=2)
+    strip.line([(xs[ply], top), (xs[ply], bottom)], INK)
+    return strip
+
+
 def reviewed_replay(review: Review) -> Replay:
     """The frame after a move has the heat map from before it. The first has that of the start."""
     plain = replay_of(review.record, lambda ply: judgement(review, ply))
     if not review.searches:
         return plain
-    chart = review._chart()
     marked = {mistake.ply + 1 for mistake in review.mistakes if mistake.loss >= MARKED_LOSS}
-    marks = [(ply, chart.lines[0].ys[ply].value) for ply in sorted(marked)]
     frames = []
     for ply, ((board,), comment, _) in enumerate(plain.frames):
         heat_map = judged_position(review, max(0, ply - 1))
-        course = chart.canvas(board.width, cursor=ply, marks=marks)
+        course = _score_strip(review, ply, marked, board.width)
         board = heat_picture.titled(board, f"After move {ply}" if ply else "The start")
         frames.append(Frame([board, heat_map, course], comment, is_mistake=ply in marked))
     return plain._replace(frames=frames)

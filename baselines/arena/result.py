@@ -12,13 +12,15 @@ import numpy as np
 from baselines.arena import statistics
 from baselines.arena.ledger import Ledger, points_of
 from baselines.arena.statistics import Sprt, elo_of
-from baselines.reports import report, tables
-from baselines.reports.report import elo_range, likelihood, signed
-from baselines.reports.sections import Section
-from baselines.reports.viewer import Replay, replay_of
+from baselines.reports import tables
+from baselines.reports.chart import Estimate, Line, LineChart
+from baselines.reports.report import Report, Section
+from baselines.reports.result import Result
+from baselines.reports.viewer import replay_of
+from baselines.reports.wording import elo_range, likelihood, signed
 from uttt_env.games.description import find_game
 from uttt_env.games.record import GameRecord, record_to_json
-from uttt_env.render.chart import Estimate, Line, LineChart, shortened
+from uttt_env.render.plain_text import shortened
 
 _GAMES_IN_VIEWER = 12
 
@@ -59,7 +61,7 @@ def undecided_note(sprt: Sprt, games: int) -> str:
 
 
 @dataclass(frozen=True, repr=False)
-class MatchResult(report.Report):
+class MatchResult(Result):
     """A match, from the first side's point of view. Intervals are 95%."""
 
     game: str
@@ -123,8 +125,16 @@ class MatchResult(report.Report):
             records=ledger,
         )
 
-    def _title(self) -> str:
-        return f"{self.first} v {self.second}: {self.game}, {self.games:,} games, seed {self.seed}"
+    def _report(self) -> Report:
+        about = f"{self.game}, {self.games:,} games, seed {self.seed}"
+        return Report(
+            title=f"{self.first} v {self.second}: {about}",
+            verdict=[self._verdict()],
+            chart=self._chart(),
+            tables=[self._tallies(), self._figures()],
+            notes=self._notes(),
+            games=lambda: list(map(replay_of, self._sample(_GAMES_IN_VIEWER))),
+        )
 
     def _names(self) -> tuple[str, str]:
         """The sides' names, which differ even if an agent played itself."""
@@ -213,9 +223,6 @@ class MatchResult(report.Report):
         second = column(1 - self.score, (1 - high, 1 - low), 1 - self.los, side=1)
         return list(zip(measures, first, second, strict=True))
 
-    def _tables(self) -> list[tables.Table]:
-        return [self._tallies(), self._figures()]
-
     def _notes(self) -> list[str]:
         notes = [f"A win scores 1 and a draw 0.5. Distinct games: {self.distinct_games:,}."]
         if test := self.sprt:
@@ -242,8 +249,9 @@ class MatchResult(report.Report):
         return LineChart(
             f"Score of {first} against {second} so far, with its 95% interval",
             "games played",
+            "score",
             [Line("", (2 * ends).tolist(), scores)],
-            y_includes=(0, 1),
+            is_score=True,
         )
 
     def _sample(self, count: int) -> list[GameRecord]:
@@ -255,18 +263,11 @@ class MatchResult(report.Report):
         chosen = list(dict.fromkeys([*firsts.tolist(), *spread]))[:count]
         return [self.records[index] for index in sorted(chosen)]
 
-    def _replays(self) -> list[Replay]:
-        return list(map(replay_of, self._sample(_GAMES_IN_VIEWER)))
-
     def _fields(self) -> dict[str, Any]:
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        fields["by_seat"] = [tally._asdict() for tally in self.by_seat]
+        fields = super()._fields() | {"records": map(record_to_json, self.records)}
         if test := self.sprt:
-            fields["sprt"] = dataclasses.asdict(test) | {
-                "bounds": test.bounds,
-                "decision": test.decision,
-            }
-        return {"version": 1, **fields, "records": map(record_to_json, self.records)}
+            fields["sprt"] = vars(test) | {"bounds": test.bounds, "decision": test.decision}
+        return fields
 
     def _csv_rows(self) -> tables.Rows:
         names = find_game(self.game).action_names
@@ -291,10 +292,9 @@ def match_summary(match: MatchResult) -> dict[str, Any]:
     return {name: value for name, value in match._fields().items() if name != "records"}
 
 
-def match_section(match: MatchResult, title: str, with_chart: bool) -> Section:
+def match_section(match: MatchResult, title: str) -> Section:
     """A match as one of many in a report."""
-    chart = [match._chart()] if with_chart else []
-    return Section(title, [match._verdict(), *chart, *match._tables(), *match._notes()])
+    return Section(title, [match._verdict(), match._tallies(), match._figures(), *match._notes()])
 
 
 def match_evidence(match: MatchResult) -> np.ndarray:

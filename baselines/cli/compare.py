@@ -33,6 +33,14 @@ def compare(
     simulations: Annotated[
         int, Option(help="Simulations a move for the runs' networks; 0 plays with no search.")
     ] = 0,
+    at: Annotated[
+        str | None,
+        Option(
+            metavar="STEP",
+            help="Compare the checkpoints at this step, or with `last` each run's last. By "
+            "default, the last step that all runs share.",
+        ),
+    ] = None,
     seed: o.Seed = 0,
     precision: Precision = 50,
     max_games: MaxGames = 2000,
@@ -54,6 +62,7 @@ def compare(
                 precision=precision,
                 max_games=max_games,
                 out=out,
+                at=int(at) if at and at.isdecimal() else at,
                 **where,
             )
         )

@@ -11,7 +11,7 @@ from typer import Option
 from baselines.cli import options as o
 from baselines.cli import warm_up
 from baselines.progress import progress_bar
-from baselines.reports.report import write_json
+from baselines.reports.result import write_json
 from uttt_env.games.description import GAMES, find_game
 from uttt_env.kernels import cache
 from uttt_env.render.plain_text import printable

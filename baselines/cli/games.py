@@ -23,7 +23,7 @@ from baselines.cli import options as o
 from baselines.engines.serve import serve
 from baselines.games import endings_of
 from baselines.play.human_game import HumanGame
-from baselines.reports.report import check_export_path
+from baselines.reports.result import check_export_path
 from uttt_env.agents.base import NO_ACTION
 from uttt_env.agents.specs import load_factory, parameters_of, registered_agents
 from uttt_env.errors import InputError, check_integer, check_seed

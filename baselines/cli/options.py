@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from baselines.arena.cluster import dask_executor
-from baselines.reports.report import Report, check_export_path, write_json
+from baselines.reports.result import Result, check_export_path, write_json
 from uttt_env.files import check_output
 from uttt_env.games.description import GAMES
 from uttt_env.render.plain_text import printable
@@ -73,7 +73,7 @@ def paths_in(spec: str) -> Iterator[str]:
 @contextlib.contextmanager
 def reporting(
     as_json: bool, exports: list[Path] | None, *in_use: Path | str | None
-) -> Iterator[list[Report]]:
+) -> Iterator[list[Result]]:
     """Check the export paths first; then print and save what the block appends.
 
     in_use: the command's other paths, and its agents' specs as text
@@ -82,7 +82,7 @@ def reporting(
     for used in in_use if exports else ():
         inputs += paths_in(used) if isinstance(used, str) else [used]
     paths = [check_output(check_export_path(path), inputs) for path in exports or ()]
-    results: list[Report] = []
+    results: list[Result] = []
     with contextlib.redirect_stdout(sys.stderr):  # A policy's own printing must not spoil the JSON.
         yield results
     for result in results:

@@ -14,8 +14,8 @@ import anywidget
 import traitlets
 from IPython.display import display, update_display
 
-from baselines.reports import markup, viewer
-from baselines.reports.sections import Board
+from baselines.reports import page, viewer
+from baselines.reports.report import Board, Report
 from uttt_env.render.canvas import Canvas
 
 # Where a widget's kernel has gone, JupyterLab writes a bare line of text: "model not found".
@@ -50,12 +50,8 @@ class WidgetWithStill(anywidget.AnyWidget):
 
     def _still_output(self) -> dict[str, str]:
         pictures, caption = self._still()
-        block = markup.notebook_block(
-            "A still picture. Run the cell to use it.",
-            verdict=caption,
-            summary=[Board(picture, "") for picture in pictures],
-            sections=[],
-        )
+        title, boards = "A still picture. Run the cell to use it.", [Board(p, "") for p in pictures]
+        block = page.notebook_block(Report(title=title, verdict=[caption], notes=boards))
         classes = f"uttt-still uttt-still-{self.widget_id}"
         return {
             "text/html": f'<div class="{classes}">{block}</div>{_HIDE_MISSING_WIDGET}',

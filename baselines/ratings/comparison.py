@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from baselines.ratings.comparison_result import (
     Recipe,
     RecipeStep,
 )
+from baselines.ratings.comparison_steps import compared_steps, nearby_steps
 from baselines.ratings.ladder import shipped_ladder
 from baselines.ratings.rating import check_precision, place
 from baselines.ratings.rating_result import Rating
@@ -37,7 +38,6 @@ Runs: TypeAlias = Sequence[Run] | Mapping[int, AgentLike]  # A lone mapping is o
 _Checkpoints: TypeAlias = dict[int | None, BatchAgent]  # by rising step; None if it has no steps
 _RATINGS_STREAM, _MATCHES_STREAM = 0, 1
 _SIGNIFICANCE = 0.05
-Entry = TypeVar("Entry")
 
 
 class Checkpoints(dict[int, AgentLike]):
@@ -61,13 +61,17 @@ def compare(
     executor: Executor | None = None,
     progress: bool = True,
     unit: str | None = None,
+    at: int | str | None = None,
 ) -> Comparison:
     """Test whether one recipe (a way to train) is better than another, over several seeds.
 
     `recipes` gives each name a list with one run for each seed. A run is an agent; or
-    `{step: agent}` for a learning curve, as `checkpoints` gives, and then the verdict uses its
-    last checkpoint. Every agent is rated, and every run plays `games` games against every run of
-    each other recipe. The p-values are corrected for the number of pairs of recipes.
+    `{step: agent}` for a learning curve, as `checkpoints` gives. Every agent is rated, and every
+    run plays `games` games against every run of each other recipe. The p-values are corrected for
+    the number of pairs of recipes.
+
+    at: the step whose checkpoints give the verdict; by default the last that all runs share; or
+        "last" for each run's last, if their budgets are equal in another way, such as in minutes
 
     precision, max_games: those of each rating, as in `rate`
     out: a folder for the logs of all those games; the same call resumes
@@ -78,7 +82,7 @@ def compare(
     listed = _list_runs(recipes)
     unit = _unit_of(listed) if unit is None else str(unit)
     runs = {name: [_read_run(run, game) for run in recipe] for name, recipe in listed.items()}
-    names = list(runs)
+    names, compared = list(runs), _compared(runs, at, unit)
     agents = [agent for recipe in runs.values() for run in recipe for agent in run.values()]
     rivals = list(itertools.combinations(range(len(names)), 2))
     work, done = len(agents) + sum(len(runs[names[a]]) * len(runs[names[b]]) for a, b in rivals), 0
@@ -108,7 +112,10 @@ def compare(
             update(done := done + 1, f"{names[a]} v {names[b]}")
             file = f"match-{a + 1}.{run_a + 1}-v-{b + 1}.{run_b + 1}.jsonl"
             return play_match(
-                [_last(runs[names[a]][run_a]), _last(runs[names[b]][run_b])],
+                [
+                    runs[names[a]][run_a][compared[names[a]][run_a]],
+                    runs[names[b]][run_b][compared[names[b]][run_b]],
+                ],
                 pool,
                 game=game,
                 games=games,
@@ -116,20 +123,25 @@ def compare(
                 out=None if out is None else Path(out, file),
             )
 
-        summaries = []
+        summaries, curves = [], {}
         for number, name in enumerate(names):
             ratings = [
                 {step: rate_checkpoint(number, run, step) for step in checkpoints}
                 for run, checkpoints in enumerate(runs[name])
             ]
-            summaries.append(_summarise(name, ratings))
+            summaries.append(_summarise(name, ratings, compared[name]))
+            if summaries[-1].curve:
+                curves[name] = [{step or 0: r.elo for step, r in run.items()} for run in ratings]
         meetings = []
         for a, b in rivals:
             rows, columns = range(len(runs[names[a]])), range(len(runs[names[b]]))
             matches = [[play(a, row, b, column) for column in columns] for row in rows]
             meetings.append(_head_to_head(names[a], names[b], matches))
     differences = _differences(summaries, meetings)
-    return Comparison(game, seed, ladder.ladder_version, summaries, meetings, differences, unit)
+    steps = [step for recipe in compared.values() for step in recipe if step is not None]
+    span = (min(steps), max(steps)) if steps else None
+    version = ladder.ladder_version
+    return Comparison(game, seed, version, summaries, meetings, differences, unit, span, curves)
 
 
 def _list_runs(recipes: Mapping[str, Runs]) -> dict[str, Sequence[Run]]:
@@ -168,8 +180,23 @@ def _read_run(run: Run, game: str) -> _Checkpoints:
     return {step: make_player(run[step], game) for step in steps}
 
 
-def _last(by_step: Mapping[int | None, Entry]) -> Entry:
-    return list(by_step.values())[-1]
+def _compared(
+    recipes: Mapping[str, list[_Checkpoints]], at: int | str | None, unit: str
+) -> dict[str, list[int | None]]:
+    """For each run of each recipe, the step that gives the verdict; None if it has no steps."""
+    with_steps = {
+        f"run {number} of {name}": [step for step in run if step is not None]
+        for name, runs in recipes.items()
+        for number, run in enumerate(runs, 1)
+        if None not in run
+    }
+    if at is not None and not with_steps:
+        raise InputError("at chooses among checkpoints, but no run has any.")
+    chosen = iter(compared_steps(with_steps, at, unit))
+    return {
+        name: [None if None in run else next(chosen) for run in runs]
+        for name, runs in recipes.items()
+    }
 
 
 def _seed_of(seed: int, *indices: int) -> int:
@@ -178,13 +205,15 @@ def _seed_of(seed: int, *indices: int) -> int:
     return seed % 2**32
 
 
-def _summarise(name: str, runs: list[dict[int | None, Rating]]) -> Recipe:
+def _summarise(
+    name: str, runs: list[dict[int | None, Rating]], compared: list[int | None]
+) -> Recipe:
     curve = []
-    for point in statistics.nearby_steps([[s for s in run if s is not None] for run in runs]):
+    for point in nearby_steps([[s for s in run if s is not None] for run in runs]):
         ratings = [runs[run][step] for run, step in sorted(point.items())]
         elo, low, high = statistics.mean_rating(ratings)
         curve.append(RecipeStep(sum(point.values()) // len(point), elo, (low, high), ratings))
-    finals = [_last(run) for run in runs]
+    finals = [run[step] for run, step in zip(runs, compared, strict=True)]
     elo, low, high = statistics.mean_rating(finals)
     spread = float(np.std([rating.elo for rating in finals], ddof=1)) if len(runs) > 1 else None
     return Recipe(name, elo, (low, high), spread=spread, ratings=finals, curve=curve)

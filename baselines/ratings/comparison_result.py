@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from baselines.arena.result import MatchResult, match_summary
+from baselines.ratings.comparison_steps import are_one_step
 from baselines.ratings.rating_result import WARNING, Rating
-from baselines.reports import report, tables
-from baselines.reports.sections import Section
+from baselines.reports import tables
+from baselines.reports.chart import Chart, Estimate, IntervalChart, Line, LineChart
+from baselines.reports.report import Report, Section
+from baselines.reports.result import Result
 from baselines.reports.viewer import Replay, replay_of
-from uttt_env.render.chart import Chart, Estimate, IntervalChart, Line, LineChart, shortened
+from baselines.reports.wording import elo_range, signed
+from uttt_env.render.plain_text import shortened
 
 _MEETINGS_IN_VERDICT, _GAMES_IN_VIEWER = 2, 12
 
@@ -30,7 +34,7 @@ class Recipe(NamedTuple):
     elo: float
     elo_interval: tuple[float, float]
     spread: float | None  # the standard deviation of the runs' ratings; None with one run
-    ratings: list[Rating]  # of each run, at its last checkpoint
+    ratings: list[Rating]  # of each run, at the step that is compared
     curve: list[RecipeStep]  # empty if the runs have no steps
 
 
@@ -58,7 +62,7 @@ class Difference(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(report.Report):
+class Comparison(Result):
     """Each recipe's rating over its runs, and each two recipes head to head."""
 
     game: str
@@ -68,42 +72,71 @@ class Comparison(report.Report):
     head_to_head: list[HeadToHead]
     differences: list[Difference]  # for each pair of recipes, in the order of `head_to_head`
     unit: str = "steps"  # what the steps of the curves count
+    # The least and the greatest step of the checkpoints that were compared; None with no steps.
+    steps: tuple[int, int] | None = None
+    # For each recipe with steps, the Elo of each of its runs at each of that run's steps.
+    run_curves: dict[str, list[dict[int, float]]] = dataclasses.field(default_factory=dict)
 
-    def _title(self) -> str:
-        return f"Recipes in {self.game}, on ladder {self.ladder_version} (mcts:1000 is 1000 Elo)"
+    def _report(self) -> Report:
+        title = f"Recipes in {self.game}, on ladder {self.ladder_version} (mcts:1000 is 1000 Elo)"
+        return Report(
+            title=title,
+            verdict=[self._verdict()],
+            chart=self._chart(),
+            tables=[self._recipe_table(), *self._pair_tables()],
+            notes=self._notes(),
+            details=self._details,
+            games=self._replays,
+            paper_table=self._paper_table(),
+        )
 
-    def _tables(self) -> list[tables.Table]:
-        recipes: tables.Table = [("recipe", "runs", "mean Elo", "95% interval", "spread of runs")]
+    def _where(self) -> str:
+        """Such as "at 2,000 games"; empty with no steps."""
+        if self.steps is None:
+            return ""
+        return f"at {' to '.join(dict.fromkeys(f'{step:,}' for step in self.steps))} {self.unit}"
+
+    def _recipe_table(self) -> tables.Table:
+        elo = f"mean Elo {self._where()}".strip()
+        rows: tables.Table = [("recipe", "runs", elo, "95% interval", "spread of runs")]
         for recipe in self.recipes:
             spread = "unknown" if recipe.spread is None else f"{recipe.spread:,.0f}"
-            interval = report.elo_range(*recipe.elo_interval)
-            recipes.append(
-                (recipe.name, len(recipe.ratings), f"{recipe.elo:,.0f}", interval, spread)
-            )
-        leads: tables.Table = [("first v second", "first's lead in mean Elo", "95% interval")]
-        meetings: tables.Table = [
+            interval = elo_range(*recipe.elo_interval)
+            rows.append((recipe.name, len(recipe.ratings), f"{recipe.elo:,.0f}", interval, spread))
+        return rows
+
+    def _pair_tables(self) -> list[tables.Table]:
+        scores: tables.Table = [("first v second", "first's score", "95% interval", "p-value")]
+        leads: tables.Table = [
             (
                 "first v second",
-                *("first's score", "95% interval"),
+                *("first's lead in mean Elo", "95% interval"),
                 *("first's run wins", "95% interval"),
-                "p-value",
             )
         ]
         for meeting, difference in zip(self.head_to_head, self.differences, strict=True):
-            pair, p_value = f"{meeting.first} v {meeting.second}", difference.p_value
-            interval = report.elo_range(*difference.elo_interval, report.signed)
-            leads.append((pair, report.signed(difference.elo), interval))
-            meetings.append(
+            pair = f"{meeting.first} v {meeting.second}"
+            interval = "{:.3f} to {:.3f}".format(*meeting.score_interval)
+            scores.append((pair, f"{meeting.score:.3f}", interval, _p_value(difference)))
+            leads.append(
                 (
                     pair,
-                    f"{meeting.score:.3f}",
-                    "{:.3f} to {:.3f}".format(*meeting.score_interval),
+                    *(signed(difference.elo), elo_range(*difference.elo_interval, signed)),
                     f"{meeting.chance:.0%}",
                     "{:.0%} to {:.0%}".format(*meeting.chance_interval),
-                    "under 0.001" if p_value < 0.001 else f"{p_value:.3f}",
                 )
             )
-        return [recipes, leads, meetings] if self.head_to_head else [recipes]
+        return [scores, leads] if self.head_to_head else []
+
+    def _paper_table(self) -> tables.Table:
+        """The recipes' table, with each one's games against the first recipe."""
+        header, first_row, *rows = (tuple(row[:-1]) for row in self._recipe_table())
+        if not rows:
+            return [header, first_row]
+        header += f"score v {self.recipes[0].name}", "p-value"
+        meetings = zip(rows, self.head_to_head, self.differences, strict=False)
+        rows = [(*row, f"{1 - met.score:.3f}", _p_value(each)) for row, met, each in meetings]
+        return [header, (*first_row, "", ""), *rows]
 
     def _best(self) -> Recipe:
         return max(self.recipes, key=lambda recipe: recipe.elo)
@@ -129,14 +162,16 @@ class Comparison(report.Report):
         best, count = self._best(), len(self.recipes)
         rating = (
             f"{best.name} has {'the highest mean rating:' if count > 1 else 'a mean rating of'} "
-            f"{best.elo:,.0f} Elo (95% interval: {report.elo_range(*best.elo_interval)}), "
+            f"{best.elo:,.0f} Elo (95% interval: {elo_range(*best.elo_interval)}), "
             "where mcts:1000 is 1000."
         )
-        if count > 2 and all(each.better is None for each in self.differences):
-            return f"These runs do not show that any of the {count} recipes is better. {rating}"
         outcomes = {(each.first, each.second): self._outcome(each) for each in self.differences}
         hardest = self._meetings_of_best()[:_MEETINGS_IN_VERDICT]
-        return " ".join([*(outcomes[each.first, each.second] for each in hardest), rating])
+        sentences = [outcomes[each.first, each.second] for each in hardest]
+        if count > 2 and all(each.better is None for each in self.differences):
+            sentences = [f"These runs do not show that any of the {count} recipes is better."]
+        where = [f"The runs are compared {self._where()}."] if self.steps else []
+        return " ".join([*sentences, rating, *where])
 
     def _notes(self) -> list[str]:
         if not self.head_to_head:
@@ -165,7 +200,7 @@ class Comparison(report.Report):
                             (
                                 run.agent,
                                 f"{run.elo:,.0f}",
-                                report.elo_range(*run.elo_interval),
+                                elo_range(*run.elo_interval),
                                 f"{run.games:,}",
                             )
                             for run in recipe.ratings
@@ -186,8 +221,8 @@ class Comparison(report.Report):
         for recipe in self.recipes:
             if len({len(point.ratings) for point in recipe.curve}) > 1:
                 notes.append(
-                    f"The runs of {recipe.name} differ in their {self.unit}: each point of its "
-                    "curve has only those with a checkpoint near there."
+                    f"The runs of {recipe.name} differ in their {self.unit}, so its mean is drawn "
+                    "only where all of them have a checkpoint."
                 )
             for rating in [
                 rating for point in recipe.curve for rating in point.ratings
@@ -205,21 +240,26 @@ class Comparison(report.Report):
         return notes + [f"WARNING: {note}" for match in matches for note in match.notes]
 
     def _chart(self) -> Chart:
-        title = "Mean Elo (mcts:1000 is 1000), with its 95% interval"
-        if not any(recipe.curve for recipe in self.recipes):
-            names = [recipe.name for recipe in self.recipes]
-            return IntervalChart(title, names, list(map(_estimate, self.recipes)))
-        lines = [
-            Line(
-                recipe.name,
-                [point.step for point in recipe.curve],
-                list(map(_estimate, recipe.curve)),
-            )
-            if recipe.curve
-            else Line.level(recipe.name, _estimate(recipe))
-            for recipe in self.recipes
-        ]
-        return LineChart(title, self.unit, lines, bands=True)
+        axis = "Elo (mcts:1000 is 1000)"
+        if self.steps is None:
+            rows = {recipe.name: _estimate(recipe) for recipe in self.recipes}
+            return IntervalChart("The mean of the runs, with its 95% interval", axis, rows)
+        return LineChart(
+            "Each run, and their mean with its 95% interval",
+            self.unit,
+            axis,
+            list(map(self._line, self.recipes)),
+            bands=True,
+            marks={self.steps[1]: "compared here"} if are_one_step(self.steps) else {},
+        )
+
+    def _line(self, recipe: Recipe) -> Line:
+        """A mean of some of the runs would jump where one of them ends."""
+        if not recipe.curve:
+            return Line(recipe.name, (), [_estimate(recipe)])
+        whole = [point for point in recipe.curve if len(point.ratings) == len(recipe.ratings)]
+        steps, means = [point.step for point in whole], list(map(_estimate, whole))
+        return Line(recipe.name, steps, means, runs=self.run_curves.get(recipe.name, ()))
 
     def _replays(self) -> list[Replay]:
         """Games of the best recipe against its closest rivals, by different runs of each."""
@@ -241,27 +281,15 @@ class Comparison(report.Report):
         return replays
 
     def _fields(self) -> dict[str, Any]:
-        def with_ratings(entry: Recipe | RecipeStep) -> dict[str, Any]:
-            return entry._asdict() | {"ratings": [rating.to_dict() for rating in entry.ratings]}
-
-        return {
-            "version": 1,
-            "game": self.game,
-            "seed": self.seed,
-            "ladder_version": self.ladder_version,
-            "recipes": [
-                with_ratings(recipe) | {"curve": list(map(with_ratings, recipe.curve))}
-                for recipe in self.recipes
-            ],
-            "head_to_head": [
-                meeting._asdict()
-                | {"matches": [list(map(match_summary, row)) for row in meeting.matches]}
-                for meeting in self.head_to_head
-            ],
-            "differences": [difference._asdict() for difference in self.differences],
-            "unit": self.unit,
-            "notes": [*map(self._outcome, self.differences), *self._doubts()],
+        meetings = [
+            meeting._asdict() | {"matches": [list(map(match_summary, r)) for r in meeting.matches]}
+            for meeting in self.head_to_head
+        ]
+        notes = [*map(self._outcome, self.differences), *self._doubts()]
+        curves = {
+            name: [list(run.items()) for run in runs] for name, runs in self.run_curves.items()
         }
+        return super()._fields() | {"head_to_head": meetings, "run_curves": curves, "notes": notes}
 
     def _csv_rows(self) -> tables.Rows:
         yield "recipe", "step", "runs", "elo", "elo_low", "elo_high"
@@ -274,3 +302,7 @@ class Comparison(report.Report):
 
 def _estimate(rated: Recipe | RecipeStep) -> Estimate:
     return Estimate(rated.elo, *rated.elo_interval)
+
+
+def _p_value(difference: Difference) -> str:
+    return "under 0.001" if difference.p_value < 0.001 else f"{difference.p_value:.3f}"

@@ -1,6 +1,5 @@
 """Statistics whose unit is a training run: means over seeds, and tests between recipes."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,9 +8,7 @@ import numpy as np
 
 from baselines.arena.statistics import likelihood_of_superiority, score_interval
 from baselines.ratings.rating_result import Rating
-from uttt_env.render.chart import Estimate
-
-MAX_STEP_RATIO = 1.2  # between the latest and the earliest checkpoint in one point of a curve
+from baselines.reports.chart import Estimate
 
 
 class _Welch(NamedTuple):
@@ -111,24 +108,3 @@ def holm(p_values: Sequence[float]) -> list[float]:
     remaining = np.arange(len(p_values), 0, -1)
     adjusted[order] = np.maximum.accumulate(np.sort(p_values) * remaining)
     return adjusted.clip(max=1).tolist()
-
-
-def nearby_steps(runs: Sequence[Sequence[int]]) -> list[dict[int, int]]:
-    """Group the runs' checkpoints into the rising points of one curve, each as `{run: step}`.
-
-    Seeds seldom save at the very same step. So neighbouring points are joined, the closest first,
-    as long as no run is in a point twice and its steps stay within `MAX_STEP_RATIO`.
-    """
-    points: dict[int, dict[int, int]] = {}
-    for run, own_steps in enumerate(runs):
-        for step in own_steps:
-            points.setdefault(step, {})[run] = step
-    steps = sorted(points)
-    neighbours = sorted(itertools.pairwise(steps), key=lambda pair: -pair[0] / pair[1])
-    for earlier, later in neighbours:
-        left, right = points[earlier], points[later]
-        is_near = max(right.values()) <= MAX_STEP_RATIO * min(left.values())
-        if is_near and left.keys().isdisjoint(right):
-            left |= right
-            points |= dict.fromkeys(right.values(), left)
-    return [points[step] for step in steps if step == min(points[step].values())]

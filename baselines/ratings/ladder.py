@@ -15,10 +15,12 @@ from baselines.arena.statistics import Z95
 from baselines.games import profile_of
 from baselines.ratings.bradley_terry import Pairing, fit_ratings
 from baselines.ratings.estimate import Results, estimate_rating
-from baselines.reports import report, tables
+from baselines.reports import tables
+from baselines.reports.chart import Estimate
+from baselines.reports.result import plain
+from baselines.reports.wording import elo_range
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
-from uttt_env.render.chart import Estimate
 
 FORMAT, VERSION = "uttt-env ladder", 2
 ANCHOR, ANCHOR_ELO = "mcts:1000", 1000.0
@@ -126,7 +128,7 @@ class Ladder:
         """Every player, from the strongest down."""
         players = sorted((self.rungs | self.placed).items(), key=lambda item: -item[1].value)
         rows = [
-            (name, f"{elo:,.0f}", report.elo_range(low, high), "rung" if name in self.rungs else "")
+            (name, f"{elo:,.0f}", elo_range(low, high), "rung" if name in self.rungs else "")
             for name, (elo, low, high) in players
         ]
         header = f"{self.game}, ladder {self.ladder_version}", "Elo", "95% interval", ""
@@ -135,7 +137,7 @@ class Ladder:
     def save(self, path: Path) -> None:
         def players(estimates: dict[str, Estimate]) -> list[dict[str, Any]]:
             return [
-                report.without_infinities({"agent": name, "elo": elo, "elo_interval": [low, high]})
+                plain({"agent": name, "elo": elo, "elo_interval": [low, high]})
                 for name, (elo, low, high) in estimates.items()
             ]
 

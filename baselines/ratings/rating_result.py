@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,13 @@ from baselines.arena.statistics import moments, score_interval
 from baselines.ratings.estimate import RatingEstimate, Results, expected_scores
 from baselines.ratings.ladder import Ladder, shipped_ladder
 from baselines.ratings.schedule import bound_of
-from baselines.reports import report, tables
+from baselines.reports import tables
+from baselines.reports.chart import Estimate, Line, LineChart
+from baselines.reports.report import Report
+from baselines.reports.result import Result, one_row
+from baselines.reports.wording import elo_range
 from uttt_env.agents.base import BatchAgent
-from uttt_env.render.chart import Estimate, Line, LineChart, shortened
+from uttt_env.render.plain_text import printable, shortened
 
 _NOTABLE_GAP = 0.05  # between a score's interval and what the rating's interval expects
 _MANY_REPEATS = 0.1
@@ -34,7 +38,7 @@ class RungScore(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Rating(report.Report):
+class Rating(Result):
     """An agent's strength on the ladder, where `mcts:1000` is 1000 Elo."""
 
     agent: str
@@ -50,15 +54,27 @@ class Rating(report.Report):
     curve: list[RungScore] = dataclasses.field(default_factory=list)  # from the weakest rung up
     notes: list[str] = dataclasses.field(default_factory=list)  # surprising scores, and warnings
 
-    def _text(self) -> str:
-        table = tables.text_table(self._tables()[0])
-        return "\n\n".join([self._sentence(), table, "\n".join(self._notes())])
+    def __repr__(self) -> str:
+        """Its first line is the rating alone."""
+        table, notes = tables.text_table(self._table()), "\n".join(self._notes())
+        return printable("\n\n".join([self._sentence(), table, notes]))
+
+    def _report(self) -> Report:
+        return Report(
+            title=f"Rating of {self.agent}: {self.game}, {self.games:,} games",
+            verdict=[
+                f"On the ladder where mcts:1000 is 1000, {self.agent} has {self._sentence()}."
+            ],
+            chart=self._chart(),
+            tables=[self._table()],
+            notes=self._notes(),
+        )
 
     def _sentence(self) -> str:
         if self.bound:
             stated = f"{'at least' if self.bound == 'lower' else 'at most'} {self.elo:,.0f} Elo"
         else:
-            stated = f"{self.elo:,.0f} Elo ({report.elo_range(*self.elo_interval)})"
+            stated = f"{self.elo:,.0f} Elo ({elo_range(*self.elo_interval)})"
         sentence, ladder = f"{stated}: {self._peer()}", shipped_ladder(self.game)
         if ladder.ends_at_perfect_play:
             sentence += f"; perfect play, the top rung, has {ladder.elos[-1]:,.0f}"
@@ -80,13 +96,7 @@ class Rating(report.Report):
             f"MCTS with about {size:,.0f} simulations" if size > 1 else "random play"
         )
 
-    def _title(self) -> str:
-        return f"Rating of {self.agent}: {self.game}, {self.games:,} games"
-
-    def _verdict(self) -> str:
-        return f"On the ladder where mcts:1000 is 1000, {self.agent} has {self._sentence()}."
-
-    def _tables(self) -> list[tables.Table]:
+    def _table(self) -> tables.Table:
         header = (
             f"rung of ladder {self.ladder_version}",
             "rung's Elo",
@@ -106,7 +116,7 @@ class Rating(report.Report):
             )
             for rung, elo, games, score, (low, high), expected in self.curve
         ]
-        return [[header, *rows]]
+        return [header, *rows]
 
     def _notes(self) -> list[str]:
         key = (
@@ -118,30 +128,24 @@ class Rating(report.Report):
     def _chart(self) -> LineChart:
         elos = [point.rung_elo for point in self.curve] or [self.elo]
         across = np.linspace(elos[0] - 100, elos[-1] + 100, 41)
-        formula = [Estimate(score, score, score) for score in expected_scores(self.elo, across)]
+        formula = list(map(Estimate.exact, expected_scores(self.elo, across)))
         scores = [Estimate(point.score, *point.score_interval) for point in self.curve]
         return LineChart(
             title=f"Score of {shortened(self.agent, 30)} against each rung, with its 95% interval",
             x_label="the rung's Elo (mcts:1000 is 1000)",
+            y_label="score",
             lines=[
                 Line(self.agent, elos[: len(scores)], scores),
                 Line(f"expected at {self.elo:,.0f} Elo", across.tolist(), formula),
             ],
-            y_includes=(0, 1),
+            is_score=True,
         )
 
     def _csv_rows(self) -> tables.Rows:
         names = "agent", "game", "elo", "mcts_equivalent", "bound", "games", "forfeits"
-        return report.one_row(
+        return one_row(
             {name: getattr(self, name) for name in (*names, "elo_interval", "ladder_version")}
         )
-
-    def _fields(self) -> dict[str, Any]:
-        return {
-            "version": 1,
-            **dataclasses.asdict(self),
-            "curve": [point._asdict() for point in self.curve],
-        }
 
 
 def describe_rating(

@@ -1,20 +1,21 @@
 """The result of a tournament."""
 
 import dataclasses
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from baselines.arena.result import MatchResult, match_section, match_summary
-from baselines.reports import report, tables
-from baselines.reports.report import elo_range, likelihood, signed
-from baselines.reports.sections import Section
+from baselines.reports import tables
+from baselines.reports.chart import Estimate, IntervalChart
+from baselines.reports.report import Report, Section
+from baselines.reports.result import Result
 from baselines.reports.viewer import Replay, replay_of
-from uttt_env.render.chart import Estimate, IntervalChart, has_open_end, shortened
+from baselines.reports.wording import elo_range, likelihood, listed, signed
+from uttt_env.render.plain_text import shortened
 
 # These keep a page small however many play. The pairings of the strongest players come first.
-_PAIRINGS_IN_DETAIL, _PAIRINGS_WITH_CHARTS, _GAMES_IN_VIEWER = 66, 21, 20
-_NAMES_IN_A_SENTENCE = 4
+_PAIRINGS_IN_DETAIL, _PLAYERS_IN_CHART, _GAMES_IN_VIEWER = 66, 60, 20
 _NAMED_COLUMNS = 10  # With more players, the cross table knows each by its rank.
 
 
@@ -58,15 +59,8 @@ class Standing(_Line):
         return f"{super().__repr__()[:-1]}, forfeits={self.forfeits})"
 
 
-def listed(names: Sequence[str]) -> str:
-    if len(names) > _NAMES_IN_A_SENTENCE:
-        kept = _NAMES_IN_A_SENTENCE - 1
-        names = [*names[:kept], f"{len(names) - kept} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
 @dataclass(frozen=True, repr=False)
-class TournamentResult(report.Report):
+class TournamentResult(Result):
     """Standings from the strongest down, and each match by its two players' names."""
 
     game: str
@@ -85,9 +79,17 @@ class TournamentResult(report.Report):
             1 - self.matches[opponent, player].score if (opponent, player) in self.matches else None
         )
 
-    def _title(self) -> str:
+    def _report(self) -> Report:
         games = sum(match.games for match in self.matches.values())
-        return f"Tournament: {self.game}, {games:,} games, seed {self.seed}"
+        return Report(
+            title=f"Tournament: {self.game}, {games:,} games, seed {self.seed}",
+            verdict=[self._verdict()],
+            chart=self._chart(),
+            tables=[self._standings_table(), self._cross_table()],
+            notes=self._notes(),
+            details=self._details,
+            games=self._replays,
+        )
 
     def _verdict(self) -> str:
         """What its own matches show of the leader; or in a gauntlet, of the one who ran it."""
@@ -168,12 +170,9 @@ class TournamentResult(report.Report):
             rows.append((label, *("-" if each is None else f"{each:.2f}" for each in scores)))
         return rows
 
-    def _tables(self) -> list[tables.Table]:
-        return [self._standings_table(), self._cross_table()]
-
     def _notes(self) -> list[str]:
         notes = ["A score is points a game: 1 for a win, and 0.5 for a draw."]
-        if has_open_end(self._chart().estimates):
+        if any(math.isinf(end) for each in self.standings for end in each.elo_interval):
             notes.append(
                 "A clean sweep sets no limit on a gap in Elo. The Elo that is stated counts half "
                 "a drawn game more in each match."
@@ -182,11 +181,10 @@ class TournamentResult(report.Report):
         return notes + [f"WARNING: {note}" for note in self.notes]
 
     def _chart(self) -> IntervalChart:
-        return IntervalChart(
-            f"{self._scale()}, and its 95% interval",
-            [standing.name for standing in self.standings],
-            [Estimate(standing.elo, *standing.elo_interval) for standing in self.standings],
-        )
+        shown = self.standings[:_PLAYERS_IN_CHART]
+        whose = "" if shown == self.standings else f" of the first {len(shown)}"
+        rows = {each.name: Estimate(each.elo, *each.elo_interval) for each in shown}
+        return IntervalChart(f"Ratings{whose}, with 95% intervals", self._scale(), rows)
 
     def _top_matches(self, count: int) -> list[MatchResult]:
         """The matches among the strongest."""
@@ -200,9 +198,8 @@ class TournamentResult(report.Report):
                 match,
                 f"{match.first} v {match.second}: {match.wins:,} won, {match.draws:,} drawn, "
                 f"{match.losses:,} lost",
-                with_chart=place < _PAIRINGS_WITH_CHARTS,
             )
-            for place, match in enumerate(self._top_matches(_PAIRINGS_IN_DETAIL))
+            for match in self._top_matches(_PAIRINGS_IN_DETAIL)
         ]
         if others := len(self.matches) - len(sections):
             where = "Their scores are in the table above, and their details in the JSON export."
@@ -219,17 +216,7 @@ class TournamentResult(report.Report):
         return replays
 
     def _fields(self) -> dict[str, Any]:
-        standings = [standing._asdict() for standing in self.standings]
-        return {
-            "version": 1,
-            "game": self.game,
-            "seed": self.seed,
-            "standings": standings,
-            "matches": list(map(match_summary, self.matches.values())),
-            "anchor": self.anchor,
-            "not_loaded": self.not_loaded,
-            "notes": self.notes,
-        }
+        return super()._fields() | {"matches": list(map(match_summary, self.matches.values()))}
 
     def _csv_rows(self) -> tables.Rows:
         names = [standing.name for standing in self.standings]

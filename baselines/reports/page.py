@@ -1,130 +1,73 @@
-"""A report as a page to send: one file, which needs no network, for any screen."""
+"""A report as HTML, from `report.html`: a page to send, or a block in a notebook."""
 
+import base64
+import functools
 import itertools
-import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
-from baselines.reports import viewer
-from baselines.reports.markup import LONGEST_CELL, escaped
-from baselines.reports.sections import Board, Part, Section
+from baselines.reports import figure, viewer
+from baselines.reports.report import Board, Code, Part, Report
 from baselines.reports.tables import Table
-from baselines.reports.viewer import Replay, asset
-from uttt_env.render.canvas import FAINT, GRID, INK, PAPER, blend
-from uttt_env.render.chart import LINE_COLOURS
+from uttt_env.render import canvas
+from uttt_env.render.plain_text import printable, shortened
 
-# A chart is drawn twice, because one that merely shrank to fit a phone could not be read.
-_CHART_WIDTHS = {"wide": 640, "narrow": 330}
 _FIGURE_AND_INTERVAL = re.compile(r"([-+]?[\d.,]+%?) (\(\S+ (?:to|or) \S+\))")
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+_KINDS = {str: "paragraph", list: "table", Board: "board", Code: "code"}
 
 
-def _dark_charts() -> str:
-    """CSS that repaints the charts for a dark page. Boards keep their colours."""
-    colours = {colour: blend(colour, "#ffffff", 0.4) for colour in LINE_COLOURS}
-    colours |= {
-        PAPER: "var(--paper)",
-        INK: "var(--ink)",
-        FAINT: "var(--faint)",
-        GRID: "var(--grid)",
+def whole_page(report: Report) -> str:
+    """One file, which needs no network, for any screen."""
+    games = report.games()
+    return str(
+        _template().render(
+            report=report,
+            details=report.details(),
+            games=viewer.encode(games) if games else None,
+            dark_colours={each: canvas.blend(each, "#ffffff", 0.4) for each in figure.COLOURS},
+        )
+    )
+
+
+def notebook_block(report: Report) -> str:
+    return str(_template().render(report=report, in_notebook=True)).strip()
+
+
+@functools.cache
+def _template() -> Any:
+    import jinja2
+
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment: Any = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals |= {"asset": viewer.asset, "canvas": canvas, "figure": figure}
+    environment.filters |= {
+        "text": lambda text, limit=2000: shortened(printable(text), limit),
+        "base64": lambda content: base64.b64encode(content).decode(),
+        "by_kind": _by_kind,
+        "with_intervals": _with_intervals,
     }
-    rules = (
-        f'.chart [{paint}="{light}"]{{{paint}:{dark}}}'
-        for light, dark in colours.items()
-        for paint in ("fill", "stroke")
-    )
-    return f"@media (prefers-color-scheme: dark) {{{''.join(rules)}}}"
+    return environment.get_template("report.html")
 
 
-def _cells(row: Sequence[object], header: Sequence[object]) -> list[str]:
-    """An interval goes under its figure, in one cell, so that no screen shows one alone."""
-    cells: list[str] = []
-    for cell, name in zip(row, header, strict=True):
-        text = escaped(cell, LONGEST_CELL)
-        if len(cells) > 1 and str(name).endswith("% interval"):
-            cells[-1] += f' <span class="interval">{text}</span>'
-        elif cells and (both := _FIGURE_AND_INTERVAL.fullmatch(text)):
-            cells.append(f'{both[1]} <span class="interval">{both[2]}</span>')
-        else:
-            cells.append(text)
-    return cells
+def _by_kind(parts: Sequence[Part]) -> Iterator[tuple[str, list[Part]]]:
+    """Each run of parts of one kind, under the template's name for that."""
+    for kind, run in itertools.groupby(parts, lambda part: _KINDS.get(type(part), "chart")):
+        yield kind, list(run)
 
 
-def _table(table: Table) -> str:
-    header, *rows = (_cells(row, header=table[0]) for row in table)
-    head = "".join(f'<th scope="col">{cell}</th>' for cell in header)
-    body = "".join(
-        f'<tr><th scope="row">{first}</th>{"".join(f"<td>{cell}</td>" for cell in others)}</tr>'
-        for first, *others in rows
-    )
-    return (
-        f'<div class="table" tabindex="0"><table><thead><tr>{head}</tr></thead>'
-        f'<tbody>{body}</tbody></table></div><p class="more" hidden>Scroll sideways for more →</p>'
-    )
-
-
-def _part(part: Part) -> str:
-    if isinstance(part, str):
-        kind = ' class="warning"' if part.startswith("WARNING") else ""
-        return f"<p{kind}>{escaped(part)}</p>"
-    if isinstance(part, list):
-        return _table(part)
-    if isinstance(part, Board):
-        caption = f"<figcaption>{escaped(part.caption)}</figcaption>"
-        return f"<figure>{part.picture.svg()}{caption}</figure>"
-    return "".join(
-        f'<div class="chart {name}">{part.canvas(width).svg()}</div>'
-        for name, width in _CHART_WIDTHS.items()
-    )
-
-
-def _parts(parts: Sequence[Part]) -> str:
-    blocks = []
-    for are_boards, group in itertools.groupby(parts, lambda part: isinstance(part, Board)):
-        block = "\n".join(map(_part, group))
-        blocks.append(f'<div class="boards">{block}</div>' if are_boards else block)
-    return "\n".join(blocks)
-
-
-def _viewer(replays: Sequence[Replay]) -> str:
-    # With no `<` in it, no name can end the script.
-    games = json.dumps(viewer.encode(replays), separators=(",", ":")).replace("<", "\\u003c")
-    return (
-        f"<h2>{'A sample of the games' if len(replays) > 1 else 'The game'}</h2>"
-        '<div id="viewer"><noscript>The viewer needs JavaScript.</noscript></div>'
-        f"<script>{asset('viewer.js')}\n"
-        f'mountViewer(document.getElementById("viewer"), {games}, {{ keysFrom: document }});'
-        "</script>"
-    )
-
-
-def whole_page(
-    *,
-    title: str,
-    verdict: str,
-    summary: Sequence[Part],
-    sections: Sequence[Section],
-    replays: Sequence[Replay],
-    details: Sequence[Section],
-) -> str:
-    blocks = [f"<h1>{escaped(title)}</h1>"]
-    blocks += [f'<p class="verdict">{escaped(text)}</p>' for text in verdict.splitlines()]
-    blocks.append(_parts(summary))
-    blocks += [f"<h2>{escaped(name)}</h2>{_parts(parts)}" for name, parts in sections]
-    if replays:
-        blocks.append(_viewer(replays))
-    if details:
-        blocks.append("<h2>In detail</h2>")
-    blocks += [
-        f"<details><summary>{escaped(name)}</summary>{_parts(parts)}</details>"
-        for name, parts in details
-    ]
-    body = "\n".join([*blocks, f"<script>{asset('page.js')}</script>"])
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-        f"<title>{escaped(title)}</title>\n"
-        f"<style>{asset('page.css')}{asset('viewer.css')}{_dark_charts()}</style></head>\n"
-        f"<body><main>{body}</main></body></html>"
-    )
+def _with_intervals(table: Table) -> Iterator[list[tuple[object, object]]]:
+    """Each cell with its interval, if it has one. A narrow screen then never shows one alone."""
+    for row in table:
+        cells: list[tuple[object, object]] = []
+        for cell, name in zip(row, table[0], strict=True):
+            both = _FIGURE_AND_INTERVAL.fullmatch(str(cell)) if cells else None
+            if len(cells) > 1 and str(name).endswith("% interval"):
+                cells[-1] = cells[-1][0], cell
+            else:
+                cells.append((both[1], both[2]) if both else (cell, ""))
+        yield cells

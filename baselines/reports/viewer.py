@@ -14,8 +14,7 @@ from uttt_env.games.description import find_game
 from uttt_env.games.record import GameRecord, has_result, views_of
 from uttt_env.render import board_picture
 from uttt_env.render.canvas import Canvas
-from uttt_env.render.chart import shortened
-from uttt_env.render.plain_text import printable
+from uttt_env.render.plain_text import printable, shortened
 
 _LONGEST_NAME, _LONGEST_REASON = 40, 200
 

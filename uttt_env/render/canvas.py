@@ -19,7 +19,6 @@ PAPER, INK, FAINT, GRID = "#fbfaf6", "#22262b", "#6d747d", "#d3d0c7"
 BLUE, RED, GOLD = "#1f63c6", "#cf3a2f", "#f2b705"
 _OVERSAMPLING = 2
 _PALETTE_SIZE = 64  # colours in a compact PNG
-_SHADE_ALPHA = "33"  # as the last two digits of a colour
 Anchor = Literal["start", "middle", "end"]
 Point = tuple[float, float]
 
@@ -55,10 +54,6 @@ class Canvas:
     def line(self, points: Sequence[Point], colour: str, width: float = 1) -> None:
         self._shapes.append(("line", points, colour, width))
 
-    def shade(self, points: Sequence[Point], colour: str) -> None:
-        """A polygon that what lies under it shows through."""
-        self._shapes.append(("shade", points, colour))
-
     def text(
         self,
         x: float,
@@ -75,8 +70,8 @@ class Canvas:
         """Draw another picture on this one."""
         for shape in other._shapes:
             match shape:
-                case ("line" | "shade") as kind, points, *rest:
-                    self._shapes.append((kind, [(x + left, y + top) for x, y in points], *rest))
+                case "line", points, *rest:
+                    self._shapes.append(("line", [(x + left, y + top) for x, y in points], *rest))
                 case kind, x, y, *rest:
                     self._shapes.append((kind, x + left, y + top, *rest))
 
@@ -102,9 +97,6 @@ class Canvas:
                 case "line", points, colour, width:
                     path = " ".join(f"{x:.4g},{y:.4g}" for x, y in points)
                     parts.append(f'<polyline points="{path}" {_stroke(colour, width)}/>')
-                case "shade", points, colour:
-                    path = " ".join(f"{x:.4g},{y:.4g}" for x, y in points)
-                    parts.append(f'<polygon points="{path}" fill="{colour}{_SHADE_ALPHA}"/>')
                 case "text", x, y, words, size, colour, anchor:
                     parts.append(
                         f'<text x="{x:g}" y="{y + 0.35 * size:g}" font-size="{size:g}" '
@@ -129,9 +121,6 @@ class Canvas:
                     pen.ellipse(box, None if ring else colour, colour, math.ceil(ring * k))
                 case "line", points, colour, width:
                     pen.line([(x * k, y * k) for x, y in points], colour, round(width * k), "curve")
-                case "shade", points, colour:
-                    corners = [(x * k, y * k) for x, y in points]
-                    ImageDraw.Draw(image, "RGBA").polygon(corners, colour + _SHADE_ALPHA)
                 case "text", x, y, words, size, colour, anchor:
                     side = {"start": "l", "middle": "m", "end": "r"}[anchor]
                     pen.text((x * k, y * k), words, colour, _font(size * k), side + "m")

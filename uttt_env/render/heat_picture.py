@@ -8,8 +8,7 @@ import numpy as np
 from uttt_env.render import board_picture
 from uttt_env.render.board_picture import MARGIN, heat_colour
 from uttt_env.render.canvas import INK, Canvas, Point
-from uttt_env.render.chart import shortened
-from uttt_env.render.plain_text import printable
+from uttt_env.render.plain_text import printable, shortened
 from uttt_env.render.view import View
 
 _TITLE_HEIGHT, _KEY_ROW = 24, 17  # pixels

@@ -10,3 +10,8 @@ _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 def printable(text: object) -> str:
     r"""The text with its control codes spelled out, as in `\x1b[31m`: no terminal obeys those."""
     return _UNSAFE.sub(lambda code: ascii(code[0])[1:-1], str(text))
+
+
+def shortened(text: str, limit: int) -> str:
+    """Up to `limit` letters of it, from its start and its end."""
+    return text if len(text) <= limit else f"{text[: limit // 2 - 2]}...{text[1 - limit // 2 :]}"

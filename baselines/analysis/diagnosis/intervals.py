@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uttt_env.render.chart import Estimate
+from baselines.reports.chart import Estimate
 
 # The chance of a false finding of one kind, however many comparisons that kind takes. There are
 # four kinds: weak spots, slips, mirror images and styles.

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,19 +19,20 @@ from baselines.analysis.diagnosis.styles import StyleScore
 from baselines.analysis.mistake import Mistake, mistake_fields, mistake_rows
 from baselines.games import profile_of
 from baselines.ratings.rating_result import Rating
-from baselines.reports import report, tables
-from baselines.reports.sections import Board, Part, Section, written
+from baselines.reports import tables
+from baselines.reports.chart import Estimate, IntervalChart
+from baselines.reports.report import Board, Report, Section
+from baselines.reports.result import Result
 from baselines.reports.viewer import Replay, replay_of
 from uttt_env.errors import InputError, check_integer
 from uttt_env.games.description import find_game
 from uttt_env.games.game_files import write_positions
 from uttt_env.games.position import view_of
 from uttt_env.render import board_picture
-from uttt_env.render.chart import Estimate, IntervalChart
 
 
 @dataclass(frozen=True, repr=False)
-class Diagnosis(report.Report):
+class Diagnosis(Result):
     """Where an agent goes wrong. Intervals are 95%, and count each pair of games as one sample."""
 
     agent: str
@@ -62,11 +63,17 @@ class Diagnosis(report.Report):
             raise InputError(f"There is no position to save: no move lost {COSTLY} or more.")
         write_positions(path, (mistake.position for mistake in chosen))
 
-    def _title(self) -> str:
-        return f"Diagnosis of {self.agent} in {self.game}: {self.games:,} games, judge {self.judge}"
-
-    def _verdict(self) -> str:
-        return "\n".join(map(tables.one_line, self.summary))
+    def _report(self) -> Report:
+        about = f"{self.games:,} games, judge {self.judge}"
+        return Report(
+            title=f"Diagnosis of {self.agent} in {self.game}: {about}",
+            verdict=list(map(tables.one_line, self.summary)),
+            chart=self._chart(),
+            tables=self._tables(),
+            notes=self._notes(),
+            sections=[*self._table_sections(), *self._board_sections()],
+            games=self._replays,
+        )
 
     def _groups(self, are_halves: bool) -> list[str]:
         """The seats and halves, each beside its opposite; or the other groups, by their repairs."""
@@ -131,21 +138,16 @@ class Diagnosis(report.Report):
     def _chart(self) -> IntervalChart:
         names = [*self._groups(are_halves=False), *self.faults]
         if repairs := {name: each for name, each in self.repairs.items() if name in names}:
-            gains = [Estimate(repair.gain, *repair.gain_interval) for repair in repairs.values()]
-            return IntervalChart(
-                "Elo that each repair would gain", [*repairs, "(none)"], [*gains, Estimate(0, 0, 0)]
-            )
+            gains = {name: Estimate(r.gain, *r.gain_interval) for name, r in repairs.items()}
+            return IntervalChart("Elo that each repair would gain", "Elo", gains, {0: "no gain"})
         names = [ALL_MOVES, *names]
         shown = {n: loss for n, loss in self.losses.items() if n in names and loss.random_loss}
-        estimates = [Estimate(loss.share, *loss.share_interval) for loss in shown.values()]
         return IntervalChart(
-            "Score lost, as a share of what random moves would lose",
-            ["(the best moves)", *shown, "(random moves)"],
-            [Estimate(0, 0, 0), *estimates, Estimate(1, 1, 1)],
+            "Score lost",
+            "share of what random moves would lose",
+            {name: Estimate(loss.share, *loss.share_interval) for name, loss in shown.items()},
+            marks={0: "the best moves", 1: "random moves"},
         )
-
-    def _sections(self) -> list[Section]:
-        return [*self._table_sections(), *self._board_sections(_picture)]
 
     def _table_sections(self) -> list[Section]:
         sections = [
@@ -216,21 +218,14 @@ class Diagnosis(report.Report):
         peers = [sentences.peer_result(each) for each in self.styles if each.peer]
         return Section("Other styles of play", [table, " ".join([meaning, *peers])])
 
-    def _board_sections(self, draw: Callable[[Mistake], Part]) -> list[Section]:
+    def _board_sections(self) -> list[Section]:
         sections: list[Section] = []
         for group in dict.fromkeys(example.group for example in self.examples):
-            boards = [draw(each.mistake) for each in self.examples if each.group == group]
+            boards = [_picture(each.mistake) for each in self.examples if each.group == group]
             count = f"In all, it lost {COSTLY} or more in {len(self.mistakes):,} of its positions."
             meaning = [] if sections else [f"{count} These are large ones, from early to late."]
             sections.append(Section(f"Examples: {group}", [*meaning, *boards]))
         return sections
-
-    def _text(self) -> str:
-        """A terminal has no pictures, so the boards are drawn in characters."""
-        parts: list[Part] = [*self._verdict().splitlines(), *self._tables(), *self._notes()]
-        for section in (*self._table_sections(), *self._board_sections(_characters)):
-            parts += [section.title, *section.parts]
-        return "\n\n".join([self._title(), *written(parts, str, tables.text_table)])
 
     def _replays(self) -> list[Replay]:
         """The games of the examples, with the large mistakes marked."""
@@ -248,12 +243,7 @@ class Diagnosis(report.Report):
         return replays
 
     def _fields(self) -> dict[str, Any]:
-        names = {field.name for field in dataclasses.fields(self)} - {"mistakes", "examples"}
-        fields = {name: value for name, value in vars(self).items() if name in names}
-        return {
-            "version": 1,
-            **_named(fields),
-            "rating": self.rating and self.rating.to_dict(),
+        return super()._fields() | {
             "mistakes": list(map(mistake_fields, self.mistakes)),
             "examples": [
                 {
@@ -270,14 +260,6 @@ class Diagnosis(report.Report):
         return mistake_rows(self.mistakes)
 
 
-def _named(value: Any) -> Any:
-    """Plain data, in which each named tuple keeps its names."""
-    if isinstance(value, dict) or hasattr(value, "_asdict"):
-        fields = value if isinstance(value, dict) else value._asdict()
-        return {name: _named(item) for name, item in fields.items()}
-    return list(map(_named, value)) if isinstance(value, list) else value
-
-
 def _caption(mistake: Mistake) -> str:
     ply, at, played, better, loss = mistake
     return (
@@ -288,8 +270,5 @@ def _caption(mistake: Mistake) -> str:
 
 def _picture(mistake: Mistake) -> Board:
     heat = {mistake.played: (0.0, ["played"]), mistake.better: (1.0, ["better"])}
-    return Board(board_picture.draw(view_of(mistake.position), heat), _caption(mistake))
-
-
-def _characters(mistake: Mistake) -> str:
-    return f"{_caption(mistake)}\n\n{mistake.position}"
+    picture = board_picture.draw(view_of(mistake.position), heat)
+    return Board(picture, _caption(mistake), str(mistake.position))

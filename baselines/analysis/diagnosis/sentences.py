@@ -11,7 +11,7 @@ from baselines.analysis.diagnosis.repairs import Repair
 from baselines.analysis.diagnosis.slips import Rate
 from baselines.analysis.diagnosis.styles import StyleScore
 from baselines.ratings.rating_result import Rating
-from baselines.reports.report import elo_range, signed
+from baselines.reports.wording import elo_range, signed
 
 WEAK_JUDGE = (
     "The judge is hardly stronger than it, so much of this loss may be the judge's own error. "

@@ -21,10 +21,10 @@ from baselines.games import profile_of
 from baselines.ratings.ladder import shipped_ladder
 from baselines.ratings.rating import place
 from baselines.ratings.rating_result import Rating
+from baselines.reports.chart import Estimate
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import make_player
 from uttt_env.kernels.random import sub_seed
-from uttt_env.render.chart import Estimate
 from uttt_env.threads import Workers
 
 STYLES = "styles"

@@ -146,6 +146,6 @@ def row_lengths(network: nn.Module) -> dict[Tensor, int]:
     return {
         layer.weights: layer.shape[1]
         for layer in layers
-        if layer.shape[0] >= SYMMETRY_COUNT
+        if layer.shape[0] % SYMMETRY_COUNT == 0
         and math.prod(layer.shape) == SYMMETRY_COUNT * len(layer.weights)
     }

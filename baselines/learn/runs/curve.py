@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from baselines.ratings.ladder import shipped_ladder
 from baselines.ratings.rating import place
+from baselines.reports.chart import Estimate, Line, LineChart
+from baselines.reports.figure import WIDE, figure_file
 from baselines.reports.tables import write_csv
 from uttt_env.agents.base import BatchAgent
 from uttt_env.files import write_atomically
-from uttt_env.render.chart import Estimate, Line, LineChart
 from uttt_env.threads import Workers
 
 Numbers = dict[str, float]
@@ -36,8 +37,10 @@ class Curve(NamedTuple):
         points = [
             Estimate(*(row[self.drawn + end] for end in ("", "_low", "_high"))) for row in rows
         ]
-        chart = LineChart(self.title, across, [Line("", [row[across] for row in rows], points)])
-        for name, content in (("curve.csv", table.getvalue()), ("curve.png", chart.canvas().png())):
+        line = Line("", [row[across] for row in rows], points)
+        chart = LineChart(self.title, across, self.drawn, [line], is_score=self.drawn == "score")
+        picture = figure_file(chart, "png", WIDE, dpi=100)
+        for name, content in (("curve.csv", table.getvalue()), ("curve.png", picture)):
             # Windows cannot replace a file that is open in a spreadsheet. The checkpoint holds
             # the rows too, so the next save brings the file up to date.
             with contextlib.suppress(PermissionError):

@@ -1,0 +1,59 @@
+"""What a chart shows. `figure.py` draws it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple, TypeAlias
+
+_NONE: Mapping[float, str] = MappingProxyType({})
+
+
+class Estimate(NamedTuple):
+    """An end of its interval is infinite where the games set no limit."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def exact(cls, value: float) -> "Estimate":
+        return cls(value, value, value)
+
+
+def has_open_end(estimates: Sequence[Estimate]) -> bool:
+    return any(math.isinf(number) for estimate in estimates for number in estimate)
+
+
+class Line(NamedTuple):
+    name: str  # for the legend; may be empty if the chart has one line
+    xs: Sequence[float]  # With none, its one estimate runs right across the chart.
+    ys: Sequence[Estimate]
+    runs: Sequence[Mapping[int, float]] = ()  # thin lines of its colour, each as {x: y}
+
+    @property
+    def is_level(self) -> bool:
+        return len(self.xs) == 0 and len(self.ys) == 1
+
+
+class LineChart(NamedTuple):
+    """Estimates against a number, with their intervals as bars or as bands."""
+
+    title: str
+    x_label: str
+    y_label: str
+    lines: Sequence[Line]
+    is_score: bool = False  # The y axis then runs from 0 to 1, with a line at 0.5.
+    bands: bool = False
+    marks: Mapping[float, str] = _NONE  # upright lines at these xs, each with its label
+
+
+class IntervalChart(NamedTuple):
+    """One row for each estimate: a dot on its interval."""
+
+    title: str
+    x_label: str
+    rows: Mapping[str, Estimate]
+    marks: Mapping[float, str] = _NONE  # upright lines, such as at 0 or at a score of 0.5
+
+
+Chart: TypeAlias = LineChart | IntervalChart
