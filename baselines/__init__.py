@@ -7,9 +7,21 @@ from baselines.analysis.endgames import EndgameAccuracy, endgame_accuracy
 from baselines.analysis.exploit.exploit import exploit
 from baselines.analysis.exploit.result import ExploitResult
 from baselines.analysis.review import Mistake, Review, review
-from baselines.arena.match import evaluate
-from baselines.arena.result import MatchResult
-from baselines.arena.statistics import Sprt
+from baselines.evaluation.comparison.compare import compare
+from baselines.evaluation.comparison.result import (
+    Comparison,
+    Difference,
+    HeadToHead,
+    Recipe,
+    RecipeStep,
+)
+from baselines.evaluation.match import evaluate
+from baselines.evaluation.match_result import MatchResult
+from baselines.evaluation.rating.rate import rate
+from baselines.evaluation.rating.result import Rating, RungScore
+from baselines.evaluation.statistics import Sprt
+from baselines.evaluation.tournament.result import Standing, TournamentResult
+from baselines.evaluation.tournament.tournament import tournament
 from baselines.export.api import export
 from baselines.learn.data.dataset import make_dataset, self_play
 from baselines.learn.data.loading import load_dataset
@@ -20,18 +32,6 @@ from baselines.learn.zero.loss import zero_loss
 from baselines.learn.zero.settings import ZeroSettings
 from baselines.models.snapshot import snapshot
 from baselines.network.solution import Solution, solve
-from baselines.ratings.comparison import compare
-from baselines.ratings.comparison_result import (
-    Comparison,
-    Difference,
-    HeadToHead,
-    Recipe,
-    RecipeStep,
-)
-from baselines.ratings.rating import rate
-from baselines.ratings.rating_result import Rating, RungScore
-from baselines.ratings.tournament import tournament
-from baselines.ratings.tournament_result import Standing, TournamentResult
 from baselines.search.agent import SearchAgent
 from baselines.search.results import SearchBatch, SearchResult
 

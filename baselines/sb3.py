@@ -13,8 +13,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
-from baselines.arena.match import check_games, evaluate
-from baselines.arena.result import MatchResult
+from baselines.evaluation.match import check_games, evaluate
+from baselines.evaluation.match_result import MatchResult
 from baselines.models.snapshot import snapshot
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.envs.league import League

@@ -10,7 +10,7 @@ import numpy as np
 
 import baselines
 import uttt_env
-from baselines.ratings.ladder import shipped_ladder
+from baselines.evaluation.rating.ladder import shipped_ladder
 from benchmarks.common import RUNS, Row
 
 ALL_GAMES = ("uttt", "uttt-codingame", "othello")

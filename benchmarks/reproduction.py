@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 import baselines
-from baselines.arena.statistics import score_interval
+from baselines.evaluation.statistics import score_interval
 from benchmarks.common import Row, Target, judged, match, score_text
 
 REFERENCE = [

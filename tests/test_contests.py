@@ -13,7 +13,7 @@ from support import SAMPLES, always_a1, command, first_legal, match
 
 import baselines
 import uttt_env
-from baselines.arena.entries import file_stem, read_entries
+from baselines.contests.entries import file_stem, read_entries
 
 FIELD = ["one=random", "deep=minimax:1", "two=random"]
 OTHELLO = {"game": "othello", "games": 4, "seed": 3}

@@ -11,7 +11,7 @@ import reference
 from support import always_a1, first_legal, match
 
 import uttt_env
-from baselines.arena import statistics
+from baselines.evaluation import statistics
 
 
 def test_the_result_is_the_tally_of_its_games(game):

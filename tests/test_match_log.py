@@ -10,7 +10,7 @@ import pytest
 from support import UTTT, command, local_cluster, match, wait_until
 
 import uttt_env
-from baselines.arena.cluster import dask_executor
+from baselines.evaluation.cluster import dask_executor
 from uttt_env.files import open_exclusively
 
 LONG_MATCH = ["match", "mcts:300", "mcts:200", "--games", "300", "--json"]

@@ -6,8 +6,8 @@ import pytest
 from support import SAMPLES, match, random_game
 
 import uttt_env
+from baselines.evaluation.rating.ladder import shipped_ladder
 from baselines.games import PROFILES, profile_of
-from baselines.ratings.ladder import shipped_ladder
 from baselines.search.agent import make_searcher
 from uttt_env.games.description import GAMES
 

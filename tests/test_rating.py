@@ -8,10 +8,11 @@ from support import always_a1, first_legal, match
 
 import baselines
 import uttt_env
-from baselines.ratings import rating, schedule
-from baselines.ratings.calibration import count_drawn_pairs
-from baselines.ratings.estimate import Results, estimate_rating
-from baselines.ratings.ladder import Ladder, shipped_ladder
+from baselines.evaluation.rating import rate as rating
+from baselines.evaluation.rating import schedule
+from baselines.evaluation.rating.calibration import count_drawn_pairs
+from baselines.evaluation.rating.estimate import Results, estimate_rating
+from baselines.evaluation.rating.ladder import Ladder, shipped_ladder
 from uttt_env.kernels.random import sub_seed
 
 ELOS = np.array([-170.0, 130, 370, 590, 800, 1000, 1400, 1750, 2050, 2300, 2550, 2750, 2950])

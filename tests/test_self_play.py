@@ -328,7 +328,7 @@ def test_a_curve_that_is_open_in_a_spreadsheet_does_not_end_the_run(torch, tmp_p
 
 @slow
 def test_dask_gets_each_rounds_weights_once(torch, unexported, tmp_path):
-    from baselines.arena.cluster import dask_executor
+    from baselines.evaluation.cluster import dask_executor
 
     options = {"games": 32, "games_per_round": 16, "games_at_once": 4}
     here = weights_of(train(tmp_path / "here", "mlp", **options))

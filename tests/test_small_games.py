@@ -13,7 +13,7 @@ from support import command, match, needs, random_game
 
 import baselines
 import uttt_env
-from baselines.ratings.ladder import Ladder, shipped_ladder
+from baselines.evaluation.rating.ladder import Ladder, shipped_ladder
 from baselines.search.solver import exact_results
 from uttt_env import InputError, NotationError, PositionBatch, make_agent, position
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from baselines.arena import statistics
-from baselines.ratings.bradley_terry import Pairing, fit_ratings
+from baselines.evaluation import statistics
+from baselines.evaluation.bradley_terry import Pairing, fit_ratings
 
 
 def test_published_figures(reference_data):

@@ -9,7 +9,7 @@ from support import SAMPLES, match, needs
 
 import baselines
 import uttt_env
-from baselines.ratings.ladder import read_ladder
+from baselines.evaluation.rating.ladder import read_ladder
 
 
 def test_match_log_version_1(tmp_path):

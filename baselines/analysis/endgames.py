@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from baselines.agents.mcts import MctsAgent
-from baselines.arena.match import evaluate
-from baselines.arena.statistics import score_interval
+from baselines.evaluation.match import evaluate
+from baselines.evaluation.statistics import score_interval
 from baselines.games import endings_of
 from baselines.network.solution import solve
 from baselines.progress import progress_bar

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from baselines.arena.cluster import dask_executor
+from baselines.evaluation.cluster import dask_executor
 from baselines.reports.result import Result, check_export_path, write_json
 from uttt_env.files import check_output
 from uttt_env.games.description import GAMES

@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 import baselines
 from baselines.cli import options as o
-from baselines.ratings.calibration import calibrate
-from baselines.ratings.ladder import read_ladder, shipped_ladder
+from baselines.evaluation.rating.calibration import calibrate
+from baselines.evaluation.rating.ladder import read_ladder, shipped_ladder
 from uttt_env.errors import InputError, shown
 
 Precision = Annotated[float, Option(help="Play until a rating is known to ± this many Elo.")]

@@ -12,8 +12,8 @@ from baselines.analysis.diagnosis.repairs import quick_stand_in
 from baselines.analysis.diagnosis.result import Diagnosis
 from baselines.analysis.diagnosis.styles import survey
 from baselines.analysis.players import can_be_asked
-from baselines.arena.match import check_games
-from baselines.arena.result import MatchResult
+from baselines.evaluation.match import check_games
+from baselines.evaluation.match_result import MatchResult
 from baselines.games import profile_of
 from baselines.games.profile import PositionTest
 from baselines.progress import announce_compiling

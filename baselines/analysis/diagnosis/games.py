@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from baselines.arena.ledger import seat_of_first
+from baselines.evaluation.ledger import seat_of_first
 from uttt_env.errors import InputError, check_integer, shown, unknown
 from uttt_env.games.description import find_game
 from uttt_env.games.game_files import read_games

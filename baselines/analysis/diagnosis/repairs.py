@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.analysis.diagnosis.groups import HALVES, Group
+from baselines.evaluation.rating.ladder import shipped_ladder
+from baselines.evaluation.rating.rate import place
+from baselines.evaluation.rating.result import Rating
 from baselines.progress import progress_bar
-from baselines.ratings.ladder import shipped_ladder
-from baselines.ratings.rating import place
-from baselines.ratings.rating_result import Rating
 from uttt_env.agents.asking import choose
 from uttt_env.agents.base import NO_ACTION, BatchAgent, Choices, actions_or_forfeit
 from uttt_env.agents.specs import make_player

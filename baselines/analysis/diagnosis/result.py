@@ -17,8 +17,8 @@ from baselines.analysis.diagnosis.sentences import with_interval
 from baselines.analysis.diagnosis.slips import Rate
 from baselines.analysis.diagnosis.styles import StyleScore
 from baselines.analysis.mistake import Mistake, mistake_fields, mistake_rows
+from baselines.evaluation.rating.result import Rating
 from baselines.games import profile_of
-from baselines.ratings.rating_result import Rating
 from baselines.reports import tables
 from baselines.reports.chart import Estimate, IntervalChart
 from baselines.reports.report import Board, Report, Section

@@ -10,7 +10,7 @@ from baselines.analysis.diagnosis.mirrors import Mirrors
 from baselines.analysis.diagnosis.repairs import Repair
 from baselines.analysis.diagnosis.slips import Rate
 from baselines.analysis.diagnosis.styles import StyleScore
-from baselines.ratings.rating_result import Rating
+from baselines.evaluation.rating.result import Rating
 from baselines.reports.wording import elo_range, signed
 
 WEAK_JUDGE = (

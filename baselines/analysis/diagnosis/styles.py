@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 from baselines.analysis.diagnosis.games import SeatedGame
 from baselines.analysis.diagnosis.intervals import least_lead
-from baselines.arena.ledger import Ledger, seat_of_first
-from baselines.arena.match import play_match
-from baselines.arena.result import MatchResult
-from baselines.arena.statistics import elo_of, moments, score_interval, score_of
+from baselines.evaluation.ledger import Ledger, seat_of_first
+from baselines.evaluation.match import play_match
+from baselines.evaluation.match_result import MatchResult
+from baselines.evaluation.rating.ladder import shipped_ladder
+from baselines.evaluation.rating.rate import place
+from baselines.evaluation.rating.result import Rating
+from baselines.evaluation.statistics import elo_of, moments, score_interval, score_of
 from baselines.games import profile_of
-from baselines.ratings.ladder import shipped_ladder
-from baselines.ratings.rating import place
-from baselines.ratings.rating_result import Rating
 from baselines.reports.chart import Estimate
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import make_player

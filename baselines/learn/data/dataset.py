@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.arena import same_play
-from baselines.arena.game_loop import turn_seeds
-from baselines.arena.series import MAX_GAMES
+from baselines.evaluation import same_play
+from baselines.evaluation.game_loop import turn_seeds
+from baselines.evaluation.series import MAX_GAMES
 from baselines.learn.data.examples import Examples, examples_of_records, join, load_examples
 from baselines.learn.data.loading import (
     MAX_POSITIONS,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.agents.mcts import MctsAgent
-from baselines.arena.game_loop import Turns, play_games
+from baselines.evaluation.game_loop import Turns, play_games
 from baselines.games import endings_of
 from baselines.learn.data.examples import Examples, starting_states
 from baselines.learn.data.margins import value_of_margins, winning_margins

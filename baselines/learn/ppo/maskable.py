@@ -11,7 +11,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from baselines.arena.match import evaluate
+from baselines.evaluation.match import evaluate
 from baselines.learn.networks.seeding import seeded
 from baselines.learn.ppo.settings import PpoSettings
 from baselines.learn.runs.curve import Curve

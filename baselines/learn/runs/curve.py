@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from baselines.ratings.ladder import shipped_ladder
-from baselines.ratings.rating import place
+from baselines.evaluation.rating.ladder import shipped_ladder
+from baselines.evaluation.rating.rate import place
 from baselines.reports.chart import Estimate, Line, LineChart
 from baselines.reports.figure import WIDE, figure_file
 from baselines.reports.tables import write_csv

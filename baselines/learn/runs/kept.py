@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from baselines.evaluation.comparison.compare import Checkpoints
 from baselines.learn.runs.settings import take_model_options
-from baselines.ratings.comparison import Checkpoints
 from baselines.storage.folder import read_manifest
 from uttt_env.agents.base import Agent
 from uttt_env.agents.specs import AgentLike, make_agent

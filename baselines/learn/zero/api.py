@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from baselines.evaluation.rating.rate import rate
+from baselines.evaluation.rating.result import Rating
 from baselines.learn.data.loading import DataSet
 from baselines.learn.runs.settings import Callback, Monitoring, take_model_options
 from baselines.learn.zero.settings import GPU, ImitationSettings, ZeroSettings, zero_settings
-from baselines.ratings.rating import rate
-from baselines.ratings.rating_result import Rating
 from uttt_env.errors import InputError, check_seed, require, shown
 
 Loss = Callable[[Any, dict[str, Any]], Any]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.arena.statistics import score_interval
+from baselines.evaluation.statistics import score_interval
 from baselines.learn.data.loading import DataSet
 from baselines.learn.networks.trainable import TrainableNetwork
 from baselines.learn.runs.curve import Curve

@@ -17,7 +17,7 @@ import cloudpickle
 import numpy as np
 import torch
 
-from baselines.arena.cluster import is_cluster, send_once
+from baselines.evaluation.cluster import is_cluster, send_once
 from baselines.learn.data.examples import Examples, join
 from baselines.learn.data.self_play import BEST, MCTS, RANDOM, SAMPLED, SelfPlayJob, play
 from baselines.learn.networks.built_in import BuiltInNetwork

@@ -1,1 +1,0 @@
-"""Matches, their logs and their statistics."""

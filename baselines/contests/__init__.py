@@ -1,0 +1,1 @@
+"""A contest's entries, their isolation and their limits."""

@@ -1,0 +1,116 @@
+"""The conditions of a contest, and the agents that play for its entries."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cloudpickle
+
+from baselines.contests.entries import Entry, file_stem
+from baselines.engines.agent import EngineAgent
+from baselines.engines.host import Recipe
+from baselines.engines.isolated import IsolatedAgent, LoadError
+from baselines.engines.limits import Limits
+from baselines.models.python import import_agent
+from baselines.models.python_files import digest_of_text
+from uttt_env.agents.asking import closing_all
+from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.specs import make_agent, make_player
+from uttt_env.errors import InputError
+from uttt_env.games.description import find_game
+from uttt_env.threads import Workers, core_count
+
+MOST_LOADED = 40  # isolated players that keep their processes at one time
+
+
+class Contest(NamedTuple):
+    game: str
+    limits: Limits
+    isolates: bool  # whether users' code runs in processes of its own
+    output: Path | None  # the folder for what those print
+
+    @classmethod
+    def of(
+        cls, entries: Sequence[Entry], game: str, limits: Limits, output: Path | None
+    ) -> "Contest":
+        isolates = limits != Limits() or any(entry.is_submitted for entry in entries)
+        return cls(
+            find_game(game).name, limits, isolates, output and output.expanduser().absolute()
+        )
+
+    def agent_for(self, entry: Entry, processes: int) -> BatchAgent:
+        """The entry's agent. If that is isolated, `load_agents` must still be called for it."""
+        limits, label = self.limits, entry.label
+        if not (self.isolates and entry.is_users_code and isinstance(entry.source, str | Path)):
+            agent = make_player(entry.source, self.game)
+            if isinstance(agent, EngineAgent):
+                return agent.held_to(limits) if limits != Limits() else agent
+            if not (self.isolates if entry.is_users_code else limits.move_time):
+                return agent
+            label = entry.name or str(agent)
+        if not entry.is_users_code:  # Compiling a built-in agent must not cost it a game.
+            limits = limits._replace(memory=None)
+        log = self.output and self.output / f"{file_stem(label)}.log"
+        return IsolatedAgent(_recipe(entry, label), self.game, limits, processes, log)
+
+    def settings(self, entries: Sequence[Entry]) -> dict[str, object]:
+        """What a log of these entries' games states, beyond the settings of any match."""
+        if not self.isolates:
+            return {}
+        digests = [entry._replace(has_own_folder=False).file_digests() for entry in entries]
+        return self.limits.settings() | {"sources": [digest_of_text(repr(d)) for d in digests]}
+
+
+def _recipe(entry: Entry, label: str) -> Recipe:
+    file = entry.python_file()
+    folder = str(file.parent) if file else None
+    if entry.is_submitted:
+        make = cloudpickle.dumps(functools.partial(import_agent, str(file)))
+        # The neighbours of a lone file are other players, which should hide no module.
+        has_helpers = entry.has_own_folder or len(entry.file_digests()) > 1
+        return Recipe(make, cwd=folder, own_folder=folder if has_helpers else None)
+    try:
+        make = cloudpickle.dumps(functools.partial(make_agent, entry.source))
+    except Exception as error:
+        raise InputError(
+            f"{label} cannot be copied to a process of its own ({type(error).__name__}: {error}). "
+            "Put it in a file, and give it as py:file.py:name."
+        ) from None
+    return Recipe(make, os.getcwd(), folder, is_ours=isinstance(entry.source, str | type))
+
+
+def load_agents(agents: Mapping[int, BatchAgent], workers: int) -> dict[int, str]:
+    """Load the isolated ones, side by side. Return why some failed, by their places."""
+
+    def load(place: int) -> tuple[int, str]:
+        agent = isolated[place]
+        try:
+            agent.load()
+        except LoadError as error:
+            return place, str(error)
+        if len(isolated) > MOST_LOADED:
+            agent.close()
+        return place, ""
+
+    isolated = {i: agent for i, agent in agents.items() if isinstance(agent, IsolatedAgent)}
+    with Workers(min(workers, core_count())) as pool:
+        return {place: problem for place, problem in pool.run(load, isolated) if problem}
+
+
+@contextlib.contextmanager
+def all_loaded(
+    contest: Contest, entries: Sequence[Entry], workers: int
+) -> Iterator[list[BatchAgent]]:
+    """The agents of a match or a rating, in which one that cannot be loaded is an error."""
+    for entry in entries:
+        if entry.problem:
+            raise InputError(entry.problem)
+    agents = [contest.agent_for(entry, processes=workers) for entry in entries]
+    with closing_all(agents):
+        if problems := load_agents(dict(enumerate(agents)), workers):
+            place = min(problems)
+            raise InputError(f"Cannot load {entries[place].label}: {problems[place]}")
+        yield agents

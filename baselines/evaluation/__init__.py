@@ -1,0 +1,1 @@
+"""The game loop and its scheduler; and matches, ratings, tournaments and comparisons."""

@@ -1,0 +1,1 @@
+"""A comparison of training recipes over several seeds."""

@@ -1,0 +1,1 @@
+"""A rating on a game's ladder."""

@@ -1,0 +1,220 @@
+"""The rating ladder: players of fixed strength whose Elo has been settled once, for each game."""
+
+import functools
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from baselines.evaluation.bradley_terry import Pairing, fit_ratings
+from baselines.evaluation.ledger import Ledger
+from baselines.evaluation.rating.estimate import Results, estimate_rating
+from baselines.evaluation.statistics import Z95
+from baselines.games import profile_of
+from baselines.reports import tables
+from baselines.reports.chart import Estimate
+from baselines.reports.result import plain
+from baselines.reports.wording import elo_range
+from uttt_env.errors import InputError
+from uttt_env.files import check_file, check_format, write_atomically
+
+FORMAT, VERSION = "uttt-env ladder", 2
+ANCHOR, ANCHOR_ELO = "mcts:1000", 1000.0
+
+
+class LadderMatch(NamedTuple):
+    first: str
+    second: str
+    seed: int | None  # None in files of version 1
+    pairs: list[int]  # as in `MatchResult`
+    drawn_pairs: int  # how many of the level pairs are left out, as two draws
+
+    @property
+    def counted(self) -> list[int]:
+        """`pairs`, without those that are left out."""
+        return [count - self.drawn_pairs * (place == 2) for place, count in enumerate(self.pairs)]
+
+
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    game: str
+    ladder_version: int  # Ratings compare only within one. It is not the version of the format.
+    rungs: dict[str, Estimate]  # the opponents of a rating, from the weakest up
+    placed: dict[str, Estimate]  # other players, with their ratings
+    ties: list[str]  # those of them whose matches helped to settle the rungs
+    matches: list[LadderMatch]
+
+    @classmethod
+    def fitted(
+        cls,
+        game: str,
+        ladder_version: int,
+        rungs: list[str],
+        ties: list[str],
+        matches: list[LadderMatch],
+    ) -> "Ladder":
+        """Fit the rungs and the ties jointly, and then rate every player that is no rung."""
+        numbers = {name: number for number, name in enumerate([*rungs, *ties])}
+        pairings = [
+            Pairing(numbers[match.first], numbers[match.second], match.counted)
+            for match in matches
+            if {match.first, match.second} <= set(numbers) and any(match.counted)
+        ]
+        fit = fit_ratings(len(numbers), pairings, {numbers[ANCHOR]: ANCHOR_ELO})
+        margins = Z95 * np.sqrt(fit.covariance.diagonal())
+        settled = {
+            name: _rounded(
+                fit.elo[number],
+                fit.elo[number] - margins[number],
+                fit.elo[number] + margins[number],
+            )
+            for name, number in numbers.items()
+            if name in rungs
+        }
+        settled = dict(sorted(settled.items(), key=lambda item: item[1].value))
+        elos = np.array([rung.value for rung in settled.values()])
+        players = dict.fromkeys(name for match in matches for name in (match.first, match.second))
+        placed = {
+            name: _rounded(*estimate_rating(_results_of(name, list(settled), matches), elos))
+            for name in players
+            if name not in rungs
+        }
+        return cls(game, ladder_version, settled, placed, ties, matches)
+
+    @property
+    def elos(self) -> np.ndarray:
+        return np.array([rung.value for rung in self.rungs.values()], float)
+
+    @property
+    def ends_at_perfect_play(self) -> bool:
+        return profile_of(self.game).ends_at_perfect_play
+
+    def evidence(self, ledger: Ledger, games: int) -> tuple[np.ndarray, float]:
+        """The pairs among a match's first games that count here, and how many are left out.
+
+        Pairs of two draws are left out, unless the ladder ends at perfect play. There a draw may be
+        the best result that can be had, and so says as much as a win.
+        """
+        counted, drawn = ledger.evidence_apart_from_draws(games)
+        if self.ends_at_perfect_play:
+            return counted + drawn * (np.arange(5) == 2), 0.0
+        return counted, drawn
+
+    @functools.cached_property
+    def mcts_ratings(self) -> dict[int, float]:
+        """The rating of plain MCTS by its size, rising. One simulation plays at random."""
+        players = self.rungs | self.placed
+        found = {
+            int(name[5:]): players[name].value
+            for name in players
+            if re.fullmatch(r"mcts:\d+", name)
+        }
+        sizes = [1, *sorted(found)]
+        ratings = np.maximum.accumulate(
+            [players["random"].value, *(found[size] for size in sizes[1:])]
+        )
+        return dict(zip(sizes, ratings.tolist(), strict=True))
+
+    def mcts_equivalent(self, elo: float) -> int:
+        """The size of MCTS that has this rating, within the range that was measured."""
+        sizes, ratings = np.array(list(self.mcts_ratings.items())).T
+        return round(float(np.exp(np.interp(elo, ratings, np.log(sizes)))))
+
+    def table(self) -> str:
+        """Every player, from the strongest down."""
+        players = sorted((self.rungs | self.placed).items(), key=lambda item: -item[1].value)
+        rows = [
+            (name, f"{elo:,.0f}", elo_range(low, high), "rung" if name in self.rungs else "")
+            for name, (elo, low, high) in players
+        ]
+        header = f"{self.game}, ladder {self.ladder_version}", "Elo", "95% interval", ""
+        return tables.text_table([header, *rows])
+
+    def save(self, path: Path) -> None:
+        def players(estimates: dict[str, Estimate]) -> list[dict[str, Any]]:
+            return [
+                plain({"agent": name, "elo": elo, "elo_interval": [low, high]})
+                for name, (elo, low, high) in estimates.items()
+            ]
+
+        content = {
+            "format": FORMAT,
+            "version": VERSION,
+            "game": self.game,
+            "ladder_version": self.ladder_version,
+            "ties": self.ties,
+            "rungs": players(self.rungs),
+            "placed": players(self.placed),
+            "matches": [match._asdict() for match in self.matches],
+        }
+        one_entry_a_line = re.sub(r' ?(\{"(?:agent|first)")', r"\n  \1", json.dumps(content))
+        write_atomically(path, one_entry_a_line + "\n")
+
+
+def _rounded(*elos: float) -> Estimate:
+    return Estimate(*np.round(elos).tolist())
+
+
+def _results_of(player: str, rungs: list[str], matches: list[LadderMatch]) -> Results:
+    results = Results.none(len(rungs))
+    for match in matches:
+        for own, other, order in ((match.first, match.second, 1), (match.second, match.first, -1)):
+            if own == player and other in rungs:
+                results.counted[rungs.index(other)] += match.counted[::order]
+                results.drawn[rungs.index(other)] += match.drawn_pairs
+    return results
+
+
+def _read_players(entries: list[dict[str, Any]]) -> dict[str, Estimate]:
+    players = {}
+    for entry in entries:
+        low, high = entry["elo_interval"]
+        players[str(entry["agent"])] = Estimate(
+            float(entry["elo"]),
+            -np.inf if low is None else float(low),
+            np.inf if high is None else float(high),
+        )
+    return players
+
+
+def _from_version_1(stored: dict[str, Any]) -> Ladder:
+    """Its rungs were a chain of matches, fitted on reading, and its draws all counted."""
+    matches = [LadderMatch(m["first"], m["second"], None, m["pairs"], 0) for m in stored["matches"]]
+    rungs = [matches[0].second, *(match.first for match in matches)]
+    settled = Ladder.fitted(stored["game"], 1, rungs, [], matches).rungs
+    return Ladder(stored["game"], 1, settled, _read_players(stored["placed"]), [], matches)
+
+
+def read_ladder(path: str | os.PathLike[str]) -> Ladder:
+    file = check_file(path, 2**24)
+    try:
+        stored = json.loads(file.read_bytes())
+        check_format(file, stored, FORMAT, VERSION)
+        if str(stored["version"]) == "1":
+            return _from_version_1(stored)
+        return Ladder(
+            game=str(stored["game"]),
+            ladder_version=int(stored["ladder_version"]),
+            rungs=_read_players(stored["rungs"]),
+            placed=_read_players(stored["placed"]),
+            ties=list(stored["ties"]),
+            matches=[LadderMatch(**match) for match in stored["matches"]],
+        )
+    except InputError:
+        raise
+    except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{file} is not a whole ladder file ({type(error).__name__}: {error})."
+        ) from None
+
+
+@functools.cache
+def shipped_ladder(game: str) -> Ladder:
+    path = profile_of(game).ladder
+    if path is None:
+        raise InputError(f"No ladder is calibrated for {game}.")
+    return read_ladder(path)

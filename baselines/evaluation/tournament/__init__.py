@@ -1,0 +1,1 @@
+"""A tournament, and the standings of any games."""

@@ -1,0 +1,240 @@
+"""Round robins and gauntlets, rated jointly."""
+
+import contextlib
+import functools
+import itertools
+import os
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+from baselines.contests.contest import MOST_LOADED, Contest
+from baselines.contests.entries import read_entries
+from baselines.engines.isolated import IsolatedAgent
+from baselines.engines.limits import Limits
+from baselines.evaluation.ledger import Ledger, forfeit_note
+from baselines.evaluation.match import check_games
+from baselines.evaluation.match_result import MatchResult, has_many_repeats
+from baselines.evaluation.openings import OpeningSource
+from baselines.evaluation.series import Series
+from baselines.evaluation.side_by_side import play_side_by_side
+from baselines.evaluation.tournament.folder import Fixture, TournamentFolder, fixture_of
+from baselines.evaluation.tournament.players import Field, Player, load_field
+from baselines.evaluation.tournament.result import TournamentResult, listed
+from baselines.evaluation.tournament.standings import standings_of
+from baselines.progress import announce_compiling, progress_bar
+from uttt_env.agents.specs import AgentLike
+from uttt_env.errors import (
+    IllegalMoveWarning,
+    InputError,
+    check_integer,
+    check_number,
+    check_seed,
+    shown,
+    unknown,
+)
+from uttt_env.render.plain_text import printable
+from uttt_env.threads import Workers
+
+MAX_PLAYERS = 200
+Ledgers = dict[frozenset[str], Ledger]  # by the keys of each match's players
+
+
+def tournament(
+    players: Sequence[AgentLike] | Mapping[str, AgentLike] | str | os.PathLike[str],
+    *,
+    game: str = "uttt",
+    games: int = 200,
+    seed: int = 0,
+    gauntlet: bool = False,
+    workers: int | None = None,
+    opening_plies: int | None = None,
+    openings: OpeningSource | None = None,
+    out: str | os.PathLike[str] | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+    anchor: Mapping[str, float] | None = None,
+    shuffle_openings: bool = False,
+    move_time: float | str | None = None,
+    memory: int | str | None = None,
+) -> TournamentResult:
+    """Play a match between every two players; in a `gauntlet`, only between the first and each.
+
+    A mapping names the players, and so does `"NAME=SPEC"`. In a folder, each `NAME.py` and each
+    `NAME/agent.py` is the player NAME, and runs in a process of its own.
+
+    anchor: fixes the Elo of some, as in `{"mcts:1000": 1000}`; without it the average is 0
+    out: a folder for a log of each match. Another call plays only what is missing, such as the
+        matches of a new or a changed player
+
+    The other options are those of `evaluate`.
+    """
+    entries = read_entries(players)
+    check_integer("The number of players", len(entries), 2, MAX_PLAYERS)
+    games, seed, limits = check_games(games), check_seed(seed), Limits.read(move_time, memory)
+    path = None if out is None else Path(out).expanduser()
+    contest = Contest.of(entries, game, limits, output=path and path / "output")
+    if not isinstance(openings, str | os.PathLike | None):
+        openings = list(openings)
+    make_series = functools.partial(
+        _make_series,
+        game=contest.game,
+        games=games,
+        opening_plies=opening_plies,
+        openings=openings,
+        shuffle_openings=shuffle_openings,
+        conditions=limits.settings(),
+    )
+    announce_compiling(progress)
+
+    with contextlib.ExitStack() as stack:
+        pool = Workers(workers, executor)
+        field = stack.enter_context(load_field(contest, entries, pool.count, gauntlet))
+        anchor = _read_anchor(anchor, field)
+        pairs = list(itertools.combinations(field.players, 2))
+        pairs = pairs[: len(field.players) - 1] if gauntlet else pairs
+        ledgers: Ledgers = {}
+        fixtures, unchecked = [fixture_of(pair, seed) for pair in pairs], []
+        if path:
+            settings = {"game": contest.game, "games": games, "seed": seed} | limits.settings()
+            folder = stack.enter_context(TournamentFolder(path, settings, field))
+            ledgers = folder.resume(make_series)
+            fixtures, unchecked = folder.plan(pairs), folder.unchecked
+            if progress:
+                _tell_of_resuming(folder, path, ledgers)
+        _play(fixtures, ledgers, make_series, stack.enter_context(pool), games, progress)
+
+    matches = {}
+    for (first, second), fixture in zip(pairs, fixtures, strict=True):
+        ledger = ledgers[fixture.pair]
+        if fixture.sides[0] is not first:
+            ledger.reverse()
+        ledger.sides = first.name, second.name
+        matches[ledger.sides] = MatchResult.of(ledger, fixture.seed)
+    played = [ledgers[fixture.pair] for fixture in fixtures]
+    if forfeits := _forfeit_notes(played):
+        warnings.warn(printable("\n".join(forfeits)), IllegalMoveWarning, stacklevel=2)
+    notes = forfeits + _doubts(played, field.players, unchecked)
+    standings = standings_of(matches, anchor)
+    return TournamentResult(game, seed, standings, matches, anchor, field.not_loaded, notes)
+
+
+def _make_series(fixture: Fixture, **options: Any) -> Series:
+    """The folder checks each player's logged play once, and not again for each of its matches."""
+    return Series(
+        [side.agent for side in fixture.sides],
+        seed=fixture.seed,
+        out=fixture.out,
+        names=fixture.names,
+        checks_play=False,
+        **options,
+    )
+
+
+def _tell_of_resuming(folder: TournamentFolder, path: Path, ledgers: Ledgers) -> None:
+    games = sum(ledger.games_added for ledger in ledgers.values())
+    for line in folder.news + ([f"Resuming {path}, which holds {games:,} games."] if games else []):
+        print(printable(line), file=sys.stderr)
+
+
+def _read_anchor(anchor: Mapping[str, float] | None, field: Field) -> dict[str, float] | None:
+    if anchor is None:
+        return None
+    if not isinstance(anchor, Mapping) or not anchor:
+        raise InputError(
+            f'anchor must give players\' Elo, as in {{"mcts:1000": 1000}}, not {shown(anchor)}.'
+        )
+    names = [player.name for player in field.players]
+    for name in anchor:
+        if name in field.not_loaded:
+            raise InputError(f"The anchor {name} cannot be loaded: {field.not_loaded[name]}")
+        if name not in names:
+            raise unknown("player to anchor", name, names)
+    return {
+        name: check_number(f"The Elo of {name}", elo, -1e5, 1e5) for name, elo in anchor.items()
+    }
+
+
+def _in_playing_order(fixtures: Sequence[Fixture]) -> list[Fixture]:
+    """In rounds in which nobody plays twice. A large field plays in groups, two at a time."""
+    size = min(MOST_LOADED // 2, 1 + max(side.place for each in fixtures for side in each.sides))
+
+    def turn(fixture: Fixture) -> tuple[int, int, int]:
+        a, b = sorted(side.place for side in fixture.sides)
+        return a // size, b // size, (a + b) % size
+
+    return sorted(fixtures, key=turn)
+
+
+def _play(
+    fixtures: Sequence[Fixture],
+    ledgers: Ledgers,
+    make_series: Callable[[Fixture], Series],
+    pool: Workers,
+    games: int,
+    progress: bool,
+) -> None:
+    """Complete `ledgers`."""
+    to_play = [
+        fixture
+        for fixture in _in_playing_order(fixtures)
+        if fixture.pair not in ledgers or not ledgers[fixture.pair].is_complete
+    ]
+    done = [ledgers[each.pair].games_added if each.pair in ledgers else 0 for each in to_play]
+    loaded: dict[Player, None] = {}  # The one that played last comes last.
+    with (
+        progress_bar("Tournament", max(1, games * len(to_play)), progress) as update,
+        contextlib.closing(play_side_by_side(map(make_series, to_play), pool)) as results,
+    ):
+        for place, series in results:
+            fixture, done[place] = to_play[place], series.ledger.games_added
+            ledgers[fixture.pair] = series.ledger
+            update(sum(done), " v ".join(side.name for side in fixture.sides))
+            for side in fixture.sides:
+                if isinstance(side.agent, IsolatedAgent):
+                    loaded[side] = loaded.pop(side, None)
+            for player in list(loaded)[:-MOST_LOADED]:
+                del loaded[player]
+                player.agent.close()
+
+
+def _forfeit_notes(ledgers: Sequence[Ledger]) -> list[str]:
+    """One sentence for each player that forfeited."""
+    sides: dict[str, list[tuple[Ledger, int]]] = {}
+    for ledger in sorted(ledgers, key=lambda ledger: sorted(ledger.sides)):
+        for side, name in enumerate(ledger.sides):
+            sides.setdefault(name, []).append((ledger, side))
+    notes = []
+    for name, played in sorted(sides.items()):
+        lost = [(ledger, ledger.forfeited_by(side)) for ledger, side in played]
+        if count := sum(len(indices) for _, indices in lost):
+            reasons = (ledger[index].reason for ledger, indices in lost for index in indices[:100])
+            games = sum(len(ledger) for ledger, _ in played)
+            notes.append(forfeit_note(name, count, games, sorted(reasons)))
+    return notes
+
+
+def _doubts(
+    ledgers: Sequence[Ledger], players: Sequence[Player], unchecked: Sequence[str]
+) -> list[str]:
+    """One sentence for each kind of doubt, however many matches it concerns."""
+    notes = []
+    if repetitive := sum(map(has_many_repeats, ledgers)):
+        notes.append(
+            f"In {repetitive:,} of the {len(ledgers):,} matches, games repeated move for move. "
+            "The intervals count repeats once, and each match's notes say more."
+        )
+    if unchecked:
+        notes.append(
+            f"The logs were resumed, but the moves of {listed(sorted(unchecked))} could not be "
+            "repeated. If such a player has changed unnoticed, this mixes the old with the new."
+        )
+    if edited := sorted(player.name for player in players if player.was_edited()):
+        notes.append(
+            f"The code of {listed(edited)} changed during the tournament, so both versions may "
+            "have played. Run it again."
+        )
+    return notes + [note for ledger in ledgers for note in ledger.notes][:1]

@@ -1,1 +1,0 @@
-"""Ratings: the ladder, one agent on it, and tournaments."""
