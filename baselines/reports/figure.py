@@ -116,7 +116,7 @@ def _wrapped(text: str, width: float) -> str:
 def _label_across(axes: Any, label: str, estimates: Sequence[Estimate], width: int) -> None:
     lines = [label, OPEN_END_KEY] if has_open_end(estimates) else [label]
     axes.set_xlabel("\n".join(_wrapped(line, width - 80) for line in lines if line))
-    axes.xaxis.get_major_locator().set_params(nbins=max(3, width // 90))
+    axes.xaxis.get_major_locator().set_params(nbins=max(4, width // 70))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(lambda number, _: f"{round(number, 9) + 0:,.10g}")
 
