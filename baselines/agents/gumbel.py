@@ -5,16 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from baselines.agents.model_search import (
-    DEFAULT_LEAVES,
-    MAX_SIMULATIONS,
-    Grown,
-    ModelSearchAgent,
-    uniform_noise,
-)
+from baselines.agents.model_search import MAX_SIMULATIONS, Grown, ModelSearchAgent, uniform_noise
 from baselines.search.gumbel import Gumbel, conclude, new_rule
 from baselines.search.tree_agent import Budget, overruled_by_proofs
-from uttt_env.agents.contract import Stated
+from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.scores import softmax
 from uttt_env.errors import check_flag, check_integer, check_number
 from uttt_env.games.position_batch import PositionBatch, game_of
@@ -23,30 +17,17 @@ _DEFAULTS: dict[str, Any] = {"considered": 16, "c_visit": 50.0, "c_scale": 0.1, 
 _FIRST_BUDGET, _BUDGET_GROWTH = 16, 8  # under a time limit
 
 
+@takes_options_of(ModelSearchAgent)
 class GumbelAgent(ModelSearchAgent):
     """Gumbel search (Danihelka et al. 2022) around your own network, backing up proven results.
 
     simulations: how many for each move; 0 plays the policy alone; 32 if no time is given
-    model: gives logits and values, or values alone: a function, a torch module, or a spec such as
-        onnx:net.onnx, sb3:model.zip or py:file.py:net
     noise: add Gumbel noise at the root, as self-play needs
     considered: the most moves that sequential halving starts with
     c_visit: moves are ranked by logit + (c_visit + the most visits) * c_scale * value
     c_scale: see c_visit
     rescale: stretch each position's values to run from 0 to 1 first
     time: think this long in place of a count, such as 100ms
-    scores: logits or probabilities; by default a few fixed positions decide
-    layout: of a module's or function's input: channels_last, channels_first or flat
-    policy: the name or place of the output that is the policy; none if there is only a value
-    value: the same for the value
-    value_range: the values of a loss and a win, such as 0..1; by default -1..1
-    cache: remember the model's outputs for this many positions, until the agent is closed
-    leaves: with fewer positions than this, the search fills each call of the model up to it
-    batch_size: the most positions that are searched at once; by default 256, or 4096 on a GPU
-    fixed_batch: pad or split every call to batch_size rows, as a compiled model needs
-    precision: of a torch module's arithmetic, float32 or bfloat16; by default the latter on a GPU
-        that has it. A module whose outputs go wrong in bfloat16 runs in float32
-    compile: run a torch module through torch.compile
     """
 
     spec_name = "gumbel"
@@ -55,24 +36,13 @@ class GumbelAgent(ModelSearchAgent):
         self,
         simulations: int | None = None,
         *,
-        model: Any = None,
         noise: bool = False,
         considered: int = _DEFAULTS["considered"],
         c_visit: float = _DEFAULTS["c_visit"],
         c_scale: float = _DEFAULTS["c_scale"],
         rescale: bool = _DEFAULTS["rescale"],
         time: float | str | None = None,
-        scores: str | None = None,
-        layout: str | None = None,
-        policy: str | int | None = None,
-        value: str | int | None = None,
-        value_range: str | None = None,
-        cache: int = 0,
-        leaves: int = DEFAULT_LEAVES,
-        batch_size: int | None = None,
-        fixed_batch: bool = False,
-        precision: str | None = None,
-        compile: bool = False,
+        **options: Any,
     ) -> None:
         self._noise = check_flag("noise", noise)
         self._constants: dict[str, Any] = {
@@ -82,12 +52,7 @@ class GumbelAgent(ModelSearchAgent):
             "rescale": check_flag("rescale", rescale),
         }
         budget = Budget(simulations, time, default=32, limits=range(MAX_SIMULATIONS + 1))
-        stated = Stated(scores, layout, policy, value, value_range)._asdict()
-        options = stated | {
-            "cache": cache,
-            "acceleration": {"precision": precision, "compile": compile},
-        }
-        super().__init__(budget, model, leaves, batch_size, fixed_batch, **options)
+        super().__init__(budget, **options)
 
     def spec_options(self) -> dict[str, object]:
         changed = {

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from baselines.models.base import check_batch_size
 from baselines.models.policy_value import VALUE_LIMIT, PolicyValue, bad_value
 from baselines.search.agent import KernelSearchAgent, choose_among_best
 from baselines.search.batched_minimax import BatchedMinimax
@@ -13,60 +12,35 @@ from baselines.search.minimax import WON, value_moves
 from baselines.search.tree import Findings
 from uttt_env.agents.contract import Contract
 from uttt_env.agents.heads import NO_POLICY
+from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.specs import write_spec
-from uttt_env.errors import InputError, check_flag, check_integer
+from uttt_env.errors import InputError, check_integer
 from uttt_env.games.description import Game
 from uttt_env.games.position_batch import batch_from_states
 
 MAX_DEPTH = 30
 
 
+@takes_options_of(PolicyValue, without=("leaves", "acceleration", "scores", "policy"))
 class MinimaxAgent(KernelSearchAgent):
     """Minimax search with alpha-beta pruning. Picks at random among moves of equal value.
 
     depth: plies, its own move included; a pass uses one
     model: judges the leaves in place of the game's heuristic; any model that `puct` takes
-    layout: of a module's or function's input: channels_last, channels_first or flat
-    value: the name or place of the output that is the value
-    value_range: the values of a loss and a win, such as 0..1; by default -1..1
-    cache: remember the model's outputs for this many positions, until the agent is closed
-    batch_size: the most positions in one call of the model; by default 256, or 4096 on a GPU
-    fixed_batch: pad every call to batch_size rows, as a compiled model needs
     """
 
     _network: PolicyValue | None = None
 
-    def __init__(
-        self,
-        depth: int = 3,
-        *,
-        model: Any = None,
-        layout: str | None = None,
-        value: str | int | None = None,
-        value_range: str | None = None,
-        cache: int = 0,
-        batch_size: int | None = None,
-        fixed_batch: bool = False,
-    ) -> None:
+    def __init__(self, depth: int = 3, *, model: Any = None, **options: Any) -> None:
         self._depth = check_integer("depth", depth, 1, MAX_DEPTH)
         self.seconds_per_move = 4e-7 * 5.0**self._depth
         if model is None:
-            if (layout, value, value_range, cache, fixed_batch) != (None, None, None, 0, False):
+            if any(each for name, each in options.items() if name != "batch_size"):
                 raise InputError("Those options are for a model, as in minimax:2,model=onnx:PATH.")
             return
-        size = check_batch_size(batch_size)
         self.thread_safe, self.seconds_per_move = False, 2e-6 * 8.0**self._depth
-        self._network = PolicyValue(
-            model,
-            layout,
-            policy=NO_POLICY,
-            value=value,
-            value_range=value_range,
-            cache=cache,
-            batch_size=size if check_flag("fixed_batch", fixed_batch) else None,
-            probes_at_once=size,
-        )
-        self.batch_size = self._network.default_batch_size if batch_size is None else size
+        self._network = PolicyValue(model, policy=NO_POLICY, **options)
+        self.batch_size = self._network.batch_size
 
     def __str__(self) -> str:
         options = self._network.spec_options() | {"policy": None} if self._network else {}

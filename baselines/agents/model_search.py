@@ -6,22 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.models.base import check_batch_size
 from baselines.models.policy_value import PolicyValue, bad_value
 from baselines.search import phased_search, tree
 from baselines.search.agent import SearchAgent, as_searches, blank_findings
 from baselines.search.results import SearchBatch, join_searches
 from baselines.search.tree_agent import MAX_NODES, Budget
 from uttt_env.agents.base import check_turns
+from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.specs import write_spec
-from uttt_env.errors import InputError, check_flag, check_integer
+from uttt_env.errors import InputError, check_integer
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch, game_of, states_of
 from uttt_env.kernels.random import derive_seeds
 from uttt_env.threads import raise_if_cancelled
 
 MAX_SIMULATIONS = 2_000_000  # A tree then takes about 0.7 GB.
-DEFAULT_LEAVES = 16
 _NODES_A_SIMULATION = 12  # room to start with; the pool grows if the trees need more
 _NODES_AT_ONCE = MAX_NODES // 8  # Larger trees grow with fewer others beside them.
 _NOISE_STREAM = 2**32  # past the streams that order each node's children
@@ -47,32 +46,37 @@ def uniform_noise(seeds: np.ndarray, count: int) -> np.ndarray:
     return ((bits >> np.uint64(12)) + 0.5) / 2**52
 
 
+@takes_options_of(PolicyValue, without=("acceleration",))
 class ModelSearchAgent(SearchAgent):
-    """Define `rule`, `conclude` and `spec_options`."""
+    """Define `rule`, `conclude` and `spec_options`.
+
+    model: gives logits and values, or values alone: a function, a torch module, or a spec such as
+        onnx:net.onnx, sb3:model.zip or py:file.py:net
+    leaves: with fewer positions than this, the search fills each call of the model up to it
+    precision: of a torch module's arithmetic, float32 or bfloat16; by default the latter on a GPU
+        that has it. A module whose outputs go wrong in bfloat16 runs in float32
+    compile: run a torch module through torch.compile
+    """
 
     spec_name: str
 
     def __init__(
         self,
         budget: Budget,
-        model: Any,
-        leaves: int,
-        batch_size: int | None,
-        fixed_batch: bool,
-        **model_options: Any,
+        *,
+        model: Any = None,
+        leaves: int = 16,
+        precision: str | None = None,
+        compile: bool = False,
+        **options: Any,
     ) -> None:
         if model is None:
             raise InputError(f"It needs a network, as in {self.spec_name}:100,model=onnx:net.onnx.")
         self._leaves = check_integer("leaves", leaves, 1, 4096)
-        size = check_batch_size(batch_size)
         self.budget = budget
-        self._network = PolicyValue(
-            model,
-            batch_size=size if check_flag("fixed_batch", fixed_batch) else None,
-            probes_at_once=max(self._leaves, size),
-            **model_options,
-        )
-        self._trees_at_once = self._network.default_batch_size if batch_size is None else size
+        acceleration = {"precision": precision, "compile": compile}
+        self._network = PolicyValue(model, leaves=leaves, acceleration=acceleration, **options)
+        self._trees_at_once = self._network.batch_size
         self.repeatable = budget.seconds is None
         self.batch_size = self._trees_at_once if self.repeatable else None
         self.seconds_per_move = budget.seconds or 1e-5 * (budget.simulations + 1)

@@ -4,16 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from baselines.agents.model_search import (
-    DEFAULT_LEAVES,
-    MAX_SIMULATIONS,
-    Grown,
-    ModelSearchAgent,
-    uniform_noise,
-)
+from baselines.agents.model_search import MAX_SIMULATIONS, Grown, ModelSearchAgent, uniform_noise
 from baselines.search.selection import Puct
 from baselines.search.tree_agent import Budget, visit_targets
-from uttt_env.agents.contract import Stated
+from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.scores import sample_rows, softmax
 from uttt_env.errors import check_number
 from uttt_env.games.position_batch import PositionBatch
@@ -21,30 +15,17 @@ from uttt_env.games.position_batch import PositionBatch
 _DEFAULTS = {"c": 0.8, "first_play_reduction": 0.1, "noise": 0.0, "alpha": 1.0, "temperature": 0.0}
 
 
+@takes_options_of(ModelSearchAgent)
 class PuctAgent(ModelSearchAgent):
     """AlphaZero's search around your own network, backing up proven results.
 
     simulations: how many for each move; 0 plays the policy alone; 200 if no time is given
-    model: gives logits and values, or values alone: a function, a torch module, or a spec such as
-        onnx:net.onnx, sb3:model.zip or py:file.py:net
     c: the exploration constant, for scores from 0 to 1
     first_play_reduction: an unvisited move is valued this far below its position
     noise: the share of Dirichlet noise in the root's priors, such as 0.25 for self-play
     alpha: the concentration of that noise
     temperature: draw the move in proportion to visits ** (1 / temperature); 0 plays the best
     time: think this long in place of a count, such as 100ms
-    scores: logits or probabilities; by default a few fixed positions decide
-    layout: of a module's or function's input: channels_last, channels_first or flat
-    policy: the name or place of the output that is the policy; none if there is only a value
-    value: the same for the value
-    value_range: the values of a loss and a win, such as 0..1; by default -1..1
-    cache: remember the model's outputs for this many positions, until the agent is closed
-    leaves: with fewer positions than this, the search fills each call of the model up to it
-    batch_size: the most positions that are searched at once; by default 256, or 4096 on a GPU
-    fixed_batch: pad or split every call to batch_size rows, as a compiled model needs
-    precision: of a torch module's arithmetic, float32 or bfloat16; by default the latter on a GPU
-        that has it. A module whose outputs go wrong in bfloat16 runs in float32
-    compile: run a torch module through torch.compile
     """
 
     spec_name = "puct"
@@ -54,24 +35,13 @@ class PuctAgent(ModelSearchAgent):
         self,
         simulations: int | None = None,
         *,
-        model: Any = None,
         c: float = _DEFAULTS["c"],
         first_play_reduction: float = _DEFAULTS["first_play_reduction"],
         noise: float = _DEFAULTS["noise"],
         alpha: float = _DEFAULTS["alpha"],
         temperature: float = _DEFAULTS["temperature"],
         time: float | str | None = None,
-        scores: str | None = None,
-        layout: str | None = None,
-        policy: str | int | None = None,
-        value: str | int | None = None,
-        value_range: str | None = None,
-        cache: int = 0,
-        leaves: int = DEFAULT_LEAVES,
-        batch_size: int | None = None,
-        fixed_batch: bool = False,
-        precision: str | None = None,
-        compile: bool = False,
+        **options: Any,
     ) -> None:
         self._rule = Puct(
             c=check_number("c", c, 0, 100),
@@ -81,12 +51,7 @@ class PuctAgent(ModelSearchAgent):
         self._alpha = check_number("alpha", alpha, 0.01, 100)
         self._temperature = check_number("temperature", temperature, 0, 100)
         budget = Budget(simulations, time, default=200, limits=range(MAX_SIMULATIONS + 1))
-        stated = Stated(scores, layout, policy, value, value_range)._asdict()
-        options = stated | {
-            "cache": cache,
-            "acceleration": {"precision": precision, "compile": compile},
-        }
-        super().__init__(budget, model, leaves, batch_size, fixed_batch, **options)
+        super().__init__(budget, **options)
 
     def spec_options(self) -> dict[str, object]:
         options = {**self._rule._asdict(), "noise": self._noise, "alpha": self._alpha}

@@ -10,7 +10,7 @@ from baselines.cli import options as o
 from baselines.learn.ppo.settings import LeagueSettings, PpoSettings
 from baselines.learn.runs.settings import Monitoring
 from baselines.learn.zero.settings import ImitationSettings, ZeroSettings
-from uttt_env.agents.contract import Stated
+from uttt_env.agents.options import ModelOptions
 from uttt_env.agents.specs import OptionText, parameters_of, read_options
 from uttt_env.render.plain_text import printable
 from uttt_env.settings import Settings
@@ -53,7 +53,7 @@ def _arguments(context: Context, settings: type[Settings]) -> dict[str, Any]:
     for text in flags.pop("settings") or ():
         name, _, value = text.partition("=")
         written[name.strip().replace("-", "_")] = OptionText(value.strip())
-    return flags | read_options(written, parameters_of(settings) | parameters_of(Stated))
+    return flags | read_options(written, parameters_of(settings) | parameters_of(ModelOptions))
 
 
 def _print_trained(path: Path, spec_start: str) -> None:

@@ -7,48 +7,37 @@ from typing import Any
 
 import numpy as np
 
-from uttt_env.agents.base import AgentError
+from uttt_env.agents.asking import FAILURES
 from uttt_env.agents.heads import OutputError
 from uttt_env.agents.model import LAYOUTS, Model, in_layout
+from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.scores import probe_positions
 from uttt_env.agents.specs import write_spec
-from uttt_env.errors import InputError, check_integer
+from uttt_env.errors import InputError
 from uttt_env.files import check_file
-from uttt_env.games.description import GAMES, find_game
+from uttt_env.games.description import GAMES, Game, find_game
 
 _MAX_BYTES = 8 * 2**30
-CPU_BATCH_SIZE, GPU_BATCH_SIZE = 256, 4096
 
 
-def default_batch_size(model: Model, is_fixed: bool) -> int:
-    """A GPU needs large calls. But if every call is padded to this size, a small one pays too."""
-    return GPU_BATCH_SIZE if model.is_on_gpu() and not is_fixed else CPU_BATCH_SIZE
-
-
-def check_batch_size(batch_size: int | None) -> int:
-    """A search's `batch_size`. Until its model is loaded, the default is that of a CPU."""
-    return (
-        CPU_BATCH_SIZE if batch_size is None else check_integer("batch_size", batch_size, 1, 2**20)
-    )
-
-
-def in_shape(observations: np.ndarray, shape: Sequence[object]) -> np.ndarray:
-    """Observations in the first layout that fits a model's stated shape for one of them."""
-    for layout in LAYOUTS:
-        array = in_layout(observations, layout)
-        if len(shape) == array.ndim - 1 and all(
-            stated == size or not isinstance(stated, int)
-            for stated, size in zip(shape, array.shape[1:], strict=True)
-        ):
-            return array
-    raise OutputError(f"takes observations of shape {tuple(shape)}, not {observations.shape[1:]}.")
+def in_shape(observations: np.ndarray, layout: str, shape: Sequence[object]) -> np.ndarray:
+    """Observations in a layout, if that fits the shape that a model declares for one of them."""
+    array = in_layout(observations, layout)
+    if len(shape) != array.ndim - 1 or any(
+        isinstance(declared, int) and declared != size
+        for declared, size in zip(shape, array.shape[1:], strict=True)
+    ):
+        planes = observations.shape[1:]
+        raise OutputError(f"takes observations of shape {tuple(shape)}, not {planes}.")
+    return array
 
 
 class LibraryModel(Model):
     """A model of some library, which may come from a file."""
 
     kind: str  # the name of its spec
+    layouts: tuple[str, ...] = LAYOUTS
 
     def __init__(self, source: Any) -> None:
         """`source` is the model's file, or the object."""
@@ -58,47 +47,40 @@ class LibraryModel(Model):
         self.label = os.fspath(source) if self.path else type(source).__name__
 
 
+@takes_options_of(PolicyAgent, without=("name",))
 class ModelAgent(PolicyAgent):
-    """Plays a model's policy. It tries the model on a game before playing it."""
+    """Plays a model's policy. It tests the model in a game before playing it."""
 
-    def __init__(
-        self, model: LibraryModel, *, spec_options: dict[str, object] | None = None, **options: Any
-    ) -> None:
-        """`options` are those of `PolicyAgent`. `spec_options` only show in its name."""
-        name = write_spec(
+    def __init__(self, model: LibraryModel, **options: Any) -> None:
+        super().__init__(model, **options)
+        temperature = options.get("temperature")
+        self.name = write_spec(
             model.kind,
             model.label,
-            sample=options["sample"],
-            temperature=None if options["temperature"] == 1 else options["temperature"],
-            **{option: options.get(option) for option in ("scores", "layout", "policy")},
-            **(spec_options or {}),
+            sample=self._sample,
+            temperature=None if temperature == 1 else temperature,
+            **self.reader.options.given(),
         )
-        if options.get("batch_size") is None:
-            options["batch_size"] = default_batch_size(model, options.get("fixed_batch", False))
-        super().__init__(model, name=name, **options)
-        self._games_tried: set[str] = set()
 
     def check_game(self, game: str) -> None:
-        if game in self._games_tried:
+        own = find_game(game)
+        if own in self.reader.contracts:
             return
-        if failure := self._failure_in(game):
-            others = [
-                name for name, other in GAMES.items() if other.rules is not find_game(game).rules
-            ]
-            if fitting := next((name for name in others if not self._failure_in(name)), None):
+        if failure := self._failure_in(own):
+            others = (other for other in GAMES.values() if other.rules is not own.rules)
+            if fitting := next((other for other in others if not self._failure_in(other)), None):
                 raise InputError(
-                    f"{self} was made for another game: it fits {fitting}, not {game}."
+                    f"{self} was made for another game: it fits {fitting.name}, not {game}."
                 )
-            if (cause := failure.__cause__) is None:
-                detail = f"it{str(failure).removeprefix(str(self))}"
-            else:
-                detail = f"{type(cause).__name__}: {cause}"
-            raise InputError(f"{self} cannot play {game}: {detail}") from cause
-        self._games_tried.add(game)
+            cause = "it" if isinstance(failure, OutputError) else f"{type(failure).__name__}:"
+            raise InputError(f"{self} cannot play {game}: {cause} {failure}") from failure
+        with self.naming_failures(probe_positions(game)):
+            self.reader.contract(own)
 
-    def _failure_in(self, game: str) -> Exception | None:
+    def _failure_in(self, game: Game) -> BaseException | None:
+        start = probe_positions(game.name)[:1]
         try:
-            self.ask(probe_positions(game)[:1])
-        except (AgentError, InputError) as failure:
+            self.reader.first_call(game, start.observations(), start.action_masks())
+        except FAILURES as failure:
             return failure
         return None

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from baselines.models.base import LibraryModel, ModelAgent, in_shape
+from uttt_env.agents.options import takes_options_of
 from uttt_env.errors import InputError, require
 from uttt_env.files import file_digest
 from uttt_env.threads import core_count
 
+OPTION_PREFIX = "uttt_env."  # of the metadata in which our own exports state their options
 _GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider")
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(bool)": np.bool_}
 
@@ -60,6 +62,11 @@ class OnnxModel(LibraryModel):
     def _output_names(self) -> list[str]:
         return [declared.name for declared in self._session.get_outputs()]
 
+    def declared_options(self) -> dict[str, Any]:
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        keys = (key for key in metadata if key.startswith(OPTION_PREFIX))
+        return {key.removeprefix(OPTION_PREFIX): metadata[key] for key in keys}
+
     def is_on_gpu(self) -> bool:
         return self._session.get_providers()[0] in _GPU_PROVIDERS
 
@@ -70,7 +77,7 @@ class OnnxModel(LibraryModel):
     def __call__(
         self, observations: np.ndarray, masks: np.ndarray, layout: str
     ) -> dict[str, np.ndarray]:
-        arrays = in_shape(observations, self._inputs[0].shape[1:]), masks
+        arrays = in_shape(observations, layout, self._inputs[0].shape[1:]), masks
         feed = {
             declared.name: _as_input(array, declared)
             for declared, array in zip(self._inputs, arrays, strict=False)
@@ -78,32 +85,12 @@ class OnnxModel(LibraryModel):
         return dict(zip(self._output_names, self._session.run(None, feed), strict=True))
 
 
+@takes_options_of(ModelAgent)
 class OnnxAgent(ModelAgent):
     """An ONNX model. Its inputs are the observations and, if it has two, the masks.
 
     model: the file; one of its outputs is a score for each action, or the action
-    sample: draw from the scores, in place of playing the best
-    temperature: of that draw
-    scores: logits or probabilities; by default a few fixed positions decide
-    policy: the name of the output to play by
-    batch_size: how many positions it gets at once in a match; by default 256, or 4096 on a GPU
     """
 
-    def __init__(
-        self,
-        model: str,
-        *,
-        sample: bool = False,
-        temperature: float = 1.0,
-        scores: str | None = None,
-        policy: str | None = None,
-        batch_size: int | None = None,
-    ) -> None:
-        super().__init__(
-            OnnxModel(model),
-            sample=sample,
-            temperature=temperature,
-            scores=scores,
-            policy=policy,
-            batch_size=batch_size,
-        )
+    def __init__(self, model: str, **options: Any) -> None:
+        super().__init__(OnnxModel(model), **options)

@@ -3,7 +3,6 @@
 import copy
 import os
 import pickle
-import warnings
 import zipfile
 from collections.abc import Hashable
 from pathlib import Path
@@ -16,6 +15,7 @@ from baselines.models.base import LibraryModel, ModelAgent, in_shape
 from baselines.models.torch import parameter_digest, weight_sums
 from baselines.models.torch_modes import evaluating
 from uttt_env.agents.base import as_array
+from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.scores import LOGITS
 from uttt_env.agents.specs import unevaluated_parameters
 from uttt_env.errors import InputError, require, shown
@@ -74,7 +74,7 @@ class Sb3Model(LibraryModel):
     """Gives a policy's logits, or a Q-network's values, for each action."""
 
     kind = "sb3"
-    scores = LOGITS
+    _lacks_statistics = False
     _gives_values = False
 
     def __init__(self, model: Any, vec_normalize: Any) -> None:
@@ -95,12 +95,19 @@ class Sb3Model(LibraryModel):
             self._normaliser = _load_normaliser(vec_normalize)
         elif hasattr(model, "get_vec_normalize_env"):
             self._normaliser = model.get_vec_normalize_env()
-        if self._normaliser is None and _saw_normalised_observations(attributes):
-            warnings.warn(
-                f"{self.label} was trained under VecNormalize, and without those statistics its "
-                "moves are not its own. Pass vec_normalize=PATH, the file from VecNormalize.save.",
-                stacklevel=2,
-            )
+        was_wrapped = attributes.get("_last_original_obs") is not None
+        self._lacks_statistics = was_wrapped and self._normaliser is None
+        if self._lacks_statistics and _saw_normalised_observations(attributes):
+            raise self._without_statistics("moves")
+
+    def _without_statistics(self, affected: str) -> InputError:
+        return InputError(
+            f"{self.label} was trained under VecNormalize, and without those statistics its "
+            f"{affected} are not its own. Pass vec_normalize=PATH, the file from VecNormalize.save."
+        )
+
+    def declared_options(self) -> dict[str, Any]:
+        return {"scores": LOGITS, "value_range": "-1..1", "value_for": "mover"}
 
     def fingerprint(self) -> str:
         return parameter_digest(self._policy)
@@ -111,18 +118,18 @@ class Sb3Model(LibraryModel):
     def weights_version(self) -> Hashable:
         return weight_sums(self._policy)
 
-    def _tensor(self, observations: np.ndarray, masks: np.ndarray) -> Any:
+    def _tensor(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
         space = self._policy.observation_space
         given: Any
         if isinstance(space, spaces.Dict):
             given = {
                 key: masks.astype(part.dtype)
                 if "mask" in key
-                else in_shape(observations, part.shape or ())
+                else in_shape(observations, layout, part.shape or ())
                 for key, part in space.items()
             }
         else:
-            given = in_shape(observations, space.shape)
+            given = in_shape(observations, layout, space.shape)
         if self._normaliser is not None:
             given = self._normaliser.normalize_obs(given)
         return self._policy.obs_to_tensor(given)[0]
@@ -133,6 +140,8 @@ class Sb3Model(LibraryModel):
             raise InputError(
                 f"{self.label} has no critic. A search needs one, as PPO and A2C have."
             )
+        if self._lacks_statistics:  # Its rewards were scaled, though its observations were not.
+            raise self._without_statistics("values")
         model = copy.copy(self)
         model._gives_values = True
         return model
@@ -146,7 +155,7 @@ class Sb3Model(LibraryModel):
     def __call__(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
         policy = self._policy
         with evaluating(policy):
-            tensor = self._tensor(observations, masks)
+            tensor = self._tensor(observations, masks, layout)
             if self._gives_values:
                 return policy.get_distribution(tensor).distribution.logits, self._values(tensor)
             if hasattr(policy, "q_net"):  # DQN
@@ -160,31 +169,17 @@ class Sb3Model(LibraryModel):
             )  # ARS
 
 
+@takes_options_of(ModelAgent, without=("scores", "policy"))
 class Sb3Agent(ModelAgent):
     """A Stable-Baselines3 or sb3-contrib model. Loading a file runs code from it (a pickle).
 
     model: a file from `model.save`
-    sample: draw from the policy, in place of its likeliest move
-    temperature: of that draw
     vec_normalize: the file from `VecNormalize.save`, if it was trained under that wrapper
-    batch_size: how many positions it gets at once in a match; by default 256, or 4096 on a GPU
     """
 
     def __init__(
-        self,
-        model: str | Any,
-        *,
-        sample: bool = False,
-        temperature: float = 1.0,
-        vec_normalize: str | Any | None = None,
-        batch_size: int | None = None,
+        self, model: str | Any, *, vec_normalize: str | Any | None = None, **options: Any
     ) -> None:
-        file = os.fspath(vec_normalize) if isinstance(vec_normalize, str | os.PathLike) else None
-        adapted = Sb3Model(model, vec_normalize)
-        super().__init__(
-            adapted,
-            sample=sample,
-            temperature=temperature,
-            batch_size=batch_size,
-            spec_options={"vec_normalize": file},
-        )
+        super().__init__(Sb3Model(model, vec_normalize), **options)
+        if isinstance(vec_normalize, str | os.PathLike):
+            self.name += f",vec_normalize={os.fspath(vec_normalize)}"

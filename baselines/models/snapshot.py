@@ -5,6 +5,7 @@ import copy
 import functools
 import inspect
 import sys
+import weakref
 from typing import Any
 
 from baselines.models.base import ModelAgent
@@ -14,6 +15,9 @@ from uttt_env.agents.model import FunctionModel, Model
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.specs import make_agent
 from uttt_env.errors import InputError, shown
+
+# For each model and its options, the contracts that one of its snapshots has passed with.
+_verified: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
 
 def snapshot(model: Any, *, name: str | None = None, **options: Any) -> Agent:
@@ -33,6 +37,10 @@ def snapshot(model: Any, *, name: str | None = None, **options: Any) -> Agent:
         frozen = _frozen_copy(agent) if isinstance(agent, ModelAgent) else copy.deepcopy(agent)
     except Exception as error:
         raise InputError(f"Cannot copy {agent}: {type(error).__name__}: {error}") from error
+    with contextlib.suppress(TypeError):  # Not every object can be such a key.
+        frozen.reader.verified = _verified.setdefault(model, {}).setdefault(
+            agent.reader.options, {}
+        )
     if name is not None:
         frozen.name = str(name)
     return frozen

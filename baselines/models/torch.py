@@ -4,7 +4,6 @@ import contextlib
 import copy
 import functools
 import hashlib
-import warnings
 from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +12,9 @@ import numpy as np
 
 from baselines.models.base import LibraryModel, ModelAgent
 from baselines.models.torch_modes import all_evaluating, evaluating
-from uttt_env.agents.model import LAYOUTS, in_layout
+from uttt_env.agents.contract import Contract
+from uttt_env.agents.model import in_layout
+from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.specs import unevaluated_parameters
 from uttt_env.errors import InputError, require, shown
 from uttt_env.threads import torch_threads
@@ -63,15 +64,6 @@ def _exported_inputs(module: Any) -> list[Any]:
     return [node.meta["val"] for node in inputs if hasattr(node.meta.get("val"), "shape")]
 
 
-def _was_exported_in_training(module: Any) -> bool:
-    for node in module.graph.nodes:
-        declared = getattr(getattr(node.target, "_schema", None), "arguments", ())
-        for argument, value in zip(declared, node.args, strict=False):
-            if argument.name in ("train", "training") and value is True:
-                return True
-    return False
-
-
 def unwrapped(module: Any) -> Any:
     """The module inside any wrappers of `torch.compile` and of data parallelism."""
     torch = require("torch", "train")
@@ -106,12 +98,11 @@ class TorchModel(LibraryModel):
     """Gives what a module returns. The module is used live, so training it changes its play."""
 
     kind = "torch"
-    layouts: tuple[str, ...] = LAYOUTS
     is_frozen = False  # whether the module is a copy of its own, which stays in evaluation mode
     _weight: Any = None  # a tensor of the module, to notice quickly when it is moved or cast
     _types: _InputTypes | None = None
 
-    def __init__(self, module: Any) -> None:
+    def __init__(self, module: Any, contract: Contract | None = None) -> None:
         if isinstance(module, str):
             raise InputError("Pass a torch module as an object, or name one with py:module:name.")
         super().__init__(module)
@@ -125,12 +116,7 @@ class TorchModel(LibraryModel):
         self._exported_types = [tensor.dtype for tensor in exported]
         size = exported[0].shape[0] if exported else None
         self._fixed_batch_size = size if isinstance(size, int) else None
-        if exported and _was_exported_in_training(module):
-            warnings.warn(
-                f"{self.label} was exported in training mode, so it plays with dropout or batch "
-                "statistics. Call eval() on the module before exporting it.",
-                stacklevel=2,
-            )
+        self.contract = contract
 
     def fingerprint(self) -> str:
         return parameter_digest(self.module)
@@ -219,38 +205,12 @@ class TorchModel(LibraryModel):
         return scores.cpu().numpy()
 
 
+@takes_options_of(ModelAgent)
 class TorchAgent(ModelAgent):
     """A torch module, passed as an object: float observations in, a score for each action out.
 
     module: it also gets the masks if `forward` needs two arguments, and may return more outputs
-    sample: draw from the scores, in place of playing the best
-    temperature: of that draw
-    scores: logits or probabilities; by default a few fixed positions decide
-    layout: channels_last, channels_first or flat; by default the first of those that it accepts
-    policy: the name or place of the output to play by
-    batch_size: how many positions it gets at once in a match; by default 256, or 4096 on a GPU
-    fixed_batch: pad or split every call to that many rows, as a compiled module may need
     """
 
-    def __init__(
-        self,
-        module: Any,
-        *,
-        sample: bool = False,
-        temperature: float = 1.0,
-        scores: str | None = None,
-        layout: str | None = None,
-        policy: str | int | None = None,
-        batch_size: int | None = None,
-        fixed_batch: bool = False,
-    ) -> None:
-        super().__init__(
-            TorchModel(module),
-            sample=sample,
-            temperature=temperature,
-            scores=scores,
-            layout=layout,
-            policy=policy,
-            batch_size=batch_size,
-            fixed_batch=fixed_batch,
-        )
+    def __init__(self, module: Any, **options: Any) -> None:
+        super().__init__(TorchModel(module), **options)

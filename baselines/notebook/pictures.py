@@ -1,7 +1,6 @@
 """Pictures of what an agent sees and thinks. They need no extra."""
 
 import dataclasses
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,9 @@ from baselines.search.agent import SearchAgent
 from baselines.search.results import SearchResult, draw_search, goes_by_values, heat_title
 from uttt_env.agents import scores as scoring
 from uttt_env.agents.base import as_array
+from uttt_env.agents.options import ModelOptions
 from uttt_env.agents.policy import PolicyAgent
-from uttt_env.agents.specs import make_player
+from uttt_env.agents.specs import make_agent, make_player
 from uttt_env.errors import InputError, shown
 from uttt_env.games.description import GAMES, find_game
 from uttt_env.games.position import Position, check_playable, view_of
@@ -25,7 +25,7 @@ from uttt_env.render.heat_picture import Outline, Shading, by_shares
 _FEWEST_VISITS = 10  # for a value that is worth showing
 
 
-def _shares_of_numbers(numbers: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def _shares_of_numbers(numbers: np.ndarray, mask: np.ndarray, scores: str | None) -> np.ndarray:
     if (
         numbers.shape != mask.shape
         or numbers.dtype.kind not in "biuf"
@@ -34,17 +34,13 @@ def _shares_of_numbers(numbers: np.ndarray, mask: np.ndarray) -> np.ndarray:
         raise InputError(
             f"Expected {len(mask)} numbers, one for each action, with no NaN for a legal one."
         )
-    if numbers.dtype.kind in "biu" and numbers.min() >= 0 and numbers.any():  # counts
-        numbers = numbers / numbers.sum(dtype=float)
+    are_counts = numbers.dtype.kind in "biu" and numbers.min() >= 0
     rows, masks = numbers[None].astype(float), mask[None]
-    guess = scoring.guess_kind(rows, masks)
-    if not guess.is_sure:
-        warnings.warn(
-            f"These numbers lie from 0 to 1 but do not sum to 1. They are read as {guess.kind}: "
-            "pass probabilities that sum to 1 to leave no doubt.",
-            stacklevel=3,
-        )
-    return scoring.legal_shares(rows, masks, guess.kind)[0]
+    stated = ModelOptions.of({"scores": scores}).scores
+    kind = stated or (scoring.PROBABILITIES if are_counts else scoring.kind_of(rows, masks))
+    if kind is None:
+        raise InputError(f"The array {scoring.UNKNOWN_KIND}")
+    return scoring.legal_shares(rows, masks, kind)[0]
 
 
 def _without_thin_values(search: SearchResult) -> SearchResult:
@@ -64,24 +60,26 @@ def _from_review(position: Position, review: Review) -> Canvas:
     raise InputError(f"The reviewed game does not pass through {position!r}.")
 
 
-def heat_map(position: Position, source: Any, *, seed: int = 0) -> Canvas:
+def heat_map(
+    position: Position, source: Any, *, seed: int = 0, scores: str | None = None
+) -> Canvas:
     """Where an agent wants to play, coloured by what decides its move: a tree search's visits, the
     values of minimax or Monte Carlo, or a policy's probabilities.
 
     `source` is an agent in any form; a `Review` of a game with this position; or an array with a
-    number for each action, which are counts, probabilities or logits. The picture has `.svg()`,
-    `.rgb()` and `.png()`.
+    number for each action, which are counts, probabilities or logits. `scores` says which of the
+    last two a model or an array gives. The picture has `.svg()`, `.rgb()` and `.png()`.
     """
     mask, view = check_playable(position).action_mask() == 1, view_of(position)
     if isinstance(source, Review):
         return _from_review(position, source)
     if isinstance(source, np.ndarray | list | tuple) or hasattr(source, "detach"):
-        shares = _shares_of_numbers(as_array(source), mask)
+        shares = _shares_of_numbers(as_array(source), mask, scores)
         highest = Outline(int(shares.argmax()), "the highest")
         title = heat_title(position, "the given numbers")
         return heat_picture.draw(view, title, by_shares(shares, "share of the whole"), [highest])
 
-    agent = make_player(source, position.game)
+    agent = make_player(make_agent(source, scores=scores) if scores else source, position.game)
     if isinstance(agent, SearchAgent):
         return draw_search(_without_thin_values(agent.search(position, seed)), str(agent))
     action = agent.act(position, seed)

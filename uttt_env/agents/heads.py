@@ -1,22 +1,26 @@
 """Which of a model's outputs are its policy and its value: by name, or else by shape."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from uttt_env.agents.base import as_array
+from uttt_env.agents.options import ModelOptions
 from uttt_env.errors import InputError, shown
 from uttt_env.games.description import Game
 
 Key = str | int  # an output's name or, if it has none, its place
-# The forms that a head can have. BOARD is scores in the shape of the board.
+# The forms that a head can have. BOARD is a score for each cell, and none for a pass.
 SCORES, BOARD, ACTIONS, VALUE, WDL = "scores", "board", "actions", "value", "wdl"
 NO_POLICY = "none"
 _NAMES = {
     "policy": ("policy", "logits", "policy_logits", "pi"),
     "value": ("value", "values", "v", "wdl"),
 }
+# Parts of other names that say as much.
+_HINTS = {"policy": ("polic", "logit", "prob", "prior", "act"), "value": ("val", "critic", "wdl")}
 
 
 class OutputError(InputError):
@@ -40,7 +44,7 @@ def by_key(output: Any, game: Game, count: int) -> Mapping[Key, Any]:
         if hasattr(output, "_asdict"):
             return output._asdict()
         # A list may also be one output, with an action or a row of scores for each position.
-        row_shapes = ({()}, {(game.action_count,)})
+        row_shapes = ({()}, {(game.action_count,)}, {(game.side**2,)})
         if len(output) != count or {as_array(output[i]).shape for i in (0, -1)} not in row_shapes:
             return dict(enumerate(output))
     elif isinstance(output, Mapping):
@@ -52,11 +56,11 @@ def by_key(output: Any, game: Game, count: int) -> Mapping[Key, Any]:
 
 @functools.cache
 def row_shapes(form: str, game: Game) -> tuple[tuple[int, ...], ...]:
-    """The shapes that a head may have for one position."""
+    """The shapes that a head may have for one position. The first is the plainest."""
     board = game.side, game.side
     return {
         SCORES: ((game.action_count,),),
-        BOARD: (board, (1, *board)) if game.pass_action is None else (),
+        BOARD: ((game.side**2,), board, (1, *board), (*board, 1)),
         ACTIONS: ((),),
         VALUE: ((), (1,)),
         WDL: ((3,),),
@@ -69,8 +73,15 @@ def fits(shape: tuple[int, ...], form: str, game: Game, count: int) -> bool:
     return was_squeezed or (shape[:1] == (count,) and shape[1:] in rows)
 
 
+def _two_fit(role: str, keys: list[Key]) -> OutputError:
+    return OutputError(
+        f"has outputs {' and '.join(map(repr, keys))} that could each be its {role}. Choose one by "
+        f"its name or place, as in {role}={keys[-1]!r}."
+    )
+
+
 class HeadFinder:
-    """Looks at one answer of a model. `doubts` gathers what the user should be told."""
+    """Looks at one answer of a model, and refuses one that is ambiguous."""
 
     def __init__(self, output: Any, game: Game, count: int) -> None:
         self._output, self._game, self._count = output, game, count
@@ -81,43 +92,51 @@ class HeadFinder:
             if hasattr(part, "shape") or isinstance(key, str) or part is output
         }
         self._arrays = {key: array for key, array in arrays.items() if array.dtype.kind in "biuf"}
-        self.doubts: list[str] = []
 
-    def for_playing(self, policy: Key | None) -> Heads:
-        """The scores or the actions. `policy` is the output that the user has chosen, if any."""
-        moves = self._fitting(ACTIONS)
-        if policy is None and moves and moves[0].key == next(iter(self._arrays)):
-            is_called_so = str(moves[0].key).lower() in ("action", "actions")
-            if is_called_so or not self._named("policy"):
-                return Heads(moves[0], None, len(self._outputs))
-            if moves[0].key not in self._named("policy"):
-                self.doubts.append(
-                    f"plays by its output {self._named('policy')[0]!r}, though {moves[0].key!r} "
-                    f"could be its actions. Choose one, as in policy={moves[0].key!r}"
-                )
-        head = self._choose("policy", policy, (SCORES, BOARD, ACTIONS))
-        if head is None:
-            raise self.misfit(for_search=False)
-        return Heads(head, None, len(self._outputs))
-
-    def for_search(self, policy: Key | None, value: Key | None) -> Heads:
-        """The value, and the scores if there are any."""
-        if (value_head := self._choose("value", value, (VALUE, WDL))) is None:
-            raise self.misfit(for_search=True)
-        if str(policy).lower() == NO_POLICY and policy is not None:
-            return Heads(None, value_head, len(self._outputs))
-        policy_head = self._choose("policy", policy, (SCORES, BOARD))
-        if policy_head is None and sum(each is not None for each in self._outputs.values()) > 1:
-            is_named = self._named("value") or value is not None
-            has_policy = any(str(key).lower() in _NAMES["policy"] for key in self._outputs)
-            if has_policy or not is_named:  # Another output is likely a misshapen policy.
+    def find(self, stated: ModelOptions, for_search: bool) -> Heads:
+        """A search needs a value. A policy's value, if it plainly has one, helps to test it."""
+        if for_search:
+            if (value := self._value(stated)) is None:
                 raise self.misfit(for_search=True)
-            self.doubts.append(
-                f"returned {self._described()}, of which none is a policy of shape "
-                f"({self._count}, {self._game.action_count}), so all moves get the same prior. "
-                f'If that is meant, pass policy="{NO_POLICY}"'
+            return Heads(self._prior(stated), value, len(self._outputs))
+        policy, value = self._moves(stated.policy), None
+        if policy.form != ACTIONS:
+            with contextlib.suppress(OutputError):
+                value = self._value(stated)
+        return Heads(policy, value, len(self._outputs))
+
+    def _moves(self, chosen: Key | None) -> Head:
+        """The scores or the actions."""
+        moves, named = self._fitting(ACTIONS), self._named("policy")
+        if chosen is None and moves and moves[0].key == next(iter(self._arrays)):
+            if str(moves[0].key).lower() in ("action", "actions") or not named:
+                return moves[0]
+            if moves[0].key not in named:
+                raise _two_fit("policy", [named[0], moves[0].key])
+        if (head := self._choose("policy", chosen, (SCORES, BOARD, ACTIONS))) is None:
+            raise self.misfit(for_search=False)
+        return head
+
+    def _value(self, stated: ModelOptions) -> Head | None:
+        head = self._choose("value", stated.value, (WDL,) if stated.outcomes else (VALUE, WDL))
+        if head and head.form == WDL and not stated.outcomes and "wdl" not in str(head.key).lower():
+            raise OutputError(
+                f"gives three numbers as its value, the output {head.key!r}. State their order, as "
+                'in outcomes="win,draw,loss".'
             )
-        return Heads(policy_head, value_head, len(self._outputs))
+        return head
+
+    def _prior(self, stated: ModelOptions) -> Head | None:
+        """The scores, if there are any."""
+        if stated.policy is not None and str(stated.policy).lower() == NO_POLICY:
+            return None
+        head = self._choose("policy", stated.policy, (SCORES, BOARD))
+        if head is None and sum(each is not None for each in self._outputs.values()) > 1:
+            raise OutputError(  # Another output is likely a misshapen policy.
+                f"{self.misfit(for_search=True)} To search by its value alone, pass "
+                f'policy="{NO_POLICY}".'
+            )
+        return head
 
     def misfit(self, for_search: bool) -> OutputError:
         count = self._count
@@ -135,32 +154,29 @@ class HeadFinder:
     def _choose(self, role: str, chosen: Key | None, forms: tuple[str, ...]) -> Head | None:
         fitting = [head for form in forms for head in self._fitting(form)]
         named = self._named(role) if chosen is None else self._called(role, chosen)
+        of_other_role = self._named("value" if role == "policy" else "policy")
         if candidates := [head for head in fitting if head.key in named]:
-            rivals = [head for head in candidates if head.form == candidates[0].form]
+            candidates = [head for head in candidates if head.form == candidates[0].form]
         elif named:
-            key = named[0]
             raise OutputError(
-                f"returned shape {self._arrays[key].shape} as its {role}, the output {key!r}, for "
-                f"{self._count} positions of {self._game.name}. Expected shape "
+                f"returned shape {self._arrays[named[0]].shape} as its {role}, the output "
+                f"{named[0]!r}, for {self._count} positions of {self._game.name}. Expected shape "
                 f"{(self._count, *row_shapes(forms[0], self._game)[0])}."
             )
-        else:
-            of_other_role = self._named("value" if role == "policy" else "policy")
-            candidates = [head for head in fitting if head.key not in of_other_role]
-            rivals = [head for head in candidates if head.form != ACTIONS]
-            if len(rivals) == 1 and of_other_role:
-                self.doubts.append(
-                    f"has no output called {role!r}, so {rivals[0].key!r} is used as that, for its "
-                    f"shape. If that is right, pass {role}={rivals[0].key!r}"
-                )
-        if len(rivals) > 1:
-            keys = [repr(head.key) for head in rivals]
-            self.doubts.append(
-                f"has outputs {' and '.join(keys)} that could each be its {role}, and output "
-                f"{keys[0]} is used. Choose one, as in {role}={keys[-1]}, or return a dict in "
-                f"which it is called {role!r}"
+        elif not (candidates := [head for head in fitting if head.key not in of_other_role]):
+            return None
+        # Beside a score for every action, a board that lacks the pass is something else.
+        lacks_pass = candidates[0].form == SCORES and self._game.pass_action is not None
+        lesser = (ACTIONS, BOARD) if lacks_pass else (ACTIONS,)
+        if len(keys := list({h.key: h for h in candidates if h.form not in lesser})) > 1:
+            raise _two_fit(role, keys)
+        key = candidates[0].key
+        if not named and of_other_role and not any(h in str(key).lower() for h in _HINTS[role]):
+            raise OutputError(
+                f"names its outputs, but calls none {role!r}. If {key!r} is that, pass "
+                f"{role}={key!r}."
             )
-        return candidates[0] if candidates else None
+        return candidates[0]
 
     def _fitting(self, form: str) -> list[Head]:
         keys = [

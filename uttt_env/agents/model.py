@@ -8,23 +8,46 @@ from typing import Any
 
 import numpy as np
 
-CHANNELS_LAST, CHANNELS_FIRST, FLAT = LAYOUTS = "channels_last", "channels_first", "flat"
+from uttt_env.errors import check_flag, check_integer
+from uttt_env.games.position_batch import MAX_POSITIONS
+
+CPU_BATCH_SIZE, GPU_BATCH_SIZE = 256, 4096
+LAYOUTS = "channels_last", "channels_first", "flat", "flat_channels_first"
+CHANNELS_LAST, CHANNELS_FIRST, FLAT, FLAT_CHANNELS_FIRST = LAYOUTS
+# A model that flattens its input accepts both of such a pair, but was trained on one.
+OTHER_ORDER = {CHANNELS_LAST: CHANNELS_FIRST, FLAT: FLAT_CHANNELS_FIRST}
+OTHER_ORDER |= {second: first for first, second in OTHER_ORDER.items()}
 Policy = Callable[[np.ndarray, np.ndarray], Any]
 
 
-def in_layout(observations: np.ndarray, layout: str) -> np.ndarray:
-    """A view of channels-last observations."""
-    if layout == FLAT:
+def is_channels_first(layout: str) -> bool:
+    return layout in (CHANNELS_FIRST, FLAT_CHANNELS_FIRST)
+
+
+def in_layout(observations: Any, layout: str) -> Any:
+    """Channels-last observations in a layout. They may be an array or a tensor."""
+    if is_channels_first(layout):
+        observations = observations.swapaxes(1, 3).swapaxes(2, 3)
+    if layout in (FLAT, FLAT_CHANNELS_FIRST):
         return observations.reshape(len(observations), math.prod(observations.shape[1:]))
-    return observations.transpose(0, 3, 1, 2) if layout == CHANNELS_FIRST else observations
+    return observations
+
+
+def in_other_order(observations: np.ndarray, layout: str) -> np.ndarray:
+    """Observations that, in this layout and once flattened, are as in its `OTHER_ORDER`. So a
+    model is tried in that order without being given a shape that it does not expect."""
+    if is_channels_first(layout):
+        planes = observations.reshape(in_layout(observations, CHANNELS_FIRST).shape)
+        return np.ascontiguousarray(planes.transpose(0, 2, 3, 1))
+    return in_layout(observations, CHANNELS_FIRST).reshape(observations.shape)
 
 
 class Model:
-    """It only calls the user's code. `contract.Reader` makes sense of what that returns."""
+    """It only calls the user's code. `reader.Reader` makes sense of what that returns."""
 
     label: str  # its file, class or function, for names and messages
     layouts: tuple[str, ...] = (CHANNELS_LAST,)  # to try in this order, if none is stated
-    scores: str | None = None  # "logits" or "probabilities", if its library settles that
+    contract: Any = None  # a trainer's tested `Contract`, if this is a copy of its network
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
         """Its outputs for int8 observations, which come channels last, and bool masks."""
@@ -33,12 +56,23 @@ class Model:
     def fingerprint(self) -> str:
         raise NotImplementedError
 
+    def declared_options(self) -> dict[str, Any]:
+        """The `ModelOptions` that its library or its file settles."""
+        return {}
+
     def fixed_batch_size(self) -> int | None:
         """The number of rows that every call must have, if it was compiled for one."""
         return None
 
     def is_on_gpu(self) -> bool:
         return False
+
+    def batch_size(self, given: int | None, is_fixed: bool) -> int:
+        """A GPU needs large calls. But if every call is padded to this size, small ones pay too."""
+        check_flag("fixed_batch", is_fixed)
+        if given is not None:
+            return check_integer("batch_size", given, 1, MAX_POSITIONS)
+        return GPU_BATCH_SIZE if self.is_on_gpu() and not is_fixed else CPU_BATCH_SIZE
 
     def in_use(self) -> contextlib.AbstractContextManager[None]:
         """A context for many calls, which may spare each some work."""

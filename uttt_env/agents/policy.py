@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uttt_env.agents import migrations
 from uttt_env.agents import scores as scoring
 from uttt_env.agents.asking import FAILURES, failure_among
 from uttt_env.agents.base import (
@@ -19,12 +20,14 @@ from uttt_env.agents.base import (
     check_turns,
     read_actions,
 )
-from uttt_env.agents.contract import Contract, Reader, Reading, Stated
+from uttt_env.agents.contract import Contract, Prediction
 from uttt_env.agents.heads import OutputError
-from uttt_env.agents.model import CHANNELS_FIRST, FunctionModel, Model, Policy
-from uttt_env.errors import InputError, check_flag, check_integer, check_number, shown
+from uttt_env.agents.model import FunctionModel, Model, Policy, is_channels_first
+from uttt_env.agents.options import VALUE_OPTIONS, ModelOptions, takes_options_of
+from uttt_env.agents.reader import Reader
+from uttt_env.errors import InputError, check_flag, check_number, shown
 from uttt_env.games.description import Game
-from uttt_env.games.position_batch import MAX_POSITIONS, PositionBatch, game_of
+from uttt_env.games.position_batch import PositionBatch, game_of
 from uttt_env.kernels.choices import GREEDY
 
 
@@ -40,20 +43,23 @@ class Team(NamedTuple):
 _team_of = functools.lru_cache(maxsize=256)(Team)
 
 
+@takes_options_of(ModelOptions, without=VALUE_OPTIONS)
 class PolicyAgent(BatchAgent):
     """An agent made from `function(observations, masks)`.
 
     Observations are int8 and masks are bool, both with a batch axis first. The policy returns
     actions (B,) or scores (B, actions), alone or among other outputs. Of scores, the agent plays
-    the best legal one; with `sample`, it draws from them at `temperature`.
+    the best legal one.
 
-    scores: "logits" or "probabilities"; by default a few fixed positions decide
-    layout: of the observations: channels_last, channels_first or flat
-    policy: the name or place of the output to play by
-    fixed_batch: pad or split every call to `batch_size` rows, as a compiled model needs
+    name: in pools, records and results
+    sample: draw from the scores, in place of playing the best
+    temperature: of that draw
+    batch_size: how many positions it gets at once in a match; by default 256, or 4096 on a GPU
+    fixed_batch: pad or split every call to batch_size rows, as a compiled model needs
     """
 
     _known_team: Team | None = None
+    _has_warned = False
 
     def __init__(
         self,
@@ -62,39 +68,36 @@ class PolicyAgent(BatchAgent):
         sample: bool = False,
         temperature: float = 1.0,
         name: str | None = None,
-        scores: str | None = None,
-        layout: str | None = None,
-        policy: str | int | None = None,
-        batch_size: int = 256,
+        batch_size: int | None = None,
         fixed_batch: bool = False,
+        **options: Any,
     ) -> None:
         if not callable(function):
             raise InputError(f"A policy must be callable, not {shown(function)}.")
         self.model = function if isinstance(function, Model) else FunctionModel(function)
         self._sample = check_flag("sample", sample)
         self._temperature = check_number("temperature", temperature, 1e-6, 1e6)
-        self._warnings_given: set[str] = set()
-        self.batch_size = check_integer("batch_size", batch_size, 1, MAX_POSITIONS)
-        self._start_reader(Stated(scores, layout, policy), check_flag("fixed_batch", fixed_batch))
-        options = ["sample=true"] * sample
-        options += [f"temperature={temperature}"] * (sample and temperature != 1)
-        options += [f"layout={layout}"] * (layout is not None)
-        options += [f"policy={policy}"] * (policy is not None)
-        self.name = name or ",".join([self.model.label, *options])
-
-    def _start_reader(self, stated: Stated, fixed_batch: bool) -> None:
-        size = self.batch_size if fixed_batch else None
-        # One position a call, as `act` asks, is all that some policies can answer.
+        self.batch_size = size = self.model.batch_size(batch_size, fixed_batch)
+        stated = ModelOptions.of(options)
         self.reader = Reader(
-            self.model, stated, for_search=False, batch_size=size, probes_at_once=1
+            self.model,
+            stated,
+            for_search=False,
+            batch_size=size if fixed_batch else None,
+            probes_at_once=size,
         )
+        in_name = ["sample=true"] * sample
+        in_name += [f"temperature={temperature}"] * (sample and temperature != 1)
+        in_name += [f"layout={stated.layout}"] * (stated.layout is not None)
+        in_name += [f"policy={stated.policy}"] * (stated.policy is not None)
+        self.name = name or ",".join([self.model.label, *in_name])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _known_team=None)
-        if "_policy" in state and "reader" not in state:  # It was pickled by version 0.2.
-            self.model = state.get("model") or FunctionModel(state["_policy"])
-            layout = getattr(self.model, "layout", None)
-            self._start_reader(Stated(state["stated_scores"], layout), fixed_batch=False)
+        if "_sample" in state and not isinstance(state.get("reader"), Reader):
+            self.model, options, size = migrations.former_policy(state)
+            stated = ModelOptions.of(options)
+            self.reader = Reader(self.model, stated, for_search=False, batch_size=size)
 
     def __str__(self) -> str:
         return self.name
@@ -114,7 +117,6 @@ class PolicyAgent(BatchAgent):
             return read_actions(self, answer, len(positions))
         masks = positions.action_masks()
         if self._sample:
-            answer = answer.copy()  # Finding the kind of its scores may call the model again.
             shares = self._shares(positions, answer, masks, self._temperature)
             return self._with_odd_scores(
                 positions, answer, masks, scoring.sample_rows(shares, seeds)
@@ -128,7 +130,7 @@ class PolicyAgent(BatchAgent):
 
     def policy_shares(self, positions: PositionBatch, temperature: float = 1) -> np.ndarray | None:
         """Each action's probability, (B, actions); or None if the policy only names its moves."""
-        answer, masks = self.ask(positions).copy(), positions.action_masks()
+        answer, masks = self.ask(positions), positions.action_masks()
         if answer.ndim == 1:
             return None
         if np.isnan(answer[masks]).any():
@@ -147,7 +149,7 @@ class PolicyAgent(BatchAgent):
             with self.naming_failures(positions):
                 raise
 
-    def _read(self, positions: PositionBatch) -> Reading:
+    def _read(self, positions: PositionBatch) -> Prediction:
         game = game_of(positions)
         return self.reader.read(game, positions.observations(), positions.action_masks())
 
@@ -166,13 +168,9 @@ class PolicyAgent(BatchAgent):
             )
             raise failure from failure.__cause__
 
-    def _contract(self, game: Game) -> Contract:
-        with self.naming_failures(scoring.probe_positions(game.name)):
-            return self.reader.contract(game)
-
     def prefer_channels_first(self) -> None:
         """Its environment shows the learner such planes, so a model was likely trained on them."""
-        layouts = sorted(self.model.layouts, key=lambda layout: layout != CHANNELS_FIRST)
+        layouts = sorted(self.model.layouts, key=lambda layout: not is_channels_first(layout))
         self.model.layouts = tuple(layouts)
 
     def team(self, game: Game) -> Team | None:
@@ -184,7 +182,7 @@ class PolicyAgent(BatchAgent):
             return None
         if types is None or self.reader.pads or not self.reader.gives_scores(game):
             return None
-        contract = self._contract(game) if self._sample else self.reader.contracts[game]
+        contract = self.reader.contracts[game]
         if self._sample and contract.scores != scoring.LOGITS:
             return None
         self._known_team = _team_of(contract, types, self._temperature if self._sample else GREEDY)
@@ -194,13 +192,15 @@ class PolicyAgent(BatchAgent):
         self, positions: PositionBatch, scores: np.ndarray, masks: np.ndarray, actions: np.ndarray
     ) -> Choices:
         """The actions, after a look for rows of scores that are NaN or rule out every move."""
-        kind = self.reader.contracts[game_of(positions)].scores or self.reader.stated.scores
+        kind = self.reader.contracts[game_of(positions)].scores
         nothing = 0 if kind == scoring.PROBABILITIES else -np.inf
         is_hopeless = ~(masks & (scores != nothing)).any(axis=1)
-        if (is_hopeless := is_hopeless & (masks.sum(axis=1) > 1)).any():
-            self._warn_once(
-                f"gave every legal move the score {nothing}, so its move there is arbitrary",
-                f"The first such position was {positions[int(is_hopeless.argmax())]!r}.",
+        if (is_hopeless := is_hopeless & (masks.sum(axis=1) > 1)).any() and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"{self} gave every legal move the score {nothing}, so its move there is "
+                f"arbitrary. The first such position was {positions[int(is_hopeless.argmax())]!r}.",
+                stacklevel=2,
             )
         if not self._sample:
             actions = np.where(masks, scoring.finite(scores), -np.inf).argmax(axis=1)
@@ -211,20 +211,12 @@ class PolicyAgent(BatchAgent):
     def _shares(
         self, positions: PositionBatch, scores: np.ndarray, masks: np.ndarray, temperature: float
     ) -> np.ndarray:
-        game = game_of(positions)
-        kind = self.reader.contracts[game].scores or str(self._contract(game).scores)
+        kind = self.reader.contracts[game_of(positions)].scores or scoring.kind_of(scores, masks)
+        if kind is None:
+            raise InputError(f"{self} {scoring.UNKNOWN_KIND}")
         if kind == scoring.PROBABILITIES and (scores[masks] < 0).any():
-            if self.reader.stated.scores:
-                raise InputError(
-                    f'{self} returned a negative score, which scores="probabilities" rules out.'
-                )
-            self._warn_once(
-                "seemed to give probabilities, but has now given a negative score",
-                'If they are logits, pass scores="logits".',
+            raise InputError(
+                f"{self} returned a negative score, which probabilities rule out. If its scores "
+                'are logits, pass scores="logits".'
             )
         return scoring.legal_shares(scores, masks, kind, temperature)
-
-    def _warn_once(self, problem: str, detail: str) -> None:
-        if problem not in self._warnings_given:
-            self._warnings_given.add(problem)
-            warnings.warn(f"{self} {problem}. {detail}", stacklevel=2)

@@ -1,7 +1,6 @@
 """A policy's scores: telling logits from probabilities, and drawing moves from them."""
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +11,11 @@ from uttt_env.kernels.random import derive_seeds
 LOGITS, PROBABILITIES = "logits", "probabilities"
 _ROUNDING = 0.02  # A softmax in bfloat16 misses a sum of 1 by up to about half of this.
 _HUGE = 1e300
-PROBES = 8
-
-
-class Guess(NamedTuple):
-    kind: str
-    is_sure: bool
+_PROBES = 8
+UNKNOWN_KIND = (
+    "gives scores that are never negative and do not sum to 1, so they may be logits or weights. "
+    'Say which, with scores="logits" or scores="probabilities".'
+)
 
 
 @functools.cache
@@ -32,35 +30,31 @@ def probe_game(game: str) -> PositionBatch:
 def probe_positions(game: str) -> PositionBatch:
     """A few positions from all through that game."""
     positions = probe_game(game)
-    return positions[len(positions) * np.arange(PROBES) // PROBES]
+    return positions[len(positions) * np.arange(_PROBES) // _PROBES]
 
 
-def could_be_probabilities(scores: np.ndarray, masks: np.ndarray) -> bool:
-    legal = scores[masks]
-    return not ((legal < 0) | (legal > 1 + _ROUNDING)).any()
+def kind_of(scores: np.ndarray, masks: np.ndarray, name: str = "") -> str | None:
+    """Whether rows of scores are logits or probabilities; or None if they may be either.
 
-
-def guess_kind(scores: np.ndarray, masks: np.ndarray) -> Guess:
-    """Whether some rows of scores, taken together, are logits or probabilities."""
-    if not could_be_probabilities(scores, masks):
-        return Guess(LOGITS, is_sure=True)
-    scores = np.nan_to_num(scores, posinf=0, neginf=0)
-    legal_sums = scores.sum(axis=1, where=masks)
-    sums_to_one = (abs(legal_sums - 1) < _ROUNDING) | (
-        (abs(scores.sum(axis=1) - 1) < _ROUNDING) & (scores >= 0).all(axis=1)
+    name: of the output
+    """
+    if (scores[masks] < 0).any():
+        return LOGITS
+    scores = np.nan_to_num(scores.astype(float), posinf=_HUGE, neginf=-_HUGE)
+    is_never_negative = (scores >= 0).all(axis=1)
+    sums_to_one = (abs(scores.sum(axis=1, where=masks) - 1) < _ROUNDING) | (
+        (abs(scores.sum(axis=1) - 1) < _ROUNDING) & is_never_negative
     )
     if sums_to_one.all():
-        return Guess(PROBABILITIES, is_sure=True)
+        return PROBABILITIES
     highest = scores.max(axis=1, where=masks, initial=0, keepdims=True)
-    if (scores == highest)[masks].all():  # Either reading draws uniformly.
-        return Guess(LOGITS, is_sure=True)
-    return Guess(PROBABILITIES if (legal_sums < 1 + _ROUNDING).all() else LOGITS, is_sure=False)
+    is_uniform = (scores == highest)[masks].all()  # Then either kind draws alike.
+    return LOGITS if is_uniform or "logit" in name.lower() or not is_never_negative.all() else None
 
 
-def sure_kind(scores: np.ndarray, masks: np.ndarray) -> str:
-    """Logits, unless clearly probabilities. Untrained logits may be small and positive."""
-    guess = guess_kind(scores, masks)
-    return guess.kind if guess.is_sure else LOGITS
+def kind_of_outcomes(values: np.ndarray) -> str:
+    """Logits, unless they sum to 1. Three untrained logits are often all positive."""
+    return kind_of(values, np.ones(values.shape, bool)) or LOGITS
 
 
 def finite(scores: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from baselines.learn.networks.seeding import seeded
 from baselines.learn.networks.trainable import Batch, TrainableNetwork
 from baselines.network.weights import load_weights
 from uttt_env.agents.base import BatchAgent
-from uttt_env.agents.contract import SIGNED, Contract
+from uttt_env.agents.contract import Contract
 from uttt_env.agents.heads import SCORES, VALUE, Head, Heads
 from uttt_env.agents.model import CHANNELS_LAST
 from uttt_env.errors import InputError
@@ -46,7 +46,7 @@ class BuiltInNetwork(TrainableNetwork):
         if start:
             self.module.copy_from(start.with_value_scaled(1 / value_scale))
         heads = Heads(Head("policy", SCORES), Head("value", VALUE), output_count=2)
-        self.contract = Contract(self.game, CHANNELS_LAST, heads, SIGNED)
+        self.contract = Contract(self.game, CHANNELS_LAST, heads)
         self.identity = {"init": start and start.digest}
 
     def inputs(self, states: np.ndarray) -> Columns:

@@ -15,15 +15,16 @@ import torch
 from torch import Tensor, nn
 
 from baselines.learn.networks.outputs import logits_of, values_of
-from baselines.models.onnx import OnnxModel
+from baselines.models.onnx import OPTION_PREFIX, OnnxModel
 from baselines.models.torch import TorchModel
 from uttt_env.agents import scores as scoring
-from uttt_env.agents.contract import Contract, Reader, Stated
+from uttt_env.agents.contract import Contract
 from uttt_env.agents.heads import VALUE, by_key
 from uttt_env.agents.model import Model
+from uttt_env.agents.options import ModelOptions
+from uttt_env.agents.reader import Reader
 from uttt_env.errors import InputError, require
 from uttt_env.files import write_atomically
-from uttt_env.games.description import Game
 
 _TOLERANCE = 2e-3  # of a probability or a value
 
@@ -37,13 +38,13 @@ class _WithPlainOutputs(nn.Module):
 
     def named_outputs(self, *inputs: Tensor) -> dict[str, Tensor]:
         contract, count, output = self._contract, inputs[0].shape[0], self.module(*inputs)
-        reading, heads = contract.pick(output, count), contract.heads
-        assert reading and heads.policy and heads.value
-        others, values = dict(by_key(output, contract.game, count)), values_of(contract, reading)
+        prediction, heads = contract.pick(output, count), contract.heads
+        assert prediction and heads.policy and heads.value
+        others, values = dict(by_key(output, contract.game, count)), values_of(contract, prediction)
         del others[heads.policy.key]
         if heads.value.form == VALUE:  # It keeps its shape, which may be a column.
             values = values[:, None] if others.pop(heads.value.key).ndim == 2 else values
-        plain = {"logits": logits_of(contract, reading), "values": values}
+        plain = {"logits": logits_of(contract, prediction), "values": values}
         extra = {f"extra_{key}": each for key, each in others.items() if torch.is_tensor(each)}
         return plain | extra
 
@@ -84,6 +85,9 @@ class OnnxGraph:
             if tensor.name in weights:
                 tensor.CopyFrom(from_array(weights[tensor.name].numpy(), tensor.name))
         _remove_notes(model := optimize(model))
+        options = {"scores": scoring.LOGITS, "value_range": "-1..1", "value_for": "mover"}
+        for name, option in (options | {"layout": self._contract.layout}).items():
+            model.metadata_props.add(key=OPTION_PREFIX + name, value=option)
         write_atomically(path, model.SerializeToString())
         try:
             if not plays_alike(module, self._contract, path):
@@ -106,27 +110,22 @@ def export_torch(module: nn.Module, contract: Contract, path: Path) -> None:
 
 def plays_alike(module: nn.Module, contract: Contract, path: Path) -> bool:
     """Whether an ONNX file gives a module's policy and values, in batches large and small."""
-    heads, (low, high) = contract.heads, contract.value_bounds
-    assert heads.policy and heads.value
-    stated = Stated(
-        contract.scores, contract.layout, heads.policy.key, heads.value.key, f"{low}..{high}"
-    )
+    exported = OnnxModel(str(path))
+    probes = scoring.probe_positions(contract.game.name)
+    reader = Reader(exported, ModelOptions(), for_search=True)
+    plain, _ = reader.first_call(contract.game, probes.observations(), probes.action_masks())
     with _NoAutocast():
-        expected = _opinions(TorchModel(module), stated, contract.game)
-    found = _opinions(OnnxModel(str(path)), Stated(), contract.game)
+        expected = _opinions(TorchModel(module), contract)
+    found = _opinions(exported, plain._replace(scores=scoring.LOGITS))
     return np.allclose(found, expected, rtol=0, atol=_TOLERANCE)
 
 
-def _opinions(model: Model, stated: Stated, game: Game) -> np.ndarray:
-    reader, probes, found = (
-        Reader(model, stated, for_search=True),
-        scoring.probe_game(game.name),
-        [],
-    )
-    contract = reader.contract(game, is_untrained=True)
+def _opinions(model: Model, contract: Contract) -> np.ndarray:
+    reader, found = Reader(model, ModelOptions(), for_search=True), []
+    probes = scoring.probe_game(contract.game.name)
     for positions in (probes, probes[:1]):
         masks = positions.action_masks()
-        scores, value = reader.read(game, positions.observations(), masks.copy())
+        scores, value = reader.predict(contract, positions.observations(), masks.copy())
         shares = scoring.legal_shares(scores, masks, str(contract.scores))
         found += [shares.ravel(), contract.signed_values(value).copy()]
     return np.concatenate(found)

@@ -19,12 +19,14 @@ from baselines.learn.networks.symmetric import for_play
 from baselines.learn.networks.trainable import Batch, TrainableNetwork
 from baselines.learn.networks.weights import load_module_weights, write_module_weights
 from baselines.models import precision as precisions
-from baselines.models.torch import TorchAgent, TorchModel, unwrapped
+from baselines.models.base import ModelAgent
+from baselines.models.torch import TorchModel, unwrapped
 from uttt_env.agents import scores as scoring
 from uttt_env.agents.base import BatchAgent
-from uttt_env.agents.contract import Reader, Stated
 from uttt_env.agents.heads import OutputError
-from uttt_env.agents.model import CHANNELS_FIRST, FLAT
+from uttt_env.agents.model import in_layout
+from uttt_env.agents.options import ModelOptions
+from uttt_env.agents.reader import Reader
 from uttt_env.errors import InputError, shown
 from uttt_env.files import file_digest, write_atomically
 from uttt_env.games.description import find_game
@@ -37,7 +39,9 @@ class ModuleNetwork(TrainableNetwork):
 
     weights_file = "model.safetensors"
 
-    def __init__(self, model: Any, game: str, seed: int, stated: Stated, init: Any = None) -> None:
+    def __init__(
+        self, model: Any, game: str, seed: int, stated: ModelOptions, init: Any = None
+    ) -> None:
         """`model` is as the trainers take it, and `init` a file of weights for it."""
         self.game, self.imported_from = find_game(game), python_target(model)
         with seeded(seed):  # A lazy layer draws its weights at its first call.
@@ -47,55 +51,54 @@ class ModuleNetwork(TrainableNetwork):
                 load_module_weights(module, init)
             self._find_contract(stated)
         shapes = repr([(name, tuple(t.shape)) for name, t in own_tensors(module).items()])
-        heads = {name: getattr(stated, name) for name in ("policy", "value", "value_range")}
+        given = stated.given()
         self.identity = {
             "model": f"{type(module).__name__} {hashlib.sha256(shapes.encode()).hexdigest()[:16]}",
             "layout": self.contract.layout,
             "init": init and file_digest(init),
-            **{name: each for name, each in heads.items() if each is not None},
+            **{name: each for name, each in given.items() if name != "layout"},
         }
         self._precision = precisions.FLOAT32
         self._call: Callable[..., Any] = module
         self._graph: export.OnnxGraph | None = None
         self._is_traced = False
 
-    def _find_contract(self, stated: Stated) -> None:
+    def _find_contract(self, stated: ModelOptions) -> None:
         """Or say why it cannot learn this game."""
         reader, name = Reader(self._model, stated, for_search=True), type(self.module).__name__
         probes = scoring.probe_positions(self.game.name)
 
         def values() -> np.ndarray:
-            value = reader.read(self.game, probes.observations(), probes.action_masks()).value
-            return self.contract.signed_values(value)
+            return reader.read(self.game, probes.observations(), probes.action_masks()).value
+
+        def can_be_negative(seed: int) -> bool:
+            with trial_weights(self.module, seed):  # Its own weights may be untrained.
+                return bool((values() < 0).any())
 
         try:
-            self.contract = contract = reader.contract(self.game, is_untrained=True)
+            contract = reader.contract(self.game)
         except Warning:
             raise
         except Exception as error:
             cause = "it" if isinstance(error, OutputError) else f"{type(error).__name__}:"
             raise InputError(f"{name} cannot learn {self.game.name}: {cause} {error}") from error
-        if contract.heads.policy is None or contract.heads.value is None:
+        # Scores that may be of either kind are trained to be logits.
+        self.contract = contract._replace(scores=contract.scores or scoring.LOGITS)
+        if contract.heads.policy is None:
             raise InputError(f"{name} gives only a value, and this trainer needs a policy too.")
-        if not (np.abs(values()) <= 1).all():
+        if contract.value_for not in ("mover", "last_mover"):
+            raise InputError(
+                f"The trainers cannot teach a value for the {contract.value_for}: observations do "
+                "not show who is to move. Leave out value_for."
+            )
+        if not (np.abs(contract.signed_values(values())) <= 1).all():
             raise InputError(f"{name} must give values from -1 to 1: end its value head with tanh.")
-        # An agent that is given these options makes the same contract, and has no doubts.
-        self.options = Stated(
-            contract.scores,
-            contract.layout,
-            contract.heads.policy.key,
-            contract.heads.value.key,
-            "{}..{}".format(*contract.value_bounds),
-        )._asdict()
-        for seed in range(_TRIALS_FOR_A_NEGATIVE_VALUE):  # Its own weights may be untrained.
-            with trial_weights(self.module, seed):
-                if (values() < 0).any():
-                    return
-        warnings.warn(
-            f"{name} never gives a negative value, so it cannot learn that a position is lost. End "
-            'its value head with tanh, or pass value_range="0..1" for a sigmoid.',
-            stacklevel=2,
-        )
+        is_believed = stated.value_range or values().ndim == 2
+        if not (is_believed or any(map(can_be_negative, range(_TRIALS_FOR_A_NEGATIVE_VALUE)))):
+            raise InputError(
+                f"{name} never gives a negative value, so it cannot learn that a position is lost. "
+                'End its value head with tanh, or pass value_range="0..1" for a sigmoid.'
+            )
 
     @contextlib.contextmanager
     def accelerated(self, precision: str | None, compile: bool) -> Iterator[None]:
@@ -118,11 +121,8 @@ class ModuleNetwork(TrainableNetwork):
 
     def forward(self, batch: Batch, call: Callable[..., Any] | None = None) -> Any:
         """`call` is a copy of the module to use in its place."""
-        types, planes = self._model.input_types(), batch["observations"]
-        if self.contract.layout == CHANNELS_FIRST:
-            planes = planes.permute(0, 3, 1, 2).contiguous()
-        elif self.contract.layout == FLAT:
-            planes = planes.flatten(1)
+        types = self._model.input_types()
+        planes = in_layout(batch["observations"], self.contract.layout).contiguous()
         batch["observations"] = planes
         inputs = [planes.to(types.observations, copy=True)]  # The module may change its inputs.
         if types.masks is not None:
@@ -133,11 +133,12 @@ class ModuleNetwork(TrainableNetwork):
     def frozen_copy(self) -> nn.Module:
         return for_play(unwrapped(self.module))
 
-    def policy_options(self) -> dict[str, Any]:
-        return {name: self.options[name] for name in ("scores", "layout", "policy")}
+    def frozen_model(self) -> TorchModel:
+        """A copy for agents, which need not test it again."""
+        return TorchModel(self.frozen_copy(), self.contract)
 
-    def policy_agent(self) -> BatchAgent:
-        return TorchAgent(self.frozen_copy(), **self.policy_options())
+    def policy_agent(self, sample: bool = False) -> BatchAgent:
+        return ModelAgent(self.frozen_model(), sample=sample)
 
     def write_weights(self, path: Path) -> None:
         write_module_weights(self.module, self.game.name, path)

@@ -18,8 +18,7 @@ class Snapshots:
 
     def add(self, name: str) -> None:
         """Add the network as it is now."""
-        options = self._network.policy_options()
-        self._league.add(snapshot(self._network.frozen_copy(), name=name, sample=True, **options))
+        self._league.add(snapshot(self._network.policy_agent(sample=True), name=name))
         weights = self._weights | {name: copy.deepcopy(self._network.module.state_dict())}
         self._weights = {key: weights[key] for key in weights if key in self._league.names}
 

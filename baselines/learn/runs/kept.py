@@ -109,4 +109,4 @@ def _module_agent(
         raise InputError(f"{weights} was trained with another module: this one plays otherwise.")
     if not simulations:
         return network.policy_agent()
-    return make_agent(f"puct:{simulations}", model=network.frozen_copy(), **network.options)
+    return make_agent(f"puct:{simulations}", model=network.frozen_model())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 from baselines.storage.folder import Manifest, recorded_defaults
-from uttt_env.agents.contract import Stated
+from uttt_env.agents.options import ModelOptions
 from uttt_env.games.description import find_game
 from uttt_env.settings import Settings, setting
 
@@ -80,6 +80,7 @@ class TimedSettings(RunSettings):
     )
 
 
-def take_model_options(arguments: dict[str, Any]) -> Stated:
+def take_model_options(arguments: dict[str, Any]) -> ModelOptions:
     """The options that say how to read a module, which are removed from `arguments`."""
-    return Stated(**{name: arguments.pop(name, None) for name in Stated._fields}).checked()
+    names = ModelOptions.__dataclass_fields__
+    return ModelOptions.of({name: arguments.pop(name, None) for name in names})

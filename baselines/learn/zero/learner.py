@@ -26,7 +26,7 @@ from baselines.learn.networks.trainable import Batch, TrainableNetwork
 from baselines.learn.zero.loss import StandardLoss
 from baselines.learn.zero.optimiser import Optimiser
 from baselines.learn.zero.settings import LearnerSettings, ZeroSettings
-from uttt_env.agents.contract import Stated
+from uttt_env.agents.options import ModelOptions
 from uttt_env.errors import InputError, shown
 from uttt_env.games.description import SYMMETRY_COUNT
 from uttt_env.threads import core_count, torch_threads
@@ -45,7 +45,7 @@ class Step(NamedTuple):
 def open_learner(
     settings: LearnerSettings,
     model: Any,
-    options: Stated,
+    options: ModelOptions,
     device: torch.device,
     loss: Callable[[Any, Batch], Any] | None,
     make_optimiser: Callable[..., Any] | None,

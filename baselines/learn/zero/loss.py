@@ -2,18 +2,16 @@
 
 import contextlib
 import contextvars
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from baselines.learn.zero.settings import ZeroSettings
 from uttt_env.agents.base import as_array
-from uttt_env.agents.contract import SIGNED, Contract
+from uttt_env.agents.contract import Contract
 from uttt_env.agents.heads import HeadFinder, OutputError
 from uttt_env.agents.model import CHANNELS_LAST
-from uttt_env.agents.scores import sure_kind
+from uttt_env.agents.options import ModelOptions
+from uttt_env.agents.scores import LOGITS, kind_of, kind_of_outcomes
 from uttt_env.errors import InputError, require
 from uttt_env.games.description import GAMES
 
@@ -31,26 +29,26 @@ class StandardLoss(NamedTuple):
 
     def __call__(self, outputs: Any, batch: Mapping[str, Any]) -> dict[str, "Tensor"]:
         torch, contract, count = require("torch", "train"), self.contract, len(batch["policies"])
-        from baselines.learn.networks.outputs import as_logits, logits_of, values_of
+        from baselines.learn.networks.outputs import logits_of, outcome_logits_of, values_of
 
-        reading = contract and contract.pick(outputs, count)
-        if contract is None or reading is None:
+        prediction = contract and contract.pick(outputs, count)
+        if contract is None or prediction is None:
             contract = _contract_by_names(outputs, batch, contract)
-            reading = contract.pick(outputs, count)
-        assert reading is not None
+            prediction = contract.pick(outputs, count)
+        assert prediction is not None
 
         def target(name: str) -> "Tensor":
-            return torch.as_tensor(batch[name], device=reading.policy.device).float()
+            return torch.as_tensor(batch[name], device=prediction.policy.device).float()
 
         functional, values = torch.nn.functional, target("values")
-        logits = logits_of(contract, reading).masked_fill(target("masks") == 0, _ILLEGAL_LOGIT)
-        if reading.value.ndim == 2:
+        logits = logits_of(contract, prediction).masked_fill(target("masks") == 0, _ILLEGAL_LOGIT)
+        if prediction.value.ndim == 2:
             # In a drawn game, as much is a draw as the blended value allows.
             draws = (target("results") == 0) * (1 - values.abs())
             shares = torch.stack([1 - draws + values, 2 * draws, 1 - draws - values], dim=1) / 2
-            value_loss = functional.cross_entropy(as_logits(reading.value, contract.wdl), shares)
+            value_loss = functional.cross_entropy(outcome_logits_of(contract, prediction), shares)
         else:
-            value_logits = 2 * (values_of(contract, reading) * (1 - 1e-6)).atanh()
+            value_logits = 2 * (values_of(contract, prediction) * (1 - 1e-6)).atanh()
             value_loss = functional.binary_cross_entropy_with_logits(value_logits, (1 + values) / 2)
         return {
             "policy": functional.cross_entropy(logits, target("policies")),
@@ -89,17 +87,21 @@ def _contract_by_names(outputs: Any, batch: Mapping[str, Any], known: Contract |
     if game is None:
         raise InputError(f"The batch's policies have {width} actions, and no game has that many.")
     finder = HeadFinder(outputs, game, count)
+    outcomes = ",".join(known.outcomes) if known and known.outcome_scores else None
     try:
-        heads = finder.for_search(policy=None, value=None)
+        heads = finder.find(ModelOptions(outcomes=outcomes), for_search=True)
         if heads.policy is None:
             raise finder.misfit(for_search=True)
     except OutputError as error:
-        raise InputError(f"zero_loss needs a policy and a value, but the module {error}") from None
-    for doubt in finder.doubts:
-        warnings.warn(f"The module {doubt}.", stacklevel=3)
+        raise InputError(
+            'zero_loss needs a "policy" and a "value" or "wdl", best by those names in a dict, but '
+            f"the module {error}"
+        ) from None
     if known:
         return known._replace(heads=heads)
-    contract = Contract(game, CHANNELS_LAST, heads, SIGNED)
+    contract = Contract(game, CHANNELS_LAST, heads)
     scores, value = map(as_array, contract.pick(outputs, count) or ())
-    wdl = sure_kind(value, np.ones(value.shape, bool)) if value.ndim == 2 else None
-    return contract._replace(scores=sure_kind(scores, as_array(batch["masks"]) != 0), wdl=wdl)
+    return contract._replace(
+        scores=kind_of(scores, as_array(batch["masks"]) != 0) or LOGITS,
+        outcome_scores=kind_of_outcomes(value) if value.ndim == 2 else None,
+    )

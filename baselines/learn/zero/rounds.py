@@ -84,7 +84,7 @@ class SelfPlay:
         else:
             assert isinstance(network, ModuleNetwork)
             module = network.frozen_copy() if pool.is_local else network.frozen_copy().cpu()
-            frozen = FrozenModule(module, network.options, settings)
+            frozen = FrozenModule(module, network.contract, settings)
             at_once, imported_from = min(games, settings.games_at_once), network.imported_from
             jobs = whole.split(math.ceil(at_once / group_count(at_once)))
             if settings.compile and pool.is_local and not self._is_warm:

@@ -12,11 +12,12 @@ from baselines.games import endings_of
 from baselines.learn.data.margins import value_of_margins
 from baselines.learn.data.self_play import Targets, targets_of
 from baselines.learn.zero.settings import PUCT, ZeroSettings
-from baselines.models.torch import copy_of_values
+from baselines.models.torch import TorchModel, copy_of_values
 from baselines.network.weights import Weights, new_cache
 from baselines.search import solver
 from baselines.search.agent import SearchAgent, choose_among_best
 from baselines.search.tree import Findings
+from uttt_env.agents.contract import Contract
 from uttt_env.agents.scores import probe_positions, softmax
 from uttt_env.games.description import Game, find_game
 from uttt_env.games.position_batch import PositionBatch, game_of, states_of
@@ -131,7 +132,7 @@ class FrozenModule(NamedTuple):
     """A copy of a module, as it is for one round."""
 
     module: Any
-    options: dict[str, Any]  # that say how to read it
+    contract: Contract
     settings: ZeroSettings
 
     def teacher(self, games: int) -> SearchTeacher:
@@ -143,7 +144,7 @@ class FrozenModule(NamedTuple):
         threshold = _WORTH_CACHING_ON_A_CPU if on_cpu else _WORTH_CACHING_ON_A_GPU
         cache = min(_CACHED_MOVES * games * settings.simulations, _MOST_CACHED)
         cache = cache if self._cost() > threshold else 0
-        options: dict[str, Any] = self.options | {"model": module, "batch_size": games}
+        options: dict[str, Any] = {"model": TorchModel(module, self.contract), "batch_size": games}
         options |= {"precision": settings.precision, "compile": settings.compile}
         search: SearchAgent
         if settings.search == PUCT:
