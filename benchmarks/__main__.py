@@ -15,6 +15,7 @@ LONG = [
     "ratings",
     "own_search",
     "own_network",
+    "model_test",
     "accelerator",
     "leagues",
     "diagnosis",

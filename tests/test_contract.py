@@ -44,7 +44,8 @@ def wdl_of(values):
         lambda p, v: {"moves_left": abs(v), "policy_logits": p, "wdl": np.log(wdl_of(v))},
         lambda p, v: {"logits": p, "wdl": wdl_of(v)},
         lambda p, v: {"logits": p, "wdl": wdl_of(-v), "v": v},
-        lambda p, v: (np.log(wdl_of(v)), p),
+        lambda p, v: {"action_logits": p, "state_value": v},
+        lambda p, v: {"policy": p, "critic": v},
         lambda p, v: (p.reshape(-1, 9, 9), v),
         lambda p, v: (p.reshape(-1, 1, 9, 9), v[:, None]),
         lambda p, v: (p.squeeze(), v[:, None].squeeze()),
@@ -56,10 +57,12 @@ def test_every_form_of_the_same_network_plays_alike(arrange):
     assert make_agent(giving(arrange)).act(AT) == make_agent(net).act(AT)
 
 
-def test_two_unnamed_candidates_get_a_warning_that_says_how_to_choose():
+def test_two_unnamed_candidates_are_refused_until_one_is_chosen():
     model = giving(lambda p, v: (-p, p, -v, v))
-    with pytest.warns(UserWarning, match="policy=1"), pytest.warns(UserWarning, match="value=3"):
-        assert visits(model) == visits(giving(lambda p, v: (-p, -v))) != visits(net)
+    with pytest.raises(InputError, match=r"0 and 1 that could each be its policy.*policy=1"):
+        make_agent(model).act(AT)
+    with pytest.raises(InputError, match=r"2 and 3 that could each be its value.*value=3"):
+        visits(model, policy=1)
     assert visits(model, "puct:40,policy=1,value=3") == visits(net)
     assert make_agent(model, policy=1).act(AT) == make_agent(net).act(AT)
     other_names = giving(lambda p, v: {"x": -p, "Head_A": p, "y": -v, "head_b": v})
@@ -75,8 +78,8 @@ def test_two_unnamed_candidates_get_a_warning_that_says_how_to_choose():
         (lambda p, v: {"moves": p[:, :64], "value": v}, 'pass policy="none"'),
     ],
 )
-def test_a_head_that_may_be_missing_gets_a_warning(arrange, advice):
-    with pytest.warns(UserWarning, match=advice):
+def test_a_head_that_may_be_missing_is_refused(arrange, advice):
+    with pytest.raises(InputError, match=advice):
         visits(giving(arrange))
 
 
@@ -91,6 +94,9 @@ def test_a_head_that_may_be_missing_gets_a_warning(arrange, advice):
             "no output 'z'.*'policy', 'value'",
         ),
         (lambda p, v: (p, v), {"value_range": "1..0"}, "value_range must be"),
+        (lambda p, v: (p, v), {"outcomes": "win,loss"}, "outcomes must be"),
+        (lambda p, v: (p, v), {"value_for": "black"}, "first_player"),
+        (lambda p, v: (np.exp(p), v), {}, "logits or weights.*scores="),
         (lambda p, v: {"policy": object(), "value": v}, {}, "and a object"),
         (lambda p, v: (object(), v), {}, "Expected scores"),
         (lambda p, v: v, {"spec": "puct:0"}, "no policy to play"),
@@ -110,21 +116,37 @@ def test_actions_beside_a_named_policy():
         }
 
     assert make_agent(last_move("action")).act(AT) == max(AT.legal_actions())
-    with pytest.warns(UserWarning, match="policy='move'"):
-        assert make_agent(last_move("move")).act(AT) == make_agent(net).act(AT)
+    with pytest.raises(InputError, match="policy='move'"):
+        make_agent(last_move("move")).act(AT)
+    assert make_agent(last_move("move"), policy="logits").act(AT) == make_agent(net).act(AT)
 
 
-def test_a_board_shaped_policy_has_no_place_for_a_pass():
-    with pytest.raises(InputError, match=r"scores of shape \(1, 65\)"):
-        make_agent(lambda observations, masks: observations[..., 0]).act(position("othello"))
+@pytest.mark.parametrize("shape", [(64,), (8, 8), (1, 8, 8), (8, 8, 1)])
+@pytest.mark.parametrize("spec", [None, "puct:6", "gumbel:4"])
+def test_an_othello_policy_needs_no_score_for_the_pass(shape, spec):
+    def games(model):
+        agent = make_agent(spec, model=model) if spec else make_agent(model, sample=True)
+        return [each.moves for each in match(agent, "random", game="othello", games=12).records]
+
+    expected = games(net)
+    assert games(giving(lambda p, v: (p[:, :64].reshape(-1, *shape), v))) == expected
+    assert any(64 in moves for moves in expected)
 
 
-def test_values_that_are_never_negative():
-    sigmoid = giving(lambda p, v: (p, (1 + v) / 2))
-    with pytest.warns(UserWarning, match='value_range="0..1"'):
-        assert visits(sigmoid) != visits(net)
-    assert visits(sigmoid, "puct:40,value_range=0..1") == visits(net)
-    assert visits(giving(lambda p, v: (p, 64 * v)), value_range="-64..64") == visits(net)
+def test_a_board_beside_a_whole_policy_is_not_its_rival():
+    model, at = giving(lambda p, v: (-p[:, :64].reshape(-1, 8, 8), p, v)), position("othello")
+    assert make_agent(model).act(at) == make_agent(net).act(at)
+
+
+def test_stated_readings_of_a_value():
+    expected, sigmoid = visits(net), giving(lambda p, v: (p, (1 + v) / 2))
+    assert visits(sigmoid, "puct:40,value_range=0..1") == expected
+    assert visits(giving(lambda p, v: (p, 64 * v)), value_range="-64..64") == expected
+    assert visits(giving(lambda p, v: (p, -v)), "puct:40,value_for=last_mover") == expected
+    backwards = giving(lambda p, v: (np.log(wdl_of(v))[:, ::-1], p))
+    assert visits(backwards, "puct:40,outcomes=loss,draw,win,c=0.8") == expected
+    with pytest.raises(InputError, match=r'three numbers.*outcomes="win,draw,loss"'):
+        visits(backwards)
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -193,13 +215,16 @@ def test_the_cache_spares_calls_and_changes_no_move(spec):
             return net(observations, masks)
 
         agent = make_agent(spec, model=watched, cache=cache)
+        agent.act(position("othello"))  # Its first move tests the model.
+        agent.close()
+        asked.clear()
         data = baselines.self_play(agent, game="othello", games=3, workers=1, progress=False)
         return data, asked
 
     (plain, all_asked), (cached, asked), (evicting, _) = play(0), play(100_000), play(7)
     np.testing.assert_equal(cached, plain)
     np.testing.assert_equal(evicting, plain)
-    assert set(asked) == set(all_asked) and len(asked) <= len(set(asked)) + 8 < len(all_asked)
+    assert set(asked) == set(all_asked) and len(asked) <= len(set(asked)) < len(all_asked)
 
 
 def test_closing_an_agent_empties_its_cache():
@@ -289,6 +314,16 @@ def test_agents_around_models_that_version_0_2_pickled():
     assert search.search(AT).visits.tolist() == visits(net)
     expected = make_agent(net, sample=True)
     assert [policy.act(AT, seed) for seed in range(9)] == [expected.act(AT, s) for s in range(9)]
+
+
+def test_agents_around_models_that_version_0_3_pickled():
+    search, minimax, policy = pickle.loads((SAMPLES / "model-agents-v3.pickle").read_bytes())
+    assert str(search) == "puct:40,layout=flat,value=1,model=py:test_model_search:net"
+    assert search.search(AT).visits.tolist() == visits(net)
+    assert minimax.act(AT) == make_agent("minimax:2", model=net).act(AT)
+    expected = make_agent(net, sample=True)
+    assert [policy.act(AT, seed) for seed in range(9)] == [expected.act(AT, s) for s in range(9)]
+    assert policy.reader.pads and pickle.loads(pickle.dumps(policy)).act(AT) == expected.act(AT)
 
 
 def test_annotations_that_only_type_checkers_can_read(tmp_path):

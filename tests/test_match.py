@@ -96,7 +96,7 @@ def test_a_policy_gets_batches_on_the_callers_thread():
 @pytest.mark.parametrize("form", [np.log, lambda weights: weights / weights.sum()])
 def test_sampling_follows_logits_or_probabilities(form):
     agent = uttt_env.make_agent(
-        lambda o, masks: form(np.arange(1, 66))[None], sample=True, temperature=0.5
+        lambda o, masks: form(np.arange(1, 66) / 65)[None], sample=True, temperature=0.5
     )
     counts = np.bincount([agent.act(uttt_env.position("othello"), seed) for seed in range(2000)])
     weights = np.array([20, 27, 38, 45]) ** 2

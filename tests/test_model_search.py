@@ -147,6 +147,8 @@ def test_a_tree_is_the_same_alone_and_in_any_batch_and_asks_of_no_finished_game(
     positions, agent = positions_of(game), make_agent(spec, model=watched, scores="logits")
     strict = make_agent(spec, model=net, leaves=1, batch_size=5)
     together = strict.search_batch(PositionBatch(positions), range(len(positions)))
+    agent.act(positions[0])  # Its first move tests the model.
+    sizes.clear()
     for seed, at in enumerate(positions):
         alone = agent.search_batch(PositionBatch([at]), [seed])
         for name in ("actions", "visits", "values", "policies"):

@@ -232,8 +232,8 @@ def test_a_layout_can_be_stated_and_a_failure_gives_its_true_cause():
         games_of(Broken())
     assert "another game" not in str(caught.value)
     noisy = torch.nn.Sequential(torch.nn.Dropout(), flat)
-    with pytest.warns(UserWarning, match="exported in training mode"):
-        uttt_env.make_agent(torch.export.export(noisy, (torch.zeros(2, 8, 8, 3),)))
+    with pytest.raises(uttt_env.InputError, match=r"asked twice.*training mode"):
+        games_of(torch.export.export(noisy, (torch.zeros(2, 8, 8, 3),)))
 
 
 @pytest.mark.slow
@@ -282,7 +282,7 @@ def test_an_sb3_model_plays_through_its_vec_normalize(tmp_path):
     env.save(tmp_path / "statistics.pkl")
     assert games_of(f"sb3:{tmp_path}/model.zip,vec_normalize={tmp_path}/statistics.pkl") == expected
     for bare in (f"sb3:{tmp_path}/model.zip", maskable.load(tmp_path / "model.zip")):
-        with pytest.warns(UserWarning, match="vec_normalize="):
+        with pytest.raises(uttt_env.InputError, match="vec_normalize="):
             uttt_env.make_agent(bare)
 
 

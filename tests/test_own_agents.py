@@ -174,7 +174,7 @@ def test_an_agent_that_exits_is_a_failure(tmp_path):
 
 def test_scores_that_rule_out_every_move_get_one_warning():
     with pytest.warns(UserWarning, match="every legal move the score -inf") as caught:
-        result = match(lambda _, masks: np.where(masks, -np.inf, 0), "random", games=4)
+        result = match(lambda _, masks: np.full(masks.shape, -np.inf), "random", games=4)
     assert len(caught) == 1 and moves_of(result) == moves_of(match(first_legal, "random", games=4))
 
 
@@ -191,7 +191,7 @@ def test_scores_are_read_one_way_for_the_whole_agent():
         is_start = observations[..., :2].sum(axis=(1, 2, 3)) == 4
         return np.where(is_start[:, None], np.arange(65) == 19, -np.arange(65.0))
 
-    with pytest.warns(UserWarning, match="scores="):
+    with pytest.raises(uttt_env.InputError, match="scores="):
         share_of_d3(masked)
     with warnings.catch_warnings(action="error"):
         assert share_of_d3(masked, scores="probabilities") == pytest.approx(30 / 33, abs=0.02)
@@ -303,8 +303,8 @@ def test_a_slow_policys_first_games_are_logged_before_the_rest_are_played(tmp_pa
 
 
 def test_a_value_is_not_taken_for_the_action_when_the_scores_are_misshapen():
-    with pytest.raises(uttt_env.InputError, match=r"shapes \(1, 64\) and \(1,\)"):
-        make_agent(lambda _, masks: (masks[:, :64], np.zeros(1))).act(position("othello"))
+    with pytest.raises(uttt_env.InputError, match=r"shapes \(1, 63\) and \(1,\)"):
+        make_agent(lambda _, masks: (masks[:, :63], np.zeros(1))).act(position("othello"))
     assert (
         make_agent(lambda _, masks: (np.zeros(1), masks.argmax(1))).act(position("othello")) == 19
     )

@@ -79,8 +79,9 @@ def test_a_search_in_bfloat16_is_close_to_float32_and_leaves_the_weights(spec):
 
 @pytest.mark.parametrize("finish", UNSOUND)
 def test_a_module_that_goes_wrong_in_bfloat16_runs_in_float32(finish):
-    agent = uttt_env.make_agent("puct:8,precision=bfloat16", model=Net(finish))
-    assert np.array_equal(priors(agent), priors(uttt_env.make_agent("puct:8", model=Net(finish))))
+    options = {"model": Net(finish), "scores": "logits" if finish == "offset" else None}
+    agent = uttt_env.make_agent("puct:8,precision=bfloat16", **options)
+    assert np.array_equal(priors(agent), priors(uttt_env.make_agent("puct:8", **options)))
 
 
 def test_an_agent_that_lends_its_module_keeps_its_own_precision():

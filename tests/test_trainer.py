@@ -179,7 +179,7 @@ def test_the_named_heads_are_trained_and_the_others_get_a_warning(torch, unexpor
         train(tmp_path, module)
     assert torch.equal(module.left.weight, fresh.left.weight)
     assert not torch.equal(module.value.weight, fresh.value.weight)
-    with pytest.warns(UserWarning, match="never gives a negative value"):
+    with pytest.raises(InputError, match=r"never gives a negative value.*value_range"):
         train(tmp_path / "b", network(lambda net, x: (net.policy(x), net.value(x).sigmoid())))
 
 

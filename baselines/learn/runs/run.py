@@ -70,6 +70,8 @@ class Run:
         """Start the run, or take it up from its checkpoint. A larger budget extends it."""
         budget = self.settings.budget
         may_differ = {*INCIDENTAL, "minutes"} - {budget}
+        # Earlier releases guessed these. Where one matters, the check of behaviour shows it.
+        may_differ |= {"scores", "policy", "value", "outcomes", "noisy"}
         label = f"Training on {self.settings.game}"
         with (
             claim(out, self.manifest, budget, may_differ) as self.folder,
