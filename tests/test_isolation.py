@@ -26,7 +26,7 @@ FAILURES = {
     "os._exit(7)": "crashed: exit status 7",
     "import ctypes; ctypes.string_at(0)": "crashed: killed by signal 11",
     "b'x' * 150_000_000": r"used too much memory: \d+ MB \(the limit is 64 MB\)",
-    "return 'e5'": "returned 'e5', which is not an action",
+    "return 'centre'": "returned 'centre', which is not an action",
     "return 99": "illegal move 99",
 }
 
