@@ -72,7 +72,7 @@ def test_other_settings_are_refused_and_nothing_is_touched(tmp_path, change):
     ("spoil", "cause"),
     [
         (lambda _: b"my notes", "not in the format"),
-        (lambda log: log.replace(b'"version":1', b'"version":9'), "version 9"),
+        (lambda log: log.replace(b'"version":2', b'"version":9'), "version 9"),
         (lambda log: log.replace(b'"moves":[', b'"moves":[0,0,', 1), "line 2"),
         (lambda log: log.replace(b'"ending"', b"\0\0", 1), "line 2"),
     ],

@@ -1,5 +1,6 @@
 """The games of a match as they come in, in any order, and their tally in schedule order."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -73,6 +74,7 @@ class Ledger(Sequence[GameRecord]):
         self._moves = bytearray()
         self._details: list[_Details] = []
         self._place_of: dict[_Details, int] = {}
+        self._said: dict[int, dict[str, Any]] = {}  # comments and retries, for games that have any
 
     @property
     def is_complete(self) -> bool:
@@ -112,6 +114,7 @@ class Ledger(Sequence[GameRecord]):
                 index=index,
                 opening_plies=int(opening_plies[row]),
                 seconds=tuple(seconds[row]),
+                **(played.said[row].fields() if row in played.said else {}),
             )
             for row, index in enumerate(indices.tolist())
         ]
@@ -155,6 +158,8 @@ class Ledger(Sequence[GameRecord]):
             True,
         )
         self._moves += moves
+        if record.comments or record.retries != (0, 0):
+            self._said[index] = {"comments": record.comments, "retries": record.retries}
         self.games_added, self.seconds = self.games_added + 1, self.seconds + sum(record.seconds)
 
     def record(self, index: int) -> GameRecord:
@@ -169,12 +174,14 @@ class Ledger(Sequence[GameRecord]):
             index=index,
             seconds=(seconds[seat], seconds[1 - seat]),
             **self._details[row["details"]]._asdict(),
+            **copy.deepcopy(self._said[index]) if index in self._said else {},
         )
 
     def reverse(self) -> None:
         """Make the second side the first. So the two games of each pair change places."""
         self.sides, self.pairs = self.sides[::-1], self.pairs[::-1]
         self.rows = rows = self.rows[np.arange(len(self.rows)) ^ 1]
+        self._said = {index ^ 1: said for index, said in self._said.items()}
         rows["points"] = 2 - rows["points"]
         for by_side in ("seconds", "moves"):
             rows[by_side] = rows[by_side][:, ::-1].copy()
@@ -183,6 +190,11 @@ class Ledger(Sequence[GameRecord]):
         """The indices of the games that a side forfeited."""
         rows = self.rows[: len(self)]
         return np.flatnonzero(rows["forfeit"] & (rows["points"] == 2 * side))
+
+    def retries(self, side: int) -> int:
+        """How often a side had to be asked again."""
+        counted = (index for index in self._said if index < len(self))
+        return sum(self._said[index]["retries"][seat_of_first(index) ^ side] for index in counted)
 
     def forfeit_notes(self) -> list[str]:
         """A sentence for each side that forfeited."""

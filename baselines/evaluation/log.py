@@ -21,7 +21,8 @@ from uttt_env.agents.hand_written import MayRemember
 from uttt_env.errors import InputError
 from uttt_env.files import check_replaceable, check_same_settings, open_exclusively
 from uttt_env.games.formats import match_log
-from uttt_env.games.formats.source import MAX_LINE, TextFile
+from uttt_env.games.formats.match_log import MAX_LINE
+from uttt_env.games.formats.source import TextFile
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord, record_to_json
 from uttt_env.kernels.random import derive_seeds

@@ -86,6 +86,12 @@ class MatchResult(Result):
     sprt: Sprt | None
     notes: list[str]  # warnings about the result
     records: Sequence[GameRecord]  # in order; the first side is player 0 in even games
+    retries_by_side: tuple[int, int] = (0, 0)  # how often each was asked again for a move
+
+    @property
+    def retries(self) -> int:
+        """How often a `TextAgent` on either side was asked again for a move."""
+        return sum(self.retries_by_side)
 
     @classmethod
     def of(cls, ledger: Ledger, seed: int) -> Self:
@@ -123,6 +129,7 @@ class MatchResult(Result):
             sprt=ledger.sprt,
             notes=notes + ledger.notes,
             records=ledger,
+            retries_by_side=(ledger.retries(0), ledger.retries(1)),
         )
 
     def _report(self) -> Report:
@@ -205,6 +212,7 @@ class MatchResult(Result):
                 elo_range(elo_of(interval[0]), elo_of(interval[1]), signed),
                 likelihood(chance),
                 f"{self.forfeits_by_side[side]:,}",
+                *([f"{self.retries_by_side[side]:,}"] if self.retries else []),
                 _duration(self.seconds_per_move[side]),
             ]
 
@@ -216,6 +224,7 @@ class MatchResult(Result):
             "Elo, 95% interval",
             "likely the stronger",
             "forfeits",
+            *(["retries"] if self.retries else []),
             "time a move",
         ]
         low, high = self.score_interval
@@ -264,7 +273,8 @@ class MatchResult(Result):
         return [self.records[index] for index in sorted(chosen)]
 
     def _fields(self) -> dict[str, Any]:
-        fields = super()._fields() | {"records": map(record_to_json, self.records)}
+        fields = super()._fields() | {"retries": self.retries}
+        fields["records"] = map(record_to_json, self.records)
         if test := self.sprt:
             fields["sprt"] = vars(test) | {"bounds": test.bounds, "decision": test.decision}
         return fields

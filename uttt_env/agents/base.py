@@ -1,6 +1,6 @@
 """The two base classes of agents: one position at a time, and many at once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
@@ -117,11 +117,22 @@ class BatchAgent(Agent):
         return f"<agent {self}>"
 
 
+class Reply(NamedTuple):
+    """A slow agent's move, and how it came by it."""
+
+    action: int
+    fault: str = ""  # why the action is NO_ACTION, if it is
+    comment: str = ""  # what it said
+    retries: int = 0  # how often it had to be asked again
+    seconds: float = 0.0
+
+
 class Choices(NamedTuple):
     """An agent's answer for a batch. Actions may be illegal: whoever plays them checks."""
 
     actions: np.ndarray  # (count,) int64
     faults: Mapping[int, str]  # why some rows have NO_ACTION
+    replies: Sequence[Reply] = ()  # one for each row, from a slow agent
 
     def fault(self, row: int, positions: PositionBatch) -> str:
         """Why the action in `row`, which is not legal, forfeits."""

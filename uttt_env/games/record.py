@@ -15,6 +15,7 @@ from uttt_env.render.view import View
 
 Ending = Literal["finished", "forfeit", "unfinished"]
 AGREED_DRAW = "agreed draw"  # the reason of a game that stops early and is stated to be drawn
+MAX_COMMENT = 50_000  # characters
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,12 @@ class GameRecord(Pictured):
     opening_plies: int = 0  # how many opening moves the players did not choose
     seconds: tuple[float, float] = field(default=(0.0, 0.0), compare=False)  # thinking time
     tags: dict[str, str] = field(default_factory=dict, compare=False)  # a file's other fields
+    # Text on the move `moves[ply]`, by ply. At `len(moves)` it is on the end, such as a forfeit.
+    comments: dict[int, str] = field(default_factory=dict, compare=False)
+    retries: tuple[int, int] = field(default=(0, 0), compare=False)  # times each was asked again
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"comments": {}} | state)  # Earlier releases' pickles have none.
 
     def __post_init__(self) -> None:
         if self.winner is not None or self.ending != "finished":
@@ -110,18 +117,40 @@ def views_of(record: GameRecord) -> list[View]:
 def record_to_json(record: GameRecord) -> dict[str, Any]:
     """The fields that differ from game to game in a match."""
     fields = ("index", "board", "opening_plies", "moves", "winner", "ending", "reason", "seconds")
-    return {name: getattr(record, name) for name in fields}
+    written = {name: getattr(record, name) for name in fields}
+    if record.comments:
+        written["comments"] = {str(ply): text for ply, text in record.comments.items()}
+    if record.retries != (0, 0):
+        written["retries"] = record.retries
+    return written
 
 
 def record_from_json(fields: Any, game: str, sides: tuple[str, str]) -> GameRecord:
     """The inverse, for `check_record` to check. `sides` are the match's first and second."""
     players = sides[::-1] if fields["index"] % 2 else sides
-    record = GameRecord(game, **{**fields, "seconds": tuple(fields["seconds"])}, players=players)
+    fields = {**fields, "seconds": tuple(fields["seconds"])}
+    if "comments" in fields:
+        fields["comments"] = {int(ply): text for ply, text in dict(fields["comments"]).items()}
+    if "retries" in fields:
+        first, second = (check_integer("retries", count, 0, 10**6) for count in fields["retries"])
+        fields["retries"] = first, second
+    record = GameRecord(game, **fields, players=players)
     if fields.get("ending", record.ending) != record.ending or fields["winner"] != record.winner:
         raise InputError("The moves do not end as stated: finished, with no winner.")
     if record.ending == "unfinished" and record.winner is not None:  # Nobody resigns in a match.
         raise InputError(f"The moves do not end as stated: winner {shown(record.winner)}.")
     return record
+
+
+def _check_comments(record: GameRecord) -> None:
+    if not isinstance(record.comments, Mapping):
+        raise InputError(f"comments must be a dict of ply to text, not {shown(record.comments)}.")
+    for ply, text in record.comments.items():
+        check_integer("A comment's ply", ply, 0, len(record.moves))
+        if not isinstance(text, str) or len(text) > MAX_COMMENT:
+            raise InputError(
+                f"A comment is text of at most {MAX_COMMENT:,} characters, not {shown(text)}."
+            )
 
 
 def check_record(record: GameRecord) -> GameRecord:
@@ -130,6 +159,8 @@ def check_record(record: GameRecord) -> GameRecord:
         raise InputError("moves must be a list, and reason must be text.")
     check_choice("ending", record.ending, ("finished", "forfeit", "unfinished"))
     check_integer("opening_plies", record.opening_plies, 0, len(record.moves))
+    if record.comments:
+        _check_comments(record)
     end = record.position()
     possible_winners: dict[Ending, list[int | None]] = {
         "finished": [end.winner],

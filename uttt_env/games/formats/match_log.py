@@ -9,10 +9,11 @@ from typing import Any
 
 from uttt_env.errors import InputError, check_integer, check_number
 from uttt_env.files import check_format
-from uttt_env.games.formats.source import TOO_LONG, Entry, TextFile, bad_entry
+from uttt_env.games.formats.source import Entry, Line, TextFile, bad_entry
 from uttt_env.games.record import GameRecord, check_record, record_from_json
 
-FORMAT, VERSION = "uttt-env match log", 1
+FORMAT, VERSION = "uttt-env match log", 2  # In version 2, a game may have comments and retries.
+MAX_LINE = 100_000_000  # bytes, which hold the longest comment on every move
 
 
 def parse_json(line: str | bytes) -> Any:
@@ -50,15 +51,27 @@ def parse_game(fields: Any, settings: dict[str, Any]) -> GameRecord:
     return check_record(record)
 
 
+def _lines(file: TextFile) -> Iterator[Line]:
+    """A line with comments may be far longer than those of other files, so it is read again."""
+    with file.path.open("rb") as raw:
+        long_lines = enumerate(iter(functools.partial(raw.readline, MAX_LINE), b""), 1)
+        for line in file.lines():
+            if line.is_too_long:
+                whole = next((text for number, text in long_lines if number == line.number), b"")
+                if whole.startswith(line.text[:100].encode()) and len(whole) < MAX_LINE:
+                    line = Line(line.number, whole.decode(errors="replace"))
+            yield line
+
+
 def entries(file: TextFile) -> Iterator[Entry]:
-    lines = file.lines()
+    lines = _lines(file)
     settings = parse_settings(file.path, next(lines).text)
     following = next(lines, None)
     while following:
         line, following = following, next(lines, None)
         fields = parse_json(line.text)
         if line.is_too_long:
-            yield bad_entry(line.place, TOO_LONG)
+            yield bad_entry(line.place, f"The line is longer than {MAX_LINE:,} bytes.")
         elif fields is None and following is None:
             warnings.warn(f"{file.path}, {line.place}: left out a torn last line.", stacklevel=2)
         else:
