@@ -9,6 +9,7 @@ import shutil
 import sys
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -89,6 +90,12 @@ class EngineAgent(BatchAgent):
     def check_game(self, game: str) -> None:
         if not shutil.which(self._command[0]):
             raise InputError(f"Cannot start the engine {self._command[0]!r}: no such program.")
+
+    def named_files(self) -> list[Path]:
+        """Its program, and the files that its command names."""
+        program = shutil.which(self._command[0]) or self._command[0]
+        arguments = (Path(self._cwd or "", word.rpartition("=")[2]) for word in self._command[1:])
+        return [Path(program), *filter(os.path.isfile, arguments)]
 
     def close(self) -> None:
         while self._idle:

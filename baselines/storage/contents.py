@@ -1,0 +1,277 @@
+"""A digest of all the code and all the data that an agent can reach, the same in every process.
+
+It follows attributes, items, classes, closures, defaults, and the globals that the user's own code
+names. A library's function or class stands for the file that defines it.
+"""
+
+import dis
+import functools
+import hashlib
+import io
+import logging
+import os
+import random
+import site
+import sys
+import threading
+import types
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from baselines.models.python_files import OUR_PACKAGES, location_of, python_files
+from uttt_env.agents.base import Agent, BatchAgent
+from uttt_env.agents.in_process import HandWritten
+from uttt_env.errors import InputError
+from uttt_env.files import file_digest
+
+LIBRARIES = (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
+MISSING = "missing"  # in place of a file's digest
+_PLAIN = frozenset({int, float, complex, bool, range, type(None), type(...), slice})
+# What these hold makes no other player: a generator's state is chance, and the rest is plumbing.
+_IGNORED = (
+    random.Random,
+    np.random.Generator,
+    np.random.RandomState,
+    logging.Logger,
+    weakref.ref,
+    threading.Thread,
+    threading.Condition,
+    type(threading.Lock()),
+    type(threading.RLock()),
+    types.GetSetDescriptorType,
+    types.MemberDescriptorType,
+)
+_MOST_THINGS, _LONGEST_PATH = 2_000_000, 300
+
+
+class Contents(NamedTuple):
+    """Both digests are blank for an agent with nothing of the user's in it."""
+
+    code: str = ""  # begins with Python's version, on which the rest depends
+    data: str = ""
+    is_whole: bool = True  # whether all of it could be looked into
+
+
+def digest_or_missing(path: str | os.PathLike[str]) -> str:
+    try:
+        return file_digest(path)
+    except InputError:
+        return MISSING
+
+
+def read_contents(agent: BatchAgent) -> tuple[Contents, set[types.CodeType]]:
+    """Its contents, and the user's code among them."""
+    if not any(map(callable_or_agent, _given_to(agent))):
+        return Contents(), set()
+    walk = _Walk()
+    walk.run(agent)
+    code = f"{sys.implementation.cache_tag} {walk.code.hexdigest()[:16]}"
+    return Contents(code, walk.data.hexdigest()[:16], walk.is_whole), walk.users_code
+
+
+def callable_or_agent(thing: object) -> bool:
+    return callable(thing) or isinstance(thing, Agent)
+
+
+def _is_ours(thing: object) -> bool:
+    """Our functions and kernels say so themselves, and our other objects by their class."""
+    module = getattr(thing, "__module__", None) or type(thing).__module__
+    return str(module).partition(".")[0] in OUR_PACKAGES
+
+
+def _given_to(agent: BatchAgent) -> Iterator[object]:
+    """The options, and the user's agents, functions and models, inside one of our agents.
+
+    All else there is a cache or follows from these.
+    """
+    waiting: list[Any] = [agent]
+    seen = set[int]()
+    while waiting:
+        thing = waiting.pop()
+        if type(thing) in _PLAIN or isinstance(thing, str):
+            yield thing
+        elif id(thing) not in seen:
+            seen.add(id(thing))
+            if isinstance(thing, HandWritten):
+                waiting.append(thing.agent)
+            elif isinstance(thing, list | tuple):
+                waiting += thing
+            elif isinstance(thing, types.MethodType) and _is_ours(thing):
+                waiting.append(thing.__self__)
+            elif not _is_ours(thing):
+                yield from filter(callable_or_agent, [thing])
+            elif _is_ours(type(thing)) and not isinstance(thing, type):
+                attributes = getattr(thing, "__dict__", {})
+                waiting += [attributes[name] for name in sorted(attributes)]
+
+
+def _is_users(module_name: object) -> bool:
+    package = str(module_name).partition(".")[0]
+    if package in OUR_PACKAGES or package in sys.stdlib_module_names:
+        return False
+    file = getattr(sys.modules.get(str(module_name)), "__file__", None) or ""
+    return package == "__main__" or not file.startswith(LIBRARIES)
+
+
+def _named(names: Mapping[str, object]) -> list[object]:
+    """A namespace, without what Python or this package has put there."""
+    return [
+        (name, value)
+        for name, value in list(names.items())
+        if callable(value) or not str(name).startswith(("__", "_abc_", "_Agent__"))
+    ]
+
+
+def _all_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            yield from _all_code(inner)
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.code, self.data = hashlib.sha256(), hashlib.sha256()
+        self.users_code: set[types.CodeType] = set()
+        self.is_whole = True
+        self._seen: dict[int, tuple[int, object]] = {}  # Holding a thing keeps its id its own.
+        self._file_digest = functools.cache(digest_or_missing)
+
+    def run(self, agent: BatchAgent) -> None:
+        waiting: list[Any] = [agent]
+        for _ in range(_MOST_THINGS):
+            if not waiting:
+                return
+            try:
+                waiting += self._parts_of(waiting.pop())
+            except Exception:  # Such as a connection, or a library's session.
+                self.is_whole = False
+        self.is_whole = False
+
+    def _note(self, *facts: object) -> None:
+        self.data.update(ascii(facts).encode())
+
+    def _parts_of(self, thing: Any) -> Iterable[object]:
+        """Note what a thing is by itself, and return what it holds."""
+        kind = type(thing)
+        if kind in _PLAIN or isinstance(thing, np.generic):
+            self._note(thing)
+        elif kind is str or isinstance(thing, Path):
+            self._note_text(str(thing))
+        elif kind in (bytes, bytearray):
+            self.data.update(thing)
+        elif kind is tuple:
+            return self._items(thing)
+        elif isinstance(thing, _IGNORED) or (isinstance(thing, io.IOBase) and thing.writable()):
+            self._note(kind.__name__)
+        elif id(thing) in self._seen:
+            self._note("again", self._seen[id(thing)][0])
+        else:
+            self._seen[id(thing)] = len(self._seen), thing
+            return self._parts_of_object(thing)
+        return ()
+
+    def _note_text(self, text: str) -> None:
+        """Text may name a file that native code reads, or a variable of the environment."""
+        if len(text) < _LONGEST_PATH and ("." in text or os.sep in text) and os.path.isfile(text):
+            self._note(os.path.basename(text), self._file_digest(text))
+        else:
+            self._note(text, os.environ.get(text) if text.isupper() else None)
+
+    def _items(self, items: Any) -> Iterable[object]:
+        if _PLAIN.issuperset(map(type, items)):  # A large table most often holds numbers.
+            self._note(items)
+            return ()
+        self._note(len(items))
+        return list(items)
+
+    def _parts_of_object(self, thing: Any) -> Iterable[object]:
+        kind = type(thing)
+        if kind is list:
+            return self._items(thing)
+        if kind in (dict, types.MappingProxyType):
+            return self._items([*thing, *thing.values()])
+        if kind in (set, frozenset):
+            return self._items(sorted(thing, key=repr))
+        if isinstance(thing, np.ndarray):
+            self._note(thing.shape, str(thing.dtype))
+            if thing.dtype.hasobject:
+                return list(thing.flat)
+            self.data.update(np.ascontiguousarray(thing).reshape(-1).view(np.uint8).data)
+            return ()
+        if (torch := sys.modules.get("torch")) and isinstance(thing, torch.Tensor):
+            self._note(tuple(thing.shape), str(thing.dtype))
+            return [thing.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy()]
+        if isinstance(thing, types.FunctionType):
+            return self._parts_of_function(thing)
+        if isinstance(thing, types.ModuleType):
+            is_users = _is_users(thing.__name__)
+            return _named(vars(thing)) if is_users else self._library(thing.__name__, "")
+        if isinstance(thing, type):
+            if _is_users(thing.__module__):
+                return [*thing.__bases__, *_named(vars(thing))]
+            return self._library(thing.__module__, thing.__qualname__)
+        if isinstance(thing, types.MethodType):
+            return [thing.__func__, thing.__self__]
+        if isinstance(thing, property):
+            return [thing.fget]
+        if isinstance(thing, functools.cached_property):
+            return [thing.func]
+        if isinstance(thing, BatchAgent) and _is_ours(kind):
+            self._note(str(thing), thing.fingerprint())
+            return list(_given_to(thing))
+        if isinstance(thing, staticmethod | classmethod) or (
+            callable(thing) and "__wrapped__" in getattr(thing, "__dict__", ())
+        ):
+            return [thing.__wrapped__]  # such as a cached or a compiled function
+        return self._state_of(thing)
+
+    def _state_of(self, thing: Any) -> Iterable[object]:
+        """What pickling would store. An agent from a file would store only that file's name."""
+        if isinstance(thing, Agent):
+            slots = object.__getstate__(thing)
+            return [type(thing), *_named(vars(thing)), slots[1] if type(slots) is tuple else None]
+        if isinstance(thing, np.ufunc):
+            return [thing.__name__]
+        reduced = thing.__reduce_ex__(4)
+        if isinstance(reduced, str):
+            return [reduced]
+        return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+    def _library(self, module: str, name: str) -> Iterable[object]:
+        package = module.partition(".")[0]
+        file = getattr(sys.modules.get(module), "__file__", None)
+        is_fixed = package in OUR_PACKAGES or package in sys.stdlib_module_names
+        self._note(package, name, None if is_fixed or not file else self._file_digest(file))
+        return ()
+
+    def _parts_of_function(self, function: types.FunctionType) -> Iterable[object]:
+        parts: list[object] = [function.__defaults__, function.__kwdefaults__]
+        for cell in function.__closure__ or ():
+            parts += [] if cell == types.CellType() else [cell.cell_contents]
+        namespace = function.__globals__
+        if not _is_users(namespace.get("__name__")):
+            self._library(namespace["__name__"], function.__qualname__)
+            return [part for part in parts[2:] if callable(part)]  # It may wrap the user's own.
+        for code in _all_code(function.__code__):
+            self.users_code.add(code)
+            constants = [each for each in code.co_consts if not isinstance(each, types.CodeType)]
+            ordered = [sorted(map(repr, c)) if type(c) is frozenset else c for c in constants]
+            self.code.update(ascii((code.co_code, code.co_names, ordered)).encode())
+            parts += [each for each in constants if isinstance(each, str)]
+            for step in dis.get_instructions(code):
+                if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in namespace:
+                    parts.append(namespace[step.argval])
+                elif step.opname == "IMPORT_NAME":
+                    self._note_import(step.argval.partition(".")[0])
+        return [*parts, *_named(vars(function))]
+
+    def _note_import(self, package: str) -> None:
+        """A module that a function imports when it is called, which may not have happened yet."""
+        location = None if package in OUR_PACKAGES or not package else location_of(package)
+        if location and not str(location).startswith(LIBRARIES):
+            self._note([self._file_digest(file) for file in python_files(location)])
