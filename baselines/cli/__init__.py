@@ -14,6 +14,7 @@ import typer
 
 import uttt_env
 from baselines.cli import (
+    analysis,
     compare,
     compiling,
     convert,
@@ -41,7 +42,7 @@ app = typer.Typer(
 _COMMANDS: list[Any] = [
     *(games.play, games.agents),
     *(measure.match, ratings.rate, ratings.tournament, compare.compare, ratings.ladder),
-    *(measure.diagnose, exploit.exploit, measure.endgames, games.analyze, games.replay),
+    *(analysis.diagnose, exploit.exploit, analysis.endgames, games.analyze, games.replay),
     train.dataset,
     *(export.export, games.engine, convert.convert),
 ]
