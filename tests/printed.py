@@ -81,7 +81,7 @@ def diagnose(call):
 
 def exploit(call):
     call.names(call.arguments)
-    call.find(r"scores [01]\.\d+ .*(exact|lower bound)")
+    call.find(r"(exploiter|best response) scores [01]\.\d+")
 
 
 def play(call):

@@ -19,7 +19,7 @@ from baselines.learn.data import loading
 from baselines.learn.data.arrays import as_arrays
 from baselines.learn.data.examples import examples_of_records
 from baselines.learn.zero.settings import zero_settings
-from baselines.storage.folder import read_manifest
+from baselines.storage.folder import read_manifest, recorded_defaults
 from uttt_env import InputError
 from uttt_env.games.description import find_game
 
@@ -79,6 +79,13 @@ def test_an_earlier_run_keeps_its_defaults_but_not_what_was_stated(tmp_path):
     found = settings(tmp_path, gpu=True)
     assert (found.simulations, found.trace_decay, found.games_at_once) == (16, 0.8, 512)
     assert found.reuse != read_manifest(tmp_path).settings["reuse"] == 3
+
+
+def test_a_folder_cannot_name_code_as_a_default(tmp_path):
+    recorded = {"command": "train league", "ladder": ["py:evil.py"], "clip": 0.1}
+    manifest = {"format": "uttt-env run", "version": 2, "settings": recorded}
+    (tmp_path / "run.json").write_text(json.dumps(manifest | {"defaulted": ["ladder", "clip"]}))
+    assert recorded_defaults(tmp_path, "train league") == {"clip": 0.1}
 
 
 def weights_of(path):

@@ -53,13 +53,14 @@ def recorded_defaults(out: str | os.PathLike[str], command: str) -> dict[str, An
     """The defaults that a folder's run began with, or none for a new folder.
 
     The run keeps them, so the same call resumes it on another device or with a later release.
+    Only numbers are taken, since a text could name code or a file.
     """
     folder = Path(out).expanduser()
     if not (folder / MANIFEST).exists():
         return {}
     settings, defaulted, _ = read_manifest(folder)
-    is_same_kind = settings.get("command") == command
-    return {name: each for name, each in settings.items() if is_same_kind and name in defaulted}
+    names = defaulted if settings.get("command") == command else ()
+    return {n: each for n, each in settings.items() if n in names and isinstance(each, int | float)}
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ returns an Agent. Its first parameter takes the main value, and its annotations 
 import functools
 import importlib.util
 import inspect
+import os
 import re
 import sys
 import typing
@@ -194,6 +195,8 @@ def _from_spec(spec: str, options: dict[str, Any]) -> Agent:
     if len(spec) > _MAX_SPEC:
         raise InputError(f"An agent spec is limited to {_MAX_SPEC:,} characters.")
     name, *rest = re.split("[:,]", spec.strip(), maxsplit=1)
+    if name.strip().lower() not in registered_agents() and (file := _player_file(spec)):
+        return _from_spec("py", {"target": file} | options)
     name = check_choice("agent", name.strip().lower(), registered_agents())
     factory = load_factory(name)
     parameters = parameters_of(factory)
@@ -214,6 +217,14 @@ def _from_spec(spec: str, options: dict[str, Any]) -> Agent:
         return factory(**values)
     except InputError as error:
         raise type(error)(f"Agent {shown(spec, 120)}: {error}") from error.__cause__
+
+
+def _player_file(text: str) -> str | None:
+    """The Python file that a contest's entry is: `NAME.py`, or a folder with an `agent.py`."""
+    if text.strip().lower().endswith(".py"):
+        return text.strip()
+    main = os.path.join(text.strip(), "agent.py")
+    return main if text.strip() and os.path.isfile(os.path.expanduser(main)) else None
 
 
 def _kinds_of(parameter: inspect.Parameter, text: str) -> tuple[Any, ...]:
