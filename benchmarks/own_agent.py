@@ -1,7 +1,9 @@
-"""What a home-made search gains from batches, and what the watch on its memory costs."""
+"""What users' agents gain from batches and concurrency, and what the watch on a memory costs."""
 
 import operator
-from collections.abc import Iterator
+import random
+import time
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -82,4 +84,24 @@ def watched() -> Iterator[Row]:
         yield ratio(label, *(_GAMES / seconds for seconds in best_times(*matches)), 0.9)
 
 
-MEASURES = [one_ply, watched]
+def _replies_a_second(delay: Callable[[], float], concurrency: int, games: int) -> float:
+    def ask(prompt: str) -> str:
+        time.sleep(delay())
+        return f"Move: {prompt.split('legal moves: ')[1][:2]}"
+
+    agent, began = uttt_env.TextAgent(ask, concurrency=concurrency), time.perf_counter()
+    records = match(agent, "random", game="othello-6x6", games=games, workers=1).records
+    return sum(len(record.comments) for record in records) / (time.perf_counter() - began)
+
+
+def slow_replies() -> Iterator[Row]:
+    _replies_a_second(lambda: 0, 1, 2)  # Compile first.
+    for name, delay in {
+        "50 ms": lambda: 0.05,
+        "50 ms on average (exponential)": partial(random.Random(0).expovariate, 1 / 0.05),
+    }.items():
+        label = f"othello-6x6: moves of a `TextAgent` with replies of {name}, 8 at once against 1"
+        yield ratio(label, *(_replies_a_second(delay, count, 32) for count in (8, 1)), 6)
+
+
+MEASURES = [one_ply, watched, slow_replies]

@@ -358,8 +358,9 @@ def test_a_refusal_names_its_cause(read, text, cause):
 @pytest.mark.parametrize(
     "template", ["{}\n", '[Round "1"]\n{}\n', "id,moves\n1,{}\n", "(;B[f5]C[{}];)\n", "log"]
 )
-def test_a_line_that_is_too_long_costs_one_game(tmp_path, template):
+def test_a_line_that_is_too_long_costs_one_game(tmp_path, template, monkeypatch):
     if template == "log":
+        monkeypatch.setattr("uttt_env.games.formats.match_log.MAX_LINE", 100_000)
         header, game = (SAMPLES / "match-v1.jsonl").read_text().splitlines(keepends=True)[:2]
         text = header + game + json.dumps("x" * 300_000) + "\n" + game
     else:

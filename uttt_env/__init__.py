@@ -2,6 +2,7 @@
 
 from uttt_env.agents.base import Agent, AgentError, BatchAgent
 from uttt_env.agents.specs import make_agent
+from uttt_env.agents.text import TextAgent
 from uttt_env.envs.aec import env
 from uttt_env.envs.league import League
 from uttt_env.envs.vector import SelfPlayVectorEnv
@@ -34,6 +35,7 @@ __all__ = [
     "PositionBatch",
     "SelfPlayVectorEnv",
     "Symmetry",
+    "TextAgent",
     "env",
     "make_agent",
     "position",

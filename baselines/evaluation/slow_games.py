@@ -25,12 +25,19 @@ class SlowPlayer:
     def ready(self, rows: np.ndarray, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
         """Ask in those of these games where it has not yet. Return the rows that have a reply."""
         for row in rows.tolist():
-            if row not in self.asked:
+            if row not in self.asked and not self.agent.failure:
                 turn = int(seeds[row]), positions[row]
                 future = self.agent.spare.pop(turn, None) or self.agent.begin(positions[row])
                 self.asked[row] = self.history.setdefault(row, {})[turn] = future
-        futures = (self.asked[row] for row in rows.tolist())
-        return rows[[future.done() and not future.exception() for future in futures]]
+        futures = map(self.asked.get, rows.tolist())
+        return rows[[bool(each and each.done() and not each.exception()) for each in futures]]
+
+    def raise_any_failure(self) -> None:
+        for future in self.asked.values():
+            if future.done() and future.exception():
+                self.agent.failure = future.exception()
+        if self.agent.failure:
+            raise self.agent.failure
 
     def __call__(self, turns: Any) -> Choices:
         return choices_of([self.asked.pop(row).result() for row in turns.rows.tolist()])
@@ -67,10 +74,9 @@ class SlowGames:
 
     def wait(self) -> None:
         """Raise the error of any call that failed. If no game can go on, wait until one may."""
+        for player in self._players.values():
+            player.raise_any_failure()
         futures = [future for each in self._players.values() for future in each.asked.values()]
-        for future in futures:
-            if future.done():
-                future.result()
         if self.has_games and len(futures) == len(self._under_way):
             # With no futures at all, `wait` would return at once.
             wait(futures or [Future()], _LONGEST_WAIT, FIRST_COMPLETED)

@@ -110,7 +110,7 @@ def playable_page(player: Player) -> str:
     }
     return Template((_WEB / "page.html").read_text("utf-8")).substitute(
         title=html.escape(f"{player.cpp.title} against {name}"),
-        rules=html.escape(player.cpp.rules_text),
+        rules=html.escape(game.rules_text),
         style=asset("page.css") + (_WEB / "play.css").read_text("utf-8"),
         # With no `<` in it, no name can end the script.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),

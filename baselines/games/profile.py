@@ -82,7 +82,6 @@ class CppGame(NamedTuple):
     tables: Mapping[str, np.ndarray]  # and these, which become arrays of `short`.
     bot_seconds: float  # how long a bot can safely think on CodinGame
     title: str  # for the page
-    rules_text: str  # the rules in a few sentences, for the page
     codingame_rules: str | None = None  # the game that CodinGame plays in place of this one
 
 

@@ -16,7 +16,8 @@ const VIEWER = `
     <button class="uttt-jump" title="Shift and right arrow">Next mistake</button>
   </div>
   <p class="uttt-comment" aria-live="polite"></p>
-  <div class="uttt-pictures"></div>`;
+  <div class="uttt-pictures"></div>
+  <blockquote class="uttt-remark" dir="auto"></blockquote>`;
 
 function picturesOf(game, shapes) {
   const places = [];
@@ -35,7 +36,7 @@ function mountViewer(root, { shapes, games }, { ply, onMove, keysFrom = root } =
   const find = (selector) => root.querySelector(selector);
   const [chooser, slider] = [find("select"), find("input")];
   const jumps = root.querySelectorAll(".uttt-jump");
-  let frames, pictures, mistakes;
+  let frames, pictures, mistakes, remarks;
 
   function show(wanted) {
     ply = Math.min(Math.max(wanted, 0), frames.length - 1);
@@ -44,6 +45,7 @@ function mountViewer(root, { shapes, games }, { ply, onMove, keysFrom = root } =
     find("[role=status]").textContent = `move ${ply} of ${slider.max}`;
     find(".uttt-comment").textContent = frames[ply].comment;
     find(".uttt-comment").classList.toggle("uttt-mistake", frames[ply].mistake);
+    find(".uttt-remark").textContent = remarks[ply] ?? "";
   }
 
   function go(wanted) {
@@ -61,7 +63,7 @@ function mountViewer(root, { shapes, games }, { ply, onMove, keysFrom = root } =
   }
 
   function open(game, at = game.opensAt) {
-    frames = game.frames;
+    ({ frames, remarks } = game);
     pictures = picturesOf(game, shapes);
     mistakes = [...frames.keys()].filter((each) => frames[each].mistake);
     slider.max = frames.length - 1;

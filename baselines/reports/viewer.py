@@ -32,6 +32,7 @@ class Replay(NamedTuple):
     players: str
     frames: list[Frame]  # one before each move, and one after the last
     opens_at: int = 0  # the frame that is shown first: the position after this many moves
+    remarks: Sequence[str] = ()  # for each frame, the record's own comment on the move before it
 
 
 def asset(name: str) -> str:
@@ -78,7 +79,16 @@ def replay_of(record: GameRecord, judgement: Callable[[int], str] | None = None)
             Frame([board_picture.draw(view)], comment)
             for view, comment in zip(views, comments, strict=True)
         ],
+        remarks=_remarks(record) if record.comments else (),
     )
+
+
+def _remarks(record: GameRecord) -> list[str]:
+    """A comment on the game's end, such as a reply that forfeited, joins that of the last move."""
+    *on_moves, on_end = (record.comments.get(ply, "") for ply in range(len(record.moves) + 1))
+    remarks = ["", *on_moves]
+    remarks[-1] = "\n\n".join(filter(None, [remarks[-1], on_end]))
+    return [printable(remark.replace("\r\n", "\n")) for remark in remarks]
 
 
 def _splices(before: list[int], after: list[int]) -> list[list[int]]:
@@ -107,5 +117,5 @@ def encode(replays: Sequence[Replay]) -> dict[str, Any]:
             )
             before = after
         about = {"label": replay.label, "players": replay.players, "opensAt": replay.opens_at}
-        games.append(about | {"frames": frames})
+        games.append(about | {"frames": frames, "remarks": replay.remarks})
     return {"shapes": list(places), "games": games}

@@ -36,13 +36,20 @@ class SlowAgent(BatchAgent):
         # The replies in games that were broken off, by the game's seed and the position. A match
         # begins a game again if the opponent turns out to have a memory.
         self.spare: dict[tuple[int, Position], Future[Reply]] = {}
+        self.failure: BaseException | None = None  # Once a match has one, it makes no more calls.
 
     def close(self) -> None:
+        self.failure = None
         while self.spare:
             self.spare.popitem()[1].cancel()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"free_games": None, "_free_calls": None, "spare": None}
+        return vars(self) | {
+            "free_games": None,
+            "_free_calls": None,
+            "spare": None,
+            "failure": None,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

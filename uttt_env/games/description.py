@@ -51,6 +51,7 @@ class Game(abc.ABC):
     pieces: Literal["marks", "discs"]
     player_names: tuple[str, str]
     plane_names: tuple[str, ...]
+    rules_text = ""  # the rules in a few sentences, for a prompt or an exported page
     pass_action: int | None = None
     opening_plies = 4  # enough random plies for thousands of different openings
     habits = FileHabits()

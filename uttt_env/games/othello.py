@@ -29,6 +29,11 @@ class Othello(Game):
     pieces = "discs"
     player_names = ("Black", "White")
     plane_names = ("my discs", "their discs", "playable")
+    rules_text = (
+        "Place a disc so that it traps a straight line of your opponent's discs against another "
+        "of yours. All the trapped discs turn over. If you have no such move, you must pass. "
+        "When neither side can move, the one with more discs wins."
+    )
     pass_action = othello.PASS
     opening_plies = 6
     habits = _HABITS

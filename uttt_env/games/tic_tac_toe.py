@@ -21,6 +21,10 @@ class TicTacToe(Game):
     pieces = "marks"
     player_names = ("X", "O")
     plane_names = ("my marks", "their marks")
+    rules_text = (
+        "Take turns to mark an empty cell. Three of your marks in a row, a column or a diagonal "
+        "win. If the board fills up with no such line, it is a draw."
+    )
     opening_plies = 1  # Every first move still draws. A random reply would often lose by force.
 
     def start_board(self) -> Board:

@@ -32,6 +32,14 @@ def _impossible(reason: str) -> NotationError:
     return NotationError(f"Impossible board: {reason}.")
 
 
+_RULES = (
+    "Three marks in a row win a small board, and three small boards in a row win the game. The "
+    "cell that you choose within a small board sends your opponent to the small board in the same "
+    "place. If that one is won or full, they may play in any open board. If the moves run out "
+    "with no row of boards, "
+)
+
+
 class Uttt(Game):
     rules = uttt.RULES
     side, block = 9, 3
@@ -43,6 +51,8 @@ class Uttt(Game):
     def __init__(self, name: str, majority_wins: bool) -> None:
         super().__init__(name)
         self.majority_wins = majority_wins
+        ending = "the side with more boards wins." if majority_wins else "it is a draw."
+        self.rules_text = _RULES + ending
         self.gymnasium_id = "uttt_env/UTTTCodinGame-v0" if majority_wins else "uttt_env/UTTT-v0"
         self.habits = _CODINGAME_HABITS if majority_wins else _HABITS
 

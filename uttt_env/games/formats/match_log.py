@@ -13,7 +13,7 @@ from uttt_env.games.formats.source import Entry, Line, TextFile, bad_entry
 from uttt_env.games.record import GameRecord, check_record, record_from_json
 
 FORMAT, VERSION = "uttt-env match log", 2  # In version 2, a game may have comments and retries.
-MAX_LINE = 100_000_000  # bytes, which hold the longest comment on every move
+MAX_LINE = 100_000_000  # characters, which hold the longest comment on every move
 
 
 def parse_json(line: str | bytes) -> Any:
@@ -54,12 +54,17 @@ def parse_game(fields: Any, settings: dict[str, Any]) -> GameRecord:
 def _lines(file: TextFile) -> Iterator[Line]:
     """A line with comments may be far longer than those of other files, so it is read again."""
     with file.path.open("rb") as raw:
-        long_lines = enumerate(iter(functools.partial(raw.readline, MAX_LINE), b""), 1)
+        encoding = json.detect_encoding(raw.read(4))
+    with file.path.open(encoding=encoding, errors="replace") as again:
+        texts = iter(functools.partial(again.readline, MAX_LINE), "")
+        lines_passed = 0
         for line in file.lines():
+            while line.is_too_long and lines_passed < line.number - 1:
+                lines_passed += next(texts, "\n").endswith("\n")
             if line.is_too_long:
-                whole = next((text for number, text in long_lines if number == line.number), b"")
-                if whole.startswith(line.text[:100].encode()) and len(whole) < MAX_LINE:
-                    line = Line(line.number, whole.decode(errors="replace"))
+                text = next(texts, "")
+                lines_passed += text.endswith("\n")
+                line = Line(line.number, text, is_too_long=len(text) == MAX_LINE)
             yield line
 
 
@@ -71,7 +76,7 @@ def entries(file: TextFile) -> Iterator[Entry]:
         line, following = following, next(lines, None)
         fields = parse_json(line.text)
         if line.is_too_long:
-            yield bad_entry(line.place, f"The line is longer than {MAX_LINE:,} bytes.")
+            yield bad_entry(line.place, f"The line is longer than {MAX_LINE:,} characters.")
         elif fields is None and following is None:
             warnings.warn(f"{file.path}, {line.place}: left out a torn last line.", stacklevel=2)
         else:

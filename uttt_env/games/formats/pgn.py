@@ -1,21 +1,29 @@
 """PGN as Othello players use it: tags, then numbered pairs of moves with passes left out."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from uttt_env.errors import InputError, NotationError, shown
 from uttt_env.games import notation
 from uttt_env.games.description import GAMES, Game, find_game, guessed_games
 from uttt_env.games.formats import results
-from uttt_env.games.formats.pgn_comments import TAG, OpenComment, uncommented_lines
+from uttt_env.games.formats.pgn_comments import (
+    TAG,
+    Comment,
+    OpenComment,
+    uncommented_lines,
+    write_comment,
+)
 from uttt_env.games.formats.replay import read_as, replayed, with_opening_plies
 from uttt_env.games.formats.source import TOO_LONG, Entry, Line, TextFile, bad_entry
-from uttt_env.games.record import GameRecord, has_result
+from uttt_env.games.record import MAX_COMMENT, GameRecord, has_result
 
 _TAG_WITHOUT_BRACKET = re.compile(r'\w++\s*+["“].*\]')
 _ANNOTATION = re.compile(r"[!?‼⁇⁈⁉]|\$\d+")
+_MOST_COMMENTS = 1000  # that are kept of one game
 _STANDARD_TAGS = ("Black", "White", "Result", "Variant", "FEN", "Forfeit", "OpeningPlies")
 _CANONICAL = {name.lower(): name for name in _STANDARD_TAGS}
 _FEN = re.compile(r"(?P<rows>[1-8pP]{1,8}(?:/[1-8pP]{1,8}){7})\s+(?P<side>[bw])(?:\s.*)?")
@@ -74,8 +82,37 @@ def _game_named(variant: str | None) -> Game:
     return find_game(variant)
 
 
-def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
-    tags, movetext = _tags_and_movetext(lines)
+def _with_comments(record: GameRecord, block: "_Block", movetext: str) -> GameRecord:
+    """A comment belongs to the move before it. Those in tags and variations are left out."""
+    game = find_game(record.game)
+    # The movetext is the end of the block's text, and a comment has a place in that.
+    starts = list(itertools.accumulate((len(line) + 1 for line in block.lines), initial=0))
+    tags_size = starts[-1] - 1 - len(movetext)
+    comments: dict[int, str] = {}
+    played = iter(enumerate(record.moves))
+    latest = done = 0  # the ply of the latest move, and how much of the movetext has been read
+    for line, comment in block.comments:
+        place = starts[line] + comment.column - tags_size
+        if comment.is_on_the_end:
+            ply = len(record.moves)
+        elif place < 0:
+            continue
+        else:
+            try:
+                moves = results.split_result(_main_line(movetext[done:place]))[0]
+                actions = notation.parse_moves(game, moves)
+            except NotationError:  # It is in a variation, which has not closed yet.
+                continue
+            for action in actions:  # The record may have passes that the file leaves out.
+                latest = next((ply for ply, move in played if move == action), latest)
+            ply, done = latest, place
+        text = f"{comments[ply]} {comment.text}" if ply in comments else comment.text
+        comments[ply] = text[:MAX_COMMENT]
+    return replace(record, comments=comments)
+
+
+def _read(block: "_Block", game: str | None, index: int) -> GameRecord:
+    tags, movetext = _tags_and_movetext(block.lines)
     variant = tags.get("Variant", "").lower()
     named = _game_named(variant or game)
     if variant not in named.habits.pgn_variants:
@@ -95,7 +132,8 @@ def _read(lines: list[str], game: str | None, index: int) -> GameRecord:
             return results.with_checked_result(record, stated)
         return results.with_result(record, results.parse_result(closing_result, reason))
 
-    return read_as(named, read)
+    record = read_as(named, read)
+    return _with_comments(record, block, movetext) if block.comments else record
 
 
 @dataclass
@@ -105,6 +143,7 @@ class _Block:
     first_line: int
     lines: list[str] = field(default_factory=list)
     tag_names: list[str] = field(default_factory=list)
+    comments: list[tuple[int, Comment]] = field(default_factory=list)  # each with its line's place
     last_line: int = 0
     size: int = 0
     has_moves: bool = False
@@ -122,6 +161,20 @@ class _Block:
         if tag_name == self.tag_names[-1] and number == self.last_line + 1:
             return tag_name == "fen"
         return tag_name in (self.tag_names[0], "black", "white", "fen")
+
+    def add_comments(self, comments: list[Comment], line: Line) -> None:
+        """Those that come before this line's end. It is added next."""
+        for comment in comments[: _MOST_COMMENTS - len(self.comments)]:
+            column = comment.column if comment.last_line == line.number else 0
+            self.comments.append((len(self.lines), comment._replace(column=column)))
+
+    def end_with(self, comments: list[Comment]) -> None:
+        """Those after its last move. One after a blank line is between the games."""
+        last_line = self.last_line
+        for comment in comments:
+            if comment.first_line <= last_line + 1 or comment.is_on_the_end:
+                self.comments.append((len(self.lines), comment._replace(column=0)))
+                last_line = comment.last_line
 
     def add(self, line: Line, tag_name: str | None) -> None:
         self.last_line, self.size = line.number, self.size + len(line.text)
@@ -150,18 +203,29 @@ def _tag_name(text: str) -> str | None:
 
 def _blocks(file: TextFile) -> Iterator[_Block]:
     block = None
+    comments: list[Comment] = []  # since the last line that held anything else
     for line in uncommented_lines(file):
+        if isinstance(line, Comment):
+            if len(comments) < _MOST_COMMENTS:
+                comments.append(line)
+            continue
         if isinstance(line, OpenComment):
             block = block or _Block(line.line_number)
             block.fault = block.fault or f"The comment on line {line.line_number} is never closed."
             continue
         name = _tag_name(line.text)
         if block and name is not None and block.ends_before(name, line.number):
+            block.end_with([each for each in comments if each.last_line < line.number])
+            comments = [each for each in comments if each.last_line == line.number]
             yield block
             block = None
         block = block or _Block(line.number)
+        if comments:
+            block.add_comments(comments, line)
+            comments = []
         block.add(line, name)
     if block:
+        block.end_with(comments)
         yield block
 
 
@@ -171,7 +235,7 @@ def entries(file: TextFile, game: str | None) -> Iterator[Entry]:
         if block.fault:
             yield bad_entry(place, block.fault)
         else:
-            yield Entry(place, functools.partial(_read, block.lines, game, index))
+            yield Entry(place, functools.partial(_read, block, game, index))
 
 
 def _tags_to_write(record: GameRecord) -> dict[str, str | None]:
@@ -199,11 +263,20 @@ def _tags_to_write(record: GameRecord) -> dict[str, str | None]:
 def write(record: GameRecord) -> str:
     game = find_game(record.game)
     lines = [_tag(name, text) for name, text in _tags_to_write(record).items() if text is not None]
-    # Only a pass at the very end cannot be inferred from the next move.
-    kept = [a for a in record.moves[:-1] if a != game.pass_action] + record.moves[-1:]
-    names = [game.action_names[action].upper() for action in kept]
+    # Only a pass at the very end cannot be inferred from the next move. One with a comment stays.
+    last = len(record.moves) - 1
+    names = [
+        game.action_names[action].upper()
+        + (f" {write_comment(record.comments[ply])}" if ply in record.comments else "")
+        for ply, action in enumerate(record.moves)
+        if action != game.pass_action or ply == last or ply in record.comments
+    ]
     lines += [f"{i // 2 + 1}. {' '.join(names[i : i + 2])}" for i in range(0, len(names), 2)]
-    return "\n".join([*lines, *([] if names else ["*"])]) + "\n\n"
+    if not names:
+        lines.append("*")
+    if last + 1 in record.comments:
+        lines.append(write_comment(record.comments[last + 1], is_on_the_end=True))
+    return "\n".join(lines) + "\n\n"
 
 
 def _tag(name: str, value: str) -> str:

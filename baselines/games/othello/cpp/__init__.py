@@ -10,9 +10,4 @@ CPP_GAME = CppGame(
     tables={},
     bot_seconds=0.12,
     title="Othello",
-    rules_text=(
-        "Place a disc so that it traps a straight line of your opponent's discs against another "
-        "of yours. All the trapped discs turn over. If you have no such move, you must pass. "
-        "When neither side can move, the one with more discs wins."
-    ),
 )

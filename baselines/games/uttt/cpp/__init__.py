@@ -8,13 +8,6 @@ from baselines.games.profile import CppGame
 from baselines.games.uttt.endgame import COMPLETING
 from uttt_env.kernels.uttt import HAS_LINE
 
-_RULES = (
-    "Three marks in a row win a small board, and three small boards in a row win the game. The "
-    "cell that you choose within a small board sends your opponent to the small board in the same "
-    "place. If that one is won or full, they may play in any open board. If the moves run out "
-    "with no row of boards, "
-)
-
 
 def cpp_game(majority_wins: bool) -> CppGame:
     move_at = np.arange(81).reshape(3, 3, 3, 3).swapaxes(1, 2).reshape(9, 9)  # [board, cell]
@@ -31,7 +24,5 @@ def cpp_game(majority_wins: bool) -> CppGame:
         },
         bot_seconds=0.085,
         title="Ultimate Tic-Tac-Toe",
-        rules_text=_RULES
-        + ("the side with more boards wins." if majority_wins else "it is a draw."),
         codingame_rules=None if majority_wins else "uttt-codingame",
     )
