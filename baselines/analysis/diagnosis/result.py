@@ -232,14 +232,14 @@ class Diagnosis(Result):
         known = {(mistake.position, mistake.played): mistake for mistake in self.mistakes}
         replays = []
         for number, (_, example, record) in enumerate(self.examples, 1):
-            _, players, frames, _ = replay_of(record)
+            _, players, frames, _, remarks = replay_of(record)
             for ply in range(record.opening_plies, len(record.moves)):
                 if mistake := known.get((record.position(ply), record.moves[ply])):
                     better = mistake.position.action_name(mistake.better)
                     comment = f"{frames[ply + 1].comment} {better} was {mistake.loss:.2f} better."
                     frames[ply + 1] = frames[ply + 1]._replace(comment=comment, is_mistake=True)
             label = f"Example {number}: see move {example.ply + 1}"
-            replays.append(Replay(label, players, frames, opens_at=example.ply + 1))
+            replays.append(Replay(label, players, frames, example.ply + 1, remarks))
         return replays
 
     def _fields(self) -> dict[str, Any]:
