@@ -20,7 +20,9 @@ from baselines.evaluation.match_result import MatchResult
 from baselines.evaluation.rating.rate import rate
 from baselines.evaluation.rating.result import Rating, RungScore
 from baselines.evaluation.statistics import Sprt
-from baselines.evaluation.tournament.result import Standing, TournamentResult
+from baselines.evaluation.tournament.result import TournamentResult
+from baselines.evaluation.tournament.saved_games import standings
+from baselines.evaluation.tournament.standings import Standing
 from baselines.evaluation.tournament.tournament import tournament
 from baselines.export.api import export
 from baselines.learn.data.dataset import make_dataset, self_play
@@ -73,6 +75,7 @@ __all__ = [
     "self_play",
     "snapshot",
     "solve",
+    "standings",
     "tournament",
     "train_imitate",
     "train_league",

@@ -39,10 +39,11 @@ def test_a_report_fits_a_phone_and_steps_through_its_games(browser, tmp_path, ki
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.evaluate(SMALLEST_TEXT) >= 10.5
 
-    page.get_by_label("game", exact=True).select_option(index=1)
-    page.get_by_role("button", name="forward").click()
+    viewer = page.locator("#viewer")
+    viewer.get_by_label("game", exact=True).select_option(index=1)
+    viewer.get_by_role("button", name="forward").click()
     page.keyboard.press("ArrowRight")
-    assert page.get_by_role("status").inner_text().startswith("move 2 of")
+    assert viewer.get_by_role("status").inner_text().startswith("move 2 of")
     if kind == "match":
         drawn = page.locator(".uttt-pictures svg").get_attribute("aria-label")
         assert html.escape(drawn) in result.records[1].position(2).svg()

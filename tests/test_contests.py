@@ -133,7 +133,7 @@ def test_a_folder_named_by_places_resumes_and_then_goes_by_names(tmp_path):
     (out / "1-v-3.jsonl").write_bytes(stored["1-v-3.jsonl"][:-30])
     resumed = tournament(FIELD, out=out)
     elos = {standing.name: standing.elo for standing in resumed.standings}
-    assert elos == pytest.approx({"deep": 49.472, "one": 10.591, "two": -60.063}, abs=0.01)
+    assert elos == pytest.approx({"deep": 55.894, "one": 0, "two": -55.894}, abs=0.01)
     later = tournament(["late=mc:1", *FIELD[::-1]], out=out)
     assert games_by_players(resumed).items() <= games_by_players(later).items()
     assert len(logs_in(out)) == 6 and logs_in(out)["1-v-2.jsonl"] == stored["1-v-2.jsonl"]
@@ -160,8 +160,7 @@ def test_forfeits_have_a_column_and_one_warning(tmp_path):
     assert [standing.forfeits for standing in result.standings] == [0, 0, 0, 12]
     assert result.to_dict()["standings"][-1]["forfeits"] == 12
     last = pickle.loads(pickle.dumps(result.standings[-1]))
-    name, _, _, score, games = last  # It unpacks as it always has.
-    assert (name, score, games, last._replace(elo=0).forfeits) == ("bad", 0, 12, 12)
+    assert (last.name, last.score, last.games, last.losses, last.rank) == ("bad", 0, 12, 12, 4)
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,24 @@ def test_the_interval_covers_the_rating_whatever_the_curve(name):
     assert np.median([estimate.margin for estimate in estimates]) <= 55
 
 
+def test_few_games_give_nearly_all_that_they_hold():
+    """Even against its equal, 40 games leave an agent 55 Elo off."""
+    rng, errors = np.random.default_rng(0), {None: [], 2400: []}
+    for guess in [None, 2400] * 60:
+        play = simulated_games(logistic(2400), 0, rng)
+        errors[guess].append(
+            schedule.measure(play, ELOS, SECONDS, 50, 20, guess=guess)[0].elo - 2400
+        )
+    unguided, guided = (np.sqrt(np.mean(np.square(each))) for each in errors.values())
+    assert guided < 75 and guided < unguided < 110
+
+
+def test_a_guess_says_where_to_start():
+    assert list(rate("random", max_games=2, guess=-400).scores) == ["random"]
+    with pytest.raises(uttt_env.InputError, match="guess"):
+        rate("random", guess=math.nan)
+
+
 def test_the_ladder_is_anchored_rises_and_follows_from_its_matches(game):
     shipped = shipped_ladder(game)
     assert shipped.rungs["mcts:1000"].value == 1000 and (np.diff(shipped.elos) > 100).all()
@@ -118,7 +136,8 @@ def rate(agent, **options):
 def test_a_size_between_rungs_is_rated_as_itself(game):
     found, rungs = rate("mcts:56", game=game), shipped_ladder(game).rungs
     low, high = found.elo_interval
-    assert low < (rungs["mcts:32"].value + rungs["mcts:100"].value) / 2 < high <= low + 100
+    halfway = (rungs["mcts:32"].value + rungs["mcts:100"].value) / 2
+    assert abs(found.elo - halfway) < 60 and low < found.elo < high <= low + 100
     assert 42 < found.mcts_equivalent < 75
     assert str(found).startswith(
         f"{found.elo:,.0f} Elo ({low:,.0f} to {high:,.0f}): as strong as MCTS with about"

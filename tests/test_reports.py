@@ -33,7 +33,7 @@ def test_a_level_match_claims_nothing_and_counts_whole_games():
 def test_a_tournament_names_its_zero_its_columns_and_its_open_ends():
     result = baselines.tournament(["random", "mcts:2000", "mc:1"], games=6, progress=False)
     text = str(result)
-    assert "mcts:2000 has the highest Elo" in text and "Elo over the average player" in text
+    assert "mcts:2000 ranks first" in text and "Elo over the average player" in text
     assert "v random" in text and "or more" in text and not re.search(r"\binf\b", text)
     assert OPEN_END_KEY in page_svg(result._chart(), WIDE)
 

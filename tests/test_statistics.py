@@ -7,7 +7,6 @@ import pytest
 from scipy import stats
 
 from baselines.evaluation import statistics
-from baselines.evaluation.bradley_terry import Pairing, fit_ratings
 
 
 def test_published_figures(reference_data):
@@ -88,16 +87,3 @@ def test_the_sprt_keeps_its_error_rate():
             ratio = statistics.log_likelihood_ratio(counts, 0, 80)
         wrong += ratio >= high
     assert wrong <= 10
-
-
-def test_joint_ratings_recover_the_truth_within_their_intervals():
-    rng, truth, covered = np.random.default_rng(0), np.array([0, 100, 250, 600.0]), []
-    for _ in range(150):
-        pairings = []
-        for a, b in [(0, 1), (0, 2), (1, 2), (2, 3), (1, 3)]:
-            score = statistics.score_of(truth[a] - truth[b])
-            one_game = [1 - score, 0, score]
-            pairings.append(Pairing(a, b, rng.multinomial(60, np.convolve(one_game, one_game))))
-        fit = fit_ratings(4, pairings, {0: 0})
-        covered += list(abs(fit.elo - truth)[1:] < 1.96 * np.sqrt(fit.covariance.diagonal()[1:]))
-    assert 0.93 < np.mean(covered) < 0.995

@@ -41,7 +41,8 @@ app = typer.Typer(
 )
 _COMMANDS: list[Any] = [
     *(games.play, games.agents),
-    *(measure.match, ratings.rate, ratings.tournament, compare.compare, ratings.ladder),
+    *(measure.match, ratings.rate, ratings.tournament, ratings.standings),
+    *(compare.compare, ratings.ladder),
     *(analysis.diagnose, exploit.exploit, analysis.endgames, games.analyze, games.replay),
     train.dataset,
     *(export.export, games.engine, convert.convert),

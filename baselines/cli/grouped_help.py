@@ -6,7 +6,7 @@ from typer.core import TyperGroup
 
 COMMANDS_BY_HEADING = {
     "Play": ("play", "agents"),
-    "Measure strength": ("match", "rate", "tournament", "compare", "ladder"),
+    "Measure strength": ("match", "rate", "tournament", "standings", "compare", "ladder"),
     "Find mistakes": ("diagnose", "exploit", "endgames", "analyze", "replay"),
     "Train": ("train", "dataset"),
     "Use with other programs": ("export", "engine", "convert"),

@@ -24,6 +24,10 @@ MoveTime = Annotated[
 Memory = Annotated[
     str | None, Option(metavar="SIZE", help="Such as 1GB. A player that uses more forfeits.")
 ]
+Anchors = Annotated[
+    list[str] | None,
+    Option(help="Fix a player's rating: NAME=ELO, such as mcts:1000=1000. May be repeated."),
+]
 
 
 def rate(
@@ -39,6 +43,9 @@ def rate(
     out: Logs = None,
     move_time: MoveTime = None,
     memory: Memory = None,
+    guess: Annotated[
+        float | None, Option(metavar="ELO", help="A rough rating, to say where to start.")
+    ] = None,
 ) -> None:
     """Give an agent an Elo rating, on which mcts:1000 is 1000."""
     with o.reporting(json, export, agent) as results, o.placement(workers, scheduler) as where:
@@ -49,6 +56,7 @@ def rate(
                 seed=seed,
                 precision=precision,
                 max_games=max_games,
+                guess=guess,
                 out=out,
                 move_time=move_time,
                 memory=memory,
@@ -77,10 +85,7 @@ def tournament(
     export: o.Export = None,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
-    anchor: Annotated[
-        list[str] | None,
-        Option(help="Fix a player's rating: AGENT=ELO, such as mcts:1000=1000. May be repeated."),
-    ] = None,
+    anchor: Anchors = None,
     shuffle_openings: o.ShuffleOpenings = False,
     move_time: MoveTime = None,
     memory: Memory = None,
@@ -109,10 +114,28 @@ def tournament(
         )
 
 
+def standings(
+    sources: Annotated[
+        list[Path], Argument(help="Match logs; PGN, GGF, WTHOR or CSV files; or folders of those.")
+    ],
+    game: o.OptionalGame = None,
+    anchor: Anchors = None,
+    skip_bad: Annotated[
+        bool, Option("--skip-bad", help="Leave out the games that cannot be read.")
+    ] = False,
+    export: o.Export = None,
+    json: o.Json = False,
+) -> None:
+    """Rate and rank the players of saved games."""
+    anchors = dict(map(_read_anchor, anchor)) if anchor else None
+    with o.reporting(json, export, *sources) as results:
+        results.append(baselines.standings(sources, game=game, anchor=anchors, skip_bad=skip_bad))
+
+
 def _read_anchor(text: str) -> tuple[str, float]:
     name, _, elo = text.rpartition("=")
     if not name or not re.fullmatch(r"[-+]?\d+(\.\d+)?", elo):
-        raise InputError(f"--anchor takes AGENT=ELO, as in mcts:1000=1000, not {shown(text)}.")
+        raise InputError(f"--anchor takes NAME=ELO, as in mcts:1000=1000, not {shown(text)}.")
     return name, float(elo)
 
 

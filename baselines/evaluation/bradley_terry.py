@@ -1,66 +1,154 @@
-"""Ratings fitted to many matches at once, in the Bradley-Terry model."""
+"""The one fit of ratings to many players' games: the Bradley-Terry model.
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+A player's expected score is the Elo formula of its lead, plus an advantage if it moves first. The
+ratings are those of maximum likelihood, at which each player's expected points equal its points.
+Their errors come from how much the results really vary (the sandwich estimate).
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from baselines.evaluation.statistics import ELO_PER_LOGIT, moments
+from baselines.evaluation.statistics import ELO_PER_LOGIT
 
-_PRIOR_DRAWS = 0.5  # games added to each match, so that a clean sweep has a finite rating
-_PRIOR_PAIRS = 5  # the weight of the guess that games are independent and never drawn
+PRIOR_DRAWS = 0.5  # games added for each player, so that a clean sweep has a finite rating
+PRIOR_PAIRS = 5  # the weight of the guess that games are independent and never drawn
+_PRIOR_VARIANCE = PRIOR_PAIRS / 2  # the variance of the points in that many even pairs
+# The standard deviation of a prior on the first move's advantage, in logits. It matters only where
+# the games cannot tell the advantage from strength, as when a player always moved first.
+_USUAL_ADVANTAGE = 150 / ELO_PER_LOGIT
+_LEAST_VARIANCE = 0.1  # in the test of fit, so that one upset does not widen every interval
+_SCORES = np.linspace(0, 1, 5)
 
 
-class Pairing(NamedTuple):
-    first: int
-    second: int
-    pairs: Sequence[float]  # how many pairs of games the first scored 0, 1/4, 1/2, 3/4 and 1 in
+class Meetings(NamedTuple):
+    """Games between two players, in rows. A row holds single games or pairs, never both."""
+
+    first: np.ndarray  # the players' numbers
+    second: np.ndarray
+    is_paired: np.ndarray  # A pair has one game from each side. Otherwise `first` moved first.
+    games: np.ndarray
+    score: np.ndarray  # of `first`
+    variance: np.ndarray  # of one single game's score, or of one pair's
+    different: np.ndarray  # the share of the games or pairs that repeat no other
+
+    @classmethod
+    def of(cls, players: np.ndarray, is_paired: Any, counts: np.ndarray, different: Any) -> Self:
+        """`counts[row]` is how many games or pairs `players[row, 0]` scored 0, 1/4 ... 1 in."""
+        total = counts.sum(axis=1)
+        score = counts @ _SCORES / total
+        variance = np.maximum(counts @ _SCORES**2 / total - score**2, 0)
+        is_paired, different = (
+            np.broadcast_to(each, len(total)) for each in (is_paired, different)
+        )
+        first, second = players.T
+        return cls(first, second, is_paired, total * (1 + is_paired), score, variance, different)
 
 
 class Fit(NamedTuple):
     elo: np.ndarray
-    covariance: np.ndarray  # from these matches alone, taking the fixed ratings as exact
+    covariance: np.ndarray  # from these games alone, taking the fixed ratings as exact
+    advantage: float  # of moving first, in Elo. Pairs say nothing of it, since it cancels in them.
+    advantage_error: float
+    spread: float  # how much the results vary, where 1 is independent games with no draws
 
 
-def _as_independent_games(pairs: Sequence[float]) -> tuple[float, float]:
-    """A match's score, and the number of independent decisive games that is as informative."""
-    count, mean, variance = moments(pairs)
-    score = (2 * count * mean + _PRIOR_DRAWS / 2) / (2 * count + _PRIOR_DRAWS)
-    spread = variance / (score * (1 - score) / 2)
-    return score, 2 * count * (count + _PRIOR_PAIRS) / (count * spread + _PRIOR_PAIRS)
+def fit_ratings(
+    players: int, meetings: Meetings, fixed: Mapping[int, float], prior_draws: float = PRIOR_DRAWS
+) -> Fit:
+    """Every player must be linked by games to a fixed one."""
+    from scipy.special import expit
+
+    # The last parameter is the advantage.
+    design, logits = _design(players, meetings), np.zeros(players + 1)
+    logits[:players] = np.mean(list(fixed.values())) / ELO_PER_LOGIT
+    logits[list(fixed)] = np.array(list(fixed.values())) / ELO_PER_LOGIT
+    free = np.setdiff1d(range(players + 1), list(fixed))
+    varying, prior = design[:, free], (free == players) / _USUAL_ADVANTAGE**2
+
+    draws = prior_draws * _shares_of_prior(players, meetings)
+    games, points = meetings.games + draws, meetings.games * meetings.score + draws / 2
+    logits[free] += _likeliest(varying, design @ logits, games, points, prior)
+
+    expected = expit(design @ logits).clip(1e-12, 1 - 1e-12)
+    information = games * expected * (1 - expected)
+    spreads, spread = _spreads(meetings, expected, len(free) - 1)
+    variances = information * spreads / meetings.different
+    # Where the results disagree with any one scale by more than chance, widen the intervals.
+    misfit = np.sum((points - games * expected) ** 2 / np.maximum(variances, _LEAST_VARIANCE))
+    variances *= max(1.0, misfit / max(1, len(games) - len(free) + 1))
+
+    inverse = np.linalg.inv(_gram(varying, information, prior).toarray())
+    covariance = np.zeros((players + 1, players + 1))
+    covariance[np.ix_(free, free)] = inverse @ (_gram(varying, variances, prior) @ inverse)
+    covariance *= ELO_PER_LOGIT**2
+    elo = logits * ELO_PER_LOGIT
+    elo[list(fixed)] = list(fixed.values())
+    error = float(np.sqrt(covariance[-1, -1]))
+    return Fit(elo[:-1], covariance[:-1, :-1], float(elo[-1]), error, spread)
 
 
-def fit_ratings(players: int, pairings: Sequence[Pairing], fixed: Mapping[int, float]) -> Fit:
-    """Maximum likelihood ratings. Every player must be linked by matches to a fixed one."""
+def _design(players: int, meetings: Meetings) -> Any:
+    """The sparse matrix that turns the ratings and the advantage into each row's lead."""
+    from scipy.sparse import csc_array
+
+    ones = np.ones(len(meetings.games))
+    values = np.concatenate([ones, -ones, ones * ~meetings.is_paired])
+    columns = np.concatenate([meetings.first, meetings.second, np.full(len(ones), players)])
+    rows = np.tile(np.arange(len(ones)), 3)
+    return csc_array((values, (rows, columns)), shape=(len(ones), players + 1))
+
+
+def _gram(design: Any, weights: np.ndarray, prior: np.ndarray) -> Any:
+    from scipy.sparse import diags_array
+
+    return design.T @ (diags_array(weights) @ design) + diags_array(prior)
+
+
+def _shares_of_prior(players: int, meetings: Meetings) -> np.ndarray:
+    """Each row's part of its players' imagined draws.
+
+    All the rows of a round robin get the same, so that more points always give a higher rating.
+    Repeated games make the draws weigh more, since they say nothing new.
+    """
+    first, second, games = meetings.first, meetings.second, meetings.games
+    played = np.bincount(first, games, players) + np.bincount(second, games, players)
+    different = np.average(meetings.different, weights=games)
+    return games * (1 / played[first] + 1 / played[second]) / (2 * different)
+
+
+def _likeliest(
+    design: Any, leads: np.ndarray, games: np.ndarray, points: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
+    """The change of the parameters that makes these points likeliest, starting from `leads`."""
     from scipy.optimize import minimize
-    from scipy.special import expit, log_expit, rel_entr
+    from scipy.special import expit, log_expit
 
-    design = np.zeros((len(pairings), players))
-    for row, pairing in zip(design, pairings, strict=True):
-        row[pairing.first], row[pairing.second] = 1, -1
-    scores, games = np.array([_as_independent_games(p.pairs) for p in pairings]).T
-    free, known = np.setdiff1d(range(players), list(fixed)), np.array(list(fixed))
-    if not len(free):
-        return Fit(
-            np.array([fixed[player] for player in range(players)]), np.zeros((players, players))
-        )
-    logits = np.zeros(players)
-    logits[known] = np.array(list(fixed.values())) / ELO_PER_LOGIT
-    varying, offset = design[:, free], design @ logits
+    def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
+        gaps = design @ change + leads
+        likelihood = points @ log_expit(gaps) + (games - points) @ log_expit(-gaps)
+        slope = design.T @ (games * expit(gaps) - points)
+        return prior @ change**2 / 2 - likelihood, prior * change + slope
 
-    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        gaps = varying @ values + offset
-        fit = scores * log_expit(gaps) + (1 - scores) * log_expit(-gaps)
-        return -games @ fit, varying.T @ (games * (expit(gaps) - scores))
+    def curvature(change: np.ndarray) -> Any:
+        gaps = design @ change + leads
+        return _gram(design, games * expit(gaps) * expit(-gaps), prior)
 
-    logits[free] = minimize(loss, np.full(len(free), logits[known].mean()), jac=True).x
-    expected = expit(design @ logits)
-    information = design.T * (games * expected * (1 - expected)) @ design
-    inverse = np.linalg.inv(information[np.ix_(free, free)])
+    start, options = np.zeros(len(prior)), {"xtol": 1e-9}
+    return minimize(loss, start, jac=True, hess=curvature, method="Newton-CG", options=options).x
 
-    # Where the matches disagree with any one scale by more than chance, widen the intervals.
-    misfit = 2 * games @ (rel_entr(scores, expected) + rel_entr(1 - scores, 1 - expected))
-    widening = max(1.0, misfit / max(1, len(pairings) - len(free)))
-    covariance = np.zeros((players, players))
-    covariance[np.ix_(free, free)] = inverse * widening * ELO_PER_LOGIT**2
-    return Fit(logits * ELO_PER_LOGIT, covariance)
+
+def _spreads(meetings: Meetings, expected: np.ndarray, fitted: int) -> tuple[np.ndarray, float]:
+    """How much each row's results vary, and all rows', against independent games with no draws.
+
+    Draws and lopsided openings make that less. A row with few games, or with a result that was
+    hardly in doubt, says little of it, and takes the value of all rows.
+    """
+    games, size = meetings.games * meetings.different, 1 + meetings.is_paired
+    samples = np.sum(games / size)
+    seen = games * size * (meetings.variance + (meetings.score - expected) ** 2)
+    seen *= samples / max(samples - fitted, 1)  # The fit has taken up some of the variation.
+    by_formula = games * expected * (1 - expected)
+    overall = (seen.sum() + _PRIOR_VARIANCE) / (by_formula.sum() + _PRIOR_VARIANCE)
+    return (seen + _PRIOR_VARIANCE * overall) / (by_formula + _PRIOR_VARIANCE), float(overall)

@@ -14,7 +14,7 @@ from baselines.evaluation.ledger import Ledger, points_of
 from baselines.evaluation.statistics import Sprt, elo_of
 from baselines.reports import tables
 from baselines.reports.chart import Estimate, Line, LineChart
-from baselines.reports.report import Report, Section
+from baselines.reports.report import Report
 from baselines.reports.result import Result
 from baselines.reports.viewer import replay_of
 from baselines.reports.wording import elo_range, likelihood, signed
@@ -300,11 +300,6 @@ class MatchResult(Result):
 def match_summary(match: MatchResult) -> dict[str, Any]:
     """A match's fields without its games."""
     return {name: value for name, value in match._fields().items() if name != "records"}
-
-
-def match_section(match: MatchResult, title: str) -> Section:
-    """A match as one of many in a report."""
-    return Section(title, [match._verdict(), match._tallies(), match._figures(), *match._notes()])
 
 
 def match_evidence(match: MatchResult) -> np.ndarray:

@@ -20,11 +20,13 @@ _KINDS = {str: "paragraph", list: "table", Board: "board", Code: "code"}
 
 def whole_page(report: Report) -> str:
     """One file, which needs no network, for any screen."""
-    games = report.games()
+    games, details = report.games(), report.details()
+    in_details = [game for section in details for game in section.games]
     return str(
         _template().render(
             report=report,
-            details=report.details(),
+            details=details,
+            games_in_details=viewer.encode(in_details) if in_details else None,
             games=viewer.encode(games) if games else None,
             dark_colours={each: canvas.blend(each, "#ffffff", 0.4) for each in figure.COLOURS},
         )

@@ -31,6 +31,7 @@ Part: TypeAlias = str | Table | Chart | Board | Code  # A string is a paragraph.
 class Section(NamedTuple):
     title: str
     parts: Sequence[Part]
+    games: Sequence[Replay] = ()  # to step through, in a section of the `details`
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,8 +51,9 @@ def player_names(record: GameRecord) -> list[str]:
 def _outcome(record: GameRecord) -> str:
     if record.winner is None:
         return "drawn" if has_result(record) else "unfinished"
-    how = " by forfeit" if record.ending == "forfeit" else ""
-    return f"{player_names(record)[record.winner]} won{how}"
+    if record.ending == "forfeit":
+        return f"{player_names(record)[1 - record.winner]} forfeited"
+    return f"{player_names(record)[record.winner]} won"
 
 
 def replay_of(record: GameRecord, judgement: Callable[[int], str] | None = None) -> Replay:

@@ -9,6 +9,9 @@ A rung's weight is its spacing from its neighbours, faded out with its distance 
 not depend on how many games were played against whom. So the rating is one fixed number even for
 an agent whose scores fit no Elo curve.
 
+That weighs a rung of two games like one of twenty, which is too noisy when games are few. Then the
+estimate leans towards the plain likelihood fit of the same games. The interval does not.
+
 Most ladders leave out the pairs in which both games were drawn: see `Ladder.evidence`.
 """
 
@@ -16,10 +19,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baselines.evaluation.bradley_terry import PRIOR_DRAWS
 from baselines.evaluation.statistics import ELO_PER_LOGIT, Z95
 
 FULL_WEIGHT_WITHIN, NO_WEIGHT_BEYOND = 300, 700  # Elo from the rating
 _BEYOND_THE_ENDS = 800  # how far past the ladder a rating is looked for
+_FEW_PAIRS = 60  # With this many, the estimate is half the plain fit's. Past it, that fades fast.
 _PAIR_SCORES = np.linspace(0, 1, 5)
 _ONE_OF_EACH = np.array([0.5, 0, 0, 0, 0.5])  # an imagined pair, so that no spread is ever zero
 
@@ -97,12 +102,24 @@ def estimate_rating(results: Results, rung_elos: np.ndarray) -> RatingEstimate:
     )
     surplus = (weights * means).sum(axis=1)
     error = np.sqrt((weights**2 * variances / np.maximum(results.pairs, 1)).sum(axis=1))
-    low, high = surplus - Z95 * error, surplus + Z95 * error
+    least, most = surplus - Z95 * error, surplus + Z95 * error
+    low, elo, high = (_crossing(candidates, curve) for curve in (least, surplus, most))
+    if results.counted.any():
+        plain = _crossing(candidates, _surplus_of_all_games(results, rung_elos, candidates))
+        elo += (plain - elo) / (1 + (results.counted.sum() / _FEW_PAIRS) ** 4)
     return RatingEstimate(
-        elo=_crossing(candidates, surplus),
-        low=_crossing(candidates, low) if low[0] > 0 else -np.inf,
-        high=_crossing(candidates, high) if high[-1] < 0 else np.inf,
+        elo=elo,
+        low=min(low, elo) if least[0] > 0 else -np.inf,
+        high=max(high, elo) if most[-1] < 0 else np.inf,
     )
+
+
+def _surplus_of_all_games(results: Results, rung_elos: np.ndarray, elos: np.ndarray) -> np.ndarray:
+    """The points over what each of `elos` expects. It is zero at the maximum of the likelihood."""
+    pairs = results.counted.sum(axis=1)
+    draws = PRIOR_DRAWS / 2 * pairs / pairs.sum()
+    points = (results.counted @ _PAIR_SCORES + draws / 2).sum()
+    return points - expected_scores(elos, rung_elos) @ (pairs + draws)
 
 
 def _crossing(elos: np.ndarray, surplus: np.ndarray) -> float:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.evaluation.bradley_terry import Pairing, fit_ratings
+from baselines.evaluation.bradley_terry import PRIOR_DRAWS, PRIOR_PAIRS, Meetings, fit_ratings
 from baselines.evaluation.ledger import Ledger
 from baselines.evaluation.rating.estimate import Results, estimate_rating
 from baselines.evaluation.statistics import Z95
@@ -59,12 +59,8 @@ class Ladder:
     ) -> "Ladder":
         """Fit the rungs and the ties jointly, and then rate every player that is no rung."""
         numbers = {name: number for number, name in enumerate([*rungs, *ties])}
-        pairings = [
-            Pairing(numbers[match.first], numbers[match.second], match.counted)
-            for match in matches
-            if {match.first, match.second} <= set(numbers) and any(match.counted)
-        ]
-        fit = fit_ratings(len(numbers), pairings, {numbers[ANCHOR]: ANCHOR_ELO})
+        meetings = _meetings(numbers, matches)
+        fit = fit_ratings(len(numbers), meetings, {numbers[ANCHOR]: ANCHOR_ELO}, prior_draws=0)
         margins = Z95 * np.sqrt(fit.covariance.diagonal())
         settled = {
             name: _rounded(
@@ -153,6 +149,23 @@ class Ladder:
         }
         one_entry_a_line = re.sub(r' ?(\{"(?:agent|first)")', r"\n  \1", json.dumps(content))
         write_atomically(path, one_entry_a_line + "\n")
+
+
+def _meetings(numbers: dict[str, int], matches: list[LadderMatch]) -> Meetings:
+    """The matches among these players, each as the independent games that are as informative.
+
+    So a match weighs more if its pairs vary less, and has imagined draws of its own. That is part
+    of the ladders' scale. A tournament must not do it, or fewer points could rank higher.
+    """
+    kept = [
+        each for each in matches if {each.first, each.second} <= set(numbers) and any(each.counted)
+    ]
+    players = np.array([(numbers[match.first], numbers[match.second]) for match in kept])
+    played = Meetings.of(players, True, np.array([match.counted for match in kept]), 1.0)
+    score = (played.games * played.score + PRIOR_DRAWS / 2) / (played.games + PRIOR_DRAWS)
+    pairs, by_formula = played.games / 2, score * (1 - score) / 2
+    spread = (pairs * played.variance / by_formula + PRIOR_PAIRS) / (pairs + PRIOR_PAIRS)
+    return played._replace(games=played.games / spread, score=score, variance=by_formula)
 
 
 def _rounded(*elos: float) -> Estimate:

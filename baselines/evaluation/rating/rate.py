@@ -48,6 +48,7 @@ def rate(
     out: str | os.PathLike[str] | None = None,
     move_time: float | str | None = None,
     memory: int | str | None = None,
+    guess: float | None = None,
 ) -> Rating:
     """Give an Elo rating to a spec, an Agent, a batch policy or a model. `mcts:1000` is 1000.
 
@@ -56,12 +57,14 @@ def rate(
 
     out: a folder for a log of its games against each rung; the same call resumes
     move_time, memory: limits for the agent, as in `evaluate`. The rungs have none
+    guess: a rough rating, which saves the games that would find the agent's level
     """
     precision, max_games, seed = (
         check_precision(precision),
         check_games(max_games),
         check_seed(seed),
     )
+    guess = None if guess is None else check_number("guess", guess, -1e5, 1e5)
     announce_compiling(progress)
     entries, ladder, pool = [read_entry(agent)], shipped_ladder(game), Workers(workers, executor)
     output = None if out is None else Path(out, "output")
@@ -76,6 +79,7 @@ def rate(
             max_games=max_games,
             out=out,
             progress=progress,
+            guess=guess,
             conditions=contest.settings(entries),
         )
 

@@ -18,6 +18,7 @@ from baselines.evaluation.statistics import Z95
 Bound = Literal["lower", "upper"] | None
 _FIRST_RUNG = 3  # a cheap one
 _TRIAL_PAIRS = 6  # against a rung, to find roughly where the agent stands
+_TRIAL_SHARE = 0.1  # of all the games, if that is fewer
 _FEWEST_PAIRS = 3  # that are worth a visit to a rung
 _FIRST_SHARE = 0.4  # of the games that seem needed, which are played before looking again
 _SPARE = 1.1  # Aiming a little past the precision saves a round.
@@ -49,8 +50,9 @@ def measure(
     pairs, rung = np.zeros(len(rung_elos), np.int64), _FIRST_RUNG
     if guess is not None:
         rung = int(np.abs(rung_elos - guess).argmin())
+    trial = int(np.clip(_TRIAL_SHARE * most_pairs, 2, _TRIAL_PAIRS))
     while not pairs[rung] and pairs.sum() < most_pairs:  # Climb or descend to the agent's level.
-        pairs[rung] = min(_TRIAL_PAIRS, most_pairs - pairs.sum())
+        pairs[rung] = min(trial, most_pairs - pairs.sum())
         results = play(pairs)
         estimate = estimate_rating(results, rung_elos)
         rung = int(np.clip(np.abs(rung_elos - estimate.elo).argmin(), rung - 2, rung + 2))

@@ -1,140 +1,106 @@
-"""The result of a tournament."""
+"""The result of a tournament, or of rating saved games."""
 
-import dataclasses
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-from baselines.evaluation.match_result import MatchResult, match_section, match_summary
+from baselines.evaluation.match_result import MatchResult, match_summary
+from baselines.evaluation.tournament.crosstable import Crosstable, score_of_tally
+from baselines.evaluation.tournament.losses import Losses
+from baselines.evaluation.tournament.sections import player_section
+from baselines.evaluation.tournament.standings import Ranking, Standing, rank_players
+from baselines.evaluation.tournament.verdict import verdict_of
 from baselines.reports import tables
 from baselines.reports.chart import Estimate, IntervalChart
 from baselines.reports.report import Report, Section
 from baselines.reports.result import Result
 from baselines.reports.viewer import Replay, replay_of
-from baselines.reports.wording import elo_range, likelihood, listed, signed
+from baselines.reports.wording import elo_range, listed, signed
+from uttt_env.errors import unknown
+from uttt_env.games.description import find_game
 from uttt_env.render.plain_text import shortened
 
-# These keep a page small however many play. The pairings of the strongest players come first.
-_PAIRINGS_IN_DETAIL, _PLAYERS_IN_CHART, _GAMES_IN_VIEWER = 66, 60, 20
-_NAMED_COLUMNS = 10  # With more players, the cross table knows each by its rank.
+# These keep every form usable, however many play.
+_PLAYERS_IN_FULL = 200  # With more, the exports have no pairings, and only the first are shown.
+_FIRST_PLAYERS, _PLAYERS_IN_CHART, _PLAYERS_IN_CROSS_TABLE = 50, 40, 30
+_NAMED_COLUMNS = 10  # With more players, the cross table knows each by its place.
+_PAIRINGS_ON_A_PAGE, _GAMES_IN_VIEWER = 10_000, 20
 
 
-class _Line(NamedTuple):
-    name: str
-    elo: float  # relative to the average player, or to the anchors
-    elo_interval: tuple[float, float]  # open-ended for a player who won, or lost, every game
-    score: float
-    games: int
-
-
-class Standing(_Line):
-    """One player's line in a tournament's table.
-
-    As a tuple it is `(name, elo, elo_interval, score, games)`. `forfeits`, the number of games that
-    it lost by forfeit, is an attribute only, and is not in the tuple.
-    """
-
-    forfeits: int = 0
-
-    def __new__(
-        cls,
-        name: str,
-        elo: float,
-        elo_interval: tuple[float, float],
-        score: float,
-        games: int,
-        forfeits: int = 0,
-    ) -> Self:
-        standing = super().__new__(cls, name, elo, elo_interval, score, games)
-        standing.forfeits = forfeits
-        return standing
-
-    def _asdict(self) -> dict[str, Any]:  # type: ignore[misc]
-        return super()._asdict() | {"forfeits": self.forfeits}
-
-    def _replace(self, **changes: Any) -> Self:  # type: ignore[misc, override]
-        return type(self)(**self._asdict() | changes)
-
-    def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]}, forfeits={self.forfeits})"
-
-
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class TournamentResult(Result):
-    """Standings from the strongest down, and each match by its two players' names."""
+    """Standings from the first down, and a tournament's matches by their two players' names."""
 
     game: str
-    seed: int
     standings: list[Standing]
-    matches: dict[tuple[str, str], MatchResult]
+    first_move_elo: float  # what moving first is worth
+    first_move_interval: tuple[float, float]
+    seed: int | None = None  # None for saved games
+    matches: dict[tuple[str, str], MatchResult] = field(default_factory=dict)  # none for those
     anchor: dict[str, float] | None = None  # the players whose Elo was given
-    not_loaded: dict[str, str] = dataclasses.field(default_factory=dict)  # the reason, by name
-    notes: list[str] = dataclasses.field(default_factory=list)  # warnings about the result
+    not_loaded: dict[str, str] = field(default_factory=dict)  # the reason, by name
+    notes: list[str] = field(default_factory=list)  # warnings about the result
+    _table: Crosstable = field(compare=False)
+    _ranking: Ranking = field(compare=False)
+    _saved_losses: Mapping[str, Losses] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def _of(cls, table: Crosstable, anchor: dict[str, float] | None, **others: Any) -> Self:
+        ranking = rank_players(table, anchor)
+        return cls(
+            standings=ranking.standings,
+            first_move_elo=ranking.first_move.value,
+            first_move_interval=(ranking.first_move.low, ranking.first_move.high),
+            anchor=anchor,
+            _table=table,
+            _ranking=ranking,
+            **others,
+        )
 
     def score(self, player: str, opponent: str) -> float | None:
         """One player's score against another, or None if they did not meet."""
-        if (player, opponent) in self.matches:
-            return self.matches[player, opponent].score
-        return (
-            1 - self.matches[opponent, player].score if (opponent, player) in self.matches else None
-        )
+        if match := self.matches.get((player, opponent)):
+            return match.score
+        if match := self.matches.get((opponent, player)):
+            return 1 - match.score
+        for name in (player, opponent):
+            if name not in self._table.numbers and name not in self.not_loaded:
+                raise unknown("player", name, self._table.names)
+        return None if player in self.not_loaded else self._scores_of(player).get(opponent)
+
+    def _scores_of(self, player: str) -> dict[str, float]:
+        return {name: score_of_tally(*tally) for name, tally in self._table.against(player).items()}
+
+    @property
+    def _is_in_full(self) -> bool:
+        return len(self.standings) <= _PLAYERS_IN_FULL
+
+    @property
+    def _shown(self) -> list[Standing]:
+        return self.standings if self._is_in_full else self.standings[:_FIRST_PLAYERS]
+
+    @property
+    def _groups(self) -> int:
+        return self.standings[-1].group
 
     def _report(self) -> Report:
-        games = sum(match.games for match in self.matches.values())
+        about = f"{self.game}, {self._table.results.sum():,} games"
+        all_tables = [self._standings_table(self._shown)]
+        if len(self.standings) <= _PLAYERS_IN_CROSS_TABLE:
+            all_tables.append(self._cross_table())
         return Report(
-            title=f"Tournament: {self.game}, {games:,} games, seed {self.seed}",
-            verdict=[self._verdict()],
+            title=f"Tournament: {about}, seed {self.seed}"
+            if self.matches
+            else f"Standings: {about}",
+            verdict=[verdict_of(self._ranking, self.matches, list(self.not_loaded))],
             chart=self._chart(),
-            tables=[self._standings_table(), self._cross_table()],
+            tables=all_tables,
             notes=self._notes(),
             details=self._details,
             games=self._replays,
         )
-
-    def _verdict(self) -> str:
-        """What its own matches show of the leader; or in a gauntlet, of the one who ran it."""
-        count, leader = len(self.standings), self.standings[0].name
-        is_gauntlet = len(self.matches) < count * (count - 1) // 2
-        player = next(iter(self.matches))[0] if is_gauntlet else leader
-        beaten: list[str] = []
-        level: list[str] = []
-        stronger: list[str] = []
-        chances = {}
-        for other in (standing.name for standing in self.standings if standing.name != player):
-            if match := self.matches.get((player, other)):
-                (low, high), chances[other] = match.score_interval, match.los
-            else:
-                match = self.matches[other, player]
-                high, low = (1 - end for end in match.score_interval)
-                chances[other] = 1 - match.los
-            (beaten if low > 0.5 else stronger if high < 0.5 else level).append(other)
-
-        if len(beaten) == count - 1:
-            closest = min(chances, key=chances.__getitem__)
-            verdict = (
-                f"{player} is the strongest of the {count} players. It beat each of the others, "
-                f"and is {likelihood(chances[closest])} sure to be stronger than {closest}, the "
-                "closest."
-            )
-        else:
-            findings = [
-                f"{words} {listed(names)}"
-                for words, names in [
-                    ("stronger than", beaten),
-                    ("weaker than", stronger),
-                    ("too close to call against", level),
-                ]
-                if names
-            ]
-            verdict = (
-                f"{leader} has the highest Elo of the {count} players. By its own matches, at 95% "
-                f"confidence, {player} is {'; '.join(findings)}."
-            )
-        if forfeits := sum(match.forfeits for match in self.matches.values()):
-            verdict += f" Forfeits decided {forfeits:,} of the games."
-        if self.not_loaded:
-            verdict += f" {listed(list(self.not_loaded))} could not be loaded, and did not play."
-        return verdict
 
     def _scale(self) -> str:
         if not self.anchor:
@@ -142,72 +108,123 @@ class TournamentResult(Result):
         anchors = [f"{shortened(name, 30)} at {elo:,.0f}" for name, elo in self.anchor.items()]
         return f"Elo with {listed(anchors)}"
 
-    def _standings_table(self) -> tables.Table:
-        write = "{:,.0f}".format if self.anchor else signed
-        rows: tables.Table = [
-            ("player", self._scale(), "95% interval", "score", "games", "forfeits")
-        ]
-        for standing in self.standings:
-            name, elo, interval, score, games = standing
-            stated = "anchor" if name in (self.anchor or ()) else elo_range(*interval, write)
-            rows.append(
-                (name, write(elo), stated, f"{score:.3f}", f"{games:,}", f"{standing.forfeits:,}")
+    def _elo_and_interval(self, standing: Standing) -> tuple[str, str]:
+        write = "{:,.0f}".format if self.anchor and standing.group == 1 else signed
+        if standing.name in (self.anchor or ()):
+            return write(standing.elo), "anchor"
+        return write(standing.elo), elo_range(*standing.elo_interval, write)
+
+    def _label(self, standing: Standing) -> str:
+        group = f"group {standing.group}: " if self._groups > 1 else ""
+        return f"{group}{standing.rank}. {shortened(standing.name, 100)}"
+
+    def _standings_table(self, standings: list[Standing]) -> tables.Table:
+        """The games come last, since a phone may not have room for them."""
+        rows = [
+            (
+                self._label(each),
+                *self._elo_and_interval(each),
+                f"{each.score:.3f}",
+                f"{each.forfeits:,}",
+                f"{each.games:,}",
             )
-        return rows
+            for each in standings
+        ]
+        return [("player", "Elo", "95% interval", "score", "forfeits", "games"), *rows]
 
     def _cross_table(self) -> tables.Table:
-        names = [standing.name for standing in self.standings]
+        names = labels = [standing.name for standing in self.standings]
         headers = [shortened(name, 24) for name in names]
-        if len(set(headers)) < len(names):
-            headers = names
-        labels = names
-        if len(names) > _NAMED_COLUMNS:
-            headers = [str(rank) for rank in range(1, len(names) + 1)]
-            labels = [f"{rank}. {name}" for rank, name in enumerate(names, 1)]
+        if len(names) > _NAMED_COLUMNS or len(set(headers)) < len(names):
+            headers = [f"#{place}" for place in range(1, len(names) + 1)]
+            labels = [f"#{place} {name}" for place, name in enumerate(names, 1)]
         rows: tables.Table = [("score of", *(f"v {header}" for header in headers))]
         for name, label in zip(names, labels, strict=True):
-            scores = (self.score(name, other) for other in names)
+            scores = map(self._scores_of(name).get, names)
             rows.append((label, *("-" if each is None else f"{each:.2f}" for each in scores)))
         return rows
 
     def _notes(self) -> list[str]:
-        notes = ["A score is points a game: 1 for a win, and 0.5 for a draw."]
+        notes = [
+            f"A score is points a game: 1 for a win, and 0.5 for a draw. Ratings are in "
+            f"{self._scale()}. Moving first, as {find_game(self.game).player_names[0]}, is worth "
+            f"{signed(self.first_move_elo)} Elo ({elo_range(*self.first_move_interval, signed)})."
+        ]
+        if not self._is_in_full:
+            notes.append(
+                f"These are the first {len(self._shown)} of {len(self.standings):,} players. The "
+                ".html, .csv and .json exports have them all."
+            )
         if any(math.isinf(end) for each in self.standings for end in each.elo_interval):
             notes.append(
                 "A clean sweep sets no limit on a gap in Elo. The Elo that is stated counts half "
-                "a drawn game more in each match."
+                "a drawn game more for each player."
+            )
+        pairs = zip(self.standings, self.standings[1:], strict=False)
+        if any(a.group == b.group and b.elo > a.elo + 0.5 for a, b in pairs):
+            notes.append(
+                "A full round robin is ranked by points. The ratings are in another order, since "
+                "they also allow for any anchors and for who moved first."
+            )
+        if self._groups > 1:
+            others = "other than the first " if self.anchor else ""
+            notes.append(
+                f"WARNING: No games link the {self._groups:,} groups. Each group {others}is rated "
+                "over its own average player. To put them on one scale, anchor a player of each."
             )
         notes += [f"NOT LOADED: {name}: {reason}" for name, reason in self.not_loaded.items()]
         return notes + [f"WARNING: {note}" for note in self.notes]
 
     def _chart(self) -> IntervalChart:
-        shown = self.standings[:_PLAYERS_IN_CHART]
-        whose = "" if shown == self.standings else f" of the first {len(shown)}"
+        """It has one scale, and so one group."""
+        group = [standing for standing in self.standings if standing.group == 1]
+        shown = group[:_PLAYERS_IN_CHART]
+        whose = "" if shown == group else f" of the first {len(shown)}"
+        whose += " in group 1" if self._groups > 1 else ""
         rows = {each.name: Estimate(each.elo, *each.elo_interval) for each in shown}
         return IntervalChart(f"Ratings{whose}, with 95% intervals", self._scale(), rows)
 
-    def _top_matches(self, count: int) -> list[MatchResult]:
-        """The matches among the strongest."""
-        ranks = {standing.name: rank for rank, standing in enumerate(self.standings)}
-        pairings = sorted(self.matches, key=lambda pair: sorted(map(ranks.__getitem__, pair))[::-1])
-        return [self.matches[pairing] for pairing in pairings[:count]]
+    def _matches_from_the_top(self) -> list[MatchResult]:
+        places = {standing.name: place for place, standing in enumerate(self.standings)}
+        pairs = sorted(self.matches, key=lambda pair: sorted(map(places.__getitem__, pair))[::-1])
+        return [self.matches[pair] for pair in pairs]
+
+    def _losses(self) -> Mapping[str, Losses]:
+        """In a tournament, a player's lost game is to the lowest player that beat it."""
+        losses = defaultdict(Losses, self._saved_losses)
+        for match in reversed(self._matches_from_the_top()):
+            lost = {match.first: match.losses, match.second: match.wins}
+            if match.forfeits or any(
+                count and not losses[name].game for name, count in lost.items()
+            ):
+                for record in match.records:
+                    if record.winner is not None:
+                        losses[record.players[1 - record.winner]].add(record)
+        return losses
 
     def _details(self) -> list[Section]:
+        losses, most = self._losses(), _PAIRINGS_ON_A_PAGE // len(self._shown)
         sections = [
-            match_section(
-                match,
-                f"{match.first} v {match.second}: {match.wins:,} won, {match.draws:,} drawn, "
-                f"{match.losses:,} lost",
+            player_section(
+                standing,
+                self._label(standing),
+                self.standings,
+                self._table.against(standing.name),
+                losses[standing.name],
+                most,
             )
-            for match in self._top_matches(_PAIRINGS_IN_DETAIL)
+            for standing in self._shown
         ]
-        if others := len(self.matches) - len(sections):
-            where = "Their scores are in the table above, and their details in the JSON export."
-            sections.append(Section(f"{others:,} more pairings", [where]))
-        return sections
+        if not self._is_in_full:
+            everyone = self._standings_table(self.standings)
+            sections.insert(0, Section(f"All {len(self.standings):,} players", [everyone]))
+        return sections + [
+            Section(f"{shortened(name, 100)}: not loaded", [f"It did not play: {reason}"])
+            for name, reason in self.not_loaded.items()
+        ]
 
     def _replays(self) -> list[Replay]:
-        matches, replays = self._top_matches(_GAMES_IN_VIEWER // 2), []
+        matches, replays = self._matches_from_the_top()[: _GAMES_IN_VIEWER // 2], []
         for match in matches:
             pairing = " v ".join(shortened(name, 30) for name in (match.first, match.second))
             for record in match._sample(min(6, _GAMES_IN_VIEWER // len(matches))):
@@ -215,13 +232,29 @@ class TournamentResult(Result):
                 replays.append(replay._replace(label=f"{pairing}. {replay.label}"))
         return replays
 
+    def _pairings(self) -> Iterator[dict[str, Any]]:
+        for first in self._table.names:
+            for second, (wins, draws, losses) in self._table.against(first).items():
+                if first < second:
+                    yield {
+                        "players": [first, second],
+                        "wins": wins,
+                        "draws": draws,
+                        "losses": losses,
+                    }
+
     def _fields(self) -> dict[str, Any]:
-        return super()._fields() | {"matches": list(map(match_summary, self.matches.values()))}
+        fields = {name: value for name, value in super()._fields().items() if name[0] != "_"}
+        return fields | {
+            "matches": list(map(match_summary, self.matches.values())),
+            "pairings": self._pairings() if self._is_in_full else None,
+        }
 
     def _csv_rows(self) -> tables.Rows:
-        names = [standing.name for standing in self.standings]
-        yield "player", "elo", "elo_low", "elo_high", "score", "games", *names, "forfeits"
-        for standing in self.standings:
-            name, elo, interval, score, games = standing
-            scores = (self.score(name, other) for other in names)
-            yield name, elo, *interval, score, games, *scores, standing.forfeits
+        names = [standing.name for standing in self.standings] if self._is_in_full else []
+        last = "forfeits", "wins", "draws", "losses", "rank", "group"
+        yield "player", "elo", "elo_low", "elo_high", "score", "games", *names, *last
+        for each in self.standings:
+            scores = map(self._scores_of(each.name).get, names) if names else ()
+            others = (getattr(each, name) for name in last)
+            yield each.name, each.elo, *each.elo_interval, each.score, each.games, *scores, *others

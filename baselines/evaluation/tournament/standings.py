@@ -1,61 +1,157 @@
-"""A tournament's table, from its matches."""
+"""The players' ranks and ratings, from their crosstable."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.evaluation.bradley_terry import Pairing, fit_ratings
-from baselines.evaluation.match_result import MatchResult, match_evidence
+from baselines.evaluation.bradley_terry import Fit, fit_ratings
 from baselines.evaluation.statistics import Z95
-from baselines.evaluation.tournament.result import Standing
+from baselines.evaluation.tournament.crosstable import Crosstable
+from baselines.reports.chart import Estimate
+from uttt_env.errors import InputError, check_number, shown, unknown
 
 
-def standings_of(
-    matches: Mapping[tuple[str, str], MatchResult], anchor: Mapping[str, float] | None
-) -> list[Standing]:
-    """The fit takes the players in the order of their names, so that no other order matters."""
-    names = sorted({name for pair in matches for name in pair})
-    numbers = {name: number for number, name in enumerate(names)}
-    pairings = []
-    pairs, forfeits = np.zeros((len(names), 5), np.int64), np.zeros(len(names), np.int64)
-    took_a_point = np.zeros((len(names), len(names)), bool)
-    for (first, second), match in matches.items():
-        a, b, evidence = numbers[first], numbers[second], match_evidence(match).tolist()
-        pairings.append(Pairing(a, b, evidence) if a < b else Pairing(b, a, evidence[::-1]))
-        pairs[a] += match.pairs
-        pairs[b] += match.pairs[::-1]
-        forfeits[[a, b]] += match.forfeits_by_side
-        took_a_point[a, b], took_a_point[b, a] = match.score > 0, match.score < 1
+class Standing(NamedTuple):
+    """One player's line in a tournament's table."""
 
-    fixed = {numbers[name]: elo for name, elo in anchor.items()} if anchor else {0: 0.0}
-    fit = fit_ratings(len(names), sorted(pairings), fixed)
-    centring = np.eye(len(names)) - (0 if anchor else 1 / len(names))
-    elos, errors = centring @ fit.elo, np.sqrt(np.diag(centring @ fit.covariance @ centring))
-    is_limited_below, is_limited_above = _limits(took_a_point, list(fixed) if anchor else [])
-    standings = []
-    for player, (name, elo, error) in enumerate(
-        zip(names, elos.tolist(), errors.tolist(), strict=True)
-    ):
-        interval = (
-            elo - Z95 * error if is_limited_below[player] else -math.inf,
-            elo + Z95 * error if is_limited_above[player] else math.inf,
+    name: str
+    elo: float  # relative to the anchors, or else to the average player of its group
+    elo_interval: tuple[float, float]  # open-ended for a player who won, or lost, every game
+    score: float
+    games: int
+    forfeits: int  # the games that it lost by forfeit
+    wins: int
+    draws: int
+    losses: int
+    rank: int  # within its group, from 1; players who are level share one
+    group: int  # from 1. No games link two groups, so their ratings cannot be compared
+
+
+class Ranking(NamedTuple):
+    standings: list[Standing]
+    first_move: Estimate  # its advantage in Elo
+    surely_behind: frozenset[str]  # those whom the first player leads, at 95% confidence
+    is_by_points: bool  # whether the first group played a full round robin
+
+
+def check_anchor(anchor: object, names: Sequence[str]) -> dict[str, float] | None:
+    if anchor is None:
+        return None
+    if not isinstance(anchor, Mapping) or not anchor:
+        raise InputError(
+            f'anchor must give players\' Elo, as in {{"mcts:1000": 1000}}, not {shown(anchor)}.'
         )
-        count = int(pairs[player].sum())
-        score = float(pairs[player] @ range(5) / (4 * count))
-        standings.append(Standing(name, elo, interval, score, 2 * count, int(forfeits[player])))
-    return sorted(standings, key=lambda standing: -standing.elo)
+    for name in anchor:
+        if name not in names:
+            raise unknown("player to anchor", name, names)
+    return {
+        name: check_number(f"The Elo of {name}", elo, -1e5, 1e5) for name, elo in anchor.items()
+    }
 
 
-def _limits(took_a_point: np.ndarray, anchors: list[int]) -> tuple[np.ndarray, np.ndarray]:
+def rank_players(table: Crosstable, anchor: Mapping[str, float] | None) -> Ranking:
+    anchors = {table.numbers[name]: elo for name, elo in (anchor or {}).items()}
+    wins, draws, losses = table.head_to_head
+    met, players = wins + draws + losses, len(table.names)
+    groups = _groups(met, list(anchors))
+    floating = groups[1:] if anchors else groups  # Each of these is centred on its own average.
+    fixed = anchors | {int(members[0]): 0.0 for members in floating}
+    fit = fit_ratings(players, table.meetings, fixed)
+
+    elos, variances = fit.elo.copy(), fit.covariance.diagonal().copy()
+    for members in floating:
+        with_average = fit.covariance[np.ix_(members, members)].mean(axis=1)
+        elos[members] -= elos[members].mean()
+        variances[members] += with_average.mean() - 2 * with_average
+    margins = Z95 * np.sqrt(variances.clip(0))
+    has_floor, has_ceiling = _limits(wins + draws, list(anchors), groups[0])
+    lows = np.where(has_floor, elos - margins, -math.inf).tolist()
+    highs = np.where(has_ceiling, elos + margins, math.inf).tolist()
+
+    tallies = np.column_stack([each.sum(axis=1) for each in table.head_to_head])
+    games = tallies.sum(axis=1)
+    scores = tallies @ [1, 0.5, 0] / games
+    standings = []
+    for group, members in enumerate(groups, 1):
+        # Anchors, or an uneven share of first moves, can put the ratings in another order.
+        merits = scores if _is_round_robin(met, members) else elos.round(2)
+        order = sorted(members.tolist(), key=lambda each: (-merits[each], -elos[each].round(2)))
+        ranks = 1 + np.searchsorted(-merits[order], -merits[order])
+        standings += [
+            Standing(
+                table.names[player],
+                float(elos[player]),
+                (lows[player], highs[player]),
+                float(scores[player]),
+                int(games[player]),
+                int(table.forfeits[player]),
+                wins=int(tallies[player, 0]),
+                draws=int(tallies[player, 1]),
+                losses=int(tallies[player, 2]),
+                rank=rank,
+                group=group,
+            )
+            for player, rank in zip(order, ranks.tolist(), strict=True)
+        ]
+    behind = _surely_behind(fit, table.numbers[standings[0].name], groups[0])
+    return Ranking(
+        standings,
+        _first_move(table, fit, fixed),
+        frozenset(table.names[player] for player in behind),
+        _is_round_robin(met, groups[0]),
+    )
+
+
+def _groups(met: Any, anchors: list[int]) -> list[np.ndarray]:
+    """The players on each scale: first those whom games link to an anchor, and then by size."""
+    from scipy.sparse.csgraph import connected_components
+
+    _, labels = connected_components(met, directed=False)
+    labels[np.isin(labels, labels[anchors])] = -1
+    members = {label: np.flatnonzero(labels == label) for label in set(labels.tolist())}
+    games = met.sum(axis=1)
+
+    def place(label: int) -> tuple[int, ...]:
+        return label >= 0, -len(members[label]), -games[members[label]].sum(), label
+
+    return [members[label] for label in sorted(members, key=place)]
+
+
+def _is_round_robin(met: Any, members: np.ndarray) -> bool:
+    """Whether every two of these players met equally often."""
+    games = met[members].data
+    return len(games) == len(members) * (len(members) - 1) and games.min() == games.max()
+
+
+def _limits(scored: Any, anchors: list[int], anchored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Whether the games limit each player's rating from below, and from above.
 
-    A point taken from someone limits a rating from below, if that player's is limited in turn.
+    A point taken from someone limits a rating from below. On an anchor's scale, it must be taken
+    from a player whose rating is limited in turn.
     """
-    players = len(took_a_point)
-    if not anchors:
-        return took_a_point.sum(axis=1) > 0, took_a_point.sum(axis=0) > 0
-    below = above = np.isin(range(players), anchors)
-    for _ in range(players):
-        below, above = below | took_a_point @ below, above | above @ took_a_point
-    return below, above
+    from scipy.sparse.csgraph import dijkstra
+
+    has_floor, has_ceiling = scored.sum(axis=1) > 0, scored.sum(axis=0) > 0
+    if anchors:
+        for is_limited, links in ((has_floor, scored.T), (has_ceiling, scored)):
+            steps = dijkstra(links.toarray() > 0, indices=anchors, min_only=True)
+            is_limited[anchored] = np.isfinite(steps[anchored])
+    return has_floor, has_ceiling
+
+
+def _surely_behind(fit: Fit, leader: int, members: np.ndarray) -> np.ndarray:
+    variances = fit.covariance.diagonal()
+    errors = np.sqrt((variances[leader] + variances - 2 * fit.covariance[leader]).clip(0))
+    return members[(fit.elo[leader] - fit.elo > Z95 * errors)[members]]
+
+
+def _first_move(table: Crosstable, fit: Fit, fixed: Mapping[int, float]) -> Estimate:
+    advantage, error = fit.advantage, fit.advantage_error
+    if table.meetings.is_paired.any():
+        seated = fit_ratings(len(table.names), table.by_seat(), fixed)
+        # A lopsided opening cancels in a pair's score, and counts twice for the first move.
+        widening = np.clip(2 - fit.spread / seated.spread, 1, 2)
+        advantage, error = seated.advantage, seated.advantage_error * math.sqrt(widening)
+    return Estimate(advantage, advantage - Z95 * error, advantage + Z95 * error)

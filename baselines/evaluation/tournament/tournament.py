@@ -21,20 +21,19 @@ from baselines.evaluation.match_result import MatchResult, has_many_repeats
 from baselines.evaluation.openings import OpeningSource
 from baselines.evaluation.series import Series
 from baselines.evaluation.side_by_side import play_side_by_side
+from baselines.evaluation.tournament.crosstable import Crosstable
 from baselines.evaluation.tournament.folder import Fixture, TournamentFolder, fixture_of
 from baselines.evaluation.tournament.players import Field, Player, load_field
-from baselines.evaluation.tournament.result import TournamentResult, listed
-from baselines.evaluation.tournament.standings import standings_of
+from baselines.evaluation.tournament.result import TournamentResult
+from baselines.evaluation.tournament.standings import check_anchor
 from baselines.progress import announce_compiling, progress_bar
+from baselines.reports.wording import listed
 from uttt_env.agents.specs import AgentLike
 from uttt_env.errors import (
     IllegalMoveWarning,
     InputError,
     check_integer,
-    check_number,
     check_seed,
-    shown,
-    unknown,
 )
 from uttt_env.render.plain_text import printable
 from uttt_env.threads import Workers
@@ -118,8 +117,15 @@ def tournament(
     if forfeits := _forfeit_notes(played):
         warnings.warn(printable("\n".join(forfeits)), IllegalMoveWarning, stacklevel=2)
     notes = forfeits + _doubts(played, field.players, unchecked)
-    standings = standings_of(matches, anchor)
-    return TournamentResult(game, seed, standings, matches, anchor, field.not_loaded, notes)
+    return TournamentResult._of(
+        Crosstable.of_matches(matches),
+        anchor,
+        game=game,
+        seed=seed,
+        matches=matches,
+        not_loaded=field.not_loaded,
+        notes=notes,
+    )
 
 
 def _make_series(fixture: Fixture, **options: Any) -> Series:
@@ -141,21 +147,10 @@ def _tell_of_resuming(folder: TournamentFolder, path: Path, ledgers: Ledgers) ->
 
 
 def _read_anchor(anchor: Mapping[str, float] | None, field: Field) -> dict[str, float] | None:
-    if anchor is None:
-        return None
-    if not isinstance(anchor, Mapping) or not anchor:
-        raise InputError(
-            f'anchor must give players\' Elo, as in {{"mcts:1000": 1000}}, not {shown(anchor)}.'
-        )
-    names = [player.name for player in field.players]
-    for name in anchor:
-        if name in field.not_loaded:
+    for name in field.not_loaded:
+        if isinstance(anchor, Mapping) and name in anchor:
             raise InputError(f"The anchor {name} cannot be loaded: {field.not_loaded[name]}")
-        if name not in names:
-            raise unknown("player to anchor", name, names)
-    return {
-        name: check_number(f"The Elo of {name}", elo, -1e5, 1e5) for name, elo in anchor.items()
-    }
+    return check_anchor(anchor, [player.name for player in field.players])
 
 
 def _in_playing_order(fixtures: Sequence[Fixture]) -> list[Fixture]:
