@@ -21,11 +21,14 @@ from uttt_env.agents.options import WIN_DRAW_LOSS, ModelOptions, ValueFor
 Predict = Callable[[Contract, np.ndarray, np.ndarray], Prediction]
 _FIRST_LOOK = 128  # positions. Only a model that looks misread in these is asked about them all.
 # Changes in its answers, as shares of their spread. Quantised layers scale by the whole batch.
-_ROUNDING, _QUANTISING, _UNRELATED = 0.02, 0.15, 1.2
-_CHANGED_MOVES = 0.2  # the share of its moves that quantising may change
+_ROUNDING, _QUANTISING, _UNRELATED = 0.02, 0.07, 1.2
+_CHANGED_MOVES = 0.15  # the share of its moves that quantising may change
 _LEAST_VALUE_SPREAD = 0.2  # An untrained value hardly varies, but is rounded all the same.
 # Another reading must fit this well, and by this much better. A fit of 1 is perfect, and 0 chance.
-_GOOD_VALUE_FIT, _GOOD_POLICY_FIT, _FAR_BETTER = 0.15, 0.25, 0.2
+_GOOD_VALUE_FIT, _BETTER_VALUE_FIT = 0.15, 0.2
+_GOOD_POLICY_FIT, _BETTER_POLICY_FIT = 0.12, 0.08
+# On a board this small, a wrong layout may fit by luck, so it must fit this many times as well.
+_TINY_SIDE, _TINY_FACTOR = 4, 3.5
 _SLOW_SECONDS = 0.01  # for one position. Such a function is a search, and is not tested.
 _RULED_OUT = -1e4  # a score that only a mask gives
 
@@ -43,6 +46,8 @@ class ModelTest:
         one_by_one: for a model that can answer only one position a call
         """
         self._contract, self._known = contract, known_positions(contract.game)
+        self._other_layout = {"layout": OTHER_ORDER[contract.layout]}
+        self._layout_factor = _TINY_FACTOR if contract.game.side <= _TINY_SIDE else 1
         states = self._known.choices[:_FIRST_LOOK]
         for self._predict in (predict, one_by_one):
             try:
@@ -59,8 +64,9 @@ class ModelTest:
         if not is_slow:
             self._check_masking(answers, states)
             self._check_repeats(answers, states)
-            if self._misreading(_FIRST_LOOK, leniency=0.5) and (fault := self._misreading(COUNT)):
-                raise OutputError(fault)
+            for find_fault in (self._misread_value, self._misread_policy):
+                if find_fault(_FIRST_LOOK, strictness=0.5) and (fault := find_fault(COUNT, 1)):
+                    raise OutputError(fault)
         return self._contract
 
     def _is_slow(self, states: np.ndarray) -> bool:
@@ -84,10 +90,25 @@ class ModelTest:
         contract, (scores, value) = self._contract, answers
         if contract.scores is None and contract.heads.policy and scores.ndim == 2:
             name = str(contract.heads.policy.key)
-            contract = contract._replace(scores=scoring.kind_of(scores, self._masks(states), name))
+            kind = scoring.kind_of(scores, self._masks(states), name)
+            if kind is None and not self._is_function and self._can_be_negative(states):
+                kind = scoring.LOGITS
+            contract = contract._replace(scores=kind)
         if value is not None and value.ndim == 2:
             contract = contract._replace(outcome_scores=scoring.kind_of_outcomes(value))
         return contract
+
+    def _can_be_negative(self, states: np.ndarray) -> bool:
+        """An untrained convolution's logits may all be positive. Unlike weights, they go below 0
+        for inputs far from any position."""
+        rng, shape = np.random.default_rng(0), (len(states), *self._contract.game.observation_shape)
+        for extent in (1, 4, 16, 60, 60, 60):
+            by_plane = rng.integers(-extent, extent, (shape[0], 1, 1, shape[3]), endpoint=True)
+            planes = (by_plane + rng.integers(-extent, extent, shape)).astype(np.int8)
+            with contextlib.suppress(*FAILURES):
+                if (self._predict(self._contract, planes, self._masks(states)).policy < 0).any():
+                    return True
+        return False
 
     def _check_masking(self, answers: Prediction, states: np.ndarray) -> None:
         if answers.policy is not None and answers.policy.ndim == 2:
@@ -99,11 +120,11 @@ class ModelTest:
                 )
 
     def _check_repeats(self, answers: Prediction, states: np.ndarray) -> None:
-        """Every other row is replaced. The rest keep their places, and so their rounding."""
+        """Three rows in four are replaced. The rest keep their places, and so their rounding."""
         if self._stated.noisy and self._contract.scores:
             return
-        others, every, kept = states.copy(), slice(None), slice(None, None, 2)
-        others[1::2] = self._contract.game.start
+        others, every, kept = states.copy(), slice(None), slice(None, None, 4)
+        others[np.arange(len(states)) % 4 > 0] = self._contract.game.start
         among_others = self._ask(others)
         if (by_rows := self._change(answers, among_others, states, kept)) <= _ROUNDING:
             return
@@ -146,33 +167,36 @@ class ModelTest:
         return max(changes)
 
     def _values(self, contract: Contract, answers: Prediction, states: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):  # Play reports a number that is not finite.
-            values = contract.signed_values(answers.value.astype(float), states)
-        return np.nan_to_num(values, posinf=0, neginf=0)
+        with np.errstate(all="ignore"):
+            return _numbers(contract.signed_values(answers.value.astype(float), states))
 
-    def _misreading(self, count: int, leniency: float = 1) -> str | None:
+    def _misread_value(self, count: int, strictness: float) -> str | None:
         """What shows, in `count` positions, that another reading is the right one."""
+        if self._contract.heads.value is None:
+            return None
+        good, fits = strictness * _GOOD_VALUE_FIT, self._value_fits(count, is_reordered=False)
+        # A policy's play does not depend on how its value is read, but on the layout.
+        own = fits[0][0] if self._for_search else max(fit for fit, _ in fits)
+        for fit, options in self._value_fits(count, is_reordered=True):
+            if fit > good * self._layout_factor:
+                fits.append((fit, self._other_layout | (options if self._for_search else {})))
+        best = max(fit for fit, _ in fits)
+        if best < good or best - own < strictness * _BETTER_VALUE_FIT:
+            return None
+        fewest = min((options for fit, options in fits if fit > best - 0.02), key=len)
+        seen = f"its value explains {max(own, 0):.0%} of the results' variance, but {best:.0%}"
+        return _advice(seen, fewest)
 
-        def is_far_better(other: float, own: float, good: float) -> bool:
-            return other > leniency * good and other - own > leniency * _FAR_BETTER
-
-        contract, seen = self._contract, f"In {count} positions with known results, its"
-        other_layout = {"layout": OTHER_ORDER[contract.layout]}
-        if contract.heads.value:
-            fits = self._value_fits(count, is_reordered=False)
-            own = fits[0][0] if self._for_search else max(fit for fit, _ in fits)
-            fits += [(fit, other_layout | way) for fit, way in self._value_fits(count, True)]
-            best = max(fit for fit, _ in fits)
-            if is_far_better(best, own, _GOOD_VALUE_FIT):
-                options = min((way for fit, way in fits if fit > best - 0.02), key=len)
-                found = f"{seen} value explains {max(own, 0):.0%} of their variance"
-                return _advice(found, best, options if self._for_search else other_layout)
-        if contract.heads.policy and (other := self._policy_fit(count, is_reordered=True)) > 0:
-            own = self._policy_fit(count, is_reordered=False)
-            if is_far_better(other, own, _GOOD_POLICY_FIT):
-                found = f"{seen} moves gain {max(own, 0):.0%} of what the best gain over chance"
-                return _advice(found, other, other_layout)
-        return None
+    def _misread_policy(self, count: int, strictness: float) -> str | None:
+        strictness *= self._layout_factor
+        if self._contract.heads.policy is None:
+            return None
+        if (other := self._policy_fit(count, is_reordered=True)) < strictness * _GOOD_POLICY_FIT:
+            return None
+        if other - (own := self._policy_fit(count, False)) < strictness * _BETTER_POLICY_FIT:
+            return None
+        seen = f"its scores correlate with the moves' values by {own:.2f}, but by {other:.2f}"
+        return _advice(seen, self._other_layout)
 
     def _answers_for_fit(self, states: np.ndarray, is_reordered: bool) -> Prediction | None:
         if not (is_reordered and self._stated.layout):
@@ -211,24 +235,29 @@ class ModelTest:
         return fits
 
     def _policy_fit(self, count: int, is_reordered: bool) -> float:
-        """What its moves gain over random ones, as a share of what the best moves gain."""
+        """The correlation of its scores with the moves' values. A misread network still likes
+        the same cells, such as corners, so only what depends on the position counts."""
         states, values = self._known.choices[:count], self._known.move_values[:count]
-        if (answers := self._answers_for_fit(states, is_reordered)) is None:
+        answers, masks = self._answers_for_fit(states, is_reordered), self._masks(states)
+        if answers is None:
             return 0
-        masks = self._masks(states)
-        gains = values - values.mean(axis=1, where=masks, keepdims=True)
-        is_played = masks & (np.arange(masks.shape[1]) == _moves(answers.policy, masks)[:, None])
-        return gains[is_played].sum() / (gains.max(axis=1, where=masks, initial=0).sum() or 1)
+        scores = answers.policy
+        if scores.ndim == 1:
+            scores = np.arange(masks.shape[1]) == scores[:, None]
+        elif self._contract.scores == scoring.PROBABILITIES:
+            scores = np.log(_numbers(scores).clip(1e-6))
+        liked, good = (_preferences(each, masks) for each in (scores, values))
+        return (liked * good).mean() / (_size(liked) * _size(good) + 1e-9)
 
 
 _OTHER_ORDERS = list(itertools.permutations(WIN_DRAW_LOSS))[1:]
 
 
-def _advice(found: str, fit: float, options: dict[str, Any]) -> str:
+def _advice(seen: str, options: dict[str, Any]) -> str:
     written = ", ".join(f'{name}="{each}"' for name, each in options.items())
     return (
-        f"seems to be misread. {found}, but {fit:.0%} with {written}. Pass that; or if the present "
-        f"reading is right, state its {' and '.join(options)}."
+        f"seems to be misread. In {COUNT} positions with known results, {seen} with {written}. "
+        f"Pass that; or if the present reading is right, state its {' and '.join(options)}."
     )
 
 
@@ -236,9 +265,23 @@ def _moves(policy: np.ndarray, masks: np.ndarray) -> np.ndarray:
     return policy if policy.ndim == 1 else np.where(masks, policy, -np.inf).argmax(axis=1)
 
 
+def _preferences(scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """The legal moves' scores, less what is usual for their position and for their action."""
+    rest = _numbers(scores) * masks
+    for axis in (1, 0) * 8:  # Each mean moves the other a little, since not all moves are legal.
+        rest -= masks * rest.sum(axis, keepdims=True) / masks.sum(axis, keepdims=True).clip(1)
+    limit = np.quantile(abs(rest[masks]), 0.95)  # A few huge scores would hide the others.
+    return rest[masks].clip(-limit, limit)
+
+
+def _numbers(array: np.ndarray) -> np.ndarray:
+    """With 0 for what is not finite, which play reports."""
+    return np.nan_to_num(array.astype(float), posinf=0, neginf=0).clip(-1e30, 1e30)
+
+
 def _centred(scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """The legal moves' scores. Adding a constant to a row changes no move."""
-    scores = np.nan_to_num(scores.astype(float), posinf=0, neginf=0).clip(-1e30, 1e30)
+    scores = _numbers(scores)
     # The second term keeps equal scores, which differ only by rounding, from having no spread.
     centred = (scores - scores.mean(axis=1, where=masks, keepdims=True))[masks]
     return np.append(centred, 1e-3 * _size(scores[masks]) * len(centred) ** 0.5)
@@ -246,4 +289,4 @@ def _centred(scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
 
 def _size(numbers: np.ndarray) -> float:
     """The root of the mean square."""
-    return float(np.sqrt(np.square(numbers.clip(-1e30, 1e30)).mean()))
+    return float(np.sqrt(np.square(numbers).mean()))
