@@ -69,8 +69,7 @@ class Reader:
         if contract is None:
             contract, prediction = self.first_call(game, observations, masks)
             gives_moves = contract.heads.policy and contract.heads.policy.form == ACTIONS
-            can_wait = len(masks) < _WORTH_TESTING and not self.pads
-            if gives_moves and isinstance(self.model, FunctionModel) and can_wait:
+            if gives_moves and isinstance(self.model, FunctionModel) and not self.pads:
                 self.contracts[game] = contract
                 self._untested.add(game)
                 return prediction

@@ -155,7 +155,9 @@ class ModelTest:
         changes, masks = [0.0], self._masks(states)[rows]
         if old.policy is not None and old.policy.ndim == new.policy.ndim == 2:
             before, after = (_centred(each.policy[rows], masks) for each in (old, new))
-            changes.append(_size(after - before) / (max(_size(before), _size(after)) or 1))
+            # Equal scores have no spread, but may be rounded differently.
+            least = 1e-4 * _size(_numbers(old.policy[rows])[masks]) or 1
+            changes.append(_size(after - before) / max(_size(before), _size(after), least))
         elif old.policy is not None:
             moved = _moves(old.policy[rows], masks) != _moves(new.policy[rows], masks)
             changes.append(moved.mean() * _QUANTISING / _CHANGED_MOVES)
@@ -282,9 +284,7 @@ def _numbers(array: np.ndarray) -> np.ndarray:
 def _centred(scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """The legal moves' scores. Adding a constant to a row changes no move."""
     scores = _numbers(scores)
-    # The second term keeps equal scores, which differ only by rounding, from having no spread.
-    centred = (scores - scores.mean(axis=1, where=masks, keepdims=True))[masks]
-    return np.append(centred, 1e-3 * _size(scores[masks]) * len(centred) ** 0.5)
+    return (scores - scores.mean(axis=1, where=masks, keepdims=True))[masks]
 
 
 def _size(numbers: np.ndarray) -> float:
