@@ -69,7 +69,7 @@ def test_a_late_a_changed_and_a_removed_player_redo_only_their_own(tmp_path):
     for players, kept, set_aside in [
         (["a=mc:1", *FIELD[::-1]], list(before), 0),
         (["a=mc:1", "one=random", "deep=minimax:2", "two=random"], ["one-v-two.jsonl"], 3),
-        (["one=random", "deep=minimax:2", "two=random"], ["one-v-two.jsonl"], 6),
+        (["one=random", "deep=minimax:2", "two=random"], ["one-v-two.jsonl"], 3),
     ]:
         assert tournament(players, out=tmp_path) == tournament(players)
         assert all(logs_in(tmp_path)[name] == before[name] for name in kept)
@@ -104,9 +104,7 @@ def test_files_with_one_class_name_go_by_their_specs_and_an_edit_is_noticed(tmp_
     assert len(logs_in(out / "set-aside/2")) == 3
 
 
-@pytest.mark.parametrize(
-    "change", [{"seed": 4}, {"games": 6}, {"opening_plies": 2}, {"memory": "1GB"}]
-)
+@pytest.mark.parametrize("change", [{"seed": 4}, {"opening_plies": 2}, {"memory": "1GB"}])
 @pytest.mark.parametrize("sample", ["tournament-by-places", "tournament-v1"])
 def test_other_settings_are_refused_and_nothing_moves(tmp_path, sample, change):
     out = shutil.copytree(SAMPLES / sample, tmp_path / "out")
@@ -120,7 +118,7 @@ def test_a_folder_of_version_1_resumes(tmp_path):
     out = shutil.copytree(SAMPLES / "tournament-v1", tmp_path / "out")
     assert tournament(FIELD, out=out) == tournament(FIELD)
     assert logs_in(out) == logs_in(SAMPLES / "tournament-v1")
-    for damage, cause in [({"version": 2}, "Upgrade"), ({"logs": [1]}, "damaged")]:
+    for damage, cause in [({"version": 3}, "Upgrade"), ({"logs": [1]}, "damaged")]:
         index = json.loads((SAMPLES / "tournament-v1/tournament.json").read_text())
         (out / "tournament.json").write_text(json.dumps(index | damage))
         with pytest.raises(uttt_env.InputError, match=cause):

@@ -13,7 +13,7 @@ from support import UTTT, command, first_legal, match, wait_until
 
 import baselines
 import uttt_env
-from baselines.engines import output_log, player_process
+from baselines.contests import output_log, player_process
 
 pytestmark = pytest.mark.filterwarnings("ignore::uttt_env.IllegalMoveWarning")
 AMPLE = "20s"  # No sound player needs this, however busy the machine.

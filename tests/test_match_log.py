@@ -11,7 +11,7 @@ from support import UTTT, command, local_cluster, match, wait_until
 
 import uttt_env
 from baselines.evaluation.cluster import dask_executor
-from uttt_env.files import open_exclusively
+from baselines.storage.folder import locked
 
 LONG_MATCH = ["match", "mcts:300", "mcts:200", "--games", "300", "--json"]
 
@@ -56,9 +56,7 @@ def test_a_finished_log_is_not_played_again(tmp_path):
     assert path.read_bytes() == content
 
 
-@pytest.mark.parametrize(
-    "change", [{"seed": 1}, {"games": 22}, {"game": "othello"}, {"opening_plies": 2}]
-)
+@pytest.mark.parametrize("change", [{"seed": 1}, {"game": "othello"}, {"opening_plies": 2}])
 def test_other_settings_are_refused_and_nothing_is_touched(tmp_path, change):
     path = tmp_path / "match.jsonl"
     logged(path)
@@ -87,7 +85,10 @@ def test_other_files_are_refused_and_not_touched(tmp_path, spoil, cause):
 
 
 def test_a_log_that_another_run_holds_is_refused(tmp_path):
-    with open_exclusively(tmp_path / "match.jsonl"), pytest.raises(ValueError, match="another run"):
+    with (
+        locked(tmp_path / "match.jsonl", is_folder=False),
+        pytest.raises(ValueError, match="another run"),
+    ):
         logged(tmp_path / "match.jsonl")
 
 
@@ -103,7 +104,7 @@ def test_another_policy_of_the_same_name_is_refused(tmp_path):
     policies = [lambda _, masks: masks * 1.0, lambda _, masks: masks * 2.0]
     play(policies[0])
     for policy, options in [(policies[1], {}), (policies[0], {"sample": True})]:
-        with pytest.raises(ValueError, match="other settings"):
+        with pytest.raises(ValueError, match=r"another version|other settings"):
             play(policy, **options)
 
 

@@ -6,7 +6,7 @@ import pytest
 from support import WIPE_OUT, match, random_game
 
 import uttt_env
-from uttt_env import GameRecord, InputError
+from uttt_env import InputError
 
 TEN_PLIES = "f5 d6 c3 d3 c4 f4 c5 b3 c2 e3"
 AFTER_F5 = uttt_env.position("othello", "f5").board_string()
@@ -56,26 +56,12 @@ def test_an_endless_source_is_read_only_as_far_as_needed():
     assert len(openings_of(book, 4)) == 2
 
 
-@pytest.mark.parametrize(
-    ("text", "as_misread"),
-    [
-        (f'[Result "0-64"]\n{TEN_PLIES}', [TEN_PLIES]),
-        (f'[Site "edax"]\n[Date "1"]\n[Date "2"]\n{WIPE_OUT}', ["", WIPE_OUT[:17]]),
-        (f"{AFTER_F5};D6C3", None),
-    ],
-)
-def test_a_log_from_misread_openings_resumes_with_them(tmp_path, text, as_misread):
-    if as_misread:
-        old = [uttt_env.position("othello", moves) for moves in as_misread]
-    else:
-        old = [GameRecord("othello", [], board=AFTER_F5)]
-    options = {"game": "othello", "games": 4, "out": tmp_path / "log.jsonl"}
-    expected = match("random", "random", openings=old, **options)
-    options["out"].write_text("".join(options["out"].read_text().splitlines(keepends=True)[:2]))
-
-    (book := tmp_path / "book").write_text(text)
-    resumed = match("random", "random", openings=book, **options)
-    assert resumed.records == expected.records and "misread" in resumed.notes[-1]
-    book.write_text("c4 c3")
+def test_a_log_of_given_openings_grows_and_knows_them(tmp_path):
+    book = [uttt_env.position("othello", moves) for moves in ("f5", "f5d6", "f5f6", "f5f4")]
+    options = {"game": "othello", "out": tmp_path / "log.jsonl"}
+    for games in (4, 8, 2, 12):
+        assert match("random", "random", openings=book, games=games, **options) == match(
+            "random", "random", openings=book, games=games, game="othello"
+        )
     with pytest.raises(InputError, match="other settings"):
-        match("random", "random", openings=book, **options)
+        match("random", "random", openings=book[:2], games=4, **options)

@@ -239,10 +239,7 @@ def test_a_log_of_forfeits_is_refused_to_the_mended_agent(tmp_path):
         logged(policy, tmp_path / "log")
 
 
-def test_the_check_is_cheap_and_allows_for_rounding(tmp_path):
-    logged(Edge(min), tmp_path / "long", games=200)
-    logged(agent := Edge(min), tmp_path / "long", games=200)
-    assert 200 <= agent.calls <= 230  # It is asked to the end of a game.
+def test_rounding_refuses_no_log(tmp_path):
     weights = np.random.default_rng(0).normal(size=(192, 65))
 
     def rounding(observations, masks):
@@ -254,9 +251,8 @@ def test_the_check_is_cheap_and_allows_for_rounding(tmp_path):
 
 
 @pytest.mark.parametrize("agent", [Edge(random.Random(0).choice), "mcts:time=0.1ms"])
-def test_the_result_says_when_a_log_could_not_be_checked(tmp_path, agent):
-    assert not logged(agent, tmp_path / "log", games=4).notes
-    assert "was not checked" in str(logged(agent, tmp_path / "log", games=4))
+def test_a_known_agent_resumes_though_it_does_not_repeat_its_moves(tmp_path, agent):
+    assert logged(agent, tmp_path / "log", games=4) == logged(agent, tmp_path / "log", games=4)
 
 
 def test_a_data_set_is_refused_to_a_teacher_that_now_plays_otherwise(tmp_path):

@@ -5,11 +5,9 @@ import hashlib
 import os
 import re
 import secrets
-import sys
-import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from uttt_env.errors import InputError, shown
 
@@ -150,36 +148,3 @@ def check_same_settings(
             f"{path} was made with other settings ({'; '.join(changes)}). It is untouched: "
             "repeat its settings to resume, or choose another path."
         )
-
-
-_locked: weakref.WeakSet[BinaryIO] = weakref.WeakSet()
-
-
-def _leave_locks_to_the_parent() -> None:
-    """A forked worker shares its parent's locks, and would hold them after the run has ended."""
-    for file in list(_locked):
-        file.close()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_leave_locks_to_the_parent)
-
-
-def open_exclusively(path: Path) -> BinaryIO:
-    """Open a file to append, unbuffered, and lock it until it is closed or the process dies."""
-    file = path.open("a+b", buffering=0)
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            file.seek(2**40)  # Windows locks also bar readers, so lock a byte far past the end.
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        file.close()
-        raise InputError(f"{path} is in use: another run is writing it.") from None
-    _locked.add(file)
-    return file

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import baselines
 from baselines.cli import options as o
-from baselines.cli.ratings import Logs, MaxGames, Precision
+from baselines.cli.ratings import Logs, MaxGames, Precision, TrustLog
 from baselines.storage.folder import MANIFEST, read_manifest
 from uttt_env.agents.specs import registered_agents
 from uttt_env.errors import InputError, shown
@@ -49,6 +49,7 @@ def compare(
     export: o.Export = None,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
+    trust_log: TrustLog = False,
 ) -> None:
     """Test which way of training is better, over several seeds."""
     recipes, game = _with_checkpoints(_read_runs(runs), game, simulations)
@@ -62,6 +63,7 @@ def compare(
                 precision=precision,
                 max_games=max_games,
                 out=out,
+                trust_log=trust_log,
                 at=int(at) if at and at.isdecimal() else at,
                 **where,
             )

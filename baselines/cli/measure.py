@@ -7,7 +7,7 @@ from typer import Option
 
 import baselines
 from baselines.cli import options as o
-from baselines.cli.ratings import Memory, MoveTime
+from baselines.cli.ratings import Memory, MoveTime, TrustLog
 
 
 def match(
@@ -37,6 +37,7 @@ def match(
     shuffle_openings: o.ShuffleOpenings = False,
     move_time: MoveTime = None,
     memory: Memory = None,
+    trust_log: TrustLog = False,
 ) -> None:
     """Play two agents against each other, and report the score."""
     with (
@@ -56,6 +57,7 @@ def match(
                 sprt=sprt,
                 move_time=move_time,
                 memory=memory,
+                trust_log=trust_log,
                 out=out,
                 **where,
             )

@@ -21,6 +21,12 @@ MoveTime = Annotated[
     str | None,
     Option(metavar="TIME", help="The limit for a move, such as 1s. A slower player forfeits."),
 ]
+TrustLog = Annotated[
+    bool,
+    Option(
+        "--trust-log", help="Resume even if it cannot be established that a player is the same."
+    ),
+]
 Memory = Annotated[
     str | None, Option(metavar="SIZE", help="Such as 1GB. A player that uses more forfeits.")
 ]
@@ -46,6 +52,7 @@ def rate(
     guess: Annotated[
         float | None, Option(metavar="ELO", help="A rough rating, to say where to start.")
     ] = None,
+    trust_log: TrustLog = False,
 ) -> None:
     """Give an agent an Elo rating, on which mcts:1000 is 1000."""
     with o.reporting(json, export, agent) as results, o.placement(workers, scheduler) as where:
@@ -60,6 +67,7 @@ def rate(
                 out=out,
                 move_time=move_time,
                 memory=memory,
+                trust_log=trust_log,
                 **where,
             )
         )
@@ -89,6 +97,7 @@ def tournament(
     shuffle_openings: o.ShuffleOpenings = False,
     move_time: MoveTime = None,
     memory: Memory = None,
+    trust_log: TrustLog = False,
 ) -> None:
     """Play several agents against each other, and rank them."""
     with (
@@ -109,6 +118,7 @@ def tournament(
                 anchor=dict(map(_read_anchor, anchor)) if anchor else None,
                 move_time=move_time,
                 memory=memory,
+                trust_log=trust_log,
                 **where,
             )
         )

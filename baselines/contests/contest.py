@@ -10,12 +10,11 @@ from typing import NamedTuple
 import cloudpickle
 
 from baselines.contests.entries import Entry, file_stem
+from baselines.contests.host import Recipe
+from baselines.contests.isolated import IsolatedAgent, LoadError
 from baselines.engines.agent import EngineAgent
-from baselines.engines.host import Recipe
-from baselines.engines.isolated import IsolatedAgent, LoadError
 from baselines.engines.limits import Limits
-from baselines.models.python import import_agent
-from baselines.models.python_files import digest_of_text
+from baselines.models.python import forget_if_edited, import_agent
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import make_agent, make_player
@@ -44,6 +43,8 @@ class Contest(NamedTuple):
     def agent_for(self, entry: Entry, processes: int) -> BatchAgent:
         """The entry's agent. If that is isolated, `load_agents` must still be called for it."""
         limits, label = self.limits, entry.label
+        if not self.isolates and (file := entry.python_file()):
+            forget_if_edited(file)  # Otherwise its old code would play under its new identity.
         if not (self.isolates and entry.is_users_code and isinstance(entry.source, str | Path)):
             agent = make_player(entry.source, self.game)
             if isinstance(agent, EngineAgent):
@@ -54,21 +55,15 @@ class Contest(NamedTuple):
         if not entry.is_users_code:  # Compiling a built-in agent must not cost it a game.
             limits = limits._replace(memory=None)
         log = self.output and self.output / f"{file_stem(label)}.log"
-        return IsolatedAgent(_recipe(entry, label), self.game, limits, processes, log)
-
-    def settings(self, entries: Sequence[Entry]) -> dict[str, object]:
-        """What a log of these entries' games states, beyond the settings of any match."""
-        if not self.isolates:
-            return {}
-        digests = [entry._replace(has_own_folder=False).file_digests() for entry in entries]
-        return self.limits.settings() | {"sources": [digest_of_text(repr(d)) for d in digests]}
+        recipe = _recipe(entry, label)._replace(tells_files=bool(log), tells_contents=bool(log))
+        return IsolatedAgent(recipe, self.game, limits, processes, log)
 
 
 def _recipe(entry: Entry, label: str) -> Recipe:
     file = entry.python_file()
     folder = str(file.parent) if file else None
-    if entry.is_submitted:
-        make = cloudpickle.dumps(functools.partial(import_agent, str(file)))
+    if file and entry.is_submitted:
+        make = cloudpickle.dumps(functools.partial(import_agent, file.name))
         # The neighbours of a lone file are other players, which should hide no module.
         has_helpers = entry.has_own_folder or len(entry.file_digests()) > 1
         return Recipe(make, cwd=folder, own_folder=folder if has_helpers else None)
@@ -102,12 +97,13 @@ def load_agents(agents: Mapping[int, BatchAgent], workers: int) -> dict[int, str
 
 @contextlib.contextmanager
 def all_loaded(
-    contest: Contest, entries: Sequence[Entry], workers: int
+    contest: Contest, entries: Sequence[Entry], workers: int | None
 ) -> Iterator[list[BatchAgent]]:
     """The agents of a match or a rating, in which one that cannot be loaded is an error."""
     for entry in entries:
         if entry.problem:
             raise InputError(entry.problem)
+    workers = Workers(workers).count
     agents = [contest.agent_for(entry, processes=workers) for entry in entries]
     with closing_all(agents):
         if problems := load_agents(dict(enumerate(agents)), workers):

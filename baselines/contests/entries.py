@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from baselines.models.python import is_python_file
 from baselines.models.python_files import digest_of_text, source_digests
+from baselines.storage.identity import SOURCE
 from uttt_env.agents.specs import AgentLike, registered_agents
 from uttt_env.errors import InputError, shown
 from uttt_env.files import file_digest
@@ -77,6 +78,18 @@ class Entry(NamedTuple):
             if path.suffix != ".log" and os.access(path, os.R_OK)
         }
 
+    def traces(
+        self, parts: Mapping[str, str] = {}, files: Mapping[str, str] | None = None
+    ) -> dict[str, Any]:
+        """What it adds to its agent's identity, as arguments of `Store.player`."""
+        if (file := self.python_file()) is None:
+            return {"parts": parts}
+        return {
+            "parts": {**parts, SOURCE: digest_of_text(repr(source_digests(file)))},
+            "files": self.file_digests() if files is None else files,
+            "folder": file.parent,
+        }
+
 
 def _agent_name(spec: str) -> str:
     return re.split("[:,]", spec, maxsplit=1)[0].strip().lower()
@@ -121,7 +134,7 @@ def _submitted(path: Path) -> Entry:
     for file in sorted(path.iterdir()):
         if file.name.lower() == _MAIN_FILE:
             return Entry(file, path.name, has_own_folder=True)
-    return Entry(path, path.name, problem=f"{path} has no {_MAIN_FILE}.")
+    return Entry(path, path.name, problem=f"The folder {path.name} has no {_MAIN_FILE}.")
 
 
 def _split_name(player: AgentLike) -> tuple[str | None, AgentLike]:

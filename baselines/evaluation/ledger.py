@@ -66,7 +66,6 @@ class Ledger(Sequence[GameRecord]):
         self.game, self.sides, self.sprt = game, sides, sprt
         self.rows = np.zeros(games, _ROW)
         self.pairs = [0] * 5
-        self.notes: list[str] = []  # doubts about the log that it was resumed from
         self.takes_openings = True  # whether both sides can start from an opening
         self.games_added, self.seconds = 0, 0.0  # in any order; and their thinking time
         self._counted = 0

@@ -127,7 +127,7 @@ class MatchResult(Result):
             distinct_games=distinct,
             seconds_per_move=tuple(seconds.tolist()),
             sprt=ledger.sprt,
-            notes=notes + ledger.notes,
+            notes=notes,
             records=ledger,
             retries_by_side=(ledger.retries(0), ledger.retries(1)),
         )

@@ -1,7 +1,5 @@
 """The openings of a match: one for each pair of games."""
 
-import hashlib
-import itertools
 import os
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
@@ -10,7 +8,7 @@ import numpy as np
 
 from baselines.engines.codingame import CodinGameAgent
 from baselines.evaluation.game_loop import as_player, play_games
-from baselines.evaluation.misread_openings import MISREADINGS, misread
+from baselines.models.python_files import digest_of_text
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.random import RandomAgent
 from uttt_env.errors import InputError, check_flag, check_integer, shown
@@ -37,7 +35,11 @@ class RandomOpenings:
 
     def __init__(self, game: Game, plies: int, seed: int, count: int) -> None:
         self._game, self._plies = game, check_integer("opening_plies", plies, 0, MAX_OPENING_PLIES)
-        self.settings: dict[str, object] = {"opening_plies": self._plies, "openings": None}
+        if count < _FEWEST_DRAWN // 16:  # Most often the very start of the stream has enough.
+            moves, hashes = self._draw(derive_seeds(np.uint64(seed), np.arange(2 * count + 16)))
+            if len(firsts := np.sort(np.unique(hashes, return_index=True)[1])) >= count:
+                self._moves = moves[firsts[:count]]
+                return
         parts: list[np.ndarray] = []
         seen, drawn = np.zeros(0, np.uint64), 0
         while len(seen) < count:
@@ -53,7 +55,11 @@ class RandomOpenings:
             seen, drawn = np.concatenate([seen, hashes[new]]), drawn + size
         if not parts:
             raise InputError(f"No game of {game.name} is still going after {plies} random plies.")
-        self._moves = np.concatenate(parts)
+        self._moves = np.concatenate(parts)[:count].copy()
+
+    def settings(self, count: int) -> dict[str, object]:
+        """What a log states of its first `count` openings."""
+        return {"opening_plies": self._plies, "openings": None}
 
     def _draw(self, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The moves of the random games that are still going, and a hash of where each stands."""
@@ -107,26 +113,19 @@ class GivenOpenings:
             raise InputError(
                 f"openings must be a file or a list of positions, not {shown(source)}."
             )
-        self._game, self._source, self._plies, self._count = game, source, plies, count
-        self._is_shuffled = shuffle_seed is not None
+        self._game, self._plies = game, plies
+        items = read_games(source, game.name) if isinstance(source, str | os.PathLike) else source
         if shuffle_seed is None:
-            found = self._first_different(self._items(), count)
+            found = self._first_different(items, count)
         else:
-            found = self._first_different(self._items(), MAX_SHUFFLED + 1)
+            found = self._first_different(items, MAX_SHUFFLED + 1)
             if len(found) > MAX_SHUFFLED:
                 raise InputError(f"At most {MAX_SHUFFLED:,} different openings can be shuffled.")
             keys = derive_seeds(np.uint64(shuffle_seed), np.arange(len(found)))
             found = [found[place] for place in np.argsort(keys, kind="stable")[:count]]
         if not found:
             raise InputError("The openings hold no position that is still to be played.")
-        self._use(found)
-
-    def _items(self) -> Iterable[Position | GameRecord]:
-        """The source, from its start."""
-        if isinstance(self._source, str | os.PathLike):
-            return read_games(self._source, self._game.name)
-        self._source, items = itertools.tee(self._source)
-        return items
+        self._positions = PositionBatch(found)
 
     def _first_different(
         self, items: Iterable[Position | GameRecord], count: int
@@ -144,23 +143,10 @@ class GivenOpenings:
                 break
         return list(found)
 
-    def _use(self, found: list[Position]) -> None:
-        self._positions = PositionBatch(found)
-        self.settings: dict[str, object] = {
-            "opening_plies": self._plies,
-            "openings": _digest(found),
-        }
-
-    def follow_log(self, digest: object) -> bool:
-        """If a log was begun with the source as release 0.1.0 misread it, use those openings."""
-        if self._is_shuffled or digest in (None, self.settings["openings"]):
-            return False
-        for misreading in MISREADINGS:
-            found = self._first_different(misread(self._items(), misreading), self._count)
-            if _digest(found) == digest:
-                self._use(found)
-                return True
-        return False
+    def settings(self, count: int) -> dict[str, object]:
+        """What a log states of its first `count` openings."""
+        text = "".join(map(repr, self._positions[:count]))
+        return {"opening_plies": self._plies, "openings": digest_of_text(text)}
 
     def positions(self, pairs: np.ndarray) -> PositionBatch:
         """The opening of each of these pairs of games."""
@@ -168,10 +154,6 @@ class GivenOpenings:
 
     def plies_of(self, pairs: np.ndarray) -> np.ndarray:
         return arrays_of(self._positions).plies[pairs % len(self._positions)]
-
-
-def _digest(positions: Iterable[Position]) -> str:
-    return hashlib.sha256("".join(map(repr, positions)).encode()).hexdigest()[:16]
 
 
 Openings: TypeAlias = RandomOpenings | GivenOpenings

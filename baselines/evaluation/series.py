@@ -1,28 +1,26 @@
-"""The games between two agents under one seed: their schedule, their ledger and their log.
+"""The games between two agents under one seed: their openings, their ledger and their log.
 
-Game k of a series is the same however many games are played, and in whatever groups. A match plays
-one series from start to end. A rating plays several, a little at a time.
+Game k of a series is the same however many games are played, and in whatever groups. So a log
+serves any number of games. A match is one series, and every other tool plays several.
 """
 
-import contextlib
-import os
+import json
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Any
 
 import numpy as np
 
 from baselines.evaluation.game_loop import PlayedGames
 from baselines.evaluation.jobs import Job
 from baselines.evaluation.ledger import Ledger, seat_of_first
-from baselines.evaluation.log import MatchLog, check_logged_play, logged_settings
-from baselines.evaluation.openings import (
-    GivenOpenings,
-    OpeningSource,
-    choose_openings,
-    refuses_openings,
-)
+from baselines.evaluation.logged_play import LoggedPlay
+from baselines.evaluation.openings import OpeningSource, choose_openings, refuses_openings
 from baselines.evaluation.statistics import Sprt
+from baselines.storage.log import Header, MatchLog, without_folders
+from baselines.storage.migrations.logs import began_without_openings, current_name
+from baselines.storage.store import Store
 from uttt_env.agents.base import BatchAgent
+from uttt_env.files import check_same_settings
 from uttt_env.games.description import find_game
 from uttt_env.kernels.random import derive_seeds, sub_seed
 
@@ -31,13 +29,11 @@ _OPENINGS_STREAM, _GAMES_STREAM = 0, 1  # the sub-streams of the seed
 
 
 class Series:
-    """A context. With `out`, entering it resumes that log, and holds it until the exit.
+    """With a `store`, it begins with the games of that log. Call `check_players` before any more.
 
-    The log of an open-ended series resumes with any number of `games`.
-
-    names: those of the sides, if not their own
+    names: those of the sides in its records, if not their own
+    table_names: those in the standings of its folder, if they differ again
     conditions: further settings for the log, such as a contest's limits
-    checks_play: whether entering it calls `check_play` for both sides
     """
 
     def __init__(
@@ -51,78 +47,80 @@ class Series:
         openings: OpeningSource | None = None,
         shuffle_openings: bool = False,
         sprt: Sequence[float] | None = None,
-        out: str | os.PathLike[str] | None = None,
-        is_open_ended: bool = False,
+        store: Store | None = None,
         names: Sequence[str] | None = None,
+        table_names: Sequence[str] | None = None,
         conditions: Mapping[str, object] | None = None,
-        checks_play: bool = True,
     ) -> None:
-        self.sides, self.out, self._checks_play = sides, out, checks_play
+        self.sides, self.seed, self.store = sides, seed, store
+        self.wanted = games  # The scheduler plays up to this many.
         first, second = map(str, names or sides)
         self.ledger = Ledger(game, (first, second), games, None if sprt is None else Sprt(*sprt))
         self._games_seed = np.uint64(sub_seed(seed, _GAMES_STREAM))
-        logged = logged_settings(out)
-        if any(side.needs_empty_board for side in sides) and (
-            opening_plies,
-            openings,
-            logged.get("opening_plies"),
-        ) == (None, None, 0):
-            opening_plies = 0  # Earlier releases forced no openings on CodinGame's bots.
+        self._log = MatchLog(store.path) if store else None
+        logged = self.header.settings if self.header else {}
+        has_default_openings = opening_plies is None and openings is None
+        is_tied_to_start = any(side.needs_empty_board for side in sides)
+        if has_default_openings and is_tied_to_start and began_without_openings(logged):
+            opening_plies = 0
+        most_games = max(games, logged.get("games", 0))
         self._openings = choose_openings(
             find_game(game),
             sides,
             seed=sub_seed(seed, _OPENINGS_STREAM),
-            count=games // 2,
+            count=(games if openings is None else most_games) // 2,
             plies=opening_plies,
             source=openings,
             shuffle=shuffle_openings,
         )
         self.ledger.takes_openings = not any(map(refuses_openings, sides))
-        given = self._openings
-        if isinstance(given, GivenOpenings) and given.follow_log(logged.get("openings")):
-            self.ledger.notes.append(
-                f"{out} was begun by a release that misread some of these openings, and was "
-                "resumed with the same ones. For the right ones, start another log."
-            )
-        self._settings = {
-            "game": game,
-            "first": first,
-            "second": second,
-            "games": MAX_GAMES if is_open_ended else games,
-            "seed": seed,
-            **self._openings.settings,
-            "sprt": None if sprt is None else list(map(float, sprt)),
-            **(conditions or {}),
+        if store and self._log:
+            settings = {
+                "game": game,
+                "first": first,
+                "second": second,
+                "games": most_games,
+                "seed": seed,
+                **self._openings.settings(most_games // 2),
+                "sprt": None if sprt is None else list(map(float, sprt)),
+                **(conditions or {}),
+            }
+            self._settings = json.loads(json.dumps(settings))
+            self._table_names = list(table_names or (first, second))
+            self._players = [store.player(side) for side in sides]
+            if logged:
+                self._resume(self._log, logged)
+
+    @property
+    def header(self) -> Header | None:
+        return self._log.header if self._log else None
+
+    def _resume(self, log: MatchLog, logged: dict[str, Any]) -> None:
+        names = {
+            side: current_name(str(logged[side]), self._settings[side])
+            for side in ("first", "second")
         }
-        self._log: MatchLog | None = None
-        self._held = contextlib.ExitStack()
+        as_far_as_logged = {
+            "games": logged["games"],
+            **self._openings.settings(logged["games"] // 2),
+        }
+        check_same_settings(log.path, logged | names, self._settings | as_far_as_logged)
+        self.ledger.add(record for record in log.games() if (record.index or 0) < self.wanted)
 
-    def __enter__(self) -> Self:
-        if self.out is not None:
-            fingerprints = [str(agent.fingerprint()) for agent in self.sides]
-            with contextlib.ExitStack() as stack:
-                log = MatchLog(self.out, self._settings | {"fingerprints": fingerprints})
-                records, games = stack.enter_context(log).read(), len(self.ledger.rows)
-                self.ledger.add(record for record in records if (record.index or 0) < games)
-                for side in (0, 1) if self._checks_play else ():
-                    self.ledger.notes += self.check_play(side)
-                log.mend()
-                self._log, self._held = log, stack.pop_all()
-        return self
+    def check_player(self, side: int, header: Header) -> None:
+        """Raise OtherPlayerError, unless the logged games are this side's own."""
+        assert self.store is not None
+        play = LoggedPlay(self.ledger, side, self.sides[side], self._games_seed)
+        self.store.check_player(self.sides[side], header.identities[side], play)
 
-    def __exit__(self, *error: object) -> None:
-        self.close()
+    def check_players(self) -> None:
+        if header := self.header:
+            for side in (0, 1):
+                self.check_player(side, header)
 
-    def close(self) -> None:
-        self._held.close()
-
-    def check_play(self, side: int) -> Sequence[str]:
-        """Raise ChangedAgentError if a side no longer plays as logged. Return any doubts."""
-        return check_logged_play(self.ledger, side, self.sides[side], self._games_seed, self.out)
-
-    def missing(self, games: int | None = None) -> np.ndarray:
-        """The indices of the games that are still to be played, among the first `games`."""
-        return np.flatnonzero(~self.ledger.rows["played"][:games])
+    def missing(self) -> np.ndarray:
+        """The indices of the wanted games that are still to be played."""
+        return np.flatnonzero(~self.ledger.rows["played"][: self.wanted])
 
     def job(self, indices: np.ndarray) -> Job:
         seat = seat_of_first(indices)
@@ -135,7 +133,10 @@ class Series:
         )
 
     def add(self, indices: np.ndarray, played: PlayedGames) -> None:
-        records = self.ledger.records_of(indices, played, self._openings.plies_of(indices // 2))
+        faults = {row: without_folders(fault) for row, fault in played.faults.items()}
+        plies = self._openings.plies_of(indices // 2)
+        records = self.ledger.records_of(indices, played._replace(faults=faults), plies)
         if self._log:
-            self._log.append(records)
+            identities = [player.identity() for player in self._players]
+            self._log.append(Header(self._settings, self._table_names, identities), records)
         self.ledger.add(records)

@@ -1,1 +1,1 @@
-"""What is kept on disk: a folder's lock and settings, and the migrations of earlier formats."""
+"""What is kept on disk: a folder's lock, settings and logs; who a player is; and migrations."""

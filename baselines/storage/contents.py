@@ -45,6 +45,8 @@ _IGNORED = (
     types.GetSetDescriptorType,
     types.MemberDescriptorType,
 )
+# Attributes of our own agents that change no move.
+_BOOKKEEPING = {"batch_size", "concurrency", "seconds_per_move", "_has_warned", "_known_team"}
 _MOST_THINGS, _LONGEST_PATH = 2_000_000, 300
 
 
@@ -65,7 +67,7 @@ def digest_or_missing(path: str | os.PathLike[str]) -> str:
 
 def read_contents(agent: BatchAgent) -> tuple[Contents, set[types.CodeType]]:
     """Its contents, and the user's code among them."""
-    if not any(map(callable_or_agent, _given_to(agent))):
+    if not any(map(_can_play, _given_to(agent))):
         return Contents(), set()
     walk = _Walk()
     walk.run(agent)
@@ -73,13 +75,14 @@ def read_contents(agent: BatchAgent) -> tuple[Contents, set[types.CodeType]]:
     return Contents(code, walk.data.hexdigest()[:16], walk.is_whole), walk.users_code
 
 
-def callable_or_agent(thing: object) -> bool:
+def _can_play(thing: object) -> bool:
     return callable(thing) or isinstance(thing, Agent)
 
 
 def _is_ours(thing: object) -> bool:
     """Our functions and kernels say so themselves, and our other objects by their class."""
-    module = getattr(thing, "__module__", None) or type(thing).__module__
+    is_code = callable(thing) and not isinstance(thing, Agent)
+    module = getattr(thing, "__module__", None) if is_code else type(thing).__module__
     return str(module).partition(".")[0] in OUR_PACKAGES
 
 
@@ -103,10 +106,10 @@ def _given_to(agent: BatchAgent) -> Iterator[object]:
             elif isinstance(thing, types.MethodType) and _is_ours(thing):
                 waiting.append(thing.__self__)
             elif not _is_ours(thing):
-                yield from filter(callable_or_agent, [thing])
+                yield from filter(_can_play, [thing])
             elif _is_ours(type(thing)) and not isinstance(thing, type):
                 attributes = getattr(thing, "__dict__", {})
-                waiting += [attributes[name] for name in sorted(attributes)]
+                waiting += [attributes[name] for name in sorted(attributes.keys() - _BOOKKEEPING)]
 
 
 def _is_users(module_name: object) -> bool:
@@ -191,6 +194,7 @@ class _Walk:
 
     def _parts_of_object(self, thing: Any) -> Iterable[object]:
         kind = type(thing)
+        self._note(kind.__name__)
         if kind is list:
             return self._items(thing)
         if kind in (dict, types.MappingProxyType):
@@ -233,8 +237,13 @@ class _Walk:
     def _state_of(self, thing: Any) -> Iterable[object]:
         """What pickling would store. An agent from a file would store only that file's name."""
         if isinstance(thing, Agent):
-            slots = object.__getstate__(thing)
-            return [type(thing), *_named(vars(thing)), slots[1] if type(slots) is tuple else None]
+            slots = [
+                getattr(thing, name, None)
+                for cls in type(thing).__mro__
+                for name, member in vars(cls).items()
+                if isinstance(member, types.MemberDescriptorType)
+            ]
+            return [type(thing), *_named(object.__getattribute__(thing, "__dict__")), *slots]
         if isinstance(thing, np.ufunc):
             return [thing.__name__]
         reduced = thing.__reduce_ex__(4)

@@ -1,4 +1,4 @@
-"""A folder that belongs to one run: it records the settings, and no other run may use it."""
+"""The lock on a log or a folder; and a folder that records the settings of the run that owns it."""
 
 import contextlib
 import json
@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from baselines.storage.identity import Identity
 from baselines.storage.migrations.runs import migrate_run
 from uttt_env.errors import InputError
 from uttt_env.files import (
     check_file,
     check_format,
     check_same_settings,
-    open_exclusively,
     write_atomically,
 )
 
@@ -27,6 +27,7 @@ class Manifest(NamedTuple):
     settings: Mapping[str, Any]  # every one, and the `command` that takes them
     defaulted: Sequence[str] = ()  # the settings that the user left to their defaults
     is_finished: bool | None = None  # of a training run
+    teacher: Identity | None = None  # of a data set
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -41,11 +42,17 @@ def read_manifest(folder: Path) -> Manifest:
     stored = migrate_run(stored, folder)
     if not isinstance(defaulted := stored.get("defaulted"), list):
         raise InputError(f"{path} is damaged: it does not say which settings were defaults.")
-    return Manifest(stored["settings"], defaulted, stored.get("is_finished"))
+    try:
+        teacher = Identity.from_json(stored["teacher"]) if "teacher" in stored else None
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged: what it says of the teacher is unreadable.") from None
+    return Manifest(stored["settings"], defaulted, stored.get("is_finished"), teacher)
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     stored = {"format": FORMAT, "version": VERSION, **manifest._asdict()}
+    if teacher := stored.pop("teacher"):
+        stored["teacher"] = teacher._asdict()
     write_atomically(folder / MANIFEST, json.dumps(stored, indent=2) + "\n")
 
 
@@ -58,9 +65,31 @@ def recorded_defaults(out: str | os.PathLike[str], command: str) -> dict[str, An
     folder = Path(out).expanduser()
     if not (folder / MANIFEST).exists():
         return {}
-    settings, defaulted, _ = read_manifest(folder)
+    settings, defaulted, *_ = read_manifest(folder)
     names = defaulted if settings.get("command") == command else ()
     return {n: each for n, each in settings.items() if n in names and isinstance(each, int | float)}
+
+
+@contextlib.contextmanager
+def locked(path: Path, is_folder: bool = True) -> Iterator[None]:
+    """Hold a folder, which is made if need be, or a file. A forked worker does not share this."""
+    import filelock
+
+    real = Path(os.path.realpath(path))
+    lock_file = real / ".lock" if is_folder else real.with_name(f".{real.name[:200]}.lock")
+    lock = filelock.FileLock(lock_file, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"{path} is in use: another run is writing it.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):  # Windows refuses; there filelock removes it itself.
+            lock_file.unlink()
+        lock.release()
 
 
 @contextlib.contextmanager
@@ -90,10 +119,9 @@ def claim(
     try:
         folder.mkdir(parents=True, exist_ok=True)
         check()
-        lock = open_exclusively(folder / ".lock")
     except OSError as error:
         raise InputError(f"Cannot use the folder {folder}: {error.strerror}.") from None
-    with lock:
+    with locked(folder):
         check()  # Another run may have come and gone since the first look.
         if not (folder / MANIFEST).exists():
             write_manifest(folder, manifest)

@@ -11,7 +11,7 @@ from baselines.storage.contents import MISSING, Contents, digest_or_missing, rea
 from baselines.storage.footprint import OUTSIDE, listening
 from uttt_env.agents.base import BatchAgent
 
-SPEC, WEIGHTS, SOURCE = "its spec", "its weights", "its source"
+NAME, SPEC, WEIGHTS, SOURCE = "its name", "its spec", "its weights", "its source"
 _WRITTEN = "written"  # in place of the digest of a file that the player writes itself
 _MOST_OPENED, _MOST_STATES = 1000, 20
 State = tuple[str, str]  # the code and the data of its `Contents`
@@ -20,7 +20,7 @@ State = tuple[str, str]  # the code and the data of its `Contents`
 class Identity(NamedTuple):
     """What stored work says of one of its players."""
 
-    parts: Mapping[str, str]  # a text or a digest for each of SPEC, WEIGHTS and SOURCE
+    parts: Mapping[str, str]  # a text or a digest for each of NAME, SPEC, WEIGHTS and SOURCE
     files: Mapping[str, str] = {}  # a digest for each relative path
     states: tuple[State, ...] = ()  # in which it has been seen. Earlier releases stored none
     is_whole: bool = False  # whether nothing else can change its play
@@ -47,7 +47,7 @@ class Identity(NamedTuple):
 
     def joined(self, later: "Identity") -> "Identity":
         """All that is known of one player."""
-        states = tuple(dict.fromkeys(self.states + later.states))[:_MOST_STATES]
+        states = tuple(dict.fromkeys(self.states + later.states))[-_MOST_STATES:]
         written = {name: digest for name, digest in self.files.items() if digest == _WRITTEN}
         is_whole = later.is_whole and (self.is_whole or not self.states)
         return Identity(later.parts, {**self.files, **later.files, **written}, states, is_whole)
@@ -88,7 +88,7 @@ class Player:
         if isinstance(agent, EngineAgent):  # What its program opens cannot be seen.
             named = {path.name: digest_or_missing(path) for path in agent.named_files()}
             parts, is_whole = {**parts, **named}, False
-        parts = {WEIGHTS: str(agent.fingerprint()), **parts}
+        parts = {NAME: str(agent), WEIGHTS: str(agent.fingerprint()), **parts}
         self._identity = Identity(parts, files, ((code, data),), is_whole)
         if earlier := _left_by_play.get((code, data)):
             self._identity = earlier.joined(self._identity)

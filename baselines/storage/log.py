@@ -18,7 +18,7 @@ from baselines.storage.migrations.logs import take_identities
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_replaceable, replacing
 from uttt_env.games.formats import match_log
-from uttt_env.games.formats.source import MAX_LINE
+from uttt_env.games.formats.match_log import MAX_LINE
 from uttt_env.games.record import GameRecord, record_to_json
 
 _HEADER_START = b'{"format":"%s"' % match_log.FORMAT.encode()

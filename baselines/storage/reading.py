@@ -62,7 +62,8 @@ def _logs_at(path: Path) -> Iterator[tuple[MatchLog, Header]]:
             if inner.name != SET_ASIDE and not (inner.is_symlink() or inner.name.startswith(".")):
                 yield from _logs_at(inner)
         elif inner.suffix.lower() == ".jsonl" and is_log(inner):
-            if header := (log := MatchLog(inner)).header:
+            log = MatchLog(inner)
+            if header := log.header:
                 yield log, earlier.completed(inner.name, header)
 
 

@@ -4,12 +4,12 @@ import itertools
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
 from baselines.evaluation.comparison import statistics
+from baselines.evaluation.comparison.games import Checkpoint, ComparisonGames, name_checkpoints
 from baselines.evaluation.comparison.result import (
     Comparison,
     Difference,
@@ -18,25 +18,25 @@ from baselines.evaluation.comparison.result import (
     RecipeStep,
 )
 from baselines.evaluation.comparison.steps import compared_steps, nearby_steps
-from baselines.evaluation.match import check_games, play_match
+from baselines.evaluation.match import check_games
 from baselines.evaluation.match_result import MatchResult, match_evidence
 from baselines.evaluation.rating.ladder import shipped_ladder
-from baselines.evaluation.rating.rate import check_precision, place
+from baselines.evaluation.rating.rate import check_precision
 from baselines.evaluation.rating.result import Rating
+from baselines.evaluation.scheduler import workers_for
+from baselines.evaluation.series import Series
 from baselines.evaluation.statistics import score_interval
 from baselines.progress import progress_bar
+from baselines.storage.store import open_store
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_integer, check_seed, shown
-from uttt_env.kernels.random import sub_seed
-from uttt_env.threads import Workers
 
 MAX_RECIPES, MAX_RUNS, MAX_CHECKPOINTS = 50, 100, 1000
 Run: TypeAlias = AgentLike | Mapping[int, AgentLike]
 Runs: TypeAlias = Sequence[Run] | Mapping[int, AgentLike]  # A lone mapping is one run.
 _Checkpoints: TypeAlias = dict[int | None, BatchAgent]  # by rising step; None if it has no steps
-_RATINGS_STREAM, _MATCHES_STREAM = 0, 1
 _SIGNIFICANCE = 0.05
 
 
@@ -62,6 +62,7 @@ def compare(
     progress: bool = True,
     unit: str | None = None,
     at: int | str | None = None,
+    trust_log: bool = False,
 ) -> Comparison:
     """Test whether one recipe (a way to train) is better than another, over several seeds.
 
@@ -74,7 +75,8 @@ def compare(
         "last" for each run's last, if their budgets are equal in another way, such as in minutes
 
     precision, max_games: those of each rating, as in `rate`
-    out: a folder for the logs of all those games; the same call resumes
+    out: a folder for the logs of all those games. Another call plays only what is missing
+    trust_log: as in `evaluate`
     unit: what the steps count, for the chart. By default, games for `checkpoints`, or else steps
     """
     games, seed, ladder = check_games(games), check_seed(seed), shipped_ladder(game)
@@ -84,59 +86,44 @@ def compare(
     runs = {name: [_read_run(run, game) for run in recipe] for name, recipe in listed.items()}
     names, compared = list(runs), _compared(runs, at, unit)
     agents = [agent for recipe in runs.values() for run in recipe for agent in run.values()]
-    rivals = list(itertools.combinations(range(len(names)), 2))
-    work, done = len(agents) + sum(len(runs[names[a]]) * len(runs[names[b]]) for a, b in rivals), 0
+    checkpoints, rivals = name_checkpoints(runs), list(itertools.combinations(names, 2))
+    finals = {
+        name: [run[step] for run, step in zip(checkpoints[name], compared[name], strict=True)]
+        for name in names
+    }
+    work, done = len(agents) + sum(len(runs[a]) * len(runs[b]) for a, b in rivals), 0
+    pool = workers_for(agents, workers, executor)
 
     with (
         closing_all(agents),
-        Workers(workers, executor) as pool,
+        open_store(out, trust_log, pool.is_local) as store,
+        pool,
         progress_bar("Comparing", work, progress) as update,
     ):
+        played = ComparisonGames(game, seed, pool, store)
 
-        def rate_checkpoint(recipe: int, run: int, step: int | None) -> Rating:
+        def rate(checkpoint: Checkpoint) -> Rating:
             nonlocal done
-            update(done := done + 1, f"rating {names[recipe]}")
-            folder = f"rating-{recipe + 1}.{run + 1}" + ("" if step is None else f"-step-{step}")
-            return place(
-                runs[names[recipe]][run][step],
-                ladder,
-                pool,
-                seed=_seed_of(seed, _RATINGS_STREAM, recipe, run, step or 0),
-                precision=precision,
-                max_games=max_games,
-                out=None if out is None else Path(out, folder),
-            )
+            update(done := done + 1, f"rating {checkpoint.name}")
+            return played.rate(checkpoint, ladder=ladder, precision=precision, max_games=max_games)
 
-        def play(a: int, run_a: int, b: int, run_b: int) -> MatchResult:
+        def report(series: Series) -> None:
             nonlocal done
-            update(done := done + 1, f"{names[a]} v {names[b]}")
-            file = f"match-{a + 1}.{run_a + 1}-v-{b + 1}.{run_b + 1}.jsonl"
-            return play_match(
-                [
-                    runs[names[a]][run_a][compared[names[a]][run_a]],
-                    runs[names[b]][run_b][compared[names[b]][run_b]],
-                ],
-                pool,
-                game=game,
-                games=games,
-                seed=_seed_of(seed, _MATCHES_STREAM, a, run_a, b, run_b),
-                out=None if out is None else Path(out, file),
-            )
+            update(done := done + series.ledger.is_complete, "matches")
 
         summaries, curves = [], {}
-        for number, name in enumerate(names):
-            ratings = [
-                {step: rate_checkpoint(number, run, step) for step in checkpoints}
-                for run, checkpoints in enumerate(runs[name])
-            ]
+        for name in names:
+            ratings = [{step: rate(run[step]) for step in run} for run in checkpoints[name]]
             summaries.append(_summarise(name, ratings, compared[name]))
             if summaries[-1].curve:
                 curves[name] = [{step or 0: r.elo for step, r in run.items()} for run in ratings]
         meetings = []
         for a, b in rivals:
-            rows, columns = range(len(runs[names[a]])), range(len(runs[names[b]]))
-            matches = [[play(a, row, b, column) for column in columns] for row in rows]
-            meetings.append(_head_to_head(names[a], names[b], matches))
+            matches = iter(
+                played.play(list(itertools.product(finals[a], finals[b])), games, report)
+            )
+            table = [[next(matches) for _ in finals[b]] for _ in finals[a]]
+            meetings.append(_head_to_head(a, b, table))
     differences = _differences(summaries, meetings)
     steps = [step for recipe in compared.values() for step in recipe if step is not None]
     span = (min(steps), max(steps)) if steps else None
@@ -197,12 +184,6 @@ def _compared(
         name: [None if None in run else next(chosen) for run in runs]
         for name, runs in recipes.items()
     }
-
-
-def _seed_of(seed: int, *indices: int) -> int:
-    for index in indices:
-        seed = sub_seed(seed, index)
-    return seed % 2**32
 
 
 def _summarise(

@@ -47,6 +47,7 @@ def calibrate(
                 workers=workers,
                 executor=executor,
                 out=folder / f"{game}-{plan.ladder_version}-{number}.jsonl",
+                trust_log=True,  # The ladder's version fixes its engines.
             )
             drawn = 0 if plan.ends_at_perfect_play else count_drawn_pairs(result.records)
             matches.append(

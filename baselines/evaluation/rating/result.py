@@ -188,7 +188,6 @@ def describe_rating(
         )
     if 2 * results.pairs.sum() < (1 - _MANY_REPEATS) * games:
         doubts.append("Many games repeated move for move. The interval counts repeats once.")
-    doubts += [note for ledger, _ in ledgers.values() for note in ledger.notes]
     return Rating(
         agent=str(player),
         game=ladder.game,

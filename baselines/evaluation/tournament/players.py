@@ -1,38 +1,35 @@
-"""A tournament's players: loading them, naming them, and telling whether one has changed."""
+"""A tournament's players: loading them and naming them."""
 
 import collections
 import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import uttt_env
-from baselines.contests.contest import Contest, load_agents
+from baselines.contests.contest import MOST_LOADED, Contest, load_agents
 from baselines.contests.entries import Entry
+from baselines.contests.isolated import IsolatedAgent
 from baselines.engines.agent import EngineAgent
-from baselines.models.python import forget_if_edited
+from baselines.storage.log import without_folders
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
 from uttt_env.errors import InputError, shown
 from uttt_env.render.plain_text import printable
 
-Version = dict[str, str]  # a text or a digest for each part of a player
+Digests = dict[str, str]  # of files, by their paths
 
 
 @dataclass(frozen=True, eq=False)
-class Player:
+class Entrant:
     name: str  # in the table
     key: str  # in logs and seeds. It differs where the name depends on who else plays.
     place: int  # in the list, from 0
     entry: Entry
     agent: BatchAgent
-    version: Version
-
-    def change_since(self, earlier: Version) -> str | None:
-        """A part that is no longer as it was. A new data file may be one that it wrote itself."""
-        parts = [*earlier, *(part for part in self.version if part.endswith(".py"))]
-        return next((part for part in parts if earlier.get(part) != self.version.get(part)), None)
+    description: str  # what it is, apart from its files and its weights
+    files: Digests  # as they were before it was loaded
 
     def was_edited(self) -> bool:
         """Whether its code has changed since it was loaded."""
@@ -43,13 +40,23 @@ class Player:
         except (InputError, OSError):
             return True
         return any(
-            self.version.get(file) != digests[file] for file in digests if file.endswith(".py")
+            self.files.get(file) != digests[file] for file in digests if file.endswith(".py")
         )
 
 
 class Field(NamedTuple):
-    players: list[Player]  # in the order of the list
+    players: list[Entrant]  # in the order of the list
     not_loaded: dict[str, str]  # the reason, by name
+    running: dict[Entrant, None]  # the isolated ones with processes; the latest to play comes last
+
+    def note_playing(self, players: Iterable[Entrant]) -> None:
+        """Stop the processes of those that have waited longest, if there are too many."""
+        for player in players:
+            if isinstance(player.agent, IsolatedAgent):
+                self.running[player] = self.running.pop(player, None)
+        for player in list(self.running)[:-MOST_LOADED]:
+            del self.running[player]
+            player.agent.close()
 
 
 @contextlib.contextmanager
@@ -59,7 +66,7 @@ def load_field(
     _refuse_namesakes([entry.name for entry in entries if entry.name])
     problems = {place: entry.problem for place, entry in enumerate(entries) if entry.problem}
     agents: dict[int, BatchAgent] = {}
-    files: dict[int, Version] = {}
+    files: dict[int, Digests] = {}
     for place, entry in enumerate(entries):
         # Matches are played side by side, so only a small field needs several processes for each.
         matches_at_once = 1 if gauntlet and place == 0 else len(entries) // 2
@@ -76,17 +83,16 @@ def load_field(
         problems |= load_agents(agents, workers)
         loaded = {place: agent for place, agent in agents.items() if place not in problems}
         not_loaded = {
-            entries[place].label: printable(problems[place]) for place in sorted(problems)
+            entries[place].label: printable(without_folders(problems[place]))
+            for place in sorted(problems)
         }
         if len(loaded) < 2 or (gauntlet and 0 in problems):
             reasons = "".join(f"\n{name}: {reason}" for name, reason in not_loaded.items())
             raise InputError(f"There is no match to play, since these cannot be loaded:{reasons}")
-        yield Field(_name_players(entries, loaded, files), dict(sorted(not_loaded.items())))
+        yield Field(_name_players(entries, loaded, files), dict(sorted(not_loaded.items())), {})
 
 
 def _make(contest: Contest, entry: Entry, processes: int) -> BatchAgent:
-    if not contest.isolates and (file := entry.python_file()):
-        forget_if_edited(file)  # Otherwise its old code would play under its new version.
     agent = contest.agent_for(entry, processes)
     if contest.isolates and isinstance(agent, EngineAgent):
         agent.try_to_start(uttt_env.position(contest.game))
@@ -109,8 +115,8 @@ def _description(entry: Entry, agent: BatchAgent) -> str:
 
 
 def _name_players(
-    entries: Sequence[Entry], agents: dict[int, BatchAgent], files: dict[int, Version]
-) -> list[Player]:
+    entries: Sequence[Entry], agents: dict[int, BatchAgent], files: dict[int, Digests]
+) -> list[Entrant]:
     """A player with no name goes by its agent's; if that is shared, by its spec; or by a number."""
     described = {place: _description(entries[place], agent) for place, agent in agents.items()}
     keys = {place: entries[place].name or described[place] for place in agents}
@@ -127,16 +133,15 @@ def _name_players(
     players, seen = [], collections.Counter[str]()
     for place in sorted(agents, key=distinction):
         entry, name, key = entries[place], names[place], keys[place]
-        version = {"its spec": described[place], "its weights": distinction(place)[1]}
         if not entry.name and name_counts[name] > 1:
             name = key if key_counts[key] == 1 else f"{name} #{place + 1}"
         if not entry.name and key_counts[key] > 1:
-            if not isinstance(entry.source, str):  # Only their order tells such objects apart.
-                version["its namesakes"] = f"{key_counts[key]} of {distinction(place)[0]}"
             seen[key] += 1
             is_taken = seen[key] > 1 or any(other.name == key for other in entries)
             key += f" #{seen[key]}" if is_taken else ""
-        players.append(Player(name, key, place, entry, agents[place], version | files[place]))
+        players.append(
+            Entrant(name, key, place, entry, agents[place], described[place], files[place])
+        )
     _refuse_namesakes([player.name for player in players])
     _refuse_namesakes([player.key for player in players])
     return sorted(players, key=lambda player: player.place)

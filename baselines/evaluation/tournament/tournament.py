@@ -13,21 +13,21 @@ from typing import Any
 
 from baselines.contests.contest import MOST_LOADED, Contest
 from baselines.contests.entries import read_entries
-from baselines.engines.isolated import IsolatedAgent
 from baselines.engines.limits import Limits
 from baselines.evaluation.ledger import Ledger, forfeit_note
-from baselines.evaluation.match import check_games
+from baselines.evaluation.match import check_games, tell_of_resuming
 from baselines.evaluation.match_result import MatchResult, has_many_repeats
 from baselines.evaluation.openings import OpeningSource
+from baselines.evaluation.scheduler import play_series, workers_for
 from baselines.evaluation.series import Series
-from baselines.evaluation.side_by_side import play_side_by_side
 from baselines.evaluation.tournament.crosstable import Crosstable
-from baselines.evaluation.tournament.folder import Fixture, TournamentFolder, fixture_of
-from baselines.evaluation.tournament.players import Field, Player, load_field
+from baselines.evaluation.tournament.folder import Fixture, fixture_of, resume
+from baselines.evaluation.tournament.players import Entrant, Field, load_field
 from baselines.evaluation.tournament.result import TournamentResult
 from baselines.evaluation.tournament.standings import check_anchor
 from baselines.progress import announce_compiling, progress_bar
 from baselines.reports.wording import listed
+from baselines.storage.store import Store, open_store
 from uttt_env.agents.specs import AgentLike
 from uttt_env.errors import (
     IllegalMoveWarning,
@@ -39,7 +39,7 @@ from uttt_env.render.plain_text import printable
 from uttt_env.threads import Workers
 
 MAX_PLAYERS = 200
-Ledgers = dict[frozenset[str], Ledger]  # by the keys of each match's players
+Ledgers = dict[str, Ledger]  # by each fixture's file
 
 
 def tournament(
@@ -59,6 +59,7 @@ def tournament(
     shuffle_openings: bool = False,
     move_time: float | str | None = None,
     memory: int | str | None = None,
+    trust_log: bool = False,
 ) -> TournamentResult:
     """Play a match between every two players; in a `gauntlet`, only between the first and each.
 
@@ -67,7 +68,8 @@ def tournament(
 
     anchor: fixes the Elo of some, as in `{"mcts:1000": 1000}`; without it the average is 0
     out: a folder for a log of each match. Another call plays only what is missing, such as the
-        matches of a new or a changed player
+        matches of a new or a changed player, or more `games`
+    trust_log: keep the games of a player even if it cannot be established that it is the same
 
     The other options are those of `evaluate`.
     """
@@ -78,45 +80,46 @@ def tournament(
     contest = Contest.of(entries, game, limits, output=path and path / "output")
     if not isinstance(openings, str | os.PathLike | None):
         openings = list(openings)
-    make_series = functools.partial(
-        _make_series,
-        game=contest.game,
-        games=games,
-        opening_plies=opening_plies,
-        openings=openings,
-        shuffle_openings=shuffle_openings,
-        conditions=limits.settings(),
-    )
+    options = {
+        "game": contest.game,
+        "games": games,
+        "opening_plies": opening_plies,
+        "openings": openings,
+        "shuffle_openings": shuffle_openings,
+        "conditions": limits.settings(),
+    }
     announce_compiling(progress)
 
     with contextlib.ExitStack() as stack:
-        pool = Workers(workers, executor)
-        field = stack.enter_context(load_field(contest, entries, pool.count, gauntlet))
+        field = stack.enter_context(load_field(contest, entries, Workers(workers).count, gauntlet))
+        pool = workers_for([player.agent for player in field.players], workers, executor)
         anchor = _read_anchor(anchor, field)
         pairs = list(itertools.combinations(field.players, 2))
         pairs = pairs[: len(field.players) - 1] if gauntlet else pairs
         ledgers: Ledgers = {}
-        fixtures, unchecked = [fixture_of(pair, seed) for pair in pairs], []
-        if path:
-            settings = {"game": contest.game, "games": games, "seed": seed} | limits.settings()
-            folder = stack.enter_context(TournamentFolder(path, settings, field))
-            ledgers = folder.resume(make_series)
-            fixtures, unchecked = folder.plan(pairs), folder.unchecked
+        fixtures = [fixture_of(pair, seed) for pair in pairs]
+        store = stack.enter_context(open_store(path, trust_log, pool.is_local))
+        make_series = functools.partial(_make_series, store=store, **options)
+        if store:
+            settings = {"game": contest.game, "seed": seed} | limits.settings()
+            fixtures, ledgers, news = resume(store, settings, field, fixtures, make_series)
             if progress:
-                _tell_of_resuming(folder, path, ledgers)
-        _play(fixtures, ledgers, make_series, stack.enter_context(pool), games, progress)
+                for line in news:
+                    print(printable(line), file=sys.stderr)
+                tell_of_resuming(store, sum(ledger.games_added for ledger in ledgers.values()))
+        _play(field, fixtures, ledgers, make_series, stack.enter_context(pool), games, progress)
 
     matches = {}
     for (first, second), fixture in zip(pairs, fixtures, strict=True):
-        ledger = ledgers[fixture.pair]
+        ledger = ledgers[fixture.file]
         if fixture.sides[0] is not first:
             ledger.reverse()
         ledger.sides = first.name, second.name
         matches[ledger.sides] = MatchResult.of(ledger, fixture.seed)
-    played = [ledgers[fixture.pair] for fixture in fixtures]
+    played = [ledgers[fixture.file] for fixture in fixtures]
     if forfeits := _forfeit_notes(played):
         warnings.warn(printable("\n".join(forfeits)), IllegalMoveWarning, stacklevel=2)
-    notes = forfeits + _doubts(played, field.players, unchecked)
+    notes = forfeits + _doubts(played, field.players)
     return TournamentResult._of(
         Crosstable.of_matches(matches),
         anchor,
@@ -128,22 +131,15 @@ def tournament(
     )
 
 
-def _make_series(fixture: Fixture, **options: Any) -> Series:
-    """The folder checks each player's logged play once, and not again for each of its matches."""
+def _make_series(fixture: Fixture, store: Store | None, **options: Any) -> Series:
     return Series(
         [side.agent for side in fixture.sides],
         seed=fixture.seed,
-        out=fixture.out,
+        store=store / fixture.file if store else None,
         names=fixture.names,
-        checks_play=False,
+        table_names=[side.key for side in fixture.sides],
         **options,
     )
-
-
-def _tell_of_resuming(folder: TournamentFolder, path: Path, ledgers: Ledgers) -> None:
-    games = sum(ledger.games_added for ledger in ledgers.values())
-    for line in folder.news + ([f"Resuming {path}, which holds {games:,} games."] if games else []):
-        print(printable(line), file=sys.stderr)
 
 
 def _read_anchor(anchor: Mapping[str, float] | None, field: Field) -> dict[str, float] | None:
@@ -165,6 +161,7 @@ def _in_playing_order(fixtures: Sequence[Fixture]) -> list[Fixture]:
 
 
 def _play(
+    field: Field,
     fixtures: Sequence[Fixture],
     ledgers: Ledgers,
     make_series: Callable[[Fixture], Series],
@@ -176,24 +173,30 @@ def _play(
     to_play = [
         fixture
         for fixture in _in_playing_order(fixtures)
-        if fixture.pair not in ledgers or not ledgers[fixture.pair].is_complete
+        if fixture.file not in ledgers or not ledgers[fixture.file].is_complete
     ]
-    done = [ledgers[each.pair].games_added if each.pair in ledgers else 0 for each in to_play]
-    loaded: dict[Player, None] = {}  # The one that played last comes last.
-    with (
-        progress_bar("Tournament", max(1, games * len(to_play)), progress) as update,
-        contextlib.closing(play_side_by_side(map(make_series, to_play), pool)) as results,
-    ):
-        for place, series in results:
-            fixture, done[place] = to_play[place], series.ledger.games_added
-            ledgers[fixture.pair] = series.ledger
-            update(sum(done), " v ".join(side.name for side in fixture.sides))
-            for side in fixture.sides:
-                if isinstance(side.agent, IsolatedAgent):
-                    loaded[side] = loaded.pop(side, None)
-            for player in list(loaded)[:-MOST_LOADED]:
-                del loaded[player]
-                player.agent.close()
+    under_way: dict[Series, Fixture] = {}
+    done = sum(ledgers[each.file].games_added for each in to_play if each.file in ledgers)
+    counted: dict[Series, int] = {}  # how many of its games are among those done
+
+    def begin(fixture: Fixture) -> Series:
+        series = make_series(fixture)
+        ledgers[fixture.file], under_way[series] = series.ledger, fixture
+        counted[series] = series.ledger.games_added
+        return series
+
+    def report(series: Series) -> None:
+        nonlocal done
+        sides = under_way[series].sides
+        done += series.ledger.games_added - counted[series]
+        counted[series] = series.ledger.games_added
+        update(done, " v ".join(side.name for side in sides))
+        field.note_playing(sides)
+        if series.ledger.is_complete:
+            del under_way[series], counted[series]
+
+    with progress_bar("Tournament", max(1, games * len(to_play)), progress) as update:
+        play_series(map(begin, to_play), pool, report)
 
 
 def _forfeit_notes(ledgers: Sequence[Ledger]) -> list[str]:
@@ -212,9 +215,7 @@ def _forfeit_notes(ledgers: Sequence[Ledger]) -> list[str]:
     return notes
 
 
-def _doubts(
-    ledgers: Sequence[Ledger], players: Sequence[Player], unchecked: Sequence[str]
-) -> list[str]:
+def _doubts(ledgers: Sequence[Ledger], players: Sequence[Entrant]) -> list[str]:
     """One sentence for each kind of doubt, however many matches it concerns."""
     notes = []
     if repetitive := sum(map(has_many_repeats, ledgers)):
@@ -222,14 +223,9 @@ def _doubts(
             f"In {repetitive:,} of the {len(ledgers):,} matches, games repeated move for move. "
             "The intervals count repeats once, and each match's notes say more."
         )
-    if unchecked:
-        notes.append(
-            f"The logs were resumed, but the moves of {listed(sorted(unchecked))} could not be "
-            "repeated. If such a player has changed unnoticed, this mixes the old with the new."
-        )
     if edited := sorted(player.name for player in players if player.was_edited()):
         notes.append(
             f"The code of {listed(edited)} changed during the tournament, so both versions may "
             "have played. Run it again."
         )
-    return notes + [note for ledger in ledgers for note in ledger.notes][:1]
+    return notes

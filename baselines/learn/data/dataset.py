@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.evaluation import same_play
 from baselines.evaluation.game_loop import turn_seeds
 from baselines.evaluation.series import MAX_GAMES
 from baselines.learn.data.examples import Examples, examples_of_records, join, load_examples
@@ -26,7 +25,11 @@ from baselines.learn.data.loading import (
 )
 from baselines.learn.data.self_play import BEST, RANDOM, SelfPlayJob, Targets, play, targets_of
 from baselines.progress import progress_bar
-from baselines.storage.folder import Manifest, claim
+from baselines.storage import same_play
+from baselines.storage.folder import Manifest, claim, read_manifest, write_manifest
+from baselines.storage.identity import Identity
+from baselines.storage.same_play import Play
+from baselines.storage.store import Store, watching
 from uttt_env.agents.asking import closing_all, for_some_games
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.hand_written import KeepsMemoryError, OneGame, verify
@@ -70,12 +73,14 @@ def make_dataset(
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
+    trust_log: bool = False,
 ) -> Path:
     """Have a teacher play itself, and store each position with its policy target and the result.
 
     With `source`, a file of games or positions, the teacher examines those games instead and plays
     on where they stop. With `source` and no teacher, the file's own moves and results are the
-    targets. `games` is 1,000 by default, or all of the file. The same call resumes.
+    targets. `games` is 1,000 by default, or all of the file. The same call resumes;
+    `trust_log` is as in `evaluate`.
     """
     description, seed = find_game(game), check_seed(seed)
     games = None if games is None else check_integer("games", games, 1, MAX_GAMES)
@@ -125,12 +130,15 @@ def make_dataset(
         closing_all([] if agent is None else [agent]),
         Workers(workers, executor) as pool,
         claim(out, Manifest(settings)) as folder,
+        watching(folder, trust_log, pool.is_local) as store,
         progress_bar(f"Games of {source if agent is None else agent}", count, progress) as update,
     ):
-        if agent is not None and (shards := shards_of(folder)):
-            _check_teacher(agent, shards, records(), opening_plies, seed)
+        if agent is not None:
+            _check_teacher(store, _Shard(agent, [], opening_plies, seed, 0), records())
         done = SHARD_GAMES * len(shards_of(folder))
         for first, examples in pool.run(_make_shard, jobs(folder)):
+            if agent is not None:
+                _note_teacher(store, agent)
             examples.save(shard_path(folder, first // SHARD_GAMES), for_users=True)
             done += len(examples.lengths)
             update(min(done, count), "")
@@ -244,56 +252,73 @@ def _play_with_memory(teacher: HandWritten, job: SelfPlayJob) -> Examples:
     return play(job, examine)
 
 
-def _check_whole_games(shard: _Shard, stored: Examples, folder: Path) -> None:
-    """A teacher with a memory is checked by playing the first games of a shard again."""
-    shard = shard._replace(given=shard.given[:_CHECKED_GAMES])
-    actions = _make_shard(shard)[1].actions
-    if np.array_equal(actions, stored.actions[: len(actions)]):
-        return
-    if np.array_equal(actions, _make_shard(shard)[1].actions):
-        raise same_play.ChangedAgentError(
-            f"{folder} was made with another version of {shard.teacher}: it now plays other games. "
-            "Nothing was changed: restore the agent to resume, or choose another path."
-        )
-    warnings.warn(
-        f"{folder} was resumed, but {shard.teacher} does not repeat its games.", stacklevel=4
-    )
+def _note_teacher(store: Store, teacher: BatchAgent) -> None:
+    manifest, identity = read_manifest(store.path), store.player(teacher).identity()
+    if manifest.teacher != identity:
+        write_manifest(store.path, manifest._replace(teacher=identity))
 
 
-def _check_teacher(
-    teacher: BatchAgent,
-    shards: list[Path],
-    given: Iterator[GameRecord],
-    opening_plies: int,
-    seed: int,
-) -> None:
-    """Refuse to add to a data set whose teacher now plays otherwise."""
-    examples, first_game = load_examples(shards[0]), SHARD_GAMES * int(shards[0].stem[-6:])
-    games, plies = examples.game_numbers(), examples.plies()
-    records = list(itertools.islice(given, first_game, first_game + len(examples.lengths)))
-    given_plies = np.array([len(record.moves) for record in records]) + opening_plies
-    has_choice = examples.game.masks(examples.states).sum(axis=1) > 1
-    # Where the move was not the teacher's, a policy target with one move in it tells what that was.
-    is_own_move, is_plain = plies >= given_plies[games], examples.policies.max(axis=1) == 1
-    rows = np.flatnonzero(has_choice & (is_own_move | is_plain))
-    count = same_play.moves_to_ask(teacher.seconds_per_move, len(examples) * len(shards))
-    if not len(rows := np.random.default_rng(0).permutation(rows)[:count]):
-        return
-    positions = PositionBatch(
-        position(
-            examples.game.name,
-            examples.actions[row - plies[row] : row].tolist(),
-            examples.boards[games[row]] or None,
+def _check_teacher(store: Store, shard: _Shard, given: Iterator[GameRecord]) -> None:
+    """Refuse to add to the data set of another teacher."""
+    assert shard.teacher is not None
+    store.player(shard.teacher)
+    if shards := shards_of(store.path):
+        examples, first = load_examples(shards[0]), SHARD_GAMES * int(shards[0].stem[-6:])
+        records = list(itertools.islice(given, first, first + len(examples.lengths)))
+        play = _TaughtPlay(shard._replace(given=records, first_game=first), examples, len(shards))
+        store.check_player(shard.teacher, read_manifest(store.path).teacher or Identity({}), play)
+
+
+class _TaughtPlay:
+    """A teacher's moves in the first of some shards, to be asked for again."""
+
+    def __init__(self, shard: _Shard, examples: Examples, shards: int) -> None:
+        self._shard, self._examples, self.turns = shard, examples, len(examples) * shards
+
+    def replay_forfeits(self) -> Play:
+        return Play.SAME  # A teacher's illegal move is an error, so none is stored.
+
+    def replay(self, most_moves: int) -> Play:
+        (teacher, records, opening_plies, seed, first_game), examples = self._shard, self._examples
+        assert teacher is not None
+        if teacher.max_games:
+            return self._replay_whole_games()
+        games, plies = examples.game_numbers(), examples.plies()
+        given_plies = np.array([len(record.moves) for record in records]) + opening_plies
+        has_choice = examples.game.masks(examples.states).sum(axis=1) > 1
+        # Where the move was not the teacher's, a policy target with one move tells what that was.
+        is_own_move, is_plain = plies >= given_plies[games], examples.policies.max(axis=1) == 1
+        rows = np.flatnonzero(has_choice & (is_own_move | is_plain))
+        count = same_play.moves_to_ask(teacher.seconds_per_move, self.turns, most_moves)
+        if not len(rows := np.random.default_rng(0).permutation(rows)[:count]):
+            return self._replay_whole_games()
+        positions = PositionBatch(
+            position(
+                examples.game.name,
+                examples.actions[row - plies[row] : row].tolist(),
+                examples.boards[games[row]] or None,
+            )
+            for row in rows
         )
-        for row in rows
-    )
-    seeds = turn_seeds(derive_seeds(np.uint64(seed), first_game + games[rows]), plies[rows])
-    actions = np.where(is_own_move, examples.actions, examples.policies.argmax(axis=1))[rows]
-    stored = same_play.StoredMoves(positions, seeds, actions)
-    try:
-        notes = same_play.check_same_play(teacher, stored, shards[0].parent)
-    except KeepsMemoryError:
-        shard = _Shard(teacher, records, opening_plies, seed, first_game)
-        return _check_whole_games(shard, examples, shards[0].parent)
-    for note in notes:
-        warnings.warn(note, stacklevel=3)
+        seeds = turn_seeds(derive_seeds(np.uint64(seed), first_game + games[rows]), plies[rows])
+        actions = np.where(is_own_move, examples.actions, examples.policies.argmax(axis=1))[rows]
+        try:
+            return same_play.compare_play(teacher, same_play.StoredMoves(positions, seeds, actions))
+        except KeepsMemoryError:
+            return self._replay_whole_games()
+
+    def _replay_whole_games(self) -> Play:
+        """For an engine, a teacher with a memory, or one whose moves the shard does not show."""
+        shard, stored = (
+            self._shard._replace(given=self._shard.given[:_CHECKED_GAMES]),
+            self._examples,
+        )
+
+        def are_alike(new: Examples, old: Examples) -> bool:
+            return np.array_equal(new.actions, old.actions[: len(new)]) and np.allclose(
+                new.policies, old.policies[: len(new)], atol=1e-3
+            )
+
+        if are_alike(again := _make_shard(shard)[1], stored):
+            return Play.SAME
+        return Play.OTHER if are_alike(_make_shard(shard)[1], again) else Play.UNSURE

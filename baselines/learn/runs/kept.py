@@ -48,7 +48,7 @@ def checkpoints(
     """
     folder = Path(out).expanduser()
     simulations = check_integer("simulations", simulations, 0, 10**7)
-    settings, _, is_finished = read_manifest(folder)
+    settings, _, is_finished, _ = read_manifest(folder)
     if (axis := _AXES.get(str(settings.get("command")))) is None:
         raise InputError(f"{folder} is not the folder of a training run.")
     is_under_way = is_finished is False

@@ -86,6 +86,6 @@ class EarlierLogs:
                 keys[place] = alike[place]
         taken = set(map(frozenset, self.keys.values()))
         for file, (first, second) in files.items():
-            if file not in self.keys and {first, second} <= keys.keys():
-                if frozenset(pair := (keys[first], keys[second])) not in taken:
-                    self.keys[file] = pair
+            is_matched = file not in self.keys and {first, second} <= keys.keys()
+            if is_matched and frozenset(pair := (keys[first], keys[second])) not in taken:
+                self.keys[file] = pair

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from baselines.contests.host import Recipe
+from baselines.contests.player_process import Answer, PlayerProcess
 from baselines.engines.agent import TIME_TO_START
-from baselines.engines.host import Recipe
 from baselines.engines.limits import Forfeit, Limits, charge, off_the_clock
-from baselines.engines.player_process import Answer, PlayerProcess
+from baselines.storage.contents import Contents
+from baselines.storage.identity import Hosted
 from uttt_env.agents.base import NO_ACTION, BatchAgent, Choices, actions_or_forfeit, check_turns
 from uttt_env.agents.hand_written import MayRemember, OneGame
 from uttt_env.agents.watch import Memory
@@ -29,7 +31,7 @@ class LoadError(InputError):
     """A player's own process could not load it."""
 
 
-class IsolatedAgent(MayRemember):
+class IsolatedAgent(MayRemember, Hosted):
     """Stands in for the player. Call `load` first. Its processes are kept until `close`.
 
     processes: how many it may have, for games that are played at the same time
@@ -48,6 +50,7 @@ class IsolatedAgent(MayRemember):
         self._name, self._fingerprint, self._warms_up = "The player", "", False
         self.can_be_remade = recipe.is_ours
         self._warnings_given: set[str] = set()
+        self.opened, self.threads = {}, 1
         self._idle: list[PlayerProcess] = []
         self._free = threading.Semaphore(processes)
 
@@ -75,7 +78,10 @@ class IsolatedAgent(MayRemember):
                 traits = process.load(self._recipe)
             except Forfeit as fault:
                 raise LoadError(printable(fault)) from None
-            self._name, self._fingerprint, self.repeatable, self.needs_empty_board = traits
+            self._name, self._fingerprint = traits.name, traits.fingerprint
+            self.repeatable, self.needs_empty_board = traits.repeatable, traits.needs_empty_board
+            self.threads, self.contents = traits.threads, Contents(*traits.contents)
+            self._recipe = self._recipe._replace(tells_contents=False)
             self._warms_up = self._gains_by_warming_up(process)
 
     def _trial_move(self, process: PlayerProcess, limit: float) -> Answer:
@@ -120,7 +126,7 @@ class IsolatedAgent(MayRemember):
         try:
             process = self._idle.pop()
         except IndexError:
-            process = PlayerProcess(self._game, self._memory, self._log, self._warn)
+            process = PlayerProcess(self._game, self._memory, self._log, self._warn, self.opened)
         try:
             yield process
             self._idle.append(process)

@@ -7,6 +7,7 @@ starts again in a moment, with this package already imported and nothing of its 
 
 import base64
 import contextlib
+import functools
 import json
 import os
 import pickle
@@ -28,6 +29,9 @@ import psutil
 from numba.core import event
 
 from baselines.engines.process import kill_descendants
+from baselines.storage.contents import Contents, read_contents
+from baselines.storage.footprint import listening
+from baselines.storage.log import without_folders
 from uttt_env.agents.asking import choose
 from uttt_env.agents.base import NO_ACTION, Agent, AgentError, BatchAgent, origin_of
 from uttt_env.agents.hand_written import Move
@@ -58,6 +62,8 @@ class Recipe(NamedTuple):
     cwd: str | None = None
     own_folder: str | None = None  # where its imports are looked for first
     is_ours: bool = True  # whether it is made from a spec, a class or a file, and is no object
+    tells_files: bool = False  # whether to report the files that it opens
+    tells_contents: bool = False
 
 
 def encode(request: object) -> str:
@@ -111,20 +117,31 @@ def _peak_memory() -> int:
 
 
 def _one_line(text: object) -> str:
-    return " ".join(str(text).split())[:_LONGEST_TEXT]
+    return " ".join(without_folders(str(text)).split())[:_LONGEST_TEXT]
 
 
 def _report(error: BaseException) -> str:
     """Log an exception of the player's, and return its last line and its place."""
     if isinstance(error, AgentError) and error.__cause__:
         error = error.__cause__
-    traceback.print_exception(error, file=sys.__stderr__)
+    print(without_folders("".join(traceback.format_exception(error))), end="", file=sys.__stderr__)
     last_line = _one_line("".join(traceback.format_exception_only(error)))
     frames = traceback.extract_tb(error.__traceback__)
     for frame in reversed(frames):
         if not frame.filename.startswith(_LIBRARIES) and "site-packages" not in frame.filename:
             return f"{last_line} ({Path(frame.filename).name}, line {frame.lineno})"
     return last_line
+
+
+def threads_of(agent: BatchAgent) -> int:
+    """The cores that a search on a clock needs, so as to play at its strength."""
+    threads = getattr(agent, "threads", 1)
+    return max(1, threads) if isinstance(threads, int) and not agent.repeatable else 1
+
+
+def _report_files(channel: _Channel, stack: contextlib.ExitStack) -> None:
+    tell = functools.cache(partial(channel.say, "opened"))  # once for each file
+    stack.enter_context(listening(tell, code=None))
 
 
 def _load(recipe: Recipe) -> Agent:
@@ -196,11 +213,16 @@ def _serve(channel: _Channel, game: str) -> None:
     requests = (pickle.loads(base64.b64decode(line)) for line in channel.requests)
     event.register("numba:compiler_lock", clock := _Clock(channel))
     warnings.showwarning = lambda text, *_, **__: channel.say("warning", _one_line(text))
+    until_the_end = contextlib.ExitStack()
     channel.say("started")
     try:
         _seed_global_generators(0)
-        seat = _Seat(next(requests), game)
+        recipe = next(requests)
+        if recipe.tells_files:
+            _report_files(channel, until_the_end)
+        seat = _Seat(recipe, game)
         player = seat.player
+        contents = read_contents(player)[0] if recipe.tells_contents else Contents()
         name, fingerprint = str(player)[:_LONGEST_TEXT], str(player.fingerprint())[:_LONGEST_TEXT]
     except BaseException as error:
         reason = _report(error)
@@ -208,7 +230,7 @@ def _serve(channel: _Channel, game: str) -> None:
             reason = _one_line(re.sub(r"^Agent '.*?': ", "", str(error)))
         return channel.say("failed", reason)
     traits = name, fingerprint, bool(player.repeatable), bool(player.needs_empty_board)
-    channel.say("loaded", _peak_memory(), *traits)
+    channel.say("loaded", _peak_memory(), *traits, threads_of(player), contents)
 
     for request in requests:
         if request == NEW_GAME:

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.engines import host
+from baselines.contests import host
+from baselines.contests.output_log import append_output
 from baselines.engines.limits import Forfeit, Timeout
-from baselines.engines.output_log import append_output
 from baselines.engines.process import Process, describe_exit, kill_descendants
 from uttt_env.errors import InputError
 from uttt_env.games.position_batch import PositionBatch
@@ -34,6 +34,8 @@ class Traits(NamedTuple):
     fingerprint: str
     repeatable: bool
     needs_empty_board: bool
+    threads: int
+    contents: list[Any]  # the fields of its `Contents`
 
 
 class Answer(NamedTuple):
@@ -58,8 +60,14 @@ class PlayerProcess:
     """After any `Forfeit` that a method raises, the player is stopped, and must be loaded again."""
 
     def __init__(
-        self, game: str, memory: int | None, log: Path | None, warn: Callable[[str], None]
+        self,
+        game: str,
+        memory: int | None,
+        log: Path | None,
+        warn: Callable[[str], None],
+        opened: dict[str, bool],
     ) -> None:
+        self._opened = opened  # gets each file that the player opens, and whether it writes it
         self._game, self._memory, self._log, self._warn = game, memory, log, warn
         self._process: Any = None
         self.is_loaded = self._is_running = False
@@ -97,7 +105,7 @@ class PlayerProcess:
             raise
 
     def _start_host(self) -> None:
-        program = f"from baselines.engines.host import main; main({self._game!r}, {FORKS})"
+        program = f"from baselines.contests.host import main; main({self._game!r}, {FORKS})"
         self._process = process = Process(
             [sys.executable, "-P", "-c", program],
             environment=_environment(),
@@ -145,6 +153,8 @@ class PlayerProcess:
                 paused_at, paused = math.nan, paused + time.monotonic() - paused_at
             elif kind == "warning":
                 self._warn(fields[0])
+            elif kind == "opened":
+                self._opened[fields[0]] = fields[1] or self._opened.get(fields[0], False)
             elif kind == "failed":
                 raise Forfeit(fields[0])
             elif kind == "ended":

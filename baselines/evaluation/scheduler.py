@@ -1,0 +1,141 @@
+"""The one scheduler: it plays what some series lack, and stores each game as it ends."""
+
+import collections
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+
+import numpy as np
+
+from baselines.contests.host import threads_of
+from baselines.contests.isolated import IsolatedAgent
+from baselines.evaluation.game_loop import PlayedGames
+from baselines.evaluation.jobs import Job, job_size, regroup, seconds_per_game
+from baselines.evaluation.running import play_jobs
+from baselines.evaluation.series import MAX_GAMES, Series
+from uttt_env.agents.base import BatchAgent
+from uttt_env.agents.slow import SlowAgent
+from uttt_env.games.description import find_game
+from uttt_env.threads import Workers, core_count
+
+_FIRST_LOGGED_GAMES, _UNLOGGED_SECONDS = 8, 60
+
+
+def workers_for(
+    agents: Sequence[BatchAgent], workers: int | None, executor: Executor | None
+) -> Workers:
+    """By default, as many as leave each player on a clock all the cores that it searches with."""
+    if workers is None:
+        workers = max(1, core_count() // max(map(threads_of, agents)))
+        waiting = [agent.concurrency for agent in agents if isinstance(agent, SlowAgent)]
+        others = [agent for agent in agents if not isinstance(agent, SlowAgent)]
+        has_clock = any(isinstance(each, IsolatedAgent) or not each.repeatable for each in others)
+        if waiting and not has_clock:  # Its games may be spread over many short series.
+            workers = max(workers, max(waiting))
+    return Workers(workers, executor)
+
+
+def play_series(
+    all_series: Iterable[Series],
+    pool: Workers,
+    report: Callable[[Series], object] = lambda series: None,
+    shared: BatchAgent | None = None,
+) -> None:
+    """Play the wanted games of each series. After an error or Ctrl-C, all that ended are stored.
+
+    all_series: is read only a few ahead of the games
+    report: is called whenever a series has got more games
+    shared: the first side of every series, if their games should fill its batches together
+    """
+    under_way: dict[int, Series] = {}  # A job's numbers are `place * MAX_GAMES + index`.
+
+    def begun() -> Iterator[tuple[int, Series]]:
+        for place, series in enumerate(all_series):
+            if not series.ledger.is_complete and len(series.missing()):
+                under_way[place] = series
+                yield place, series
+
+    def store(numbers: np.ndarray, played: PlayedGames) -> list[Series]:
+        places, indices = np.divmod(numbers, MAX_GAMES)
+        grown = []
+        for place in np.unique(places).tolist():
+            rows = np.flatnonzero(places == place)
+            grown.append(series := under_way[place])
+            series.add(indices[rows], played if len(rows) == len(places) else played.take(rows))
+            if series.ledger.games_added == len(series.ledger.rows):
+                del under_way[place]
+        return grown
+
+    if shared and shared.batch_size:
+        whole = [_numbered(series.job(series.missing()), place) for place, series in begun()]
+        jobs: Iterable[Job] = regroup(whole, shared, pool)
+    else:
+        jobs = _side_by_side(begun(), pool)
+    with contextlib.closing(play_jobs(jobs, pool)) as results:
+        for finished in results:
+            try:
+                with _ctrl_c_put_off():
+                    grown = store(*finished)
+                for series in grown:
+                    report(series)
+                    if series.ledger.sprt and series.ledger.sprt.decision:
+                        return
+            except KeyboardInterrupt as error:  # The other games that have ended still come.
+                store(*results.throw(error))
+
+
+@contextlib.contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    """So that it cannot fall between a game's end and its line in the log."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or not callable(handler := signal.getsignal(signal.SIGINT)):
+        yield
+        return
+    caught = []
+    signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if caught:
+        handler(*caught[0])
+
+
+def _numbered(job: Job, place: int) -> Job:
+    return job._replace(numbers=place * MAX_GAMES + job.numbers)
+
+
+def _side_by_side(waiting: Iterator[tuple[int, Series]], pool: Workers) -> Iterator[Job]:
+    """From a few series in turn, so that the workers stay busy while a player is in one game."""
+    turns: collections.deque[tuple[int, Iterator[Job]]] = collections.deque()
+    while True:
+        while len(turns) < pool.count and (numbered := next(waiting, None)):
+            turns.append((numbered[0], _jobs_of(numbered[1], pool)))
+        if not turns:
+            return
+        place, jobs = turns.popleft()
+        if job := next(jobs, None):
+            turns.append((place, jobs))
+            yield _numbered(job, place)
+
+
+def _jobs_of(series: Series, pool: Workers) -> Iterator[Job]:
+    missing, sides, given = series.missing(), series.sides, 0
+    seconds = seconds_per_game(find_game(series.ledger.game), sides)
+    size = job_size(sides, seconds, len(missing), pool)
+    while given < len(missing):
+        count = min(size, _games_to_risk(series) or size)
+        yield series.job(missing[given : given + count])
+        given += count
+
+
+def _games_to_risk(series: Series) -> int | None:
+    """A job's games end at about the same time, and a user's agent may be very slow. So the first
+    jobs of a log are small, and later ones only as long as the games so far say is safe to lose."""
+    if series.store is None or any(isinstance(side, SlowAgent) for side in series.sides):
+        return None  # A `SlowAgent` has only a few of its job's games under way.
+    if not (ledger := series.ledger).seconds:
+        return _FIRST_LOGGED_GAMES
+    return max(_FIRST_LOGGED_GAMES, int(_UNLOGGED_SECONDS * ledger.games_added / ledger.seconds))
