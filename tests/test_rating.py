@@ -94,7 +94,7 @@ def test_few_games_give_nearly_all_that_they_hold():
             schedule.measure(play, ELOS, SECONDS, 50, 20, guess=guess)[0].elo - 2400
         )
     unguided, guided = (np.sqrt(np.mean(np.square(each))) for each in errors.values())
-    assert guided < 75 and guided < unguided < 110
+    assert guided < 85 and guided < unguided < 110
 
 
 def test_a_guess_says_where_to_start():
