@@ -277,14 +277,14 @@ def test_ctrl_c_does_not_wait_for_a_reply(tmp_path):
         "def ask(prompt):\n"
         "    if next(calls) == 20:\n"
         "        print('waiting', flush=True)\n"
-        "        time.sleep(1000)\n"
+        "        time.sleep(60)\n"
         "    return re.search('legal moves: (..)', prompt)[1]\n"
     )
     command = "match text:model.py:ask,concurrency=1 random --game tic-tac-toe --out log.jsonl"
     words = [sys.executable, "-m", "baselines.cli", *command.split()]
-    with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(words, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         try:
-            assert process.stdout.readline() == "waiting\n"
+            assert any("waiting" in line for line in process.stderr)
             process.send_signal(signal.SIGINT)
             process.wait(20)
         finally:
