@@ -149,6 +149,19 @@ def test_a_player_that_asks_a_server_cannot_be_established(tmp_path):
         assert TOOLS["match"](policy, tmp_path, games=2, trust_log=True) == first
 
 
+def test_a_text_agent_resumes_without_a_call_at_any_concurrency(tmp_path):
+    def ask(prompt):
+        calls.append(prompt)
+        return "I resign."
+
+    calls = []
+    with pytest.warns(uttt_env.IllegalMoveWarning):
+        first = TOOLS["match"](uttt_env.TextAgent(ask, concurrency=1), tmp_path)
+        calls.clear()
+        assert TOOLS["match"](uttt_env.TextAgent(ask, concurrency=4), tmp_path) == first
+    assert not calls
+
+
 def test_contents_tell_apart_what_may_change_a_move():
     def contents(held):
         return read_contents(uttt_env.make_agent(lambda _, masks: held and masks))[0]
@@ -156,6 +169,9 @@ def test_contents_tell_apart_what_may_change_a_move():
     class Box:
         def __init__(self, value):
             self.value = value
+
+        def __getstate__(self):
+            return {}
 
     things = [1, 1.0, "1", [1], [[1]], {1: 2}, {2: 1}, {1, 2}, Box(1), Box(2), ORDER, -ORDER, min]
     assert len({contents(thing) for thing in things}) == len(things)

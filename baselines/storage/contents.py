@@ -1,7 +1,7 @@
 """A digest of all the code and all the data that an agent can reach, the same in every process.
 
 It follows attributes, items, classes, closures, defaults, and the globals that the user's own code
-names. A library's function or class stands for the file that defines it.
+names. A library's code stands for its version and the file that defines it.
 """
 
 import dis
@@ -29,6 +29,7 @@ from uttt_env.errors import InputError
 from uttt_env.files import file_digest
 
 LIBRARIES = (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
+Place = tuple[str, int]  # of some code: its file and its first line
 MISSING = "missing"  # in place of a file's digest
 _PLAIN = frozenset({int, float, complex, bool, range, type(None), type(...), slice})
 # What these hold makes no other player: a generator's state is chance, and the rest is plumbing.
@@ -65,8 +66,8 @@ def digest_or_missing(path: str | os.PathLike[str]) -> str:
         return MISSING
 
 
-def read_contents(agent: BatchAgent) -> tuple[Contents, set[types.CodeType]]:
-    """Its contents, and the user's code among them."""
+def read_contents(agent: BatchAgent) -> tuple[Contents, set[Place]]:
+    """Its contents, and where the user's code among them lies."""
     if not any(map(_can_play, _given_to(agent))):
         return Contents(), set()
     walk = _Walk()
@@ -139,7 +140,7 @@ def _all_code(code: types.CodeType) -> Iterator[types.CodeType]:
 class _Walk:
     def __init__(self) -> None:
         self.code, self.data = hashlib.sha256(), hashlib.sha256()
-        self.users_code: set[types.CodeType] = set()
+        self.users_code: set[Place] = set()
         self.is_whole = True
         self._seen: dict[int, tuple[int, object]] = {}  # Holding a thing keeps its id its own.
         self._file_digest = functools.cache(digest_or_missing)
@@ -180,7 +181,8 @@ class _Walk:
 
     def _note_text(self, text: str) -> None:
         """Text may name a file that native code reads, or a variable of the environment."""
-        if len(text) < _LONGEST_PATH and ("." in text or os.sep in text) and os.path.isfile(text):
+        may_be_path = len(text) < _LONGEST_PATH and ("." in text or os.sep in text)
+        if may_be_path and not text.endswith((".log", ".jsonl")) and os.path.isfile(text):
             self._note(os.path.basename(text), self._file_digest(text))
         else:
             self._note(text, os.environ.get(text) if text.isupper() else None)
@@ -228,8 +230,9 @@ class _Walk:
         if isinstance(thing, BatchAgent) and _is_ours(kind):
             self._note(str(thing), thing.fingerprint())
             return list(_given_to(thing))
+        is_wrapper = callable(thing) and "__wrapped__" in getattr(thing, "__dict__", ())
         if isinstance(thing, staticmethod | classmethod) or (
-            callable(thing) and "__wrapped__" in getattr(thing, "__dict__", ())
+            is_wrapper and not _is_users(kind.__module__)
         ):
             return [thing.__wrapped__]  # such as a cached or a compiled function
         return self._state_of(thing)
@@ -247,15 +250,19 @@ class _Walk:
         if isinstance(thing, np.ufunc):
             return [thing.__name__]
         reduced = thing.__reduce_ex__(4)
-        if isinstance(reduced, str):
-            return [reduced]
-        return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+        parts = [reduced] if isinstance(reduced, str) else list(reduced)
+        if _is_users(type(thing).__module__):  # Its own way to be pickled may leave things out.
+            parts += [type(thing), *_named(getattr(thing, "__dict__", {}))]
+        return [list(part) if isinstance(part, Iterator) else part for part in parts]
 
     def _library(self, module: str, name: str) -> Iterable[object]:
         package = module.partition(".")[0]
         file = getattr(sys.modules.get(module), "__file__", None)
         is_fixed = package in OUR_PACKAGES or package in sys.stdlib_module_names
-        self._note(package, name, None if is_fixed or not file else self._file_digest(file))
+        self._note(package, name)
+        if file and not is_fixed:
+            version = vars(sys.modules[package]).get("__version__")
+            self._note(str(version), self._file_digest(file))
         return ()
 
     def _parts_of_function(self, function: types.FunctionType) -> Iterable[object]:
@@ -265,9 +272,9 @@ class _Walk:
         namespace = function.__globals__
         if not _is_users(namespace.get("__name__")):
             self._library(namespace["__name__"], function.__qualname__)
-            return [part for part in parts[2:] if callable(part)]  # It may wrap the user's own.
+            return parts
         for code in _all_code(function.__code__):
-            self.users_code.add(code)
+            self.users_code.add((code.co_filename, code.co_firstlineno))
             constants = [each for each in code.co_consts if not isinstance(each, types.CodeType)]
             ordered = [sorted(map(repr, c)) if type(c) is frozenset else c for c in constants]
             self.code.update(ascii((code.co_code, code.co_names, ordered)).encode())

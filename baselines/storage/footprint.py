@@ -6,12 +6,12 @@ import importlib.util
 import os
 import sys
 import types
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from baselines.models.python_files import OUR_PACKAGES
-from baselines.storage.contents import LIBRARIES
+from baselines.storage.contents import LIBRARIES, Place
 from uttt_env.kernels.cache import cache_directory
 
 OUTSIDE = ""  # in place of a path: it has asked another program, whose files cannot be seen
@@ -19,14 +19,14 @@ _OUTSIDE_EVENTS = frozenset(
     ["socket.connect", "subprocess.Popen", "os.system", "os.posix_spawn", "sqlite3.connect"]
 )
 Listener = Callable[[str, bool], object]  # gets an absolute path, and whether it is written
-_listeners: list[tuple[Listener, Collection[types.CodeType] | None]] = []
+_listeners: list[tuple[Listener, set[Place] | None]] = []
 
 
 @functools.cache
 def _nobodys_folders() -> tuple[str, ...]:
     ours = (Path(__file__).parents[2] / package for package in OUR_PACKAGES)
     folders = (*LIBRARIES, *ours, cache_directory().absolute(), "/proc", "/sys", "/dev", "/etc")
-    return tuple(os.path.join(folder, "") for folder in folders)
+    return tuple(f"{folder}{os.sep}" for folder in folders)
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
@@ -49,7 +49,7 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         is_import = frame.f_code.co_name == "<module>"
         if is_import and path == OUTSIDE and frame.f_code.co_filename.startswith(LIBRARIES):
             return
-        callers.add(frame.f_code)
+        callers.add((frame.f_code.co_filename, frame.f_code.co_firstlineno))
         frame = frame.f_back
     for listener, code in list(_listeners):
         if code is None or not callers.isdisjoint(code):
@@ -64,7 +64,7 @@ def _install_hook() -> None:
 
 
 @contextlib.contextmanager
-def listening(listener: Listener, code: Collection[types.CodeType] | None) -> Iterator[None]:
+def listening(listener: Listener, code: set[Place] | None) -> Iterator[None]:
     """Report what is opened during calls of this code; or with None, by anything at all."""
     _install_hook()
     _listeners.append(entry := (listener, code))

@@ -80,7 +80,7 @@ def tournament(
     contest = Contest.of(entries, game, limits, output=path and path / "output")
     if not isinstance(openings, str | os.PathLike | None):
         openings = list(openings)
-    options = {
+    options: dict[str, Any] = {
         "game": contest.game,
         "games": games,
         "opening_plies": opening_plies,
