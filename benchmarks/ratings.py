@@ -11,7 +11,7 @@ import numpy as np
 import baselines
 import uttt_env
 from baselines.evaluation.rating.ladder import shipped_ladder
-from benchmarks.common import RUNS, Row
+from benchmarks.common import RUNS, Row, at_least, at_most, judged
 
 ALL_GAMES = ("uttt", "uttt-codingame", "othello")
 SEEDS = 40
@@ -125,4 +125,59 @@ def between_rungs() -> Iterator[Row]:
         yield Row(label, f"{covered} of 20", "17 or more", covered >= 17)
 
 
-MEASURES = [speed, top, between_rungs, uttt, codingame, othello]
+def few_games() -> Iterator[Row]:
+    """The root mean square error of 40 games. The truth is a rating to ±15 Elo."""
+    agents = {
+        "othello": ("mcts:10", "mcts:200", "mc:2", "zero:0"),
+        "uttt": ("mcts:32", "minimax:2", "zero:0"),
+    }
+    options: dict[str, Any] = {"max_games": 40, "progress": False}
+    covered = []
+    for game, specs in agents.items():
+        for spec in specs:
+            truth = baselines.rate(
+                spec, game=game, precision=15, max_games=6000, progress=False
+            ).elo
+            ratings = [baselines.rate(spec, game=game, seed=n, **options) for n in range(1, 61)]
+            error = float(np.sqrt(np.mean([(each.elo - truth) ** 2 for each in ratings])))
+            covered += [each.elo_interval[0] <= truth <= each.elo_interval[1] for each in ratings]
+            target = at_most(75, " Elo") if spec == "mcts:10" else None
+            yield judged(
+                f"{game}: error of `{spec}` in 40 games", f"{error:.0f} Elo", error, target
+            )
+    share = 100 * float(np.mean(covered))
+    yield judged("coverage in 40 games", f"{share:.1f}%", share, at_least(93, "%"))
+
+
+def _simulated_games(elos: np.ndarray, games: int) -> list[uttt_env.GameRecord]:
+    """Some players play far more than others, and the first move is worth 40 Elo."""
+    rng, names = np.random.default_rng(0), [f"player {number}" for number in range(len(elos))]
+    first = rng.choice(len(elos), games, p=rng.dirichlet(np.ones(len(elos))))
+    second = (first + rng.integers(1, len(elos), games)) % len(elos)
+    winners = rng.random(games) > 1 / (1 + 10 ** ((elos[second] - elos[first] - 40) / 400))
+    played = baselines.evaluate("random", "random", game="othello", games=20_000, progress=False)
+    won_by = [[each.moves for each in played.records if each.winner == side] for side in (0, 1)]
+    picks = rng.integers(min(map(len, won_by)), size=games)
+    return [
+        uttt_env.GameRecord("othello", won_by[winner][pick], winner, players=(names[a], names[b]))
+        for a, b, winner, pick in zip(
+            first, second, winners.astype(int).tolist(), picks, strict=True
+        )
+    ]
+
+
+def many_games() -> Iterator[Row]:
+    elos = np.random.default_rng(1).normal(0, 250, 1000)
+    records = _simulated_games(elos, 1_000_000)
+    began = time.perf_counter()
+    result = baselines.standings(records)
+    seconds = time.perf_counter() - began
+    label = "`standings` of a million games among 1,000 players"
+    yield judged(label, f"{seconds:.1f} s", seconds, at_most(60, " s"))
+    truths = [elos[int(each.name.split()[1])] - elos.mean() for each in result.standings]
+    lows, highs = np.array([each.elo_interval for each in result.standings]).T
+    share = 100 * float(np.mean((lows <= truths) & (truths <= highs)))
+    yield judged("the coverage of their intervals", f"{share:.1f}%", share, at_least(93, "%"))
+
+
+MEASURES = [speed, top, between_rungs, few_games, many_games, uttt, codingame, othello]

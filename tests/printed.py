@@ -64,6 +64,11 @@ def tournament(call):
     call.find(INTERVAL)
 
 
+def standings(call):
+    call.find(rf"(?m)^1\. \S+ .*({INTERVAL}|or more)")
+    call.find("Moving first")
+
+
 def compare(call):
     for recipe in {re.split("[@=]", run)[0].split("/")[-1] for run in call.arguments}:
         call.find(rf"(?m)^{re.escape(recipe)} .*({INTERVAL}|\d or less| any)")
@@ -134,7 +139,7 @@ def train(call):
 CHECKS = {
     check.__name__: check
     for check in (
-        *(match, rate, ladder, tournament, compare, endgames, diagnose, exploit),
+        *(match, rate, ladder, tournament, standings, compare, endgames, diagnose, exploit),
         *(play, replay, analyze, agents, convert, export, dataset, train),
     )
 }

@@ -131,7 +131,7 @@ def test_a_folder_named_by_places_resumes_and_then_goes_by_names(tmp_path):
     (out / "1-v-3.jsonl").write_bytes(stored["1-v-3.jsonl"][:-30])
     resumed = tournament(FIELD, out=out)
     elos = {standing.name: standing.elo for standing in resumed.standings}
-    assert elos == pytest.approx({"deep": 55.894, "one": 0, "two": -55.894}, abs=0.01)
+    assert elos == pytest.approx({"deep": 54.608, "one": 0, "two": -54.608}, abs=0.01)
     later = tournament(["late=mc:1", *FIELD[::-1]], out=out)
     assert games_by_players(resumed).items() <= games_by_players(later).items()
     assert len(logs_in(out)) == 6 and logs_in(out)["1-v-2.jsonl"] == stored["1-v-2.jsonl"]

@@ -193,6 +193,25 @@ def test_a_player_who_always_moved_first_is_not_sure_to_be_stronger():
     assert "too close to call" in str(found)
 
 
+def test_one_game_against_the_champion_does_not_reach_the_top():
+    rng = np.random.default_rng(0)
+    records = simulated(
+        [600, 350, 0, 0, 0, -300], list(itertools.permutations(range(6), 2)) * 10, rng
+    )
+    names = list(by_name(baselines.standings([*records, result("p0", "guest", 0)])))
+    assert names[:2] == ["p0", "p1"]
+
+
+def test_a_long_chain_of_players_keeps_its_length():
+    """Each scores 0.6 against the one before, as the checkpoints of a run might."""
+    records = [
+        result(*[f"p{n + 1}", f"p{n}"][:: 1 - 2 * seat], seat ^ (game >= 12))
+        for n, seat, game in itertools.product(range(60), range(2), range(20))
+    ]
+    top = baselines.standings(records, anchor={"p0": 0}).standings[0]
+    assert top.elo == pytest.approx(60 * 400 * math.log10(0.6 / 0.4), rel=0.03)
+
+
 def test_a_clean_sweep_has_an_honest_lower_end():
     """200 wins rule out a score under 0.985, and no more."""
     records = [result(*names, seat) for seat, names in enumerate(["ab", "ba"])] * 100

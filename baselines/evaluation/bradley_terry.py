@@ -13,6 +13,7 @@ import numpy as np
 from baselines.evaluation.statistics import ELO_PER_LOGIT
 
 PRIOR_DRAWS = 0.5  # games added for each player, so that a clean sweep has a finite rating
+_FEW_GAMES = 5  # A player with about this many, or fewer, is drawn towards the average.
 PRIOR_PAIRS = 5  # the weight of the guess that games are independent and never drawn
 _PRIOR_VARIANCE = PRIOR_PAIRS / 2  # the variance of the points in that many even pairs
 # The standard deviation of a prior on the first move's advantage, in logits. It matters only where
@@ -55,45 +56,50 @@ class Fit(NamedTuple):
 
 
 def fit_ratings(
-    players: int, meetings: Meetings, fixed: Mapping[int, float], prior_draws: float = PRIOR_DRAWS
+    players: int, meetings: Meetings, fixed: Mapping[int, float], adds_draws: bool = True
 ) -> Fit:
     """Every player must be linked by games to a fixed one."""
     from scipy.special import expit
 
-    # The last parameter is the advantage.
-    design, logits = _design(players, meetings), np.zeros(players + 1)
-    logits[:players] = np.mean(list(fixed.values())) / ELO_PER_LOGIT
-    logits[list(fixed)] = np.array(list(fixed.values())) / ELO_PER_LOGIT
-    free = np.setdiff1d(range(players + 1), list(fixed))
-    varying, prior = design[:, free], (free == players) / _USUAL_ADVANTAGE**2
-
-    draws = prior_draws * _shares_of_prior(players, meetings)
+    played, draws = meetings, np.zeros(len(meetings.games))
+    if adds_draws:
+        meetings, draws = _with_imagined_draws(players, played)
     games, points = meetings.games + draws, meetings.games * meetings.score + draws / 2
+
+    # The parameters are the players' ratings, then any imagined players', and last the advantage.
+    design = _design(meetings)
+    size = design.shape[1]
+    logits = np.append(np.full(size - 1, np.mean(list(fixed.values()))), 0) / ELO_PER_LOGIT
+    logits[list(fixed)] = np.array(list(fixed.values())) / ELO_PER_LOGIT
+    free = np.setdiff1d(range(size), list(fixed))
+    varying, prior = design[:, free], (free == size - 1) / _USUAL_ADVANTAGE**2
     logits[free] += _likeliest(varying, design @ logits, games, points, prior)
 
     expected = expit(design @ logits).clip(1e-12, 1 - 1e-12)
     information = games * expected * (1 - expected)
-    spreads, spread = _spreads(meetings, expected, len(free) - 1)
+    spreads, spread = _spreads(meetings, expected, players - len(fixed))
     variances = information * spreads / meetings.different
     # Where the results disagree with any one scale by more than chance, widen the intervals.
-    misfit = np.sum((points - games * expected) ** 2 / np.maximum(variances, _LEAST_VARIANCE))
-    variances *= max(1.0, misfit / max(1, len(games) - len(free) + 1))
+    misfit = (points - games * expected) ** 2 / np.maximum(variances, _LEAST_VARIANCE)
+    rows = len(played.games)
+    variances *= max(1.0, misfit[:rows].sum() / max(1, rows - players + len(fixed)))
 
     inverse = np.linalg.inv(_gram(varying, information, prior).toarray())
-    covariance = np.zeros((players + 1, players + 1))
+    covariance = np.zeros((size, size))
     covariance[np.ix_(free, free)] = inverse @ (_gram(varying, variances, prior) @ inverse)
     covariance *= ELO_PER_LOGIT**2
     elo = logits * ELO_PER_LOGIT
     elo[list(fixed)] = list(fixed.values())
     error = float(np.sqrt(covariance[-1, -1]))
-    return Fit(elo[:-1], covariance[:-1, :-1], float(elo[-1]), error, spread)
+    return Fit(elo[:players], covariance[:players, :players], float(elo[-1]), error, spread)
 
 
-def _design(players: int, meetings: Meetings) -> Any:
+def _design(meetings: Meetings) -> Any:
     """The sparse matrix that turns the ratings and the advantage into each row's lead."""
     from scipy.sparse import csc_array
 
     ones = np.ones(len(meetings.games))
+    players = 1 + max(meetings.first.max(), meetings.second.max())
     values = np.concatenate([ones, -ones, ones * ~meetings.is_paired])
     columns = np.concatenate([meetings.first, meetings.second, np.full(len(ones), players)])
     rows = np.tile(np.arange(len(ones)), 3)
@@ -106,16 +112,30 @@ def _gram(design: Any, weights: np.ndarray, prior: np.ndarray) -> Any:
     return design.T @ (diags_array(weights) @ design) + diags_array(prior)
 
 
-def _shares_of_prior(players: int, meetings: Meetings) -> np.ndarray:
-    """Each row's part of its players' imagined draws.
+def _with_imagined_draws(players: int, meetings: Meetings) -> tuple[Meetings, np.ndarray]:
+    """The meetings with some more rows, and the imagined draws in each row.
 
-    All the rows of a round robin get the same, so that more points always give a higher rating.
-    Repeated games make the draws weigh more, since they say nothing new.
+    Each player shares `PRIOR_DRAWS` among its opponents. One with few games also draws up to one
+    game against an average player, or a single lucky win would top the list. All the players of a
+    round robin get the same, so that more points always give a higher rating.
     """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     first, second, games = meetings.first, meetings.second, meetings.games
     played = np.bincount(first, games, players) + np.bincount(second, games, players)
-    different = np.average(meetings.different, weights=games)
-    return games * (1 / played[first] + 1 / played[second]) / (2 * different)
+    different = np.average(meetings.different, weights=games)  # Repeats say nothing new.
+    with_opponents = PRIOR_DRAWS * games * (1 / played[first] + 1 / played[second]) / 2
+    with_average = 1 / (1 + (played * different / _FEW_GAMES) ** 2)
+
+    links = coo_array((games, (first, second)), shape=(players, players))
+    averages = players + connected_components(links, directed=False)[1]  # one for each group
+    zeros = np.zeros(players)
+    unplayed = Meetings(
+        np.arange(players), averages, zeros == 0, zeros, zeros, zeros, zeros + different
+    )
+    both = Meetings(*map(np.concatenate, zip(meetings, unplayed, strict=True)))
+    return both, np.append(with_opponents, with_average) / different
 
 
 def _likeliest(

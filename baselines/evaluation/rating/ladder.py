@@ -60,7 +60,7 @@ class Ladder:
         """Fit the rungs and the ties jointly, and then rate every player that is no rung."""
         numbers = {name: number for number, name in enumerate([*rungs, *ties])}
         meetings = _meetings(numbers, matches)
-        fit = fit_ratings(len(numbers), meetings, {numbers[ANCHOR]: ANCHOR_ELO}, prior_draws=0)
+        fit = fit_ratings(len(numbers), meetings, {numbers[ANCHOR]: ANCHOR_ELO}, adds_draws=False)
         margins = Z95 * np.sqrt(fit.covariance.diagonal())
         settled = {
             name: _rounded(

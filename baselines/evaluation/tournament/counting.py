@@ -16,7 +16,6 @@ from uttt_env.errors import InputError, shown
 from uttt_env.games.record import GameRecord, has_result
 
 MAX_PLAYERS = 10_000  # The fit holds a few matrices of this side.
-_NO_NAME = ("", "?", "-")
 _OCCASION = ("date", "round")  # tags that tell apart two games with the same players and moves
 
 
@@ -50,7 +49,7 @@ class GameCounter:
             play = hash((names, record.board, tuple(record.moves), record.winner))
             if not has_result(record):
                 self.left_out["with no result"] += 1
-            elif names[0] in _NO_NAME or names[1] in _NO_NAME:
+            elif not all(names):
                 self.left_out["without both players' names"] += 1
             elif names[0] == names[1]:
                 self.left_out["with the same name on both sides"] += 1
@@ -160,7 +159,9 @@ def _tallied(players: np.ndarray, quarters: np.ndarray, plays: np.ndarray) -> _T
 
 @functools.lru_cache(2 * MAX_PLAYERS)
 def _tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    """Empty if it only marks an unknown player, as "?" does."""
+    tidied = " ".join(unicodedata.normalize("NFC", name).split())
+    return tidied if tidied.strip("?- ") else ""
 
 
 def _is_from_a_match(record: GameRecord) -> bool:

@@ -115,7 +115,7 @@ class TournamentResult(Result):
         return write(standing.elo), elo_range(*standing.elo_interval, write)
 
     def _label(self, standing: Standing) -> str:
-        group = f"group {standing.group}: " if self._groups > 1 else ""
+        group = f"group {standing.group}: " if standing.group > 1 else ""
         return f"{group}{standing.rank}. {shortened(standing.name, 100)}"
 
     def _standings_table(self, standings: list[Standing]) -> tables.Table:
