@@ -147,7 +147,7 @@ def test_shortening_keeps_literals_directives_and_meaning():
 def test_export_is_a_function_whatever_is_imported_first():
     python(
         "import baselines.export.bot, pickle\n"
-        "from baselines.export.wasm import build_wasm\n"
+        "from baselines.export.wasm import page_wasm\n"
         "import baselines.export, baselines.cli.export\n"
         "from baselines import export\n"
         "assert callable(export) and pickle.loads(pickle.dumps(export)) is baselines.export"

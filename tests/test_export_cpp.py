@@ -13,7 +13,7 @@ from support import ROOT, WIPE_OUT, needs_program, random_game
 
 import baselines
 import uttt_env
-from baselines.export.source import KIND_BIAS_SCALE
+from baselines.export.zero_player import KIND_BIAS_SCALE
 from baselines.network.inputs import encoder_for
 from baselines.network.weights import Weights, shipped_weights
 from uttt_env.games.description import find_game

@@ -1,6 +1,7 @@
 """`baselines.export`: checks what is asked for, and writes the file."""
 
 import os
+import re
 import shlex
 import warnings
 from pathlib import Path
@@ -8,18 +9,23 @@ from pathlib import Path
 from baselines.agents.zero import ZeroAgent
 from baselines.export.bot import readable_bot, short_bot
 from baselines.export.page import playable_page
+from baselines.export.reading import holds_a_network, read_agent
 from baselines.export.source import Player
+from baselines.export.zero_player import ZeroPlayer
 from baselines.games import PROFILES, profile_of
 from baselines.games.profile import CppGame
+from baselines.models.onnx import OnnxAgent
 from uttt_env.agents.specs import AgentLike, make_agent
-from uttt_env.errors import InputError, check_flag, shown
+from uttt_env.errors import InputError, check_flag, require, shown
 from uttt_env.files import check_output, write_atomically
 from uttt_env.games.description import Game, find_game
 from uttt_env.render.plain_text import printable
 
+Exportable = AgentLike | os.PathLike[str]
 BOT_SUFFIX, PAGE_SUFFIX = ".cpp", ".html"
 _DEFAULT_GAME = "uttt"
 _LONGEST_NAME = 60
+_FOR_MODELS = ("onnx", "onnxruntime", "emx_onnx_cgen", "wasmtime", "ziglang")
 
 
 def _cpp_of(game: Game) -> CppGame:
@@ -27,13 +33,12 @@ def _cpp_of(game: Game) -> CppGame:
     if cpp is None:
         offered = ", ".join(name for name, profile in PROFILES.items() if profile.cpp)
         raise InputError(
-            f"No player of {game.name} can be exported. An export holds the built-in network, "
-            f"which is offered only for {offered}."
+            f"No player of {game.name} can be exported. There is C++ only for {offered}."
         )
     return cpp
 
 
-def _not_exportable(agent: AgentLike, problem: str, game: str, path: Path) -> InputError:
+def _not_exportable(agent: Exportable, problem: str, game: str, path: Path) -> InputError:
     teacher = shlex.quote(agent) if isinstance(agent, str) else "SPEC"
     commands = [
         f"uttt dataset {teacher} --game {game} --games 20000 --out runs/data",
@@ -48,24 +53,53 @@ def _not_exportable(agent: AgentLike, problem: str, game: str, path: Path) -> In
     )
 
 
-def choose_player(agent: AgentLike, path: Path, game: str | None, name: str) -> Player:
-    if not isinstance(name, str) or not name.strip() or len(name) > _LONGEST_NAME:
-        raise InputError(f"name must be 1 to {_LONGEST_NAME} characters, not {shown(name)}.")
+def _is_onnx_file(agent: object) -> bool:
+    """Whether it is the bare path of one, and not a spec such as `onnx:net.onnx`."""
+    if isinstance(agent, str):
+        return agent.lower().endswith(".onnx") and not re.match(r"[\w-]{2,}:", agent)
+    return isinstance(agent, os.PathLike)
+
+
+def choose_player(source: Exportable, path: Path, game: str | None, name: str | None) -> Player:
+    if name is not None:
+        if not isinstance(name, str) or not name.strip() or len(name) > _LONGEST_NAME:
+            raise InputError(f"name must be 1 to {_LONGEST_NAME} characters, not {shown(name)}.")
+        name = " ".join(printable(name).split())
     rules = find_game(_DEFAULT_GAME if game is None else game)
-    _cpp_of(rules)
-    zero = make_agent(agent)
-    if type(zero) is not ZeroAgent:  # A subclass may play in a way that the C++ does not.
-        raise _not_exportable(agent, f"Only zero can be exported, not {zero}", rules.name, path)
+    cpp = _cpp_of(rules)
+    agent = OnnxAgent(str(source)) if _is_onnx_file(source) else make_agent(source)
+    if holds_a_network(agent):
+        for library in _FOR_MODELS:
+            require(library, "export")
+        from baselines.export.model_player import ModelPlayer
+
+        return ModelPlayer(name or "Network", read_agent(agent, rules), cpp)
+    if type(agent) is not ZeroAgent:  # A subclass may play in a way that the C++ does not.
+        problem = (
+            "Only zero can be exported, or a torch module or an ONNX file, alone or inside puct; "
+            f"not {agent}"
+        )
+        raise _not_exportable(source, problem, rules.name, path)
     if game is None:
-        rules = zero.chosen_weights.game or rules
-    weights = zero.chosen_weights.for_game(rules)
+        rules = agent.chosen_weights.game or rules
+    weights = agent.chosen_weights.for_game(rules)
     if weights.is_rich:
-        raise _not_exportable(agent, "A rich network cannot be exported", rules.name, path)
-    return Player(" ".join(printable(name).split()), zero, weights, _cpp_of(rules))
+        raise _not_exportable(source, "A rich network cannot be exported", rules.name, path)
+    if (count := agent.budget.simulations) != ZeroAgent().budget.simulations:
+        warnings.warn(
+            f"An exported zero thinks by the clock, so the count of {count:,} simulations is not "
+            "used. To set its time, give one such as zero:time=20ms.",
+            stacklevel=4,
+        )
+    return ZeroPlayer(name or "zero", agent, weights, _cpp_of(rules))
 
 
 def write_player(
-    agent: AgentLike, path: str | os.PathLike[str], game: str | None, name: str, readable: bool
+    agent: Exportable,
+    path: str | os.PathLike[str],
+    game: str | None,
+    name: str | None,
+    readable: bool,
 ) -> tuple[Path, Player]:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the path of a file, not {shown(path)}.")
@@ -76,31 +110,26 @@ def write_player(
         raise InputError(f"Only C++ has a readable form: choose a path that ends in {BOT_SUFFIX}.")
     file = check_output(path)
     player = choose_player(agent, file, game, name)
-    if (count := player.agent.budget.simulations) != ZeroAgent().budget.simulations:
-        warnings.warn(
-            f"An exported player thinks by the clock, so the count of {count:,} simulations is not "
-            "used. To set its time, give one such as zero:time=20ms.",
-            stacklevel=3,
-        )
     form = playable_page if suffix == PAGE_SUFFIX else readable_bot if readable else short_bot
     write_atomically(file, form(player))
     return file, player
 
 
 def export(
-    agent: AgentLike,
+    agent: Exportable,
     path: str | os.PathLike[str],
     *,
     game: str | None = None,
-    name: str = "zero",
+    name: str | None = None,
     readable: bool = False,
 ) -> Path:
-    """Write `zero` as one C++ file for CodinGame, or as a page to play on. Returns the path.
+    """Write a player as one C++ file for CodinGame, or as a page to play on. Returns the path.
 
-    agent: a spec for `zero`, such as `"zero:weights=PATH"`; it may also set `c` or `time`
-    path: it ends in `.cpp`, or in `.html`, which needs the `export` extra
-    game: by default that of the weights, or uttt with the shipped ones
-    name: what the page, and the file's first line, call the player
+    agent: a torch module or an ONNX file, alone or inside `puct`; or a spec for `zero`, such as
+        `"zero:weights=PATH"`
+    path: it ends in `.cpp` or in `.html`. All but `zero` as C++ need the `export` extra
+    game: by default that of `zero`'s weights, or else uttt
+    name: what the page, and the file's first line, call the player; by default zero or Network
     readable: write the C++ unshortened, with no limit on its length
     """
     return write_player(agent, path, game, name, readable)[0]

@@ -5,22 +5,24 @@ import warnings
 
 import uttt_env
 from baselines.export.shorten import shorten
-from baselines.export.source import CPP, Packed, Player, code_of, data_of, pack_player, pack_to_fit
+from baselines.export.source import CPP, Limit, Packed, Player, code_of, data_of, read_cpp
+from baselines.export.wasm import bot_as_wasm
 
 MAX_CHARACTERS = 100_000  # CodinGame's limit
 _NODES = 8_000_000  # of 32 bytes. Only those in use take memory.
 _FIRST_SECONDS = 0.5  # CodinGame allows at least 1 s for the first turn, start-up included.
+_NO_LIMIT = 2**31 - 1
 
 
 def thinking_seconds(player: Player) -> float:
-    return player.agent.budget.seconds or player.cpp.bot_seconds
+    return player.seconds or player.cpp.bot_seconds
 
 
 def _heading(player: Player) -> str:
     # As JSON, the name is one line of ASCII that ends in a quote, so it cannot leave the comment.
     return (
-        f"// {json.dumps(player.name)}, a player of {player.weights.game.name} with the weights "
-        f"{player.weights.digest}.\n// Exported by uttt-env {uttt_env.__version__}. "
+        f"// {json.dumps(player.name)}, a player of {player.game.name} with the weights "
+        f"{player.digest}.\n// Exported by uttt-env {uttt_env.__version__}. "
         "Keep this file in UTF-8.\n\n"
     )
 
@@ -28,17 +30,26 @@ def _heading(player: Player) -> str:
 def _code(player: Player, packed: Packed) -> str:
     constants = {
         "NODES": _NODES,
-        "FIRST_SECONDS": player.agent.budget.seconds or _FIRST_SECONDS,
+        "FIRST_SECONDS": player.seconds or _FIRST_SECONDS,
         "SECONDS": thinking_seconds(player),
+        "SIMULATIONS": _NO_LIMIT if player.simulations is None else player.simulations,
+        "LAP": player.lap,
     }
-    helpers = [CPP / "think.hpp", player.cpp.folder / "codingame.hpp"]
+    # The bot is checked as WebAssembly, which has no clock and no input.
+    helpers = read_cpp(CPP / "think.hpp", player.cpp.folder / "codingame.hpp")
+    helpers = ["#ifndef __wasm__", *helpers, "#endif\n"]
     return code_of(player, packed, constants, helpers, CPP / "bot.cpp")
 
 
+def _checked(player: Player, bot: str) -> str:
+    player.check(lambda: bot_as_wasm(bot), max(thinking_seconds(player), player.cpp.bot_seconds))
+    return bot
+
+
 def readable_bot(player: Player) -> str:
-    """The code as it was written, with the package's exact weights, at any length."""
-    packed = pack_player(player)
-    return f"{_heading(player)}{_code(player, packed)}\n{data_of(packed.text)}"
+    """The code as it was written, with the weights unrounded, at any length."""
+    packed = player.pack()
+    return _checked(player, f"{_heading(player)}{_code(player, packed)}\n{data_of(packed.text)}")
 
 
 def short_bot(player: Player) -> str:
@@ -46,14 +57,14 @@ def short_bot(player: Player) -> str:
         return _heading(player) + shorten(_code(player, packed)) + data_of(packed.text)
 
     # Only the text's length depends on the rounding, so measure the rest around the longest text.
-    longest = pack_player(player)._replace(text=" " * MAX_CHARACTERS)
+    longest = player.pack()._replace(text=" " * MAX_CHARACTERS)
     rest = whole(longest)  # Its line ends count twice, since an editor may make them CR LF.
     room = MAX_CHARACTERS - (len(rest) - len(longest.text)) - rest.count("\n")
-    packed = pack_to_fit(player, room, f"CodinGame's {MAX_CHARACTERS:,} characters")
+    packed = player.pack(Limit(room, f"CodinGame's {MAX_CHARACTERS:,} characters"))
     if thinking_seconds(player) > player.cpp.bot_seconds:
         warnings.warn(
             f"This bot thinks for {1000 * thinking_seconds(player):,g} ms a move. On CodinGame, "
             f"more than {1000 * player.cpp.bot_seconds:g} ms risks losing on time.",
             stacklevel=4,
         )
-    return whole(packed)
+    return _checked(player, whole(packed))

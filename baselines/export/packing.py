@@ -6,12 +6,12 @@ import numpy as np
 
 BITS_PER_CHARACTER = 15
 _WIDTH_BITS = 4
-_RICE_BLOCK = 64  # numbers that share a width
+RICE_BLOCK = 64  # numbers that share a width
 # Chinese characters, and then Korean syllables. Each counts as one character on CodinGame, and
 # none is a space, a quote, a combining mark or a code that reverses text.
 _FIRST_RANGE, _SECOND_RANGE_START = range(0x3400, 0xA000), 0xAC00
 CONSTANTS = {
-    "RICE_BLOCK": _RICE_BLOCK,
+    "RICE_BLOCK": RICE_BLOCK,
     "FIRST_RANGE": _FIRST_RANGE.start,
     "FIRST_RANGE_SIZE": len(_FIRST_RANGE),
     "SECOND_RANGE": _SECOND_RANGE_START,
@@ -22,10 +22,10 @@ def _rice_bits(table: np.ndarray) -> np.ndarray:
     """A table's bits. Each block gets the width that makes it shortest."""
     numbers = table.ravel().astype(np.int64)
     codes = np.where(numbers > 0, 2 * numbers - 1, -2 * numbers)
-    starts = np.arange(0, len(codes), _RICE_BLOCK)
+    starts = np.arange(0, len(codes), RICE_BLOCK)
     costs = [np.add.reduceat((codes >> width) + width, starts) for width in range(2**_WIDTH_BITS)]
     block_widths = np.argmin(costs, axis=0)
-    widths = np.repeat(block_widths, _RICE_BLOCK)[: len(codes)]
+    widths = np.repeat(block_widths, RICE_BLOCK)[: len(codes)]
 
     own_lengths = (codes >> widths) + 1 + widths  # some zeros, a one, and the low bits
     lengths = own_lengths.copy()
@@ -44,6 +44,6 @@ def _rice_bits(table: np.ndarray) -> np.ndarray:
 def pack(tables: Iterable[np.ndarray]) -> str:
     bits = np.concatenate([_rice_bits(table) for table in tables])
     groups = np.pad(bits, (0, -len(bits) % BITS_PER_CHARACTER)).reshape(-1, BITS_PER_CHARACTER)
-    digits = groups @ (1 << np.arange(BITS_PER_CHARACTER)[::-1])
+    digits = groups @ (1 << np.arange(BITS_PER_CHARACTER, dtype=np.uint16)[::-1])
     first, second = _FIRST_RANGE.start, _SECOND_RANGE_START - len(_FIRST_RANGE)
     return "".join(map(chr, digits + np.where(digits < len(_FIRST_RANGE), first, second)))

@@ -8,8 +8,8 @@ from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
-from baselines.export.source import Player, pack_to_fit
-from baselines.export.wasm import build_wasm
+from baselines.export.source import Player
+from baselines.export.wasm import page_wasm
 from baselines.reports.viewer import asset
 from uttt_env.games.description import DRAWN_BLOCK, EMPTY, Game
 from uttt_env.games.formats import pgn
@@ -17,8 +17,6 @@ from uttt_env.games.record import GameRecord
 from uttt_env.render import board_picture
 from uttt_env.render.view import View
 
-MAX_BYTES = 2_000_000
-_BYTES_BESIDE_WEIGHTS = 150_000  # for the code and the board's shapes, with a margin
 _WEB = Path(__file__).with_name("web")
 _STRONGEST_SECONDS = 2.0
 _PERSON = "You"
@@ -39,6 +37,17 @@ LEVELS = [
     Level("Master", 200),
     Level("Strongest", None),
 ]
+
+
+def _levels(player: Player) -> list[Level]:
+    """With no policy to draw from, every level searches; and with no value, none does."""
+    if not player.has_policy:
+        counts = zip(LEVELS, (8, 24, 64, 200, 1000, None), strict=True)
+        return [Level(level.name, simulations) for level, simulations in counts]
+    if not player.has_value:
+        temperatures = zip(LEVELS, (3, 1.5, 0.75, 0.4, 0.2, 0), strict=True)
+        return [Level(level.name, 0, temperature) for level, temperature in temperatures]
+    return LEVELS
 
 
 def _board(game: Game) -> dict[str, Any]:
@@ -87,10 +96,8 @@ def _pgn_tags(game: Game, players: tuple[str, str]) -> list[str]:
 
 
 def playable_page(player: Player) -> str:
-    game, name = player.weights.game, player.name
-    # A packed character takes two bytes in the module, and base64 makes four bytes of three.
-    room = (MAX_BYTES - _BYTES_BESIDE_WEIGHTS) * 3 // 8
-    wasm = build_wasm(player, pack_to_fit(player, room, f"a page of {MAX_BYTES / 1e6:g} MB"))
+    game, name = player.game, player.name
+    wasm = page_wasm(player)
     data = {
         "name": name,
         "game": {
@@ -101,8 +108,8 @@ def playable_page(player: Player) -> str:
             "moveNames": game.action_names,
             "pass": game.pass_action,
         },
-        "levels": [level._asdict() for level in LEVELS],
-        "seconds": player.agent.budget.seconds or _STRONGEST_SECONDS,
+        "levels": [level._asdict() for level in _levels(player)],
+        "seconds": player.seconds or _STRONGEST_SECONDS,
         "board": _board(game),
         "pgnTags": [_pgn_tags(game, (_PERSON, name)), _pgn_tags(game, (name, _PERSON))],
         "worker": (_WEB / "worker.js").read_text("utf-8"),

@@ -1,36 +1,19 @@
 """A player as C++: the files that all share, and the constants and tables of this one."""
 
-import warnings
-from collections.abc import Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.agents.zero import ZeroAgent
-from baselines.export.packing import BITS_PER_CHARACTER, CONSTANTS, pack
+from baselines.export.packing import CONSTANTS, pack
 from baselines.games.profile import CppGame
-from baselines.network import kernel
-from baselines.network.inputs import encoder_for
-from baselines.network.weights import SECOND, Weights
-from uttt_env.errors import InputError
+from baselines.search.selection import Puct
+from uttt_env.games.description import Game
 
 CPP = Path(__file__).with_name("cpp")
-KIND_BIAS_SCALE = 2048  # the integer for 1.0
-# To save room, the integer weights are rounded to multiples of a step. Each doubling saves a bit.
-_STEPS = (1, 2, 3, 4, 6, 8)
-_HARMLESS_STEP = 4  # It changes the likeliest move in about one position in a hundred.
-_FEWEST_BITS_PER_WEIGHT = 5.6  # what a trained network takes at the largest step, with a margin
 _LINE = 2000  # characters of packed text
-
-
-class Player(NamedTuple):
-    """What is exported."""
-
-    name: str
-    agent: ZeroAgent
-    weights: Weights
-    cpp: CppGame
 
 
 class Table(NamedTuple):
@@ -43,69 +26,67 @@ class Packed(NamedTuple):
     text: str
 
 
-def pack_player(player: Player, step: int = 1) -> Packed:
-    tensors, game = player.weights.tensors, player.weights.game
-
-    def rounded(name: str, scale: int) -> Table:
-        return Table(np.round(tensors[name] * (scale / step)), step)
-
-    tables = {
-        "first_weights": rounded("first", kernel.INPUT_SCALE),
-        "policy_weights": rounded("policy", kernel.OUTPUT_SCALE),
-        "second_weights": rounded("second.weight", kernel.OUTPUT_SCALE),
-        "kind_bias": Table(np.round(tensors["kind_bias"] * KIND_BIAS_SCALE)),
-        "input_images": Table(encoder_for(game, False).images.T),
-        "move_images": Table(game.symmetries),
-        **{name: Table(numbers) for name, numbers in player.cpp.tables.items()},
-    }
-    return Packed(tables, pack(table.numbers for table in tables.values()))
+class Limit(NamedTuple):
+    room: int  # characters for the packed text
+    name: str  # It completes "does not fit in ...".
 
 
-def pack_to_fit(player: Player, room: int, limit: str) -> Packed:
-    """The most exact packing in `room` characters. `limit` completes "does not fit in ..."."""
-    hidden = player.weights.hidden
-    for step in _STEPS:
-        packed = pack_player(player, step)
-        if len(packed.text) > room:
-            continue
-        if step > _HARMLESS_STEP:
-            warnings.warn(
-                f"To fit in {limit}, the weights of this network of {hidden:,} units were rounded "
-                f"{step} times as coarsely as the package's, so a few of its moves will differ.",
-                stacklevel=5,
-            )
-        return packed
-    per_unit = sum(len(table.numbers) for table in packed.tables.values() if table.step > 1)
-    usual = per_unit * _FEWEST_BITS_PER_WEIGHT / BITS_PER_CHARACTER
-    units = int(room / max(usual, len(packed.text) / hidden)) // kernel.BLOCK * kernel.BLOCK
-    raise InputError(
-        f"A network of {hidden:,} units does not fit in {limit}. One of {units:,} units does: "
-        f"train with --hidden {units}, or teach such a network from this one with `uttt dataset` "
-        "and `uttt train imitate`."
-    )
+class Player(ABC):
+    """What is exported: a network, and how to search with it."""
+
+    digest: str  # of its weights
+    rule: Puct
+    seconds: float | None  # for a move, if the user has chosen
+    simulations: int | None = None  # the most for a bot's move; None to go by the clock alone
+    prior_exponent = 1.0
+    has_policy = has_value = True
+    lap = 1  # A bot looks at the clock after so many simulations.
+    max_page_bytes: int | None = None
+
+    def __init__(self, name: str, game: Game, cpp: CppGame) -> None:
+        self.name, self.game, self.cpp = name, game, cpp
+
+    @abstractmethod
+    def constants(self) -> dict[str, Any]:
+        """Those that its network's code uses."""
+
+    @abstractmethod
+    def network_code(self) -> list[str]:
+        """C++ that defines the `Network` which `search.hpp` asks for."""
+
+    @abstractmethod
+    def pack(self, limit: Limit | None = None) -> Packed:
+        """Its weights, as exactly as the limit allows."""
+
+    @abstractmethod
+    def check(self, build: Callable[[], bytes], bot_seconds: float | None = None) -> None:
+        """Refuse an export that does not play as the agent does.
+
+        build: gives the export as WebAssembly
+        bot_seconds: the time for a move, if it is a bot
+        """
+
+    def packed(self, tables: dict[str, Table]) -> Packed:
+        """These tables, and those of the rules."""
+        tables = tables | {name: Table(numbers) for name, numbers in self.cpp.tables.items()}
+        return Packed(tables, pack(table.numbers for table in tables.values()))
+
+
+def read_cpp(*files: Path) -> list[str]:
+    return [file.read_text("utf-8") for file in files]
 
 
 def _constants(player: Player) -> dict[str, Any]:
-    tensors, game, agent = player.weights.tensors, player.weights.game, player.agent
+    game = player.game
     return {
         "SIDE": game.side,
         "ACTIONS": game.action_count,
         "MAX_PLIES": game.max_plies,
         **player.cpp.constants,
-        "INPUTS": encoder_for(game, False).size,
-        "VIEWS": kernel.VIEWS,
-        "HIDDEN": player.weights.hidden,
-        "SECOND": SECOND,
-        "HIDDEN_CEILING": kernel.HIDDEN_LIMIT * kernel.INPUT_SCALE - 1,
-        "PRODUCT_UNIT": np.float32(1 / (256 * kernel.OUTPUT_SCALE)),
-        "KIND_BIAS_UNIT": np.float32(1 / KIND_BIAS_SCALE),
-        "LEAK": np.float32(kernel.LEAK),
-        "SECOND_BIAS": tensors["second.bias"],
-        "VALUE_WEIGHTS": tensors["value.weight"][0],
-        "VALUE_BIAS": tensors["value.bias"][0],
-        "EXPLORATION": np.float32(agent.rule.c),
-        "FIRST_PLAY_REDUCTION": agent.rule.first_play_reduction,
-        "PRIOR_EXPONENT": np.float32(agent.prior_exponent),
+        **player.constants(),
+        "EXPLORATION": np.float32(player.rule.c),
+        "FIRST_PLAY_REDUCTION": float(player.rule.first_play_reduction),
+        "PRIOR_EXPONENT": np.float32(player.prior_exponent),
         **CONSTANTS,
     }
 
@@ -133,24 +114,19 @@ def _generated(constants: Mapping[str, Any], tables: Mapping[str, Table]) -> Ite
 
 
 def code_of(
-    player: Player, packed: Packed, constants: Mapping[str, Any], helpers: list[Path], main: Path
+    player: Player, packed: Packed, constants: Mapping[str, Any], helpers: list[str], main: Path
 ) -> str:
     """All but the packed text. A form adds its constants, its helpers and its main file."""
-    shared = [
-        CPP / "basics.hpp",
-        player.cpp.folder / "rules.hpp",
-        player.cpp.folder / "inputs.hpp",
-        CPP / "lanes.hpp",
-        CPP / "network.hpp",
-        CPP / "search.hpp",
-    ]
     parts = [
-        (CPP / "prelude.hpp").read_text("utf-8"),
+        *read_cpp(CPP / "prelude.hpp"),
         "namespace zero {\n",
         *_generated({**_constants(player), **constants}, packed.tables),
-        *(file.read_text("utf-8") for file in [*shared, *helpers]),
+        *read_cpp(CPP / "basics.hpp", player.cpp.folder / "rules.hpp"),
+        *player.network_code(),
+        *read_cpp(CPP / "search.hpp"),
+        *helpers,
         "}  // namespace zero\n",
-        main.read_text("utf-8"),
+        *read_cpp(main),
     ]
     return "\n".join(parts)
 

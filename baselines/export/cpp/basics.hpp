@@ -6,9 +6,10 @@ ZERO_INLINE int count_bits(Bits bits) { return __builtin_popcountll(bits); }
 ZERO_INLINE int lowest_bit(Bits bits) { return __builtin_ctzll(bits); }
 ZERO_INLINE int at_most(int number, int limit) { return number < limit ? number : limit; }
 
+const double LN_2 = 0.6931471805599453;
+
 // e to the power of x, to a float's precision: a power of 2, times a short series for the rest.
 ZERO_INLINE float exponential(float x) {
-  const double LN_2 = 0.6931471805599453;
   x = x < -80 ? -80 : x > 80 ? 80 : x;
   int power = int(x / LN_2 + 128.5) - 128;
   double rest = x - power * LN_2, series = 1;
@@ -29,17 +30,5 @@ struct Moves {
     for (int i = 0; i < count; i++)
       if (list[i] == move) return true;
     return false;
-  }
-};
-
-// The network's inputs that are on, a bit for each.
-const int INPUT_WORDS = (INPUTS + 63) / 64;
-struct InputBits {
-  Bits words[INPUT_WORDS + 1];  // `set` may touch a word past the last.
-
-  // Turns on input `first + i` for each bit i.
-  ZERO_INLINE void set(unsigned first, Bits bits) {
-    words[first / 64] |= bits << first % 64;
-    words[first / 64 + 1] |= bits >> 1 >> (63 - first % 64);
   }
 };

@@ -1,4 +1,4 @@
-// ---- The network, in 16-bit integers.
+// ---- The built-in network, in 16-bit integers.
 //
 //   inputs -> hidden, in 8 views -+-> a logit for each legal move, plus its kind's bias
 //                                 +-> summed over the views -> second layer -> value (tanh)
@@ -16,6 +16,7 @@ struct Network {
   Shorts hidden[VIEWS][VECTORS];
   InputBits seen[REMEMBERED];
   int oldest;
+  Features features;  // of the position that it looked at last
 
   // The remembered position that differs in the fewest inputs.
   ZERO_INLINE int nearest(const InputBits& inputs) {
@@ -38,7 +39,9 @@ struct Network {
   }
 
   // Computes the first layer, which `logit` and `value` then read.
-  void look_at(InputBits inputs) {
+  void look_at(const State& state) {
+    features = find_features(state);
+    InputBits inputs = features.inputs;
     inputs.set(INPUTS - 1, 1);  // The last input is always on: its row is the bias.
     int changes[INPUTS], near = nearest(inputs);
     int added = list_extra(inputs, seen[near], changes, 0);
@@ -71,7 +74,8 @@ struct Network {
     return total;
   }
 
-  ZERO_INLINE float logit(int move, int kind) {
+  ZERO_INLINE float logit(const State& state, int move, const State& after) {
+    int kind = move_kind(state, features, move, after);
     Ints total = {};
     for (int view = 0; view < VIEWS; view++)
       total += products(policy_weights[move_images[view][move]], hidden[view]);
@@ -96,3 +100,23 @@ struct Network {
     return 1 - 2 / (exponential(2 * total) + 1.0);  // tanh
   }
 };
+
+inline bool can_win_at_once(const State& state) {
+  Moves moves = legal_moves(state);
+  for (int i = 0; i < moves.count; i++) {
+    State after = play(state, moves.list[i]);
+    if (is_over(after) && result(after) < 0) return true;
+  }
+  return moves.count == 0 && result(state) > 0;
+}
+
+// Whether the mover has lost, or is cornered and each move lets the opponent win at once. Such
+// traps are too rare for the policy to learn to look for.
+ZERO_INLINE bool is_lost_at_once(const State& state) {
+  if (is_over(state)) return result(state) < 0;
+  if (!is_cornered(state)) return false;
+  Moves moves = legal_moves(state);
+  for (int i = 0; i < moves.count; i++)
+    if (!can_win_at_once(play(state, moves.list[i]))) return false;
+  return true;
+}

@@ -1,3 +1,7 @@
+#include <float.h>
+#include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
 #ifndef __wasm__
 #include <chrono>
 #include <cstdio>

@@ -1,4 +1,6 @@
 // ---- The search: PUCT, with proven results backed up exactly.
+//
+// It takes any `Network` with `look_at`, `logit` and `value`, beside an `is_lost_at_once`.
 
 // A node's results are those of the player who moved into it. A proof is that result plus DRAW.
 enum Proof { UNPROVEN, LOSS, DRAW, WIN };
@@ -13,26 +15,6 @@ struct Node {
   float value, weight;  // Its score is value + weight * EXPLORATION * sqrt(the parent's visits).
   unsigned char move, children, proof;
 };
-
-inline bool can_win_at_once(const State& state) {
-  Moves moves = legal_moves(state);
-  for (int i = 0; i < moves.count; i++) {
-    State after = play(state, moves.list[i]);
-    if (is_over(after) && result(after) < 0) return true;
-  }
-  return moves.count == 0 && result(state) > 0;
-}
-
-// Whether the mover has lost, or is cornered and each move lets the opponent win at once. Such
-// traps are too rare for the policy to learn to look for.
-ZERO_INLINE bool is_lost_at_once(const State& state) {
-  if (is_over(state)) return result(state) < 0;
-  if (!is_cornered(state)) return false;
-  Moves moves = legal_moves(state);
-  for (int i = 0; i < moves.count; i++)
-    if (!can_win_at_once(play(state, moves.list[i]))) return false;
-  return true;
-}
 
 // It is large and must start as zeros, so make it static, or with `new Search()`.
 struct Search {
@@ -147,8 +129,7 @@ struct Search {
 
   // Gives a leaf its children, and returns its value for the player to move.
   float expand(Node& parent, const State& state) {
-    Features features = find_features(state);
-    network.look_at(features.inputs);
+    network.look_at(state);
     float value = network.value(), top = HOPELESS, total = 0;
     Moves moves = legal_moves(state);
     Node* children = nodes + used;
@@ -158,7 +139,7 @@ struct Search {
     for (int i = 0; i < moves.count; i++) {
       Node& child = children[i] = {};
       State after = play(state, child.move = moves.list[i]);
-      child.prior = network.logit(child.move, move_kind(state, features, child.move, after));
+      child.prior = network.logit(state, child.move, after);
       child.value = 0.5 + value / 2.0 - FIRST_PLAY_REDUCTION;
       top = child.prior > top ? child.prior : top;
       if (is_lost_at_once(after)) child.proof = WIN, parent.proof = LOSS;

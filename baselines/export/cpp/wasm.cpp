@@ -23,6 +23,7 @@ EXPORT(simulate) int wasm_simulate(int count) {
 
 // These need a simulation first, and a legal move.
 EXPORT(bestMove) int wasm_best_move() { return search.best_move(); }
+EXPORT(value) double wasm_value() { return 1 - 2 * Search::score(search.nodes[search.root]); }
 EXPORT(isProven) int wasm_is_proven() { return search.nodes[search.root].proof != UNPROVEN; }
 EXPORT(visits) int wasm_visits(int move) { return search.find_child(move)->visits; }
 EXPORT(prior) float wasm_prior(int move) { return search.find_child(move)->prior; }

@@ -19,7 +19,7 @@ from baselines.models.onnx import OPTION_PREFIX, OnnxModel
 from baselines.models.torch import TorchModel
 from uttt_env.agents import scores as scoring
 from uttt_env.agents.contract import Contract
-from uttt_env.agents.heads import VALUE, by_key
+from uttt_env.agents.heads import VALUE, Head, by_key
 from uttt_env.agents.model import Model
 from uttt_env.agents.options import ModelOptions
 from uttt_env.agents.reader import Reader
@@ -52,6 +52,52 @@ class _WithPlainOutputs(nn.Module):
         return tuple(self.named_outputs(*inputs).values())
 
 
+class _WithHeadsAlone(nn.Module):
+    """Gives the module's policy and value, those of them that it has, just as they are."""
+
+    def __init__(self, module: nn.Module, contract: Contract) -> None:
+        super().__init__()
+        self.module, self._game = module, contract.game
+        self.head_keys = [head.key for head in contract.heads[:2] if isinstance(head, Head)]
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        outputs = by_key(self.module(*inputs), self._game, count=-1)  # No tuple is a list of rows.
+        return tuple(outputs[key] for key in self.head_keys)
+
+
+def _traced(wrapper: nn.Module, inputs: tuple[Tensor, ...], names: list[str], **how: Any) -> Any:
+    """An `onnx.ModelProto` with these names for its outputs."""
+    require("onnxscript", "train")
+    with _exporting():
+        program = torch.onnx.export(
+            wrapper,
+            inputs,
+            input_names=["observations", "masks"][: len(inputs)],
+            output_names=names,
+            dynamo=True,
+            optimize=False,  # That would fold the weights into the graph.
+            verbose=False,
+            **how,
+        )
+    assert program is not None
+    return program.model_proto
+
+
+def graph_of_heads(module: nn.Module, contract: Contract, rows: int) -> Any:
+    """An `onnx.ModelProto` for just so many rows, whose outputs are the policy and then the value.
+
+    The module is on the CPU and in evaluation mode.
+    """
+    wrapper, inputs = _WithHeadsAlone(module, contract), _example(module, contract, rows)
+    wrapper.training = False  # `eval` would fail for a module from `torch.export`.
+    if not any(isinstance(part, torch.jit.ScriptModule) for part in module.modules()):
+        return _traced(wrapper, inputs, [f"head_{i}" for i in range(len(wrapper.head_keys))])
+    content: Any = io.BytesIO()
+    with _exporting():  # Only the older exporter takes TorchScript.
+        torch.onnx.export(torch.jit.trace(wrapper, inputs), inputs, content, dynamo=False)
+    return require("onnx", "train").load_from_string(content.getvalue())
+
+
 class OnnxGraph:
     """A module's graph for any batch size, with the outputs `logits` and `values`.
 
@@ -59,21 +105,11 @@ class OnnxGraph:
     """
 
     def __init__(self, module: nn.Module, contract: Contract) -> None:
-        require("onnxscript", "train")
         wrapper, inputs = _WithPlainOutputs(module, contract).eval(), _example(module, contract)
         with _exporting():
-            program = torch.onnx.export(
-                wrapper,
-                inputs,
-                dynamic_shapes=(_any_batch_size(inputs),),
-                input_names=["observations", "masks"][: len(inputs)],
-                output_names=list(wrapper.named_outputs(*inputs)),
-                dynamo=True,
-                optimize=False,  # That would fold the weights into the graph.
-                verbose=False,
-            )
-        assert program is not None
-        self._model, self._contract = program.model_proto, contract
+            names = list(wrapper.named_outputs(*inputs))
+        self._model = _traced(wrapper, inputs, names, dynamic_shapes=(_any_batch_size(inputs),))
+        self._contract = contract
 
     def write(self, module: nn.Module, path: Path) -> None:
         """Write one file, with this module's weights. A file that plays otherwise is not left."""
@@ -114,7 +150,7 @@ def plays_alike(module: nn.Module, contract: Contract, path: Path) -> bool:
     probes = scoring.probe_positions(contract.game.name)
     reader = Reader(exported, ModelOptions(), for_search=True)
     plain, _ = reader.first_call(contract.game, probes.observations(), probes.action_masks())
-    with _NoAutocast():
+    with NoAutocast():
         expected = _opinions(TorchModel(module), contract)
     found = _opinions(exported, plain._replace(scores=scoring.LOGITS))
     return np.allclose(found, expected, rtol=0, atol=_TOLERANCE)
@@ -131,9 +167,10 @@ def _opinions(model: Model, contract: Contract) -> np.ndarray:
     return np.concatenate(found)
 
 
-def _example(module: nn.Module, contract: Contract) -> tuple[Tensor, ...]:
-    """It has several rows, since the exporters take a size of 1 for fixed."""
-    probes = scoring.probe_positions(contract.game.name)[:5]
+def _example(module: nn.Module, contract: Contract, rows: int = 5) -> tuple[Tensor, ...]:
+    """By default it has several rows, since the exporters take a size of 1 for fixed."""
+    probes = scoring.probe_positions(contract.game.name)
+    probes = probes[np.arange(rows) % len(probes)]
     model = TorchModel(module)
     return tuple(model.inputs(probes.observations(), probes.action_masks(), contract.layout))
 
@@ -172,7 +209,7 @@ def _exporting() -> Iterator[None]:
         logger.setLevel(level)
 
 
-class _NoAutocast(torch.overrides.TorchFunctionMode):
+class NoAutocast(torch.overrides.TorchFunctionMode):
     """Undoes a module's own autocasting, as its export does, and for this thread alone."""
 
     def __torch_function__(
