@@ -38,16 +38,19 @@ function choose(engine, legal, level, plies) {
   const { temperature } = level;
   if (temperature) return draw(legal, (move) => engine.prior(move) ** (1 / temperature));
   const best = engine.bestMove();
-  if (plies >= OPENING_PLIES || engine.isProven()) return best;
+  if (plies >= OPENING_PLIES || engine.isProven() || !engine.visits(best)) return best;
   return draw(legal, (move) => Number(engine.visits(move) >= NEARLY * engine.visits(best)));
 }
 
 async function think(engine, legal, { id, moves, level, seconds }) {
-  const deadline = performance.now() + 1000 * seconds;
+  const began = performance.now();
+  const deadline = began + 1000 * seconds;
   const budget = 1 + (legal.length === 1 ? 0 : (level.simulations ?? Infinity));
   let [simulations, pauseAt] = [0, performance.now() + SLICE];
   while (simulations < budget) {
-    const done = engine.simulate(Math.min(budget - simulations, 128));
+    // About a millisecond's worth at once, so that a slow network misses no deadline or message.
+    const pace = Math.ceil((simulations + 1) / (performance.now() - began + 1));
+    const done = engine.simulate(Math.min(budget - simulations, pace, 128));
     simulations += done;
     if (!done || performance.now() > deadline) break;
     if (performance.now() < pauseAt) continue;
