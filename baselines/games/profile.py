@@ -97,7 +97,7 @@ class Profile:
     tuning: Tuning = field(default_factory=Tuning)  # of `expert-v2`
     # The `ZeroSettings` that train the built-in network from nothing better than their defaults do.
     recipe: Mapping[str, Any] = field(default_factory=dict)
-    module_recipe: Mapping[str, Any] = field(default_factory=dict)  # the same for a torch module
+    ready_made_recipe: Mapping[str, Any] = field(default_factory=dict)  # the same for those modules
     cpp: CppGame | None = None
     ladder: Path | None = None
     ends_at_perfect_play: bool = False  # whether the ladder's top rung plays perfectly

@@ -44,6 +44,13 @@ PROFILES = {
             "soap": True,
             "learning_rate": 0.004,
         },
+        ready_made_recipe={
+            "margin_weight": 0.6,
+            "solved_cells": 10,
+            "batch_size": 1024,
+            "soap": True,
+            "learning_rate": 0.004,
+        },
         cpp=cpp.CPP_GAME,
         ladder=Path(__file__).with_name("othello.json"),
         weak_players={"minimax:1": 248, "minimax:2": 576, "mc:3": 261, "mc:16": 550},

@@ -37,6 +37,13 @@ PROFILES = {
             estimate_weight=1.5,
             solver_nodes_a_visit=40,
         ),
+        ready_made_recipe={
+            "simulations": 16,
+            "reuse": 4.0,
+            "batch_size": 1024,
+            "soap": True,
+            "learning_rate": 0.004,
+        },
         cpp=cpp.cpp_game(majority_wins=name == "uttt-codingame"),
         ladder=Path(__file__).with_name(f"{name}.json"),
         weak_players=weak_players,

@@ -90,7 +90,8 @@ class ImitationSettings(LearnerSettings):
 class ZeroSettings(LearnerSettings, TimedSettings):
     """Every setting of `train_zero`, which takes each as a keyword.
 
-    A game may have better defaults for a run without `init`. The run's `run.json` shows them.
+    A game may have better defaults for its built-in and ready-made networks, when they start from
+    nothing. A run's `run.json` shows those that it took.
     """
 
     command, axis = "train zero", "games"
@@ -220,8 +221,10 @@ def zero_settings(
     given, when = ZeroSettings(**stated), ZeroSettings.defaults_when
     profile, on_gpu = profile_of(find_game(given.game)), gpu and model is not None
     defaults = {} if model is None else when(MODULE)
-    if given.init is None:
-        defaults |= profile.recipe if model is None else profile.module_recipe
+    if given.init is None and model is None:
+        defaults |= profile.recipe
+    elif given.init is None and _is_ready_made(model):
+        defaults |= profile.ready_made_recipe
     defaults |= when(WITH_PUCT) if given.search == PUCT else {}
     defaults |= when(FROM_INIT) if given.init is not None else {}
     defaults |= when(GPU) if on_gpu else {}
@@ -240,3 +243,10 @@ def zero_settings(
     settings = ZeroSettings.of_run(out, stated, defaults)
     settings.check_fits(stated, model, optimizer)
     return settings
+
+
+def _is_ready_made(model: Any) -> bool:
+    """A recipe was measured only on those, and margins would change what a user's value means."""
+    if isinstance(model, str):
+        return not model.lower().startswith("py:")
+    return type(model).__module__.startswith("baselines.learn.networks.")
