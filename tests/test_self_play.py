@@ -1,14 +1,18 @@
 """Self-play in groups, the replay buffer on its device, and runs that go on or are refused."""
 
+import base64
 import errno
 import json
 import os
 import pickle
 import shutil
 import threading
+import warnings
+import zipfile
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 from support import SAMPLES, command, local_cluster, match, needs
 from test_trainer import GAME, network, train
@@ -22,6 +26,7 @@ from baselines.learn.zero.settings import zero_settings
 from baselines.storage.folder import read_manifest, recorded_defaults
 from uttt_env import InputError
 from uttt_env.games.description import find_game
+from uttt_env.threads import core_count
 
 slow = pytest.mark.slow
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -367,6 +372,45 @@ def test_imitation_streams_each_position_once_an_epoch(torch, unexported, tmp_pa
     baselines.train_imitate(data, tmp_path / "run", model=network(), loss=loss, **options)
     assert sorted(seen) == np.repeat(games[games % 10 != 9], 2).tolist()
     assert capacities[0] <= 4000 < len(games) / 2
+
+
+@slow
+def test_opening_a_ppo_runs_folder_runs_none_of_its_code(torch, tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "marker"),)
+
+    needs("sb3_contrib")
+    out, positions = tmp_path / "run", uttt_env.PositionBatch.start("tic-tac-toe", 1)
+    path = baselines.train_ppo("tic-tac-toe", out, steps=1, ratings=0, progress=False)
+    expected = uttt_env.make_agent(f"sb3:{path}").policy_shares(positions)
+    kept, bait = next(out.glob("checkpoints/*.zip")), pickle.dumps(Marker())
+    with zipfile.ZipFile(kept) as archive:
+        weights = archive.read("policy.pth")
+
+    def plant(policy):
+        with zipfile.ZipFile(kept, "w") as archive:
+            data = {"policy_class": {":serialized:": base64.b64encode(bait).decode()}}
+            archive.writestr("data", json.dumps(data))
+            archive.writestr("policy.pth", policy)
+
+    plant(weights)
+    (agent,) = baselines.checkpoints(out).values()
+    np.testing.assert_equal(agent.policy_shares(positions), expected)
+    plant(bait)
+    with pytest.raises(InputError, match="damaged"), warnings.catch_warnings(action="ignore"):
+        baselines.checkpoints(out)
+    assert not (tmp_path / "marker").exists()
+
+
+@slow
+def test_a_thousand_exports_open_with_few_threads(tmp_path):
+    needs("onnxruntime")
+    folder = shutil.copytree(SAMPLES / "run-v3", tmp_path / "run")
+    for step in range(100, 1099):
+        shutil.copy(folder / "model.onnx", folder / f"checkpoints/{step:09}.onnx")
+    before, agents = psutil.Process().num_threads(), baselines.checkpoints(folder)
+    assert len(agents) == 1000 and psutil.Process().num_threads() - before < 16 + core_count()
 
 
 def test_too_many_positions_are_refused_before_any_is_loaded(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """`onnx:model.onnx`: an ONNX model as an agent."""
 
 import functools
+import weakref
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,10 @@ from uttt_env.threads import core_count
 OPTION_PREFIX = "uttt_env."  # of the metadata in which our own exports state their options
 _GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider")
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(bool)": np.bool_}
+# A session holds its threads for as long as it lives, and a comparison may open a thousand.
+# So once there are this many, further models compute on the thread that calls them.
+_MOST_THREADS = 16
+_with_threads: "weakref.WeakSet[OnnxModel]" = weakref.WeakSet()
 
 
 def _as_input(array: np.ndarray, declared: Any) -> np.ndarray:
@@ -42,7 +47,9 @@ class OnnxModel(LibraryModel):
         runtime = require("onnxruntime", "onnx")
         options = runtime.SessionOptions()
         # By default it starts a thread for each of the machine's cores, and pins them there.
-        options.intra_op_num_threads = core_count()
+        if len(_with_threads) * core_count() < _MOST_THREADS:
+            _with_threads.add(self)
+        options.intra_op_num_threads = core_count() if self in _with_threads else 1
         # Its threads would otherwise spin between calls, on cores that searches need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         gpus = [each for each in runtime.get_available_providers() if each in _GPU_PROVIDERS]

@@ -14,13 +14,16 @@ from stable_baselines3.common.utils import ConstantSchedule
 from baselines.evaluation.match import evaluate
 from baselines.learn.networks.seeding import seeded
 from baselines.learn.ppo.settings import PpoSettings
+from baselines.learn.runs.checkpoint import naming_damage
 from baselines.learn.runs.curve import Curve
 from baselines.learn.runs.run import Run
 from baselines.learn.runs.settings import Monitoring
 from baselines.models import precision as precisions
 from baselines.sb3 import BoardCNN, BoardVecEnv
 from baselines.storage.folder import Manifest
+from baselines.storage.migrations.checkpoints import state_in_zip
 from uttt_env.agents.base import Agent
+from uttt_env.agents.specs import make_agent
 from uttt_env.files import replacing
 
 _GAMES, _STEPS = 256, 32  # games at once, and steps of each between updates
@@ -38,18 +41,7 @@ def train(
     # Random openings, so that it does not learn only the lines that it likes.
     env = BoardVecEnv(game, _GAMES, opponent=opponent, opening_plies=4)
     with seeded(seed):  # SB3's own `seed=` would reseed the user's generators for good.
-        model = MaskablePPO(
-            "MlpPolicy",
-            env,
-            policy_kwargs={"features_extractor_class": BoardCNN, "net_arch": []},
-            n_steps=_STEPS,
-            batch_size=1024,
-            n_epochs=2,
-            gamma=1.0,  # A win is worth the same whenever it comes.
-            gae_lambda=0.8,
-            ent_coef=0.005,
-            learning_rate=_LEARNING_RATE,
-        )
+        model = _new_model(env)
     model.set_logger(Logger(None, []))  # The default makes a temporary folder at each `learn`.
     _accelerate(model.policy.features_extractor, model.device, settings)
 
@@ -79,6 +71,31 @@ def train(
             run.count_round(steps=_GAMES * _STEPS)
             run.record_round(scalars)
         return run.finish()
+
+
+def _new_model(env: BoardVecEnv) -> MaskablePPO:
+    return MaskablePPO(
+        "MlpPolicy",
+        env,
+        policy_kwargs={"features_extractor_class": BoardCNN, "net_arch": []},
+        n_steps=_STEPS,
+        batch_size=1024,
+        n_epochs=2,
+        gamma=1.0,  # A win is worth the same whenever it comes.
+        gae_lambda=0.8,
+        ent_coef=0.005,
+        learning_rate=_LEARNING_RATE,
+    )
+
+
+def kept_policy(path: Path, game: str) -> Agent:
+    """The recipe's network with a file's weights. SB3's own `load` would run the file's pickles."""
+    with contextlib.closing(BoardVecEnv(game, 32, opponent="random")) as env, seeded(0):
+        model = _new_model(env)
+    with naming_damage(path):
+        model.policy.load_state_dict(state_in_zip(path, "policy"))
+    (agent := make_agent(model)).name = f"sb3:{path}"  # type: ignore[attr-defined]
+    return agent
 
 
 def _accelerate(trunk: Any, device: Any, settings: PpoSettings) -> None:

@@ -42,7 +42,7 @@ def _plain(state: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _naming_damage(folder: Path) -> Iterator[None]:
+def naming_damage(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -50,14 +50,14 @@ def _naming_damage(folder: Path) -> Iterator[None]:
     except Exception as error:
         cause = f"{type(error).__name__}: {str(error).partition('. ')[0]}"
         raise InputError(
-            f"The checkpoint in {folder} is damaged, or holds more than tensors and plain values "
+            f"The checkpoint in {path} is damaged, or holds more than tensors and plain values "
             f"({cause})."
         ) from error
 
 
 def read(folder: Path, parameters: Sequence[str] = ()) -> Checkpoint | None:
     """`parameters` are the names of the network's, by which version 1 stored the optimiser."""
-    with _naming_damage(folder):
+    with naming_damage(folder):
         if (path := folder / FILE).exists():
             # With `weights_only`, loading runs no code from the file.
             stored = torch.load(path, map_location="cpu", weights_only=True)
@@ -69,6 +69,6 @@ def read(folder: Path, parameters: Sequence[str] = ()) -> Checkpoint | None:
 
 
 def restore(folder: Path, checkpoint: Checkpoint, parts: Mapping[str, Any]) -> None:
-    with _naming_damage(folder):
+    with naming_damage(folder):
         for name, part in parts.items():
             part.load_state_dict(checkpoint.parts[name])

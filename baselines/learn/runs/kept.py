@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines.evaluation.comparison.compare import Checkpoints
+from baselines.learn.runs.checkpoint_files import kept_files
 from baselines.learn.runs.settings import take_model_options
 from baselines.storage.folder import read_manifest
 from uttt_env.agents.base import Agent
@@ -19,20 +20,6 @@ _AXES = {
     "train league": "steps",
     "train ppo": "steps",
 }
-
-
-def kept_path(folder: Path, step: int) -> Path:
-    """Where the weights after this many games or steps are kept, without the file's ending."""
-    return folder / "checkpoints" / f"{step:09}"
-
-
-def kept_files(folder: Path) -> dict[int, list[Path]]:
-    """By rising step."""
-    found: dict[int, list[Path]] = {}
-    for path in kept_path(folder, 0).parent.glob("*.*"):
-        if path.stem.isdecimal():
-            found.setdefault(int(path.stem), []).append(path)
-    return dict(sorted(found.items()))
 
 
 def checkpoints(
@@ -68,7 +55,10 @@ def checkpoints(
         if model is not None and ".safetensors" in files:
             return _module_agent(model, settings, files, simulations)
         if ".zip" in files:
-            policy = make_agent("sb3", model=str(files[".zip"]))
+            require("sb3_contrib", "sb3")
+            from baselines.learn.ppo.maskable import kept_policy
+
+            policy = kept_policy(files[".zip"], settings["game"])
         elif ".onnx" in files:
             policy = make_agent("onnx", model=str(files[".onnx"]))
         else:

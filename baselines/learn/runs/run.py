@@ -14,8 +14,8 @@ from torch import nn
 
 from baselines.learn.networks.behaviour import Behaviour, check_same_behaviour
 from baselines.learn.runs import checkpoint
+from baselines.learn.runs.checkpoint_files import kept_files, kept_path
 from baselines.learn.runs.curve import Curve, Numbers
-from baselines.learn.runs.kept import kept_files, kept_path
 from baselines.learn.runs.scalars import ScalarLog
 from baselines.learn.runs.settings import INCIDENTAL, Monitoring, RunSettings
 from baselines.progress import progress_bar

@@ -1,13 +1,16 @@
 """Earlier checkpoints of the trainers, as the content of today's `checkpoint.pt`."""
 
 import csv
+import io
 import json
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
 
 from uttt_env.files import check_format
 
@@ -73,13 +76,18 @@ def _from_version_1(path: Path, parameters: Sequence[str]) -> dict[str, Any]:
     return _content({"learner": learner, "replay": replay}, counters, seconds, curve)
 
 
+def state_in_zip(model: Path, part: str) -> Any:
+    """A `state_dict` from a Stable-Baselines3 file, without running any of its pickles."""
+    with zipfile.ZipFile(model) as archive:
+        content = io.BytesIO(archive.read(f"{part}.pth"))
+    return torch.load(content, map_location="cpu", weights_only=True)
+
+
 def _from_ppo_model(model: Path, curve_file: Path) -> dict[str, Any]:
     """Before `train_ppo` had checkpoints, it saved its model with each row of its curve."""
-    from stable_baselines3.common.save_util import load_from_zip_file
-
-    states = load_from_zip_file(model, load_data=False, device="cpu")[1]
     rows = csv.DictReader(curve_file.read_text("utf-8-sig").splitlines())
     curve = [{name: float(text) for name, text in row.items()} for row in rows]
-    parts = {"network": states["policy"], "optimiser": states["policy.optimizer"]}
+    parts = {"network": state_in_zip(model, "policy")}
+    parts["optimiser"] = state_in_zip(model, "policy.optimizer")
     counters = {"rounds": len(curve), "steps": int(curve[-1]["steps"])}
     return _content(parts, counters, 60 * curve[-1]["minutes"], curve)
