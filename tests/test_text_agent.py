@@ -302,6 +302,15 @@ def test_the_spec(tmp_path):
         uttt_env.make_agent(f"text:{file}")
 
 
+def test_a_log_resumes_at_any_concurrency_but_not_with_another_prompt(tmp_path):
+    (file := tmp_path / "first.py").write_text("def ask(prompt): return prompt[:2]\n")
+    spec, options = f"text:{file}:ask,name=mine", {"games": 2, "out": tmp_path / "log.jsonl"}
+    first = match(f"{spec},prompt={{moves}},concurrency=8", **options)
+    assert match(f"{spec},prompt={{moves}},concurrency=2", **options).records == first.records
+    with pytest.raises(InputError, match="mine"):
+        match(f"{spec},prompt={{moves}}!", **options)
+
+
 def test_it_can_be_an_environments_opponent():
     ask = Counted()
     env = gymnasium.make("uttt_env/Othello-v0", opponent=TextAgent(ask))
