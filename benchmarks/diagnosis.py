@@ -38,7 +38,7 @@ def repairs() -> Iterator[Row]:
     for game in GAMES:
         for fault in FAULTS_BY_GAME[game]:
             found = baselines.diagnose(Faulty(fault, "zero:0"), game=game, progress=False)
-            leads = fault in found.summary[0].partition(":")[0]
+            leads = fault in found.summary[0].partition("(")[0]
             repair = found.repairs[fault]
             low, high = repair.gain_interval
             result = (

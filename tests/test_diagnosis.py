@@ -14,9 +14,10 @@ from test_cli import uttt  # noqa: F401  (a fixture)
 import baselines
 import uttt_env
 from baselines.analysis.diagnosis import styles
-from baselines.analysis.diagnosis.repairs import Repair, by_priority
 from baselines.games import profile_of
 from uttt_env import IllegalMoveWarning, InputError
+from uttt_env.games.position import view_of
+from uttt_env.render.board_picture import cell_box
 from uttt_env.threads import Workers
 
 QUICK_JUDGE = "zero:16"
@@ -60,7 +61,7 @@ def of_log(log):
 def test_a_planted_fault_is_named_and_no_other(game, fault):
     found = diagnose(match(Faulty(fault), "zero:0", game=game, games=80), judge="zero:64")
     assert weak_spots(found) == [fault]
-    assert fault in found.summary[1] and "no better than chance" in found.summary[1]
+    assert found.summary[0].startswith("Work on") and fault in found.summary[0].partition("(")[0]
     assert [example.group for example in found.examples] == [fault] * 4
     if not fault.endswith("half"):  # There the fault goes by the agent's own choice of move.
         shown = uttt_env.PositionBatch(example.mistake.position for example in found.examples)
@@ -68,10 +69,10 @@ def test_a_planted_fault_is_named_and_no_other(game, fault):
 
 
 @pytest.mark.slow
-def test_the_repair_that_matters_most_leads_and_gains_what_a_rating_of_it_says():
+def test_the_largest_gain_leads_and_gains_what_a_rating_of_it_says():
     found = diagnose(Faulty("a free move", "zero:0"), games=40, judge="zero:8", repairs=True)
-    assert found.summary[0].startswith("The repair that matters most is in positions with a free")
-    assert "a free move" in found.faults and "stands out" not in str(found)
+    assert found.summary[0].startswith("Work on positions with a free move (it may choose")
+    assert "a free move" in found.faults
     assert found.repairs.keys() == found.losses.keys() - {"all moves"}
     gains = [repair.gain for repair in found.repairs.values()]
     assert gains == sorted(gains, reverse=True)
@@ -89,21 +90,10 @@ def test_the_repair_that_matters_most_leads_and_gains_what_a_rating_of_it_says()
     assert 400 < low < after - before < high
     assert found.repairs["opening"].gain_interval[1] < 400
 
-    shown = [example.mistake for example in found.examples[:4]]
+    shown = [example.mistake for example in found.examples]
     assert has_free_move(uttt_env.PositionBatch(mistake.position for mistake in shown)).all()
     stored = found.to_dict()["repairs"]["a free move"]
     assert (stored["gain_interval"], stored["stand_in"]) == ([low, high], "zero:8")
-
-
-def test_a_weak_spot_goes_before_a_wider_group_only_if_it_gains_nearly_as_much():
-    def order(gains, weak_spots):
-        repairs = {name: Repair(gain, (0, 0), 0, 0, "") for name, gain in gains.items()}
-        return by_priority(repairs, weak_spots)
-
-    gains = {"left half": 400, "middlegame": 280, "mine": 250, "endgame": 160}
-    assert order(gains, []) == order(gains, ["endgame"]) == ["middlegame", "mine", "endgame"]
-    assert order(gains, ["endgame", "mine"])[0] == "mine"
-    assert order(gains, ["left half"])[0] == "left half"
 
 
 def is_crowded(positions):
@@ -166,15 +156,13 @@ def test_an_agent_is_predicted_to_draw_with_itself():
     (itself,) = (score for score in found.styles if score.opponent == "minimax:1")
     assert (itself.expected, itself.opponent_elo) == (0.5, found.rating.elo)
     assert diagnose(first_legal, games=4, opponents=[first_legal]).styles[-1].expected == 0.5
-    for meaning in ("An expected score is", "A lead of 100 Elo scores 0.64", "Ties can explain"):
-        assert meaning in str(found)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("game", ["uttt", "othello"])
 def test_no_planted_fault_is_found_in_the_expert(game):
     found = diagnose(match("expert:64", "zero:64", game=game, games=60), judge="expert:128")
-    assert weak_spots(found) == [] and "stands out" in str(found)
+    assert weak_spots(found) == []
     assert found.losses["all moves"].share < 0.15
 
 
@@ -224,7 +212,7 @@ class Specialist(uttt_env.BatchAgent):
 @pytest.mark.slow
 def test_a_policy_that_knows_only_its_training_opponent_is_shown_up():
     found = diagnose(Specialist(), game="othello", games=30, opponents=[first_legal])
-    assert "styles" in found.faults and "against first_legal (not 0." in " ".join(found.summary)
+    assert "styles" in found.faults and "against first_legal, where" in " ".join(found.summary)
     assert [score.opponent for score in found.styles if score.is_surprising] == ["first_legal"]
     assert len({score.style for score in found.styles}) == 6
     for score in found.styles:
@@ -237,7 +225,7 @@ def test_an_opponent_that_defies_ratings_is_not_held_against_the_agent():
     """Random play scores 0.27 against Othello's `minimax:1`, where the ratings predict 0.09."""
     with Workers(None) as pool:
         player = uttt_env.make_agent("random")
-        played = styles.survey(player, [], pool, game="othello", games=1000, seed=0, progress=False)
+        played = styles.survey(player, [], pool, "othello", games=1000, seed=0, progress=False)
     (minimax,) = (score for score in played.scores if score.opponent == "minimax:1")
     assert minimax.score > minimax.expected + 0.1 and minimax.peer == "random"
     assert not any(score.is_surprising for score in played.scores)
@@ -299,8 +287,7 @@ def test_a_log_its_match_and_its_records_give_one_diagnosis_on_any_workers(log, 
 def test_sides_and_samples(log):
     second = diagnose(str(log), side=1, games=4)
     assert (second.agent, second.games) == ("mcts:10", 4)
-    assert "a sample of its 20" in str(second) and "cannot show a weak" in second.summary[-1]
-    assert "stands out" not in str(second)
+    assert "a sample of its 20" in str(second)
     white = diagnose(SAMPLES / "games.pgn", side="white")
     assert "second seat" in white.losses and "first seat" not in white.losses
 
@@ -315,7 +302,8 @@ def test_forfeits_come_first():
     with pytest.warns(IllegalMoveWarning):
         found = diagnose(match(always_a1, "random", game="othello", games=4))
     assert found.faults == ["forfeits"]
-    assert found.summary[0] == "It FORFEITS 4 of 4 games (illegal move a1)."
+    assert found.summary[0] == "Stop its forfeits first: it FORFEITS 4 of 4 games."
+    assert "illegal move a1" in str(found) and found.to_dict()["forfeits"]["times"] == 4
     assert "<img" in found._repr_html_()
 
 
@@ -329,7 +317,7 @@ def test_an_agent_that_sometimes_forfeits_is_repaired_alike_on_any_workers():
             diagnose(careless, None, True, game="tic-tac-toe", games=20, workers=workers)
             for workers in (1, 3)
         )
-    assert first.to_dict() == second.to_dict() and first.summary[0].startswith("It FORFEITS")
+    assert first.to_dict() == second.to_dict() and "FORFEITS" in first.summary[0]
     assert first.repairs["middlegame"].gain > first.repairs["endgame"].gain + 100
 
 
@@ -348,10 +336,10 @@ def test_the_worst_positions_are_a_file_to_train_from(of_log, tmp_path):
 
 def test_the_examples_come_from_all_through_different_games_which_open_at_them(of_log):
     examples, replays = of_log.examples, of_log._report().games()
-    assert examples[0].mistake == of_log.mistakes[0]
+    assert of_log.mistakes[0] in [example.mistake for example in examples]
     quartiles = np.quantile([mistake.ply for mistake in of_log.mistakes], [0.25, 0.75])
     plies = [example.mistake.ply for example in examples]
-    assert min(plies) <= quartiles[0] and max(plies) >= quartiles[1]
+    assert plies == sorted(plies) and plies[0] <= quartiles[0] and plies[-1] >= quartiles[1]
     assert len({example.record.index for example in examples}) == len(replays) == 4
     for (_, mistake, record), replay in zip(examples, replays, strict=True):
         assert record.position(mistake.ply) == mistake.position
@@ -360,6 +348,80 @@ def test_the_examples_come_from_all_through_different_games_which_open_at_them(o
         frame = replay.frames[replay.opens_at]
         assert frame.is_mistake and mistake.position.action_name(mistake.better) in frame.comment
         assert str(mistake.position) in str(of_log)
+
+
+def test_the_bad_move_is_orange_and_the_better_one_blue_on_the_page_and_in_the_viewer(of_log):
+    report, (_, at, played, better, _) = of_log._report(), of_log.examples[0].mistake
+    replay = report.games()[0]
+    for picture in (report.sections[0].parts[1].picture, *replay.frames[replay.opens_at].pictures):
+        pixels, corners = picture.rgb(), (cell_box(view_of(at), cell) for cell in (played, better))
+        bad, good = (pixels[top + 4, left + 4].astype(int) for left, top, _ in corners)
+        assert bad[0] > bad[2] + 100 and good[2] > good[0] + 50
+
+
+@pytest.fixture(scope="module")
+def contest(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("diagnosis") / "class"
+    players = {"alice": "mcts:5", "bob": "mcts:2", "cy": "mcts:3", "di": "random"}
+    options = {"game": "othello-6x6", "games": 4, "progress": False}
+    return folder, baselines.tournament(players, out=folder, **options)
+
+
+def test_games_of_different_matches_are_different_pairs(contest):
+    matches = [each for names, each in contest[1].matches.items() if "alice" in names]
+    rematch = match("alice=mcts:5", "bob=mcts:2", game="othello-6x6", games=4, seed=9)
+    games = [record for each in (rematch, *matches) for record in each.records]
+    renumbered = [dataclasses.replace(record, index=index) for index, record in enumerate(games)]
+    first, second = (diagnose(each, "mcts:20", side="alice") for each in (games, renumbered))
+    assert first.to_dict() == second.to_dict() and first.games == 16
+
+
+def test_a_contests_folder_or_its_logs_give_one_players_games(uttt, contest):  # noqa: F811
+    folder, result = contest
+    records = [record for each in result.matches.values() for record in each.records]
+    found, expected = (diagnose(each, "mcts:20", side="bob") for each in (folder, records))
+    assert (found.agent, found.games) == ("bob", 12)
+    assert found.losses["all moves"].moves == expected.losses["all moves"].moves
+    logs = sorted(folder.rglob("*.jsonl"))
+    printed = uttt("diagnose", *logs, logs[0], "--side", "bob", "--judge", "mcts:20", "--json")
+    assert json.loads(printed) == found.to_dict()
+    assert "a player's name" in uttt("diagnose", folder, status=2)
+    assert "Did you mean 'alice'" in uttt("diagnose", folder, "--side", "alise", status=2)
+
+
+ENTRY = """import uttt_env
+
+class Player(uttt_env.Agent):
+    def act(self, position, seed=0):
+        if {}:
+            return [][0]
+        return position.legal_actions()[0]
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::uttt_env.IllegalMoveWarning")
+@pytest.mark.parametrize(
+    ("crashes_if", "is_rated", "shown"),
+    [
+        ("False", True, ["Work on"]),
+        ("len(position.moves) == 6", True, ["FORFEITS", "IndexError", "Work on"]),
+        ("True", False, ["FORFEITS 6 of 6", "IndexError"]),
+        ("1 +", False, ["Make it load", "SyntaxError"]),
+    ],
+)
+def test_an_entry_gets_a_page_even_if_it_crashes(
+    tmp_path, monkeypatch, crashes_if, is_rated, shown
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "alice.py").write_text(ENTRY.format(crashes_if))
+    found = diagnose("alice.py", None, game="tic-tac-toe", games=20)
+    assert (found.agent, found.rating is not None) == ("alice", is_rated)
+    for suffix in ("html", "json", "png"):
+        found.save(f"page.{suffix}")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert [words for words in shown if words not in page] == []
+    assert str(tmp_path) not in page + (tmp_path / "page.json").read_text()
 
 
 def test_a_game_against_itself_is_judged_from_both_seats_and_counts_once():
@@ -397,6 +459,7 @@ def test_every_form_starts_with_the_sentences_and_keeps_a_name_as_text(log, tmp_
     ("subject", "options", "cause"),
     [
         ("mtcs:10", {}, "Did you mean 'mcts'"),
+        ("absent.py", {}, "nor a Python file"),
         ("absent.jsonl", {}, "No such file"),
         ("runs/model.zip", {}, "Give it as a spec"),
         ("model.pt", {}, "the spec py:FILE.py:NAME"),

@@ -42,7 +42,7 @@ def test_an_interval_stays_open_when_nothing_was_seen():
 
 def weak_spots(lost, stakes, groups):
     valuations = Valuations(None, None, lost, lost, stakes, None)
-    return losses.weak_spots(PAIRS, valuations, {losses.ALL_MOVES: EVERYWHERE, **groups}).names
+    return losses.weak_spots(PAIRS, valuations, {losses.ALL_MOVES: EVERYWHERE, **groups})
 
 
 def test_many_groups_of_moves_make_no_false_finding(monkeypatch):
@@ -67,4 +67,5 @@ def test_a_group_that_only_overlaps_the_weak_one_is_not_named():
 
 def test_a_sure_lead_is_the_normal_test_with_bonferronis_correction():
     first, second = Estimate(10, 10 - 1.96 * 3, 20), Estimate(0, -1, 1.96 * 4)
-    assert intervals.least_lead(first, second, 10) == pytest.approx(10 - 3.09 * 5, abs=0.01)
+    lead = intervals.difference(first, second, intervals.widening_for(10))
+    assert lead.low == pytest.approx(10 - 3.09 * 5, abs=0.01)

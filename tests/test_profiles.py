@@ -61,7 +61,7 @@ def test_kinds_of_position_against_plain_definitions(name):
         for position in random_game(name, seed)[:-1]
     ]
     batch = uttt_env.PositionBatch(positions)
-    for kind, test in profile_of(name).kinds.items():
+    for kind, (test, _) in profile_of(name).kinds.items():
         expected = [PLAIN_KINDS[kind](position) for position in positions]
         assert test(batch).tolist() == expected and 0 < sum(expected) < len(expected), kind
         assert test(batch[:0]).shape == (0,)

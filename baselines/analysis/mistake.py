@@ -1,9 +1,14 @@
-"""A mistake, as reviews and diagnoses both list and save it."""
+"""A mistake, as reviews and diagnoses both list, draw and save it."""
 
 from typing import Any, NamedTuple
 
 from baselines.reports import tables
-from uttt_env.games.position import Position
+from baselines.reports.viewer import Frame
+from uttt_env.games.position import Position, view_of
+from uttt_env.render import board_picture
+from uttt_env.render.canvas import Canvas
+
+_WARNING, _CALM = 1.0, 0.0  # the two ends of a heat map: orange and blue
 
 
 class Mistake(NamedTuple):
@@ -14,6 +19,21 @@ class Mistake(NamedTuple):
     played: int
     better: int
     loss: float  # the expected score after the better move, less that after the one played
+
+
+def mistake_picture(mistake: Mistake) -> Canvas:
+    """The board before the move."""
+    marks = {mistake.played: (_WARNING, ["played"]), mistake.better: (_CALM, ["better"])}
+    return board_picture.draw(view_of(mistake.position), marks)
+
+
+def mistake_frame(mistake: Mistake, comment: str) -> Frame:
+    """For the viewer: the board after the move, with the better one marked too."""
+    _, at, played, better, loss = mistake
+    marks = {played: (_WARNING, []), better: (_CALM, ["better"])}
+    picture = board_picture.draw(view_of(at.play(played)), marks)
+    comment = f"{comment} {at.action_name(better)} was {loss:.2f} better."
+    return Frame([picture], comment, is_mistake=True)
 
 
 def mistake_fields(mistake: Mistake) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typer import Argument, Option
 import baselines
 from baselines.analysis.diagnosis.diagnose import DEFAULT_GAMES
 from baselines.cli import options as o
+from baselines.cli.ratings import Memory, MoveTime
 from baselines.games import PROFILES
 from uttt_env.files import check_output
 
@@ -44,7 +45,11 @@ def endgames(
 
 def diagnose(
     agent: Annotated[
-        str, Argument(help="An agent, such as mcts:1000; or a match log or other file of games.")
+        list[str],
+        Argument(
+            help="An agent, such as mcts:1000 or entries/alice.py; "
+            "or its games: match logs, other files of games, or a contest's folder."
+        ),
     ],
     game: Annotated[
         str | None,
@@ -53,7 +58,7 @@ def diagnose(
     side: Annotated[
         str | None,
         Option(
-            help="Whose moves to judge in a file: a name, a colour, "
+            help="Whose moves to judge in such games: a name, a colour, "
             "or 0 or 1 for a match's first or second agent."
         ),
     ] = None,
@@ -77,14 +82,16 @@ def diagnose(
             "in each kind of position, such as the endgame."
         ),
     ] = True,
+    move_time: MoveTime = None,
+    memory: Memory = None,
 ) -> None:
     """Find out why an agent loses, and what to improve first."""
-    specs = [spec for spec in (agent, judge, *(opponent or ())) if spec is not None]
+    specs = [spec for spec in (*agent, judge, *(opponent or ())) if spec is not None]
     if positions:
         check_output(positions, [path for spec in specs for path in o.paths_in(spec)])
     with o.reporting(json, export, positions, *specs) as results:
         found = baselines.diagnose(
-            agent,
+            agent[0] if len(agent) == 1 else agent,
             game=game,
             side=int(side) if side in ("0", "1") else side,
             games=games,
@@ -93,6 +100,8 @@ def diagnose(
             seed=seed,
             workers=workers,
             repairs=repairs,
+            move_time=move_time,
+            memory=memory,
         )
         results.append(found)
     if positions and found.mistakes:

@@ -13,6 +13,13 @@ from uttt_env.games.position_batch import PositionBatch
 PositionTest: TypeAlias = Callable[[PositionBatch], np.ndarray]  # a bool for each position
 
 
+class Kind(NamedTuple):
+    """A kind of position, which a diagnosis looks at by itself."""
+
+    test: PositionTest
+    meaning: str  # for a reader who does not know its name; "it" is the player to move
+
+
 class Guidance(NamedTuple):
     """From how many open cells the network helps `solve`, and how much beside `order_key`."""
 
@@ -107,7 +114,7 @@ class Profile:
     review_judge: str = "mcts:10000,solve=true"
     diagnosis_judge: str = "mcts:2000,solve=true"  # It judges thousands of moves, so it is quicker.
     # Kinds of position. Each name completes "positions with ...", seen by the player to move.
-    kinds: Mapping[str, PositionTest] = field(default_factory=dict)
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
 
 
 def has_move(

@@ -44,7 +44,7 @@ def draw(view: View, heat: Heat | None = None) -> Canvas:
     _draw_won_blocks(canvas, view)
     if view.last is not None:
         tint(view.last, GOLD if discs else blend(GOLD, PAPER, 0.5))
-    for cell in view.playable:
+    for cell in dict.fromkeys([*view.playable, *heat]):
         if cell in heat:
             tint(cell, heat_colour(heat[cell][0]))
         elif discs:

@@ -1,71 +1,45 @@
-"""`diagnose`: play or read an agent's games, judge its moves, and name what stands out."""
+"""`diagnose`: play or read an agent's games, judge its moves, and try its repairs."""
 
-import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
 
-from baselines.analysis.diagnosis import sentences
-from baselines.analysis.diagnosis.examination import FINDINGS, Examination, Subject
-from baselines.analysis.diagnosis.games import RecordedPlayer, count_games
-from baselines.analysis.diagnosis.groups import find_groups
-from baselines.analysis.diagnosis.repairs import quick_stand_in
+import numpy as np
+
+from baselines.analysis.diagnosis import losses, moves, styles
+from baselines.analysis.diagnosis.findings import FORFEITS, advised_group
+from baselines.analysis.diagnosis.games import Games, Played, count_games, is_games, recorded_games
+from baselines.analysis.diagnosis.groups import ALL_MOVES, Group, find_groups
+from baselines.analysis.diagnosis.mirrors import MIRROR_IMAGES, compare_mirrors
+from baselines.analysis.diagnosis.mistakes import choose_examples, largest_mistakes
+from baselines.analysis.diagnosis.repairs import quick_stand_in, try_repairs
 from baselines.analysis.diagnosis.result import Diagnosis
-from baselines.analysis.diagnosis.styles import survey
+from baselines.analysis.diagnosis.slips import SLIPS, count_slips
 from baselines.analysis.players import can_be_asked
-from baselines.evaluation.match import check_games
-from baselines.evaluation.match_result import MatchResult
+from baselines.contests.contest import Contest, load_agents
+from baselines.contests.entries import read_entry
+from baselines.engines.limits import Limits
+from baselines.evaluation.match import check_games, play_match
 from baselines.games import profile_of
 from baselines.games.profile import PositionTest
-from baselines.progress import announce_compiling
+from baselines.progress import announce_compiling, progress_bar
 from baselines.search.agent import SearchAgent, make_searcher
 from uttt_env.agents.asking import closing_all
+from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.hand_written import memory_of, verify
-from uttt_env.agents.specs import AgentLike, make_player, registered_agents
+from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_flag, check_integer, check_seed, shown
 from uttt_env.games.description import find_game
-from uttt_env.games.record import GameRecord
 from uttt_env.threads import Workers
 
 DEFAULT_GAMES, MAX_GAMES = 100, 20_000
-_MODEL_ADVICE = {
-    ".zip": "Give it as a spec: sb3:FILE.",
-    ".onnx": "Give it as a spec: onnx:FILE.",
-    ".safetensors": "Give it as a spec: zero:weights=FILE. Or load it into your own module.",
-    **dict.fromkeys(
-        (".pt", ".pt2", ".pth"),
-        "Load it into your module in a Python file, and give the spec py:FILE.py:NAME.",
-    ),
-}
-
-
-def _is_file(subject: object) -> bool:
-    """Text is a spec if it starts with an agent's name, and is not plainly a path."""
-    if not isinstance(subject, str):
-        return isinstance(subject, os.PathLike)
-    name = re.split("[:,]", subject.strip())[0].strip().lower()
-    if advice := _MODEL_ADVICE.get(os.path.splitext(name)[1]):
-        raise InputError(f"{shown(subject)} looks like a model. {advice}")
-    is_like_a_path = bool(re.search(r"[./\\]", name)) or os.path.isfile(subject)
-    return name not in registered_agents() and is_like_a_path
-
-
-def _recorded_games(subject: object) -> str | os.PathLike[str] | Iterable[GameRecord] | None:
-    """The games or their file; None if the subject is an agent."""
-    if isinstance(subject, MatchResult):
-        return subject.records
-    if isinstance(subject, GameRecord):
-        raise InputError("A diagnosis needs many games. For one, use review.")
-    if isinstance(subject, str | os.PathLike):
-        return subject if _is_file(subject) else None
-    return subject if isinstance(subject, Iterable) and not callable(subject) else None
-
-
-def _find_judge(judge: AgentLike | None, game: str) -> SearchAgent:
-    return make_searcher(profile_of(game).diagnosis_judge if judge is None else judge, game)
+_OTHER_NAMES = {ALL_MOVES, FORFEITS, MIRROR_IMAGES, styles.STYLES, *SLIPS}  # than a group's
+_TRIAL_GAMES = 6
 
 
 def diagnose(
-    agent: AgentLike | MatchResult | os.PathLike[str] | Iterable[GameRecord],
+    agent: AgentLike | Games,
     *,
     game: str | None = None,
     side: int | str | None = None,
@@ -77,11 +51,13 @@ def diagnose(
     progress: bool = True,
     groups: Mapping[str, PositionTest] | None = None,
     repairs: bool = True,
+    move_time: float | str | None = None,
+    memory: int | str | None = None,
 ) -> Diagnosis:
     """Find out where an agent goes wrong, and what to improve first.
 
-    agent: a spec, an Agent, a batch policy or a model, which is rated and plays some matches; or
-        games that were played already, as a match's result, a log or other file, or records
+    agent: any player of a match, which is rated and plays some matches; or games that were played
+        already: a match's result, records, a log or other file, a contest's folder, or several
     game: for an agent, by default `uttt`; for games, only where their file does not say
     side: whose moves to judge in such games: a player's name or a colour; or, for one match, 0 for
         its first agent (the default) and 1 for its second, in whichever seat
@@ -92,50 +68,147 @@ def diagnose(
         `PositionBatch`, and returns a bool for each position
     repairs: whether to measure the Elo gained when a stronger player makes the agent's moves in
         each group of positions, such as the endgame
+    move_time, memory: limits for the agent, as in `evaluate`
     """
     games, seed = check_games(check_integer("games", games, 2, MAX_GAMES)), check_seed(seed)
     game = None if game is None else find_game(game).name
     if not isinstance(opponents, list | tuple):
         raise InputError(f"opponents must be a list of agents, not {shown(opponents)}.")
-    repairs = check_flag("repairs", repairs)
+    repairs, limits = check_flag("repairs", repairs), Limits.read(move_time, memory)
     announce_compiling(progress)
 
-    if (source := _recorded_games(agent)) is not None:
-        if opponents:
-            raise InputError("Only an agent can play opponents: these games are over.")
-        recorded = RecordedPlayer(source, game, 0 if side is None else side, games, seed)
+    recorded = None
+    if is_games(agent):
+        if opponents or limits != Limits():
+            raise InputError("Only an agent can have opponents or limits: these games are over.")
+        recorded = recorded_games(agent, game, 0 if side is None else side, games, seed)
         game = recorded.games[0].record.game
-        notes = ["Repairs, mirror images and styles of play need the agent itself, not its games."]
-        if recorded.available > count_games(recorded.games):
-            notes.append(f"These games are a sample of its {recorded.available:,}.")
-        searcher, found = _find_judge(judge, game), find_groups(find_game(game), groups, FINDINGS)
-        with closing_all([searcher]), Workers(workers) as pool:
-            subject = Subject(recorded.name, recorded.games, notes)
-            return Examination(subject, found, searcher, pool, seed, progress).diagnosis()
-
-    if side is not None:
+    elif side is not None:
         raise InputError("side is for a match or a file of games. An agent plays both seats.")
     game = game or "uttt"
-    player, searcher = make_player(agent, game), _find_judge(judge, game)
-    found = find_groups(find_game(game), groups, FINDINGS)
-    given = [player if each is agent else make_player(each, game) for each in opponents]
-    with closing_all([player, searcher, *given]), Workers(workers) as pool:
-        played = survey(player, given, pool, game=game, games=games, seed=seed, progress=progress)
-        notes = [f"The judged games are against {sentences.listed(played.judged_opponents)}."]
-        subject = Subject(str(player), played.games, notes, played)
-        if memory := memory_of(player):
-            notes.append(
-                f"It keeps something between moves ({memory.place}), so there are no repairs or "
-                "mirror images."
+    searcher = make_searcher(profile_of(game).diagnosis_judge if judge is None else judge, game)
+    all_groups = find_groups(find_game(game), groups, _OTHER_NAMES)
+
+    with contextlib.ExitStack() as stack:
+        stack.callback(searcher.close)
+        pool = stack.enter_context(Workers(workers))
+        examine = functools.partial(_examine, all_groups, searcher, pool, seed, progress)
+        if recorded:
+            return examine(recorded)
+
+        entry = read_entry(agent)  # type: ignore[arg-type]
+        if entry.problem:
+            raise InputError(entry.problem)
+        contest = Contest.of([entry], game, limits, output=None)
+        player = contest.agent_for(entry, pool.count)
+        given = [player if each is agent else make_player(each, game) for each in opponents]
+        stack.enter_context(closing_all([player, *given]))
+        if problems := load_agents({0: player}, pool.count):
+            return Diagnosis(
+                entry.label, game, str(searcher), seed, 0, [FORFEITS], load_error=problems[0]
             )
-        elif not can_be_asked(player):
-            notes.append("It follows whole games, so there are no repairs or mirror images.")
-        elif not repairs:
-            subject = subject._replace(player=player)
-        else:
-            stand_in = quick_stand_in(played.rating) if judge is None else None
-            subject = subject._replace(player=player, stand_in=stand_in or searcher)
-        diagnosis = Examination(subject, found, searcher, pool, seed, progress).diagnosis()
-        if subject.player:
-            verify(player)
+        name = entry.name or str(player)
+        if contest.isolates:  # One that always hangs would take hours over a rating.
+            sides = player, make_player("random", game)
+            trial = play_match(sides, pool, game=game, games=_TRIAL_GAMES, seed=seed)
+            if trial.forfeits_by_side[0] == _TRIAL_GAMES:
+                played = recorded_games(trial, game, 0, games, seed)
+                notes = ["It forfeited all its first games, against random, so it played no more."]
+                return examine(played._replace(name=name, notes=notes))
+
+        survey = styles.survey(player, given, pool, game, games, seed, progress)
+        played = survey.played._replace(name=name)
+        if not can_be_asked(player):
+            kept = memory_of(player)
+            habit = (
+                f"keeps something between moves ({kept.place})" if kept else "follows whole games"
+            )
+            played.notes.append(f"It {habit}, so there are no repairs or mirror images.")
+            return examine(played, survey)
+        stand_in = (quick_stand_in(survey.rating) if judge is None else None) or searcher
+        diagnosis = examine(played, survey, player, stand_in if repairs else None)
+        verify(player)
         return diagnosis
+
+
+def _examine(
+    groups: dict[str, Group],
+    judge: SearchAgent,
+    pool: Workers,
+    seed: int,
+    progress: bool,
+    played: Played,
+    survey: styles.Survey | None = None,
+    player: BatchAgent | None = None,
+    stand_in: BatchAgent | None = None,
+) -> Diagnosis:
+    """player: the agent, if it can be asked about other positions
+    stand_in: who moves for it in a repair, if any are to be tried
+    """
+    games, notes = played.without_repeats()
+    found = Diagnosis(
+        agent=played.name,
+        game=games[0].record.game,
+        judge=str(judge),
+        seed=seed,
+        games=count_games(games),
+        faults=[FORFEITS] if played.forfeits else [],
+        rating=survey.rating if survey else None,
+        styles=survey.scores if survey else [],
+        notes=notes,
+        forfeits=played.forfeits,
+    )
+    if not (decisions := moves.decisions_in(games)):
+        if not played.forfeits:
+            raise InputError(f"{played.name} has no move of its own choice in these games.")
+        return found
+
+    with progress_bar(f"Judging the moves of {played.name}", 1, progress) as update:
+        valuations = moves.value_decisions(decisions, judge, pool, seed, update)
+        mirrors = compare_mirrors(player, decisions, judge, pool, seed) if player else None
+    members = {ALL_MOVES: np.ones(len(decisions.played), bool)}
+    for name, group in groups.items():
+        if (is_inside := group.test(decisions.positions, valuations.better)).any():
+            members[name] = is_inside
+    met = {name: group for name, group in groups.items() if name in members}
+    if unmet := [name for name in groups if name not in met]:
+        notes.append(f"No judged move fell in these groups: {', '.join(unmet)}.")
+    by_group = {n: losses.loss_of(decisions.pairs, valuations, members[n]) for n in members}
+    weak_spots = losses.weak_spots(decisions.pairs, valuations, members)
+    slips, habits = count_slips(decisions, valuations)
+
+    faults = [*found.faults, *weak_spots, *habits]
+    if mirrors and mirrors.is_fault:
+        faults.append(MIRROR_IMAGES)
+    if any(score.is_surprising for score in found.styles):
+        faults.append(styles.STYLES)
+    repairs = {}
+    if player and survey and stand_in:
+        repairs = try_repairs(
+            player,
+            survey.rating,
+            stand_in,
+            met,
+            weak_spots,
+            pool,
+            len(played.games),
+            seed,
+            progress,
+        )
+    is_judge_weak = moves.outplays_the_judge(valuations)
+    advised = advised_group(repairs, by_group, faults, is_judge_weak) or ALL_MOVES
+    mistakes = largest_mistakes(decisions, valuations)
+    if not members[advised][list(mistakes)].any():
+        advised = ALL_MOVES
+    return dataclasses.replace(
+        found,
+        faults=faults,
+        losses=by_group,
+        slips=slips,
+        mirrors=mirrors,
+        mistakes=list(mistakes.values()),
+        examples=choose_examples(mistakes, decisions, games, advised, members[advised]),
+        repairs=repairs,
+        groups={name: group.meaning for name, group in met.items()},
+        is_judge_weak=is_judge_weak,
+    )

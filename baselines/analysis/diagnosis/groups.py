@@ -33,7 +33,7 @@ _MOST_GROUPS = 100  # of the user's
 class Group(NamedTuple):
     """Some positions, as the player to move sees them."""
 
-    where: str  # completes "It is weak ..."
+    meaning: str  # completes "Work on ...", for a reader who does not know its name
     # From the positions and their best moves, a bool for each.
     test: Callable[[PositionBatch, np.ndarray], np.ndarray]
     reads_best_moves: bool = False  # If not, it may be given NO_ACTION for them.
@@ -106,7 +106,7 @@ def _users_groups(game: Game, tests: object, taken: set[str]) -> dict[str, Group
             raise InputError(f"A group's name must be some text, not {shown(name)}.")
         if name in taken:
             raise InputError(f"A diagnosis has its own {shown(name)}: give the group another name.")
-        groups[name] = Group(f'in "{name}"', functools.partial(_of_users_kind, name, test))
+        groups[name] = Group(f'your group "{name}"', functools.partial(_of_users_kind, name, test))
         groups[name].test(probes, np.full(len(probes), NO_ACTION))
     return groups
 
@@ -114,20 +114,25 @@ def _users_groups(game: Game, tests: object, taken: set[str]) -> dict[str, Group
 def find_groups(game: Game, users: object, taken: set[str]) -> dict[str, Group]:
     """The user's come first, and replace any of the same name.
 
-    taken: the names of other findings
+    taken: the names that no group may have
     """
-    partial, groups = functools.partial, {}
+    partial, groups, length = functools.partial, {}, phase_length(game)
+    pieces = (f"the first {length}", f"the second {length}", f"after {2 * length}")
     for number, name in enumerate(PHASES):
-        groups[name] = Group(f"in the {name}", partial(_in_phase, number))
-    for name, test in profile_of(game).kinds.items():
-        groups[name] = Group(f"in positions with {name}", partial(_of_kind, test))
+        meaning = f"the {name} ({pieces[number]} pieces placed)"
+        groups[name] = Group(meaning, partial(_in_phase, number))
+    for name, kind in profile_of(game).kinds.items():
+        groups[name] = Group(
+            f"positions with {name} ({kind.meaning})", partial(_of_kind, kind.test)
+        )
     for seat, name in enumerate(SEATS):
-        where = f"in the {name}, as {game.player_names[seat]}"
-        groups[name] = Group(where, partial(_in_seat, seat))
+        meaning = f"the {name} (its games as {game.player_names[seat]})"
+        groups[name] = Group(meaning, partial(_in_seat, seat))
     for name, edge in _BY_BEST_MOVE.items():
-        where = f"when the best move lies in the {name} of the board"
-        groups[name] = Group(where, partial(_move_in_half, edge), reads_best_moves=True)
+        meaning = f"the {name} of the board (positions whose best move lies there)"
+        groups[name] = Group(meaning, partial(_move_in_half, edge), reads_best_moves=True)
     for name, edge in _BY_LAST_MOVE.items():
-        groups[name] = Group(f"in its {name} of the board", partial(_last_move_in_half, edge))
-    own = _users_groups(game, {} if users is None else users, {ALL_MOVES, *taken})
+        meaning = f"its {name} of the board (the opponent has just moved there)"
+        groups[name] = Group(meaning, partial(_last_move_in_half, edge))
+    own = _users_groups(game, {} if users is None else users, taken)
     return own | {name: group for name, group in groups.items() if name not in own}

@@ -110,10 +110,16 @@ def least_excess(first: Ratio, second: Ratio, comparisons: int = 1) -> float:
     return first.value - second.value - _margin(differences, pairs, FALSE_ALARM / comparisons)
 
 
-def least_lead(first: Estimate, second: Estimate, comparisons: int) -> float:
-    """The same for two independent estimates, from their 95% intervals."""
+def difference(first: Estimate, second: Estimate, widening: float = 1) -> Estimate:
+    """Of two independent estimates, with an interval from theirs (Zou and Donner, 2008)."""
+    lead = float(first.value - second.value)
+    below = math.hypot(first.value - first.low, second.high - second.value)
+    above = math.hypot(first.high - first.value, second.value - second.low)
+    return Estimate(lead, lead - widening * below, lead + widening * above)
+
+
+def widening_for(comparisons: int) -> float:
+    """What a 95% interval is widened by, so that the chance of any false alarm is `FALSE_ALARM`."""
     from scipy.special import ndtri
 
-    widening = float(ndtri(1 - FALSE_ALARM / comparisons) / ndtri(1 - _TAIL))
-    margin = math.hypot(first.value - first.low, second.high - second.value)
-    return first.value - second.value - widening * margin
+    return float(ndtri(1 - FALSE_ALARM / comparisons) / ndtri(1 - _TAIL))

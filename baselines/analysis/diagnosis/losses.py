@@ -15,7 +15,7 @@ from baselines.analysis.diagnosis.intervals import Ratio
 from baselines.analysis.diagnosis.moves import Valuations
 
 _NOTABLE_EXCESS = 0.1  # in the share of a random move's loss
-FEWEST_PAIRS = 8  # on each side of a comparison
+_FEWEST_PAIRS = 8  # on each side of a comparison
 
 
 class Loss(NamedTuple):
@@ -25,13 +25,8 @@ class Loss(NamedTuple):
     loss: float  # for each move, on average
     loss_interval: tuple[float, float]
     random_loss: float  # what a random move loses in the same positions
-    share: float  # loss / random_loss: 0 is the judge's play, and 1 is no better than chance
+    share: float  # loss / random_loss: 0 is the judge's play, and 1 is random play
     share_interval: tuple[float, float]
-
-
-class WeakSpots(NamedTuple):
-    names: list[str]  # of groups, from the plainest down
-    share_elsewhere: float  # for the moves in none of them
 
 
 def _share(pairs: np.ndarray, valuations: Valuations, members: np.ndarray) -> Ratio:
@@ -53,8 +48,8 @@ def loss_of(pairs: np.ndarray, valuations: Valuations, members: np.ndarray) -> L
 
 def weak_spots(
     pairs: np.ndarray, valuations: Valuations, groups: dict[str, np.ndarray]
-) -> WeakSpots:
-    """The groups that are surely played worse than the other moves.
+) -> list[str]:
+    """The groups that are surely played worse than the other moves, from the plainest down.
 
     One fault shows in several groups: games that are lost early from one seat make the opening look
     bad too. So the moves of the plainest group are set aside before the next is looked for.
@@ -70,11 +65,11 @@ def weak_spots(
             pairs, valuations.net_losses * members, valuations.random_losses * members
         )
         outside = _share(pairs, valuations, remaining & ~groups[name])
-        if min(inside.pairs, outside.pairs) < FEWEST_PAIRS:
+        if min(inside.pairs, outside.pairs) < _FEWEST_PAIRS:
             return -np.inf
         return intervals.least_excess(inside, outside, comparisons=len(groups) - 1)
 
     while excess(worst := max(groups, key=excess)) > _NOTABLE_EXCESS:
         names.append(worst)
         remaining = remaining & ~groups[worst]
-    return WeakSpots(names, _share(pairs, valuations, remaining).value)
+    return names

@@ -1,19 +1,21 @@
 """A player's largest mistakes, and the few of them that are drawn as boards."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from baselines.analysis.diagnosis.games import SeatedGame
-from baselines.analysis.diagnosis.groups import ALL_MOVES
 from baselines.analysis.diagnosis.moves import COSTLY, Decisions, Valuations
-from baselines.analysis.mistake import Mistake
+from baselines.analysis.mistake import Mistake, mistake_frame, mistake_picture
+from baselines.reports.report import Board, Section
+from baselines.reports.viewer import Replay, replay_of
+from uttt_env.games.description import find_game
 from uttt_env.games.position import Position
 from uttt_env.games.record import GameRecord
 
-_EXAMPLES_OF_THE_FIRST_GROUP, _EXAMPLES_OF_ANOTHER = 4, 2
+_EXAMPLES = 4
 
 
 class Example(NamedTuple):
@@ -44,33 +46,50 @@ def largest_mistakes(decisions: Decisions, valuations: Valuations) -> dict[int, 
     }
 
 
-def _spread_through_the_game(rows: list[int], plies: np.ndarray, stretches: int) -> list[int]:
-    """Rows of mistakes in a new order: the largest of each stretch of the game, then the second
-    largest of each, and so on. By size alone, all the first would be from the last moves."""
-    by_ply = np.argsort(plies[rows], kind="stable")
-    ranks = np.zeros(len(rows), int)
-    for places in np.array_split(by_ply, stretches):
-        ranks[np.sort(places)] = np.arange(len(places))
-    return [rows[place] for place in np.argsort(ranks, kind="stable")]
-
-
 def choose_examples(
     mistakes: dict[int, Mistake],
     decisions: Decisions,
     games: Sequence[SeatedGame],
-    groups: dict[str, np.ndarray],
+    group: str,
+    members: np.ndarray,
 ) -> list[Example]:
-    """Mistakes in these groups, of which the first matters most. No two come from one game."""
+    """A group's largest mistake in each stretch of the game, from early to late, and each from
+    another game. By size alone, all would be from the last moves."""
+    rows = np.array([row for row in mistakes if members[row]], int)
     examples: dict[int, Example] = {}
-    for group, members in groups.items():
-        count = _EXAMPLES_OF_ANOTHER if examples else _EXAMPLES_OF_THE_FIRST_GROUP
-        wanted, rows = len(examples) + count, [row for row in mistakes if members[row]]
-        for row in _spread_through_the_game(rows, decisions.plies, count):
-            number = int(decisions.games[row])
-            if len(examples) < wanted and number not in examples:
+    for stretch in np.array_split(np.argsort(decisions.plies[rows], kind="stable"), _EXAMPLES):
+        for row in rows[np.sort(stretch)].tolist():
+            if (number := int(decisions.games[row])) not in examples:
                 record = games[number].record
                 with_passes = dataclasses.replace(record, moves=record.position().moves)
                 examples[number] = Example(group, mistakes[row], with_passes)
-    if examples or ALL_MOVES in groups:
-        return list(examples.values())
-    return choose_examples(mistakes, decisions, games, {ALL_MOVES: decisions.games >= 0})
+                break
+    return list(examples.values())
+
+
+def example_section(examples: Sequence[Example], meanings: Mapping[str, str]) -> Section:
+    group, boards = examples[0].group, []
+    for number, (_, mistake, _) in enumerate(examples, 1):
+        ply, at, played, better, loss = mistake
+        side, name = find_game(at.game).player_names[at.to_move], at.action_name
+        caption = (
+            f"Example {number}. Move {ply + 1}, as {side}: it played {name(played)}, and "
+            f"{name(better)} was {loss:.2f} better."
+        )
+        boards.append(Board(mistake_picture(mistake), caption, str(at)))
+    meaning = (
+        f"Some large mistakes in {meanings.get(group, 'its games')}, from early to late. A move "
+        "that is 1 better turns a sure loss into a sure win."
+    )
+    return Section("Examples", [meaning, *boards])
+
+
+def example_replay(number: int, example: Example, mistakes: Sequence[Mistake]) -> Replay:
+    """Its game, which opens at the example. Each large mistake is marked, with the better move."""
+    record, known = example.record, {(each.position, each.played): each for each in mistakes}
+    replay = replay_of(record)
+    for ply in range(record.opening_plies, len(record.moves)):
+        if mistake := known.get((record.position(ply), record.moves[ply])):
+            replay.frames[ply + 1] = mistake_frame(mistake, replay.frames[ply + 1].comment)
+    move = example.mistake.ply + 1
+    return replay._replace(label=f"Example {number}: see move {move}", opens_at=move)

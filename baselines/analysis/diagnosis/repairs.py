@@ -4,7 +4,6 @@ The judge's losses cannot say this. They suppose good play afterwards, so they o
 lead that the agent would not have kept anyway.
 """
 
-import math
 import warnings
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -12,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.analysis.diagnosis.groups import HALVES, Group
+from baselines.analysis.diagnosis.intervals import difference
 from baselines.evaluation.rating.ladder import shipped_ladder
 from baselines.evaluation.rating.rate import place
 from baselines.evaluation.rating.result import Rating
 from baselines.progress import progress_bar
+from baselines.reports.chart import Estimate
 from uttt_env.agents.asking import choose
 from uttt_env.agents.base import NO_ACTION, BatchAgent, Choices, actions_or_forfeit
 from uttt_env.agents.specs import make_player
@@ -26,7 +27,6 @@ from uttt_env.threads import Workers
 _QUICK_MOVE_SECONDS = 4e-4  # by a player's own rough figure
 _CLEAR_LEAD = 300  # Elo
 _USUAL_GAIN = 200  # Elo
-_NEARLY_AS_MUCH = 0.75  # of the largest gain
 _PRECISION = 50  # Elo
 # The most games of one repair's rating, for each game that is judged. A seat or a half gets half
 # as many, and so does every group if the stand-in is slow.
@@ -53,7 +53,7 @@ class _Repaired(BatchAgent):
         self.seconds_per_move = (agent.seconds_per_move + stand_in.seconds_per_move) / 2
 
     def __str__(self) -> str:
-        return f"{self._agent} with {self._stand_in} {self._group.where}"
+        return f"{self._agent} with {self._stand_in} for {self._group.meaning}"
 
     def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
         actions = np.full(len(positions), NO_ACTION)
@@ -87,23 +87,13 @@ def quick_stand_in(rating: Rating) -> BatchAgent | None:
     return None
 
 
-def _repair(before: Rating, after: Rating, stand_in: BatchAgent) -> Repair:
-    """The two ratings are taken as independent. As they share openings, that is cautious."""
-    (low, high), (new_low, new_high) = before.elo_interval, after.elo_interval
-    gain = after.elo - before.elo
-    least = gain - math.hypot(after.elo - new_low, high - before.elo)
-    most = gain + math.hypot(new_high - after.elo, before.elo - low)
-    return Repair(gain, (least, most), after.elo, after.games, str(stand_in))
-
-
 def try_repairs(
     agent: BatchAgent,
     rating: Rating,
     stand_in: BatchAgent,
     groups: Mapping[str, Group],
-    pool: Workers,
-    *,
     weak_spots: Collection[str],
+    pool: Workers,
     games: int,
     seed: int,
     progress: bool,
@@ -128,18 +118,8 @@ def try_repairs(
                 max_games=most - most % 2,
                 guess=rating.elo + _USUAL_GAIN,
             )
-            repairs[name] = _repair(rating, repaired, stand_in)
+            # The two ratings are taken as independent. As they share openings, that is cautious.
+            after, before = (Estimate(each.elo, *each.elo_interval) for each in (repaired, rating))
+            gain, low, high = difference(after, before)
+            repairs[name] = Repair(gain, (low, high), repaired.elo, repaired.games, str(stand_in))
     return dict(sorted(repairs.items(), key=lambda item: -item[1].gain))
-
-
-def by_priority(repairs: Mapping[str, Repair], weak_spots: Collection[str]) -> list[str]:
-    """The groups that are worth naming, from the one that matters most.
-
-    That is by gain, with two exceptions. A seat or a half counts only if it is a weak spot. And a
-    wider group that takes in a weak spot gains a little more than that, although the fault is not
-    its own, so a weak spot goes first if it gains nearly as much.
-    """
-    names = [name for name in repairs if name not in HALVES or name in weak_spots]
-    enough = _NEARLY_AS_MUCH * max((repairs[name].gain for name in names), default=0)
-    first = [name for name in names if name in weak_spots and repairs[name].gain >= enough]
-    return list(dict.fromkeys([*first[:1], *names]))

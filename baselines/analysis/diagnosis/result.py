@@ -1,34 +1,30 @@
-"""A diagnosis, as sentences, tables, boards and files."""
+"""A diagnosis: its figures, and the report that leads with one piece of advice."""
 
-import dataclasses
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from baselines.analysis.diagnosis import sentences
-from baselines.analysis.diagnosis.groups import ALL_MOVES, HALVES, phase_length
+from baselines.analysis.diagnosis import findings
+from baselines.analysis.diagnosis.findings import Finding
+from baselines.analysis.diagnosis.games import Forfeits
+from baselines.analysis.diagnosis.groups import HALVES
 from baselines.analysis.diagnosis.losses import Loss
 from baselines.analysis.diagnosis.mirrors import Mirrors
-from baselines.analysis.diagnosis.mistakes import Example
+from baselines.analysis.diagnosis.mistakes import Example, example_replay, example_section
 from baselines.analysis.diagnosis.moves import COSTLY
 from baselines.analysis.diagnosis.repairs import Repair
-from baselines.analysis.diagnosis.sentences import with_interval
 from baselines.analysis.diagnosis.slips import Rate
 from baselines.analysis.diagnosis.styles import StyleScore
 from baselines.analysis.mistake import Mistake, mistake_fields, mistake_rows
 from baselines.evaluation.rating.result import Rating
-from baselines.games import profile_of
+from baselines.evaluation.tournament.sections import loss_replay
 from baselines.reports import tables
-from baselines.reports.chart import Estimate, IntervalChart
-from baselines.reports.report import Board, Report, Section
+from baselines.reports.report import Part, Report, Section
 from baselines.reports.result import Result
-from baselines.reports.viewer import Replay, replay_of
+from baselines.reports.viewer import Replay
+from baselines.reports.wording import elo_range
 from uttt_env.errors import InputError, check_integer
-from uttt_env.games.description import find_game
 from uttt_env.games.game_files import write_positions
-from uttt_env.games.position import view_of
-from uttt_env.render import board_picture
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,18 +36,27 @@ class Diagnosis(Result):
     judge: str
     seed: int
     games: int  # how many different games were judged
-    summary: list[str]  # the answer, in a few sentences
     faults: list[str]  # the names of what was found, such as "endgame" or "mirror images"
-    losses: dict[str, Loss]  # for "all moves", and for each group of positions that it met
-    slips: dict[str, Rate]
-    mirrors: Mirrors | None  # None for games alone, which also give no `rating` or `styles`
-    rating: Rating | None
-    styles: list[StyleScore]
-    mistakes: list[Mistake]  # from the largest down to a loss of 0.1, each position once
-    examples: list[Example]  # the few mistakes that are pictured, each with its game
-    notes: list[str]  # what was left out, and why
-    # For each group, from the largest gain down. These need the agent itself too.
-    repairs: dict[str, Repair] = dataclasses.field(default_factory=dict)
+    losses: dict[str, Loss] = field(default_factory=dict)  # for "all moves", and for each group
+    slips: dict[str, Rate] = field(default_factory=dict)
+    mirrors: Mirrors | None = None  # None for games alone, which also give no `rating` or `styles`
+    rating: Rating | None = None
+    styles: list[StyleScore] = field(default_factory=list)
+    # From the largest down to a loss of 0.1, each position once.
+    mistakes: list[Mistake] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)  # the pictured mistakes, with their games
+    notes: list[str] = field(default_factory=list)  # what was left out, and why
+    repairs: dict[str, Repair] = field(default_factory=dict)  # from the largest gain down
+    groups: dict[str, str] = field(default_factory=dict)  # the positions of each group, in words
+    forfeits: Forfeits | None = None
+    load_error: str = ""  # why an entry could not be loaded, and so played no game
+    is_judge_weak: bool = False  # whether the agent is about as strong as the judge
+
+    @property
+    def summary(self) -> list[str]:
+        """The answer, in a few sentences. The first is the advice."""
+        said = [each.sentence for each in self._findings() if each.sentence]
+        return list(map(tables.one_line, [*said, *self._standing(said)]))
 
     def save_positions(self, path: str | os.PathLike[str], count: int | None = None) -> None:
         """Write the positions of its `count` largest mistakes, by default of all in `mistakes`.
@@ -63,212 +68,101 @@ class Diagnosis(Result):
             raise InputError(f"There is no position to save: no move lost {COSTLY} or more.")
         write_positions(path, (mistake.position for mistake in chosen))
 
+    def _findings(self) -> list[Finding]:
+        """The advice comes first. A finding with no sentence is only for the details."""
+        if self.load_error:
+            return [findings.of_load_error(self.load_error)]
+        found = [findings.of_forfeits(self.forfeits)] if self.forfeits else []
+        if self.losses:
+            found += self._of_groups()
+        if any(slip.chances for slip in self.slips.values()):
+            found.append(findings.of_slips(self.slips, self.faults))
+        if self.mirrors:
+            found.append(findings.of_mirrors(self.mirrors))
+        return [*found, findings.of_styles(self.styles)] if self.styles else found
+
+    def _of_groups(self) -> list[Finding]:
+        losses, faults, groups, is_weak = self.losses, self.faults, self.groups, self.is_judge_weak
+        weakest = findings.advised_group({}, losses, faults, is_weak)
+        if not self.repairs:
+            return [findings.by_losses(weakest, losses, faults, groups, is_weak)]
+        advised = findings.advised_group(self.repairs, losses, faults, is_weak)
+        by_losses = findings.by_losses(weakest, losses, faults, groups, is_weak, is_advice=False)
+        if advised in faults or weakest not in faults:
+            by_losses = by_losses._replace(sentence="")
+        return [findings.by_repairs(advised, self.repairs, losses, faults, groups), by_losses]
+
+    def _standing(self, said: list[str]) -> list[str]:
+        """How strong it is, beside the ladder and the judge."""
+        sentences = []
+        if rating := self.rating:
+            elo = elo_range(*rating.elo_interval)
+            elo = f"{elo} Elo" if rating.bound else f"{rating.elo:,.0f} Elo ({elo})"
+            sentences.append(f"It is rated {elo}, on the ladder where mcts:1000 is 1000.")
+        if self.is_judge_weak and findings.WEAK_JUDGE not in said:
+            sentences.append(findings.WEAK_JUDGE)
+        return sentences
+
     def _report(self) -> Report:
-        about = f"{self.games:,} games, judge {self.judge}"
+        advice, *others = found = self._findings()
+        said = [_section(each) for each in others if each.sentence]
+        examples = [example_section(self.examples, self.groups)] if self.examples else []
+        # The examples follow the advice on its moves, which comes second if it forfeits.
+        place = 1 if self.forfeits else 0
+        about = " ".join([*self._standing([each.sentence for each in found]), *self.notes])
+        judged = f": {self.games:,} games judged by {self.judge}" if self.losses else ""
         return Report(
-            title=f"Diagnosis of {self.agent} in {self.game}: {about}",
-            verdict=list(map(tables.one_line, self.summary)),
-            chart=self._chart(),
-            tables=self._tables(),
-            notes=self._notes(),
-            sections=[*self._table_sections(), *self._board_sections()],
+            title=f"Diagnosis of {self.agent} in {self.game}{judged}",
+            verdict=[tables.one_line(advice.sentence)],
+            chart=advice.chart,
+            notes=[*advice.evidence, about] if about else advice.evidence,
+            sections=[*said[:place], *examples, *said[place:]],
+            details=lambda: (
+                [_section(each) for each in others if not each.sentence] + self._halves()
+            ),
             games=self._replays,
         )
 
-    def _groups(self, are_halves: bool) -> list[str]:
-        """The seats and halves, each beside its opposite; or the other groups, by their repairs."""
-        names = self.losses if are_halves else self.repairs | self.losses
-        return [name for name in names if name != ALL_MOVES and (name in HALVES) == are_halves]
-
-    def _repair_table(self, heading: str, names: Sequence[str]) -> list[tables.Table]:
-        rows = [
-            (
-                name,
-                f"{self.losses[name].moves / self.losses[ALL_MOVES].moves:.0%}",
-                sentences.gain(self.repairs[name]),
-                f"{self.repairs[name].games:,}",
-            )
-            for name in names
-            if name in self.repairs
+    def _halves(self) -> list[Section]:
+        if not (names := [name for name in self.losses if name in HALVES]):
+            return []
+        parts: list[Part] = [
+            "Each of these holds about half of all moves, so compare it only with its opposite. A "
+            "half is where the best move lies, or for replies, where the last move lay.",
+            findings.share_table(names, self.losses),
         ]
-        return [[(heading, "of its moves", "Elo gained", "games"), *rows]] if rows else []
-
-    def _loss_table(self, heading: str, names: Sequence[str]) -> list[tables.Table]:
-        rows = [
-            (
-                name,
-                f"{loss.moves:,}",
-                with_interval(loss.loss, loss.loss_interval, ".3f"),
-                f"{loss.random_loss:.3f}",
-                with_interval(loss.share, loss.share_interval, ".0%"),
-            )
-            for name, loss in self.losses.items()
-            if name in names
-        ]
-        header = heading, "moves", "score lost a move", "by random", "share of random's"
-        return [[header, *rows]] if rows else []
-
-    def _tables(self) -> list[tables.Table]:
-        names = self._groups(are_halves=False)
-        return [
-            *self._repair_table("repair", names),
-            *self._loss_table("phase or kind", [ALL_MOVES, *names]),
-        ]
-
-    def _notes(self) -> list[str]:
-        length = phase_length(find_game(self.game))
-        meanings = [
-            "An expected score is the judge's forecast of the game's result: 1 for a sure win, 0.5 "
-            "for a draw and 0 for a sure loss. A move loses what the best one would have kept.",
-            f"The opening is the first {length} pieces placed, and the middlegame the next "
-            f"{length}. Forced moves are left out. Brackets hold 95% intervals.",
-        ]
-        if self.rating:
-            meanings.append(
-                "Elo is on the game's ladder, where mcts:1000 is 1000. A lead of 100 Elo scores "
-                "0.64 a game, and one of 400 scores 0.91."
-            )
-        for repair in list(self.repairs.values())[:1]:
-            meanings.append(
-                f"In a repair, {repair.stand_in} makes its moves in one group of positions, and it "
-                "is rated again. Groups overlap, so their gains do not add up."
-            )
-        return [*meanings, *self.notes]
-
-    def _chart(self) -> IntervalChart:
-        names = [*self._groups(are_halves=False), *self.faults]
-        if repairs := {name: each for name, each in self.repairs.items() if name in names}:
-            gains = {name: Estimate(r.gain, *r.gain_interval) for name, r in repairs.items()}
-            return IntervalChart("Elo that each repair would gain", "Elo", gains, {0: "no gain"})
-        names = [ALL_MOVES, *names]
-        shown = {n: loss for n, loss in self.losses.items() if n in names and loss.random_loss}
-        return IntervalChart(
-            "Score lost",
-            "share of what random moves would lose",
-            {name: Estimate(loss.share, *loss.share_interval) for name, loss in shown.items()},
-            marks={0: "the best moves", 1: "random moves"},
-        )
-
-    def _table_sections(self) -> list[Section]:
-        sections = [
-            self._halves_section(),
-            self._slips_section(),
-            self._mirrors_section(),
-            self._styles_section(),
-        ]
-        return [section for section in sections if section]
-
-    def _halves_section(self) -> Section | None:
-        if not (names := self._groups(are_halves=True)):
-            return None
-        meaning = (
-            "Compare each with its opposite. A half is where the best move lies, or for replies, "
-            "where the last move lay."
-        )
-        parts = [*self._repair_table("repair", names), *self._loss_table("seat or half", names)]
-        return Section("Seats and halves of the board", [*parts, meaning])
-
-    def _slips_section(self) -> Section | None:
-        if not self.slips:
-            return None
-        rows = [
-            (name, f"{times:,}", f"{chances:,}", with_interval(rate, interval, ".1%"))
-            for name, (times, chances, rate, interval) in self.slips.items()
-        ]
-        meaning = "A chance is a position where one move makes the slip, and another avoids it."
-        if endings := profile_of(self.game).endings:
-            meaning += f" Positions are solved from {endings.quick_cells} open cells on."
-        return Section("Slips", [[("slip", "times", "chances", "rate"), *rows], meaning])
-
-    def _mirrors_section(self) -> Section | None:
-        if not (found := self.mirrors):
-            return None
-
-        def row(name: str, *rates: Rate) -> Sequence[str]:
-            return name, *(with_interval(r.rate, r.rate_interval, ".0%") for r in rates)
-
-        table: tables.Table = [
-            ("asked again", "another move", f"worth {COSTLY} more or less"),
-            row("in a turned or mirrored image", found.mirrored, found.mirrored_costly),
-            row("in the same position", found.reseeded, found.reseeded_costly),
-        ]
-        meaning = (
-            f"It was asked about {found.mirrored.chances:,} positions, with new seeds. Ties can "
-            "explain another move: of two that it rates alike, an agent may take either. So only a "
-            "change for a much better or worse move counts as a fault."
-        )
-        return Section("Mirror images", [table, meaning])
-
-    def _styles_section(self) -> Section | None:
-        if not self.styles:
-            return None
-        rows = [
-            (
-                f"{each.opponent} ({each.style})" if each.style != each.opponent else each.style,
-                f"{each.opponent_elo:,.0f}",
-                with_interval(each.score, each.score_interval, ".2f"),
-                with_interval(each.expected, each.expected_interval, ".2f"),
-            )
-            for each in self.styles
-        ]
-        meaning = f"It played {self.styles[0].games:,} games against each."
-        if not profile_of(self.game).ends_at_perfect_play:
-            meaning += " As in a rating, pairs of two draws are left out."
-        table: tables.Table = [("opponent", "Elo", "score", "its rating predicts"), *rows]
-        peers = [sentences.peer_result(each) for each in self.styles if each.peer]
-        return Section("Other styles of play", [table, " ".join([meaning, *peers])])
-
-    def _board_sections(self) -> list[Section]:
-        sections: list[Section] = []
-        for group in dict.fromkeys(example.group for example in self.examples):
-            boards = [_picture(each.mistake) for each in self.examples if each.group == group]
-            count = f"In all, it lost {COSTLY} or more in {len(self.mistakes):,} of its positions."
-            meaning = [] if sections else [f"{count} These are large ones, from early to late."]
-            sections.append(Section(f"Examples: {group}", [*meaning, *boards]))
-        return sections
+        if self.repairs:
+            parts.append(findings.gain_table(names, self.repairs, self.losses))
+        return [Section("Seats and halves of the board", parts)]
 
     def _replays(self) -> list[Replay]:
-        """The games of the examples, with the large mistakes marked."""
-        known = {(mistake.position, mistake.played): mistake for mistake in self.mistakes}
-        replays = []
-        for number, (_, example, record) in enumerate(self.examples, 1):
-            _, players, frames, _, remarks = replay_of(record)
-            for ply in range(record.opening_plies, len(record.moves)):
-                if mistake := known.get((record.position(ply), record.moves[ply])):
-                    better = mistake.position.action_name(mistake.better)
-                    comment = f"{frames[ply + 1].comment} {better} was {mistake.loss:.2f} better."
-                    frames[ply + 1] = frames[ply + 1]._replace(comment=comment, is_mistake=True)
-            label = f"Example {number}: see move {example.ply + 1}"
-            replays.append(Replay(label, players, frames, example.ply + 1, remarks))
-        return replays
+        causes = self.forfeits.causes[: findings.MOST_CAUSES] if self.forfeits else []
+        return [
+            *(loss_replay(record, number) for number, (_, record) in enumerate(causes, 1)),
+            *(example_replay(n, each, self.mistakes) for n, each in enumerate(self.examples, 1)),
+        ]
 
     def _fields(self) -> dict[str, Any]:
-        return super()._fields() | {
-            "mistakes": list(map(mistake_fields, self.mistakes)),
-            "examples": [
-                {
-                    "group": group,
-                    **mistake_fields(mistake),
-                    "moves": record.moves,
-                    "board": record.board,
-                }
-                for group, mistake, record in self.examples
-            ],
-        }
+        examples = [
+            {"group": group, **mistake_fields(mistake), "moves": game.moves, "board": game.board}
+            for group, mistake, game in self.examples
+        ]
+        fields = {"mistakes": list(map(mistake_fields, self.mistakes)), "examples": examples}
+        return super()._fields() | fields | {"summary": self.summary, "forfeits": self._forfeits()}
+
+    def _forfeits(self) -> dict[str, Any] | None:
+        if not self.forfeits:
+            return None
+        causes = [
+            {"times": count, "reason": record.reason, "position": record.position().board_string()}
+            for count, record in self.forfeits.causes
+        ]
+        return self.forfeits._asdict() | {"causes": causes}
 
     def _csv_rows(self) -> tables.Rows:
         return mistake_rows(self.mistakes)
 
 
-def _caption(mistake: Mistake) -> str:
-    ply, at, played, better, loss = mistake
-    return (
-        f"Move {ply + 1}, as {find_game(at.game).player_names[at.to_move]}: it played "
-        f"{at.action_name(played)}, and {at.action_name(better)} was {loss:.2f} better."
-    )
-
-
-def _picture(mistake: Mistake) -> Board:
-    heat = {mistake.played: (0.0, ["played"]), mistake.better: (1.0, ["better"])}
-    picture = board_picture.draw(view_of(mistake.position), heat)
-    return Board(picture, _caption(mistake), str(mistake.position))
+def _section(finding: Finding) -> Section:
+    title, sentence, evidence, chart = finding
+    return Section(title, [part for part in (tables.one_line(sentence), chart, *evidence) if part])

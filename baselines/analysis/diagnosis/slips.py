@@ -27,11 +27,6 @@ class Rate(NamedTuple):
     rate_interval: tuple[float, float]
 
 
-class Slips(NamedTuple):
-    rates: dict[str, Rate]
-    habits: list[str]  # the slips that are surely more than rare
-
-
 def rate_of(pairs: np.ndarray, happened: np.ndarray, could: np.ndarray) -> Rate:
     value, low, high = intervals.rate(Ratio.of(pairs, happened & could, could))
     return Rate(int((happened & could).sum()), int(could.sum()), value, (low, high))
@@ -55,8 +50,11 @@ def _fatal_moves(positions: PositionBatch) -> np.ndarray:
     return fatal
 
 
-def count_slips(decisions: Decisions, valuations: Valuations) -> Slips:
-    """A chance is a position in which one move makes the slip, and another avoids it."""
+def count_slips(decisions: Decisions, valuations: Valuations) -> tuple[dict[str, Rate], list[str]]:
+    """Each slip's rate, and the slips that are surely more than rare.
+
+    A chance is a position in which one move makes the slip, and another avoids it.
+    """
     positions, pairs, losses = decisions.positions, decisions.pairs, valuations.losses
     played, legal = (np.arange(len(positions)), decisions.played), positions.action_masks()
     wins, fatal = (
@@ -81,7 +79,5 @@ def count_slips(decisions: Decisions, valuations: Valuations) -> Slips:
         ratio = Ratio.of(pairs, happened & could, could)
         return intervals.rate(ratio, intervals.FALSE_ALARM / len(_FAULTS)).low > _NOTABLE_RATE
 
-    return Slips(
-        rates={name: rate_of(pairs, *both) for name, both in happened_and_could.items()},
-        habits=[name for name in _FAULTS if is_habit(*happened_and_could[name])],
-    )
+    rates = {name: rate_of(pairs, *both) for name, both in happened_and_could.items()}
+    return rates, [name for name in _FAULTS if is_habit(*happened_and_could[name])]

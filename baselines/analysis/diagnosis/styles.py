@@ -11,8 +11,8 @@ import typing
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from baselines.analysis.diagnosis.games import SeatedGame
-from baselines.analysis.diagnosis.intervals import least_lead
+from baselines.analysis.diagnosis.games import Forfeits, Played, SeatedGame
+from baselines.analysis.diagnosis.intervals import difference, widening_for
 from baselines.evaluation.ledger import Ledger, seat_of_first
 from baselines.evaluation.match import play_match
 from baselines.evaluation.match_result import MatchResult
@@ -20,8 +20,10 @@ from baselines.evaluation.rating.ladder import shipped_ladder
 from baselines.evaluation.rating.rate import place
 from baselines.evaluation.rating.result import Rating
 from baselines.evaluation.statistics import elo_of, moments, score_interval, score_of
+from baselines.evaluation.tournament.losses import Losses
 from baselines.games import profile_of
 from baselines.reports.chart import Estimate
+from baselines.reports.wording import listed
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import make_player
 from uttt_env.kernels.random import sub_seed
@@ -68,10 +70,7 @@ class _Opponent(NamedTuple):
 class Survey(NamedTuple):
     rating: Rating
     scores: list[StyleScore]
-    games: list[SeatedGame]  # from the most even matches, where the moves decide the most
-    judged_opponents: list[str]  # those of `games`
-    played: int  # all its games, with those of the rating
-    forfeits: int  # how many of those the agent forfeited
+    played: Played  # Its games are from the most even matches, where the moves decide the most.
 
 
 def _nearest_of_each_style(game: str, elo: float) -> list[_Opponent]:
@@ -80,7 +79,7 @@ def _nearest_of_each_style(game: str, elo: float) -> list[_Opponent]:
         **{spec: Estimate(x, x - margin, x + margin) for spec, x in weak.items()},
         **ladder.placed,
         # A rating is measured from the rungs, so their own error does not count against it.
-        **{spec: Estimate(*[rung.value] * 3) for spec, rung in ladder.rungs.items()},
+        **{spec: Estimate.exact(rung.value) for spec, rung in ladder.rungs.items()},
     }
     opponents = []
     for family, style in _FAMILIES.items():
@@ -105,10 +104,7 @@ def _score(match: MatchResult) -> Estimate:
 
 def _prediction(own: Estimate, opponents_elo: Estimate) -> Estimate:
     """The score that two ratings predict."""
-    lead = own.value - opponents_elo.value
-    least = lead - math.hypot(own.value - own.low, opponents_elo.high - opponents_elo.value)
-    most = lead + math.hypot(own.high - own.value, opponents_elo.value - opponents_elo.low)
-    return Estimate(*map(score_of, (lead, least, most)))
+    return Estimate(*map(score_of, difference(own, opponents_elo)))
 
 
 def _prediction_by_peer(own: Estimate, peer_elo: float, peer_score: Estimate) -> Estimate:
@@ -126,16 +122,25 @@ def _prediction_by_peer(own: Estimate, peer_elo: float, peer_score: Estimate) ->
 
 def _departure(score: Estimate, expected: Estimate, opponents: int) -> int:
     """+1 if a score is surely well above its prediction, -1 if well below, and else 0."""
-    is_above = least_lead(score, expected, 2 * opponents) > _NOTABLE_GAP
-    is_below = least_lead(expected, score, 2 * opponents) > _NOTABLE_GAP
-    return is_above - is_below
+    gap = difference(score, expected, widening_for(2 * opponents))
+    return int(gap.low > _NOTABLE_GAP) - int(gap.high < -_NOTABLE_GAP)
+
+
+def _forfeits(rating: Rating, matches: Sequence[MatchResult]) -> Forfeits | None:
+    """A rating keeps no games to show, so its forfeits count only if the matches have none."""
+    losses = Losses()
+    for match in matches:
+        for index, record in enumerate(match.records if match.forfeits else ()):
+            if record.winner == 1 - seat_of_first(index):
+                losses.add(record)
+    in_rating = Forfeits(rating.forfeits, rating.games, []) if rating.forfeits else None
+    return Forfeits.of(losses, sum(match.games for match in matches)) or in_rating
 
 
 def survey(
     player: BatchAgent,
     given: Sequence[BatchAgent],
     pool: Workers,
-    *,
     game: str,
     games: int,
     seed: int,
@@ -175,7 +180,7 @@ def survey(
         agent, style, opponents_elo = opponents[number]
         score = _score(matches[number])
         # Two ratings of one player differ only by their errors.
-        expected = Estimate(0.5, 0.5, 0.5) if is_itself(agent) else _prediction(own, opponents_elo)
+        expected = Estimate.exact(0.5) if is_itself(agent) else _prediction(own, opponents_elo)
         found = StyleScore(
             opponent=str(agent),
             style=style,
@@ -192,11 +197,8 @@ def survey(
         peer = min(rungs, key=lambda name: abs(rungs[name].value - own.value))
         peer_score = _score(play(make_player(peer, game), number))
         by_peer = _prediction_by_peer(own, rungs[peer].value, peer_score)
-        return found._replace(
-            peer=peer,
-            peer_score=peer_score.value,
-            is_surprising=_departure(score, by_peer, len(opponents)) == direction,
-        )
+        is_surprising = _departure(score, by_peer, len(opponents)) == direction
+        return found._replace(peer=peer, peer_score=peer_score.value, is_surprising=is_surprising)
 
     rating, own = rate(player)
     names = set(map(str, given))
@@ -207,15 +209,11 @@ def survey(
     gaps = [abs(opponent.elo.value - own.value) for opponent in opponents]
     even = [number for number, gap in enumerate(gaps) if gap <= max(_EVEN_MATCH, min(gaps))]
     even = even[: games // 2]
-    return Survey(
-        rating=rating,
-        scores=list(map(compare, range(len(opponents)))),
-        games=[
-            SeatedGame(match.records[index], seat_of_first(index), pair)
-            for pair, match in zip(range(games // 2), itertools.cycle(matches[n] for n in even))
-            for index in (2 * pair, 2 * pair + 1)
-        ],
-        judged_opponents=[str(opponents[number].agent) for number in even],
-        played=rating.games + sum(match.games for match in matches),
-        forfeits=rating.forfeits + sum(match.forfeits_by_side[0] for match in matches),
-    )
+    judged = [
+        SeatedGame(match.records[index], seat_of_first(index), pair)
+        for pair, match in zip(range(games // 2), itertools.cycle(matches[n] for n in even))
+        for index in (2 * pair, 2 * pair + 1)
+    ]
+    note = f"The judged games are against {listed([str(opponents[n].agent) for n in even])}."
+    played = Played(str(player), judged, _forfeits(rating, matches), [note])
+    return Survey(rating, list(map(compare, range(len(opponents)))), played)

@@ -28,10 +28,10 @@ def player_section(
     if player.forfeits:
         tally += f", {player.forfeits:,} of them forfeited"
     parts: list[Part] = []
-    games = [_replay(losses.game)] if losses.game else []
+    games = [loss_replay(losses.game)] if losses.game else []
     for number, (cause, count) in enumerate(losses.forfeits.most_common(_MOST_CAUSES), 1):
-        parts += _forfeit(number, count, losses.examples[cause])
-        games.append(_replay(losses.examples[cause], number))
+        parts += forfeit_parts(number, count, losses.examples[cause])
+        games.append(loss_replay(losses.examples[cause], number))
     if (others := len(losses.forfeits) - _MOST_CAUSES) > 0:
         parts.append(f"Its other forfeits have {others:,} more causes.")
 
@@ -59,7 +59,7 @@ def _winner(record: GameRecord) -> str:
     return shortened(record.players[record.winner or 0], 40)
 
 
-def _forfeit(number: int, count: int, record: GameRecord) -> list[Part]:
+def forfeit_parts(number: int, count: int, record: GameRecord) -> list[Part]:
     position, games = record.position(), "1 game" if count == 1 else f"{count:,} games"
     parts: list[Part] = [f"Forfeit {number}, in {games}: {record.reason or 'no reason is given'}"]
     if traceback := record.comments.get(len(record.moves)):
@@ -68,7 +68,7 @@ def _forfeit(number: int, count: int, record: GameRecord) -> list[Part]:
     return [*parts, Board(board_picture.draw(view_of(position)), where), Code(repr(position))]
 
 
-def _replay(record: GameRecord, forfeit: int | None = None) -> Replay:
+def loss_replay(record: GameRecord, forfeit: int | None = None) -> Replay:
     """A forfeited game opens at its end."""
     replay = replay_of(record)
     if forfeit is None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from baselines.games.profile import has_move
+from baselines.games.profile import Kind, has_move
 from uttt_env.games.position_batch import PositionBatch
 
 _PLAYABLE = 2  # the plane of the observation
@@ -23,7 +23,7 @@ def _has_few_moves(positions: PositionBatch) -> np.ndarray:
 
 
 KINDS = {
-    "a corner on offer": _can_take_corner,
-    "a pass to force": _can_force_pass,
-    "at most four moves": _has_few_moves,
+    "a corner on offer": Kind(_can_take_corner, "it can take a corner"),
+    "a pass to force": Kind(_can_force_pass, "it can leave the opponent with no move"),
+    "at most four moves": Kind(_has_few_moves, "it has few to choose from"),
 }

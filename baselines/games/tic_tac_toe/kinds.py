@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from baselines.games.profile import has_move
+from baselines.games.profile import Kind, has_move
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.kernels.tic_tac_toe import HAS_LINE
 
@@ -30,7 +30,7 @@ def _can_fork(positions: PositionBatch) -> np.ndarray:
 
 
 KINDS = {
-    "a win on offer": _can_win,
-    "a line to block": _can_block_line,
-    "a fork on offer": _can_fork,
+    "a win on offer": Kind(_can_win, "it can win at once"),
+    "a line to block": Kind(_can_block_line, "it can block the opponent's two in a row"),
+    "a fork on offer": Kind(_can_fork, "it can make two threats at once"),
 }

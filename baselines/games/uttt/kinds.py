@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from baselines.games.profile import Kind
 from baselines.games.uttt.endgame import COMPLETING
 from uttt_env.games.position_batch import PositionBatch
 
@@ -30,7 +31,9 @@ def _can_block_line(positions: PositionBatch) -> np.ndarray:
 
 
 KINDS = {
-    "a free move": _has_free_move,
-    "a board on offer": _can_win_board,
-    "a line to block": _can_block_line,
+    "a free move": Kind(_has_free_move, "it may choose which small board to play in"),
+    "a board on offer": Kind(_can_win_board, "it can win a small board at once"),
+    "a line to block": Kind(
+        _can_block_line, "it can block the opponent's two in a row on a small board"
+    ),
 }
