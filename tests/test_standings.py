@@ -7,6 +7,7 @@ import shutil
 
 import numpy as np
 import pytest
+from entrants import write_player
 from support import always_a1, command, match
 
 import baselines
@@ -217,6 +218,17 @@ def test_a_clean_sweep_has_an_honest_lower_end():
     records = [result(*names, seat) for seat, names in enumerate(["ab", "ba"])] * 100
     low, high = baselines.standings(records, anchor={"b": 0}).standings[0].elo_interval
     assert 0.9 < score_of(low) < 0.985 and high == math.inf
+    assert "stronger than b" in str(baselines.standings(records[:6]))
+    assert "too close to call" in str(baselines.standings(records[:2]))
+
+
+def test_the_headline_seldom_calls_one_of_two_equals_the_stronger():
+    rng, seats = np.random.default_rng(4), [(0, 1), (1, 0)] * 15
+    verdicts = [
+        baselines.standings(simulated([0, 0], seats, rng, 100))._report().verdict[0]
+        for _ in range(60)
+    ]
+    assert sum("stronger than" in verdict for verdict in verdicts) <= 6
 
 
 @pytest.mark.slow
@@ -262,3 +274,46 @@ def test_a_year_of_real_tournaments(reference_data):
     found = baselines.standings([file, list(uttt_env.read_games(file))])
     assert 2000 <= sum(each.games for each in found.standings) / 2 <= 2010
     assert found.first_move_interval[0] < 0 < found.first_move_interval[1] + 30
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::uttt_env.IllegalMoveWarning")
+def test_each_player_has_a_section_with_its_losses_and_each_of_its_bugs(browser, tmp_path):
+    bugs = """
+        if len(position.moves) == 4 and position.moves[0] == 0: {}[seed]
+        if len(position.moves) == 4 and position.moves[0] < 3: open(__file__ + ".absent")
+        if len(position.moves) == 4 and position.moves[0] == 3: spin()
+    """
+    write_player(tmp_path / "class/bad.py", bugs, top="def spin():\n    while True: pass")
+    openings = [uttt_env.position().play(action) for action in range(5)]
+    for _ in range(3):
+        openings = [each.play(each.legal_actions()[-1]) for each in openings]
+    options = {"games": 10, "openings": openings, "move_time": 1, "progress": False}
+    played = baselines.tournament(
+        [tmp_path / "class", "mcts:200", "mcts:30"], out=tmp_path / "out", **options
+    )
+    for found in (played, baselines.standings(tmp_path / "out")):
+        found.save(file := tmp_path / "class.html")
+        assert str(tmp_path) not in file.read_text()
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page.goto(file.as_uri())
+        forfeits = page.get_by_role("columnheader", name="forfeits").bounding_box()
+        assert forfeits["x"] + forfeits["width"] <= 390
+        for section, each in zip(page.locator("details").all(), found.standings, strict=True):
+            section.locator("summary").click()
+            assert section.inner_text().startswith(f"{each.rank}. {each.name}: {each.wins} won, ")
+            rows = [row.split("\t") for row in section.locator("tbody tr").all_inner_texts()]
+            assert sum(int(row[3]) for row in rows) == each.losses
+            if each.losses:
+                section.get_by_role("button", name="end").click()
+                assert each.name in section.locator(".uttt-players").inner_text()
+        text = section.inner_text()
+        assert (
+            "in 4 games: raised FileNotFoundError" in text and "in 2 games: raised KeyError" in text
+        )
+        assert (
+            "in 2 games: timed out" in text and "in spin" in text and text.count("Traceback") == 2
+        )
+        section.get_by_label("game", exact=True).select_option(index=1)
+        assert "Result: bad (X) forfeited" in section.inner_text()
+        page.close()

@@ -28,6 +28,7 @@ import numpy as np
 import psutil
 from numba.core import event
 
+from baselines.contests import tracebacks
 from baselines.engines.process import kill_descendants
 from baselines.storage.contents import Contents, read_contents
 from baselines.storage.footprint import listening
@@ -47,12 +48,6 @@ START = "start"  # the line that asks for a new process for the player
 NEW_GAME = "new game"  # the request for a fresh player
 _LONGEST_TEXT = 500  # characters of a name, a reason or a warning
 _POLL_MILLISECONDS = 25
-# Where the code lies that is not the player's: ours, and Python's own.
-_LIBRARIES = (
-    *(str(Path(__file__).parents[2] / name) + os.sep for name in ("uttt_env", "baselines")),
-    os.path.dirname(os.__file__),
-    "<frozen",
-)
 
 
 class Recipe(NamedTuple):
@@ -120,17 +115,15 @@ def _one_line(text: object) -> str:
     return " ".join(without_folders(str(text)).split())[:_LONGEST_TEXT]
 
 
-def _report(error: BaseException) -> str:
-    """Log an exception of the player's, and return its last line and its place."""
+def _report(error: BaseException) -> tuple[str, str]:
+    """Log an exception of the player's. Return its last line with its place, and its traceback."""
     if isinstance(error, AgentError) and error.__cause__:
         error = error.__cause__
     print(without_folders("".join(traceback.format_exception(error))), end="", file=sys.__stderr__)
     last_line = _one_line("".join(traceback.format_exception_only(error)))
-    frames = traceback.extract_tb(error.__traceback__)
-    for frame in reversed(frames):
-        if not frame.filename.startswith(_LIBRARIES) and "site-packages" not in frame.filename:
-            return f"{last_line} ({Path(frame.filename).name}, line {frame.lineno})"
-    return last_line
+    frames = tracebacks.own_frames(traceback.extract_tb(error.__traceback__))
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return last_line + place, tracebacks.written("Traceback", frames, last_line)
 
 
 def threads_of(agent: BatchAgent) -> int:
@@ -225,34 +218,37 @@ def _serve(channel: _Channel, game: str) -> None:
         contents = read_contents(player)[0] if recipe.tells_contents else Contents()
         name, fingerprint = str(player)[:_LONGEST_TEXT], str(player.fingerprint())[:_LONGEST_TEXT]
     except BaseException as error:
-        reason = _report(error)
+        reason, _ = _report(error)
         if isinstance(error, InputError):  # The other end knows which spec it is about.
             reason = _one_line(re.sub(r"^Agent '.*?': ", "", str(error)))
         return channel.say("failed", reason)
     traits = name, fingerprint, bool(player.repeatable), bool(player.needs_empty_board)
     channel.say("loaded", _peak_memory(), *traits, threads_of(player), contents)
 
+    watchdog = tracebacks.Watchdog(partial(channel.say, "slow"))
     for request in requests:
         if request == NEW_GAME:
             try:
                 seat.new_game()
             except BaseException as error:
-                return channel.say("failed", _report(error))
+                return channel.say("failed", _report(error)[0])
             channel.say("renewed")
             continue
-        positions, seeds = request
+        positions, seeds, limit = request
         for row, seed in enumerate(seeds.tolist()):
             _seed_global_generators(seed)
             seat.before_move()
-            began = clock.now()
+            began, trace = clock.now(), ""
             try:
-                action, fault = seat.ask(positions, seeds, row)
+                with watchdog.move(limit):
+                    action, fault = seat.ask(positions, seeds, row)
                 seconds, fault = clock.now() - began, _one_line(fault)
             except BaseException as error:
                 seconds = clock.now() - began
                 print(f"It failed in {positions[row]!r}:", file=sys.__stderr__)
-                action, fault = NO_ACTION, f"raised {_report(error)}"
-            channel.say("move", _peak_memory(), action, fault, seconds, seat.memory())
+                reason, trace = _report(error)
+                action, fault = NO_ACTION, f"raised {reason}"
+            channel.say("move", _peak_memory(), action, fault, seconds, seat.memory(), trace)
 
 
 def _supervise(channel: _Channel, game: str) -> None:

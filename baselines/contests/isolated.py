@@ -15,7 +15,14 @@ from baselines.engines.agent import TIME_TO_START
 from baselines.engines.limits import Forfeit, Limits, charge, off_the_clock
 from baselines.storage.contents import Contents
 from baselines.storage.identity import Hosted
-from uttt_env.agents.base import NO_ACTION, BatchAgent, Choices, actions_or_forfeit, check_turns
+from uttt_env.agents.base import (
+    NO_ACTION,
+    BatchAgent,
+    Choices,
+    Reply,
+    actions_or_forfeit,
+    check_turns,
+)
 from uttt_env.agents.hand_written import MayRemember, OneGame
 from uttt_env.agents.watch import Memory
 from uttt_env.errors import InputError
@@ -174,7 +181,9 @@ class IsolatedAgent(MayRemember, Hosted):
                     answers.append(answer)
                     self._note_memory(answer)
             except Forfeit as fault:
-                answers.append(Answer(NO_ACTION, str(fault), fault.seconds))
+                answers.append(
+                    Answer(NO_ACTION, str(fault), fault.seconds, traceback=fault.traceback)
+                )
         return answers
 
     def actions_of(
@@ -184,7 +193,11 @@ class IsolatedAgent(MayRemember, Hosted):
         self.seconds_per_move += 0.1 * (seconds / len(answers) - self.seconds_per_move)
         faults = {row: printable(each.fault) for row, each in enumerate(answers) if each.fault}
         actions = np.array([NO_ACTION if each.fault else each.action for each in answers], np.int64)
-        return actions_or_forfeit(asked, positions, Choices(actions, faults))
+        # A traceback becomes the record's comment on the move that was not made.
+        replies = [
+            Reply(each.action, comment=printable(each.traceback)) for each in answers if faults
+        ]
+        return actions_or_forfeit(asked, positions, Choices(actions, faults, replies))
 
 
 class _InOneGame(BatchAgent):

@@ -43,6 +43,7 @@ class Answer(NamedTuple):
     fault: str  # why it forfeits, if it does
     seconds: float
     memory: str = ""  # where it has been seen to keep something between moves
+    traceback: str = ""  # where its code was, if it raised an exception or ran out of time
 
 
 def _environment() -> dict[str, str]:
@@ -70,6 +71,7 @@ class PlayerProcess:
         self._opened = opened  # gets each file that the player opens, and whether it writes it
         self._game, self._memory, self._log, self._warn = game, memory, log, warn
         self._process: Any = None
+        self._last_seen = ""  # where its code was during a slow move
         self.is_loaded = self._is_running = False
 
     def close(self) -> None:
@@ -121,27 +123,30 @@ class PlayerProcess:
         self, positions: PositionBatch, seeds: np.ndarray, limit: float
     ) -> Iterator[Answer]:
         """An answer for each position in turn, with `limit` seconds for each."""
-        self._process.send(host.encode((positions, seeds)))
+        self._process.send(host.encode((positions, seeds, limit)))
         try:
             for _ in range(len(positions)):
-                peak, action, fault, seconds, memory = self._receive("move", limit)
+                peak, action, fault, seconds, memory, trace = self._receive("move", limit)
                 self._process.check_memory([peak])
-                fault = str(Timeout(seconds, limit)) if seconds > limit else fault
-                yield Answer(action, fault, seconds, memory)
+                if seconds > limit:
+                    fault, trace = str(Timeout(seconds, limit)), self._last_seen
+                yield Answer(action, fault, seconds, memory, trace)
         except Forfeit:
             self._stop()
             raise
 
     def _receive(self, wanted: str, limit: float) -> list[Any]:
         """The fields of the next message of this kind. Time spent on compiling does not count."""
-        began = time.monotonic()
+        began, self._last_seen = time.monotonic(), ""
         paused, paused_at = 0.0, math.nan  # NaN while it is not compiling
         while True:
             allowance = min(paused, _TIME_TO_COMPILE) if math.isnan(paused_at) else _TIME_TO_COMPILE
             try:
                 line = self._next_line(began + limit + _GRACE + allowance)
             except Timeout:
-                raise Timeout(time.monotonic() - began - paused, limit) from None
+                timeout = Timeout(time.monotonic() - began - paused, limit)
+                timeout.traceback = self._last_seen
+                raise timeout from None
             if not line.startswith('["'):  # Something has printed while Python started.
                 continue
             kind, *fields = json.loads(line)
@@ -151,6 +156,8 @@ class PlayerProcess:
                 paused_at = time.monotonic()
             elif kind == "compiled" and not math.isnan(paused_at):
                 paused_at, paused = math.nan, paused + time.monotonic() - paused_at
+            elif kind == "slow":
+                self._last_seen = fields[0] or self._last_seen
             elif kind == "warning":
                 self._warn(fields[0])
             elif kind == "opened":

@@ -46,6 +46,7 @@ class Forfeit(Exception):
     """A player's process hung, crashed or talked nonsense. The message is the record's reason."""
 
     seconds = 0.0  # how long it is known to have thought
+    traceback = ""  # where its code was, if that is known
 
 
 class Timeout(Forfeit):

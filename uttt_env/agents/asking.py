@@ -112,6 +112,8 @@ def choose(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> Ch
     faults: dict[int, str] = {}
     for part in in_batches(agent, positions, seeds):
         choices = choose_at_once(agent, *part)
+        if len(choices.actions) == len(positions):
+            return choices
         actions.append(choices.actions)
         faults |= {done + row: fault for row, fault in choices.faults.items()}
         done += len(choices.actions)

@@ -10,13 +10,20 @@ _EXCEPTION = re.compile(r"(raised [\w.]+).*?( \([^()]*, line \d+\))?", re.DOTALL
 _PARTICULARS = re.compile(
     r"(?<=timed out) after \S+ s|(?<=much memory): \S+ MB|(?<=illegal move).*"
 )
+_FUNCTION = re.compile(r'(?m)^  File "(.*)", line \d+, in (.*)')
 
 
-def cause_of(reason: str) -> str:
+def traceback_of(record: GameRecord) -> str:
+    """That of a forfeit, if it has one; or else whatever the loser said instead of a move."""
+    return record.comments.get(len(record.moves), "")
+
+
+def cause_of(record: GameRecord) -> str:
     """A forfeit's reason without what differs each time that one bug strikes."""
-    if exception := _EXCEPTION.fullmatch(reason):
+    if exception := _EXCEPTION.fullmatch(record.reason):
         return exception[1] + (exception[2] or "")
-    return _PARTICULARS.sub("", reason)
+    innermost = _FUNCTION.findall(traceback_of(record))[-1:]  # A loop is seen on any of its lines.
+    return f"{_PARTICULARS.sub('', record.reason)} {innermost}"
 
 
 @dataclass
@@ -29,7 +36,7 @@ class Losses:
 
     def add(self, record: GameRecord) -> None:
         if record.ending == "forfeit":
-            cause = cause_of(record.reason)
+            cause = cause_of(record)
             self.forfeits[cause] += 1
             self.examples.setdefault(cause, record)
         elif self.game is None:

@@ -157,8 +157,8 @@ class TournamentResult(Result):
             )
         if any(math.isinf(end) for each in self.standings for end in each.elo_interval):
             notes.append(
-                "A clean sweep sets no limit on a gap in Elo. The Elo that is stated counts half "
-                "a drawn game more for each player."
+                "A clean sweep sets no limit on a gap in Elo. The Elo that is stated adds about "
+                "half a drawn game for each player."
             )
         pairs = zip(self.standings, self.standings[1:], strict=False)
         if any(a.group == b.group and b.elo > a.elo + 0.5 for a, b in pairs):

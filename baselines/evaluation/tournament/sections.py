@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from baselines.evaluation.tournament.crosstable import score_of_tally
-from baselines.evaluation.tournament.losses import Losses
+from baselines.evaluation.tournament.losses import Losses, traceback_of
 from baselines.evaluation.tournament.standings import Standing
 from baselines.reports.report import Board, Code, Part, Section
 from baselines.reports.tables import Table
@@ -62,7 +62,7 @@ def _winner(record: GameRecord) -> str:
 def forfeit_parts(number: int, count: int, record: GameRecord) -> list[Part]:
     position, games = record.position(), "1 game" if count == 1 else f"{count:,} games"
     parts: list[Part] = [f"Forfeit {number}, in {games}: {record.reason or 'no reason is given'}"]
-    if traceback := record.comments.get(len(record.moves)):
+    if traceback := traceback_of(record):
         parts.append(Code(traceback))
     where = f"It was to move here, against {_winner(record)}. To try this position:"
     return [*parts, Board(board_picture.draw(view_of(position)), where), Code(repr(position))]

@@ -95,7 +95,7 @@ def rank_players(table: Crosstable, anchor: Mapping[str, float] | None) -> Ranki
             )
             for player, rank in zip(order, ranks.tolist(), strict=True)
         ]
-    behind = _surely_behind(fit, table.numbers[standings[0].name], groups[0])
+    behind = _surely_behind(table, fit, table.numbers[standings[0].name], groups[0])
     return Ranking(
         standings,
         _first_move(table, fit, fixed),
@@ -141,10 +141,18 @@ def _limits(scored: Any, anchors: list[int], anchored: np.ndarray) -> tuple[np.n
     return has_floor, has_ceiling
 
 
-def _surely_behind(fit: Fit, leader: int, members: np.ndarray) -> np.ndarray:
+def _surely_behind(table: Crosstable, fit: Fit, leader: int, members: np.ndarray) -> np.ndarray:
     variances = fit.covariance.diagonal()
     errors = np.sqrt((variances[leader] + variances - 2 * fit.covariance[leader]).clip(0))
-    return members[(fit.elo[leader] - fit.elo > Z95 * errors)[members]]
+    leads, rows = fit.elo[leader] - fit.elo, table.meetings
+    is_sure = leads > Z95 * errors
+    if not any(draws or losses for _, draws, losses in table.against(table.names[leader]).values()):
+        # After a clean sweep the errors are huge. Wilson's test, as in a match, needs only a count.
+        own = (rows.first == leader) | (rows.second == leader)
+        samples = rows.games * rows.different / (1 + rows.is_paired)
+        won = np.bincount((rows.first + rows.second - leader)[own], samples[own], len(leads))
+        is_sure |= (won > Z95**2) & (leads > 0)
+    return members[is_sure[members]]
 
 
 def _first_move(table: Crosstable, fit: Fit, fixed: Mapping[int, float]) -> Estimate:
