@@ -1,8 +1,9 @@
 """Exported players: the bot's strength and its clock, and the page's speed.
 
-They need g++, the `export` extra, playwright and Chromium.
+They need g++, the `export` and `train` extras, playwright and Chromium.
 """
 
+import functools
 import os
 import shlex
 import shutil
@@ -12,6 +13,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import baselines
 import uttt_env
@@ -24,7 +27,9 @@ from benchmarks.common import (
     best_times,
     judged,
     match,
+    one_core,
     per_second,
+    ratio,
     score_text,
 )
 
@@ -36,6 +41,25 @@ _SEARCH_ON_THE_PAGE = """async ([games, simulations]) => {
   for (moves of games) total += (await ask({ level: { simulations }, seconds: 60 })).simulations;
   return total;
 }"""
+_NETWORKS = ("symmetric", "resnet")
+_NETWORK_SIMULATIONS = 2000
+# Around a bot, it searches after each line's moves, and prints the simulations and the CPU time.
+_TIMED_SEARCHES = """#include <ctime>
+#define ZERO_NO_MAIN
+#include "bot.cpp"
+zero::Search search;
+int main() {
+  zero::load_tables();
+  int done = 0;
+  clock_t began = clock();
+  for (int simulations, plies, move; scanf("%d %d", &simulations, &plies) == 2;) {
+    search.start(zero::start_state());
+    while (plies-- && scanf("%d", &move) == 1) search.advance(move);
+    while (simulations-- && search.simulate()) done++;
+  }
+  printf("%d %f", done, double(clock() - began) / CLOCKS_PER_SEC);
+}
+"""
 
 
 def _built_bot(spec: str, game: str, folder: str) -> str:
@@ -110,4 +134,80 @@ def page() -> Iterator[Row]:
             tab.close()
 
 
-MEASURES = [page, strength, strict]
+@functools.cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory()
+
+
+@functools.cache
+def _trained(network: str, game: str) -> Path:
+    """The ONNX file of a ready-made network that has briefly imitated `zero`."""
+    folder, quiet = Path(_scratch().name, game), {"seed": SEED, "progress": False}
+    data = baselines.make_dataset("zero:16", folder / "data", game=game, games=400, **quiet)
+    epochs = 1 if network == "resnet" else 4
+    return baselines.train_imitate(
+        data, folder / network, model=network, epochs=epochs, **quiet
+    ).weights
+
+
+def _speed_rows(file: Path, game: str, folder: str, label: str) -> Iterator[Row]:
+    """The bot is in the folder. Its peers are `puct` around onnxruntime, and onnxruntime alone."""
+    import onnxruntime
+
+    Path(folder, "timed.cpp").write_text(_TIMED_SEARCHES)
+    subprocess.run(["g++", "timed.cpp", "-o", "timed"], cwd=folder, check=True)
+    positions = _own_positions(game)[::2]
+    lines = [[_NETWORK_SIMULATIONS, len(at.moves), *at.moves] for at in positions]
+    task = " ".join(str(number) for line in lines for number in line)
+    rates = []
+
+    def in_the_bot() -> None:
+        printed = subprocess.check_output([Path(folder, "timed")], input=task, text=True)
+        done, seconds = map(float, printed.split())
+        rates.append(done / seconds)
+
+    def in_puct() -> None:
+        assert sum(agent.search(at).visits.sum() for at in positions) == total
+
+    def alone() -> None:
+        for feed in feeds * _NETWORK_SIMULATIONS:
+            session.run(None, feed)
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(file, options)
+    feeds = [{"observations": at.observation()[None].astype(np.float32)} for at in positions]
+    total = _NETWORK_SIMULATIONS * len(positions)
+    with one_core():
+        agent = uttt_env.make_agent(f"puct:{_NETWORK_SIMULATIONS}", model=file)
+    _, searching, calling = best_times(in_the_bot, in_puct, alone, repeats=3)
+    label = f"{label}: the bot's simulations a second, against"
+    yield ratio(f"{label} those of `puct` with onnxruntime", max(rates), total / searching, 0.5)
+    yield ratio(f"{label} onnxruntime's calls for one position", max(rates), total / calling, 0.5)
+
+
+def own_network() -> Iterator[Row]:
+    for game in _STRICT_GAMES:
+        for network in _NETWORKS:
+            file, label = _trained(network, game), f"{game}, `{network}`"
+            spec = f"puct:50,model={file}"
+            with tempfile.TemporaryDirectory() as folder:
+                bot = _built_bot(spec, game, folder)
+                yield from _speed_rows(file, game, folder, label)
+                result = match(bot, spec, game=game, games=200, seed=SEED)
+            label = f"{label}: the exported bot v `puct`, 50 simulations each"
+            yield judged(label, score_text(result), result.score, at_least(0.45))
+
+
+def own_network_strict() -> Iterator[Row]:
+    """A network alone thinks by the clock."""
+    for game in _STRICT_GAMES:
+        with tempfile.TemporaryDirectory() as folder:
+            bot = f"{_built_bot(str(_trained('resnet', game)), game, folder)},strict=true"
+            result = match(bot, "mcts:100", game=game, games=20, seed=SEED, opening_plies=0)
+        forfeits = sum(record.ending == "forfeit" for record in result.records)
+        label = f"{game}, `resnet`: the exported bot's forfeits with `strict=true`"
+        yield judged(label, f"{forfeits} in {result.games} games", forfeits, at_most(0))
+
+
+MEASURES = [page, strength, strict, own_network, own_network_strict]

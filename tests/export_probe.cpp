@@ -25,6 +25,7 @@ void print_rules(const State& state) {
   for (int cell = 0; cell < SIDE * SIDE; cell++) printf("%d ", owner(state, cell));
 }
 
+#ifdef BUILT_IN
 void print_inputs(const State& state) {
   Features features = find_features(state);
   for (int i = 0; i < INPUTS - 1; i++) printf("%llu ", features.inputs.words[i / 64] >> i % 64 & 1);
@@ -32,6 +33,9 @@ void print_inputs(const State& state) {
   for (int move = 0; move < ACTIONS; move++)
     printf("%d ", moves.has(move) ? move_kind(state, features, move, play(state, move)) : 1024);
 }
+#else
+void print_inputs(const State&) {}
+#endif
 
 // The move, and then each action's visits, score and prior.
 void print_search(const State& state, int simulations) {

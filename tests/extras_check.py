@@ -66,6 +66,12 @@ def test_a_figure_is_saved(tmp_path):
     assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_module_becomes_a_bot(tmp_path):
+    """The export runs what it has built, and compares that with the module."""
+    module = baselines.make_network("resnet", "uttt", channels=8, blocks=1)
+    assert "convolve<" in baselines.export(module, tmp_path / "bot.cpp").read_text("utf-8")
+
+
 def test_a_page_is_built(tmp_path):
     baselines.export("zero", tmp_path / "play.html", game="othello")
     assert "AGFzbQ" in (tmp_path / "play.html").read_text()  # WebAssembly's first bytes, in base64

@@ -56,7 +56,7 @@ def probe(request, tmp_path_factory):
     kind_bias = np.round(shipped.tensors["kind_bias"] * KIND_BIAS_SCALE) / KIND_BIAS_SCALE
     weights = Weights(shipped.game, shipped.tensors | {"kind_bias": kind_bias})
     agent = uttt_env.make_agent("zero", weights=weights, c=0.8)
-    flags = ["-std=c++20", "-Wall", "-Wextra", "-Werror"]
+    flags = ["-std=c++20", "-Wall", "-Wextra", "-Werror", "-DBUILT_IN"]
     return Probe(tmp_path_factory.mktemp("probe"), agent, request.param, flags=flags)
 
 

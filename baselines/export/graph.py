@@ -11,7 +11,7 @@ import onnx
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError
 
 INPUTS, OUTPUTS = ("observations", "masks"), ("policy", "outcomes")
 _OTHER_FLOATS = (TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE)
@@ -28,10 +28,9 @@ class Port(NamedTuple):
 
 
 class PlainGraph(NamedTuple):
-    model: (
-        onnx.ModelProto
-    )  # It takes some of `INPUTS` and the weights, and gives some of `OUTPUTS`.
+    model: Any  # It takes some of `INPUTS` and then the weights, and gives some of `OUTPUTS`.
     weights: dict[str, np.ndarray]
+    size: int  # how many weights there are, with those of other types that stay in the model
 
 
 def plain_graph(model: Any, inputs: dict[str, Port], outputs: dict[str, Port]) -> PlainGraph:
@@ -115,11 +114,11 @@ def _rewritten(model: Any, inputs: list[str], outputs: list[str]) -> PlainGraph:
     for number, node in enumerate(reversed(kept)):
         if texts.intersection(node.input) or not all(map(_is_plain, node.attribute)):
             raise InputError(
-                f"The network's operator {shown(node.op_type)} cannot be built: it holds text, or "
+                f"The network's operator {node.op_type} cannot be built: it holds text, or "
                 "a graph of its own."
             )
         tensor_names = [list(map(renamed, each)) for each in (node.input, node.output)]
-        name = f"{node.op_type.lower()}_{number}"
+        name = f"n{number}"
         nodes.append(helper.make_node(node.op_type, *tensor_names, name, domain=node.domain))
         nodes[-1].attribute.extend(map(_without_names, node.attribute))
 
@@ -136,6 +135,7 @@ def _rewritten(model: Any, inputs: list[str], outputs: list[str]) -> PlainGraph:
     return PlainGraph(
         helper.make_model(plain, opset_imports=opsets, ir_version=model.ir_version),
         {renamed(name): tensor for name, tensor in weights.items()},
+        sum(tensor.size for tensor in tensors.values() if tensor.size > _MOST_LITERAL),
     )
 
 
@@ -149,7 +149,8 @@ def _is_plain(attribute: Any) -> bool:
     if kind in ("STRING", "STRINGS"):
         texts = [attribute.name.encode(), attribute.s, *attribute.strings]
         return all(map(_SETTING.fullmatch, texts))
-    has_text = attribute.t.data_type == TensorProto.STRING
+    kind_of_tensor = attribute.i if attribute.name == "to" else attribute.t.data_type
+    has_text = kind_of_tensor == TensorProto.STRING
     return kind in _WITH_NUMBERS and attribute.name.isidentifier() and not has_text
 
 

@@ -16,7 +16,7 @@ _OPTIONS = CompilerOptions(
     large_temp_threshold_bytes=0,  # It allocates nothing,
     large_weight_threshold=0,  # and reads no file.
 )
-_FUNCTION = re.compile(r"^(EMX_NODE_FN void node\d+_(\w+)\((.*)\) \{\n)(?s:.*?)^\}", re.MULTILINE)
+_FUNCTION = re.compile(r"^EMX_NODE_FN void (\w+)\((.*)\) \{\n((?s:.*?))^\}", re.MULTILINE)
 # What turns the library's C into C++ that needs no headers, as (pattern, replacement).
 _EDITS = [
     (r"(?s)/\*.*?\*/", ""),
@@ -25,6 +25,7 @@ _EDITS = [
     (r"(?ms)^#ifndef EMX_UNUSED$.*?^#endif\n#endif\n", ""),
     (r"(?ms)^_Bool graph_load.*?^\}\n", ""),
     (r"\bidx_t\b", "int"),
+    (r"\bEMX_SEQUENCE_MAX_LEN\b", "32"),
     (r"\b_Bool\b", "bool"),
     (r"\bEMX_UNUSED\b", ""),
     (r"\bstatic inline\b", "ZERO_INLINE"),
@@ -36,16 +37,7 @@ _EDITS = [
 
 def graph_code(graph: PlainGraph, starts: dict[str, int]) -> str:
     """It defines `run_graph`. `starts` says where each of the weights lies in one array."""
-    nodes = {node.name: node for node in graph.model.graph.node}
-
-    def with_fast_body(function: re.Match[str]) -> str:
-        heading, name, parameters = function.groups()
-        node = nodes.get(name)
-        has_weights = node is not None and len(node.input) > 1 and node.input[1] in graph.weights
-        call = has_weights and _layer_call(node, parameters)
-        return f"{heading}    {call}\n}}" if call else function[0]
-
-    code = _FUNCTION.sub(with_fast_body, _generated(graph))
+    code = _with_better_functions(_generated(graph), graph)
     for pattern, replacement in _EDITS:
         code = re.sub(pattern, replacement, code)
     ports = [each.name for each in (*graph.model.graph.input, *graph.model.graph.output)]
@@ -56,6 +48,26 @@ def graph_code(graph: PlainGraph, starts: dict[str, int]) -> str:
         f"// ---- The network's graph, as emx-onnx-cgen wrote it.\n{code}\n"
         f"void run_graph({parameters}) {{\n  graph({arguments});\n}}\n"
     )
+
+
+def _with_better_functions(code: str, graph: PlainGraph) -> str:
+    """Each node has a function. It is named for its operator, so that an error can name that.
+    A layer gets a quicker body; and to save room, nodes that do the same share one."""
+    nodes = graph.model.graph.node
+    names = [f"node{number}_{node.op_type}" for number, node in enumerate(nodes)]
+    first_to_have: dict[str, str] = {}
+
+    def better(function: re.Match[str]) -> str:
+        name, parameters, body = function.groups()
+        if name in names and graph.weights.keys() & nodes[names.index(name)].input[1:2]:
+            call = _layer_call(names.index(name), nodes[names.index(name)], parameters)
+            body = f"    {call}\n" if call else body
+        definition = f"({parameters}) {{\n{body}}}"
+        first = first_to_have.setdefault(definition, name)
+        return f"static void {name}{definition}" if first == name else f"auto& {name} = {first};"
+
+    code = re.sub(r"\bnode\d+_n(\d+)\b", lambda found: names[int(found[1])], code)
+    return _FUNCTION.sub(better, code)
 
 
 def _generated(graph: PlainGraph) -> str:
@@ -69,7 +81,7 @@ def _generated(graph: PlainGraph) -> str:
         raise InputError(f"{subject} cannot be built: {cause}.") from error
 
 
-def _layer_call(node: Any, parameters: str) -> str | None:
+def _layer_call(number: int, node: Any, parameters: str) -> str | None:
     """A call of `layers.hpp` that does a node's work, if there is one.
 
     parameters: those of the node's function, such as `const float input[1][64], ...`
@@ -84,7 +96,6 @@ def _layer_call(node: Any, parameters: str) -> str | None:
     if any(settings.get(name, value) != value for name, value in usual.items()):
         return None
 
-    number = node.name.rpartition("_")[2]
     if node.op_type == "Conv" and len(weights) == 4:
         steps = [settings.get(name, [1, 1]) for name in ("strides", "dilations")]
         pads = settings.get("pads", [0, 0])[:2]

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -46,10 +47,8 @@ class ModelPlayer(Player):
         else:
             graph, inputs, outputs = self._from_module(reading.model)
         self._graph = plain_graph(graph, *self._ports(inputs, outputs))
-        self._size = sum(tensor.size for tensor in self._graph.weights.values())
-        _check_size(
-            self._size + sum(math.prod(t.dims) for t in self._graph.model.graph.initializer)
-        )
+        self._size = self._graph.size
+        _check_size(self._size)
 
         blocks = [math.ceil(tensor.size / RICE_BLOCK) for tensor in self._graph.weights.values()]
         starts = (RICE_BLOCK * np.cumsum([0, *blocks])).tolist()
@@ -61,7 +60,8 @@ class ModelPlayer(Player):
         from baselines.learn.networks.export import NoAutocast, graph_of_heads
 
         _check_size(sum(weights.numel() for weights in model.module.parameters()))
-        module = copy_of_values(unwrapped(model.module)).cpu().float()
+        with warnings.catch_warnings(action="ignore"):  # torch warns of its own inner workings.
+            module = copy_of_values(unwrapped(model.module)).cpu().float()
         with contextlib.suppress(NotImplementedError):  # An exported graph's mode is fixed.
             module.eval()
         with NoAutocast():

@@ -60,8 +60,8 @@ def _failure(source: str, messages: str) -> Exception:
     if error := re.search(r"player\.cpp:(\d+):(\d+): error: (.*)", messages):
         *lines, last = source.split("\n")[: int(error[1])]
         before = "\n".join([*lines, last[: int(error[2])]])
-        functions = re.findall(r"(?:void node\d+_([a-z]+)|ref_scalar_[a-z]\d+_(\w+))", before)
+        functions = re.findall(r"(?:void node\d+_([A-Za-z]+)|ref_scalar_[a-z]\d+_(\w+))", before)
         if functions and "void run_graph" not in before:
-            operator = "".join(functions[-1]).capitalize()
+            operator = functions[-1][0] or functions[-1][1].capitalize()
             return InputError(f"The network's operator {operator} cannot be built: {error[3]}.")
     return OSError(f"ziglang could not build the player: {messages[-2000:]}")

@@ -42,13 +42,22 @@ ZERO_INLINE double raised(double x, double y) {
   return x < 0 && int(y) % 2 ? -size : size;
 }
 
+inline double sine(double x) {
+  const double TURN = 6.283185307179586;
+  x -= TURN * __builtin_rint(x / TURN);
+  double series = 1;
+  for (int term = 18; term > 0; term -= 2) series = 1 - series * x * x / (term * (term + 1));
+  return x * series;
+}
+
 // Each has a form for doubles, and one for floats that ends in f.
-#define ZERO_FORM(T, name, result) ZERO_INLINE T name(T x, [[maybe_unused]] T y = 0) { return result; }
+#define ZERO_FORM(T, f, result) ZERO_INLINE T f(T x, [[maybe_unused]] T y = 0) { return result; }
 #define ZERO_MATH(name, result) ZERO_FORM(double, name, result) ZERO_FORM(float, name##f, result)
 ZERO_MATH(fabs, __builtin_fabs(x))
 ZERO_MATH(sqrt, __builtin_sqrt(x))
 ZERO_MATH(floor, __builtin_floor(x))
 ZERO_MATH(ceil, __builtin_ceil(x))
+ZERO_MATH(trunc, __builtin_trunc(x))
 ZERO_MATH(rint, __builtin_rint(x))
 ZERO_MATH(nearbyint, __builtin_rint(x))
 ZERO_MATH(fmod, x - y * __builtin_trunc(x / y))
@@ -59,5 +68,7 @@ ZERO_MATH(expm1, exponential(x) - 1)
 ZERO_MATH(log, logarithm(x))
 ZERO_MATH(log1p, logarithm(1.0 + x))
 ZERO_MATH(tanh, 1 - 2 / (exponential(2 * x) + 1))
+ZERO_MATH(sin, sine(x))
+ZERO_MATH(cos, sine(x + 1.5707963267948966))
 ZERO_MATH(erf, error_function(x))
 ZERO_MATH(pow, raised(x, y))

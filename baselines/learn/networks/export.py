@@ -91,7 +91,8 @@ def graph_of_heads(module: nn.Module, contract: Contract, rows: int) -> Any:
     wrapper, inputs = _WithHeadsAlone(module, contract), _example(module, contract, rows)
     wrapper.training = False  # `eval` would fail for a module from `torch.export`.
     if not any(isinstance(part, torch.jit.ScriptModule) for part in module.modules()):
-        return _traced(wrapper, inputs, [f"head_{i}" for i in range(len(wrapper.head_keys))])
+        graph = _traced(wrapper, inputs, [f"head_{i}" for i in range(len(wrapper.head_keys))])
+        return require("onnxscript.optimizer", "train").optimize(graph)
     content: Any = io.BytesIO()
     with _exporting():  # Only the older exporter takes TorchScript.
         torch.onnx.export(torch.jit.trace(wrapper, inputs), inputs, content, dynamo=False)
