@@ -39,6 +39,12 @@ class _Details(NamedTuple):
     opening_plies: int
 
 
+def count_different(hashes: np.ndarray) -> int:
+    """By sorting. The hash table of `np.unique` would be the peak of a long match's memory."""
+    ordered = np.sort(hashes)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + (len(ordered) > 0)
+
+
 def points_of(record: GameRecord, seat: int) -> int:
     return 1 if record.winner is None else 2 * (record.winner == seat)
 
@@ -92,7 +98,7 @@ class Ledger(Sequence[GameRecord]):
 
     def _share_of_different_pairs(self, games: int) -> float:
         hashes = self.rows["hash"][:games]
-        return len(np.unique(3 * hashes[::2] + hashes[1::2])) / (games // 2)
+        return count_different(3 * hashes[::2] + hashes[1::2]) / (games // 2)
 
     def records_of(
         self, indices: np.ndarray, played: PlayedGames, opening_plies: np.ndarray

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from baselines.evaluation import statistics
-from baselines.evaluation.ledger import Ledger, points_of
+from baselines.evaluation.ledger import Ledger, count_different, points_of
 from baselines.evaluation.statistics import Sprt, elo_of
 from baselines.reports import tables
 from baselines.reports.chart import Estimate, Line, LineChart
@@ -101,7 +101,7 @@ class MatchResult(Result):
         interval = statistics.score_interval(evidence)
         moves = np.maximum(1, rows["moves"].sum(axis=0))
         seconds = rows["seconds"].sum(axis=0, dtype=float) / moves
-        distinct, notes = len(np.unique(rows["hash"])), ledger.forfeit_notes()
+        distinct, notes = count_different(rows["hash"]), ledger.forfeit_notes()
         if has_many_repeats(ledger):
             notes.append(
                 f"Only {distinct:,} of the {len(rows):,} games differ, and the interval counts "

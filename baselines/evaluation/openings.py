@@ -23,7 +23,7 @@ MAX_OPENING_PLIES = 50
 MAX_SHUFFLED = 2_000_000
 OpeningSource: TypeAlias = str | os.PathLike[str] | Iterable[Position | GameRecord]
 _FEWEST_DRAWN, _MOST_DRAWN = 4096, 131_072  # random openings at once
-_PLAYED_AT_ONCE = 8192
+_PLAYED_AT_ONCE = 2048
 
 
 class RandomOpenings:

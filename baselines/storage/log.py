@@ -22,6 +22,7 @@ from uttt_env.games.formats.match_log import MAX_LINE
 from uttt_env.games.record import GameRecord, record_to_json
 
 _HEADER_START = b'{"format":"%s"' % match_log.FORMAT.encode()
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _FOLDERS = re.compile(
     r"""(?<=['"])(?:[A-Za-z]:\\|/)[^'"\n]*[/\\]"""  # In quotes, a path may have spaces.
     r"""|(?<![^\s(=])(?:[A-Za-z]:\\|/)[^\s'"]*[/\\]"""
@@ -46,7 +47,7 @@ def _versions() -> dict[str, str]:
 
 
 def _encode(value: Any) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode() + b"\n"
+    return _ENCODER.encode(value).encode() + b"\n"
 
 
 def _encode_header(header: Header) -> bytes:
