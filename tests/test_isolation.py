@@ -108,7 +108,7 @@ def test_a_chance_time_out_does_not_stop_a_log_from_resuming(tmp_path):
     busy.unlink()
     assert unlucky.forfeits == 2 and match(spec, "random", **options).records == unlucky.records
     write_player(tmp_path / "agent.py")
-    with pytest.raises(uttt_env.InputError, match="sources is"):
+    with pytest.raises(uttt_env.InputError, match="has changed"):
         match(spec, "random", **options)
 
 

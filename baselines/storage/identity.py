@@ -33,7 +33,7 @@ class Identity(NamedTuple):
 
     def change_in(self, later: "Identity") -> str | None:
         """Something that proves the two to be different players."""
-        for was, now in ((self.parts, later.parts), (self.files, later.files)):
+        for was, now in ((self.files, later.files), (self.parts, later.parts)):
             for name, digest in was.items():
                 if now.get(name, digest) != digest and _WRITTEN not in (digest, now[name]):
                     return name
