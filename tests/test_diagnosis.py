@@ -2,6 +2,7 @@
 
 import dataclasses
 import html
+import itertools
 import json
 
 import gymnasium
@@ -66,6 +67,10 @@ def test_a_planted_fault_is_named_and_no_other(game, fault):
     if not fault.endswith("half"):  # There the fault goes by the agent's own choice of move.
         shown = uttt_env.PositionBatch(example.mistake.position for example in found.examples)
         assert FAULTS[fault](shown, None).all()
+        inside = FAULTS[fault](uttt_env.PositionBatch(m.position for m in found.mistakes), None)
+        mistakes = list(itertools.compress(found.mistakes, inside))
+        early, late = np.quantile([mistake.ply for mistake in mistakes], [0.3, 0.7])
+        assert found.examples[0].mistake.ply <= early and found.examples[-1].mistake.ply >= late
 
 
 @pytest.mark.slow
@@ -225,7 +230,9 @@ def test_an_opponent_that_defies_ratings_is_not_held_against_the_agent():
     """Random play scores 0.27 against Othello's `minimax:1`, where the ratings predict 0.09."""
     with Workers(None) as pool:
         player = uttt_env.make_agent("random")
-        played = styles.survey(player, [], pool, "othello", games=1000, seed=0, progress=False)
+        played = styles.survey(
+            player, "random", [], pool, "othello", games=1000, seed=0, progress=False
+        )
     (minimax,) = (score for score in played.scores if score.opponent == "minimax:1")
     assert minimax.score > minimax.expected + 0.1 and minimax.peer == "random"
     assert not any(score.is_surprising for score in played.scores)
@@ -334,12 +341,17 @@ def test_the_worst_positions_are_a_file_to_train_from(of_log, tmp_path):
     assert env.unwrapped.position == positions[0]
 
 
-def test_the_examples_come_from_all_through_different_games_which_open_at_them(of_log):
+def test_with_no_weak_group_the_advice_is_a_slip_which_the_examples_show(of_log):
+    assert of_log.summary[0].startswith("Work on this mistake: it throws away a solved win")
+    for _, (_, at, played, better, _), _ in of_log.examples:
+        scores = baselines.solve(at).action_scores
+        assert scores[played] < scores[better] == 1
+
+
+def test_the_examples_run_from_early_to_late_in_different_games_which_open_at_them(of_log):
     examples, replays = of_log.examples, of_log._report().games()
-    assert of_log.mistakes[0] in [example.mistake for example in examples]
-    quartiles = np.quantile([mistake.ply for mistake in of_log.mistakes], [0.25, 0.75])
     plies = [example.mistake.ply for example in examples]
-    assert plies == sorted(plies) and plies[0] <= quartiles[0] and plies[-1] >= quartiles[1]
+    assert plies == sorted(plies) and plies[0] < plies[-1]
     assert len({example.record.index for example in examples}) == len(replays) == 4
     for (_, mistake, record), replay in zip(examples, replays, strict=True):
         assert record.position(mistake.ply) == mistake.position
@@ -405,8 +417,8 @@ class Player(uttt_env.Agent):
     ("crashes_if", "is_rated", "shown"),
     [
         ("False", True, ["Work on"]),
-        ("len(position.moves) == 6", True, ["FORFEITS", "IndexError", "Work on"]),
-        ("True", False, ["FORFEITS 6 of 6", "IndexError"]),
+        ("len(position.moves) == 6", True, ["FORFEITS", "IndexError", "return [][0]", "Work on"]),
+        ("True", False, ["FORFEITS 6 of 6", "IndexError", "return [][0]"]),
         ("1 +", False, ["Make it load", "SyntaxError"]),
     ],
 )

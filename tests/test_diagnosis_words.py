@@ -46,11 +46,11 @@ def simulated(seed):
         name: slips.rate_of(pairs, lost > 0.5, stakes > generator.random() / 2)
         for name in slips.SLIPS
     }
+    habits = [name for name, rate in rates.items() if seed % 3 and rate.rate_interval[0] > 0.02]
     score, is_surprising = generator.random(), generator.random() < 0.3
     return baselines.Diagnosis(
         *("agent", "uttt", "judge", seed, 2 * int(pairs[-1] + 1)),
-        faults=losses.weak_spots(pairs, valuations, members)
-        + [name for name, rate in rates.items() if rate.rate_interval[0] > 0.02],
+        faults=losses.weak_spots(pairs, valuations, members) + habits,
         losses={name: losses.loss_of(pairs, valuations, each) for name, each in members.items()},
         slips=rates,
         styles=[StyleScore("x", "x", 0, 2, score, (0, 1), 0.5, (0, 1), None, None, is_surprising)],
@@ -82,6 +82,10 @@ def check_against_chart(sentence, rows):
     if sentence.startswith("No gain"):
         assert all(row.low <= 0 for row in rows.values())
         return "no gain"
+    if slip := re.match(r"Work on this mistake: it (.*) in \S+ of the ", sentence):
+        (times,) = figures(r"in (\S+) of the ", sentence)
+        assert times == rows[slip[1]].value == max(row.value for row in rows.values())
+        return "a slip"
     if "nothing to improve" in sentence:
         assert all(row.value == 0 for row in rows.values())
         return "no loss"
@@ -89,7 +93,7 @@ def check_against_chart(sentence, rows):
         return "a weak judge"
     usual = rows[ALL_MOVES].value
     above = [row.low for row in rows.values() if row.low > usual]
-    if "as a whole" in sentence:
+    if "no group to work on" in sentence:
         assert not above and figures(r"loses (\d+)%", sentence) == pytest.approx([usual], abs=0.51)
         return "no group"
     (name,) = named
@@ -118,17 +122,8 @@ def test_no_sentence_contradicts_its_chart_or_table():
             )
             assert set(re.findall(r"\d[\d.,]*\d|\d", sentence)) <= set(" ".join(row).split())
             kinds[title] += 1
-    expected = {
-        "a gain",
-        "a tie",
-        "no gain",
-        "a group",
-        "no group",
-        "no loss",
-        "a weak judge",
-        "Slips",
-    }
-    assert {*expected, "also a group", "Other styles of play"} <= kinds.keys()
+    assert {"a gain", "a tie", "no gain", "a group", "a slip", "no group", "no loss"} <= set(kinds)
+    assert {"a weak judge", "also a group", "Slips", "Other styles of play"} <= set(kinds)
 
 
 def test_each_term_is_explained_in_the_paragraph_where_it_first_appears():

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from baselines.analysis.diagnosis import losses, moves, styles
-from baselines.analysis.diagnosis.findings import FORFEITS, advised_group
+from baselines.analysis.diagnosis.findings import FORFEITS, advised_group, worst_habit
 from baselines.analysis.diagnosis.games import Games, Played, count_games, is_games, recorded_games
 from baselines.analysis.diagnosis.groups import ALL_MOVES, Group, find_groups
 from baselines.analysis.diagnosis.mirrors import MIRROR_IMAGES, compare_mirrors
@@ -110,20 +110,24 @@ def diagnose(
         name = entry.name or str(player)
         if contest.isolates:  # One that always hangs would take hours over a rating.
             sides = player, make_player("random", game)
-            trial = play_match(sides, pool, game=game, games=_TRIAL_GAMES, seed=seed)
+            trial = play_match(
+                sides, pool, game=game, games=_TRIAL_GAMES, seed=seed, names=(name, "random")
+            )
             if trial.forfeits_by_side[0] == _TRIAL_GAMES:
                 played = recorded_games(trial, game, 0, games, seed)
                 notes = ["It forfeited all its first games, against random, so it played no more."]
-                return examine(played._replace(name=name, notes=notes))
+                return examine(played._replace(notes=notes))
 
-        survey = styles.survey(player, given, pool, game, games, seed, progress)
-        played = survey.played._replace(name=name)
+        survey = styles.survey(player, name, given, pool, game, games, seed, progress)
+        played = survey.played
         if not can_be_asked(player):
             kept = memory_of(player)
             habit = (
                 f"keeps something between moves ({kept.place})" if kept else "follows whole games"
             )
-            played.notes.append(f"It {habit}, so there are no repairs or mirror images.")
+            played.notes.append(
+                f"It {habit}, so it cannot be tried with help, or on mirror images."
+            )
             return examine(played, survey)
         stand_in = (quick_stand_in(survey.rating) if judge is None else None) or searcher
         diagnosis = examine(played, survey, player, stand_in if repairs else None)
@@ -175,7 +179,7 @@ def _examine(
         notes.append(f"No judged move fell in these groups: {', '.join(unmet)}.")
     by_group = {n: losses.loss_of(decisions.pairs, valuations, members[n]) for n in members}
     weak_spots = losses.weak_spots(decisions.pairs, valuations, members)
-    slips, habits = count_slips(decisions, valuations)
+    slips, habits = count_slips(decisions, valuations, pool)
 
     faults = [*found.faults, *weak_spots, *habits]
     if mirrors and mirrors.is_fault:
@@ -196,8 +200,9 @@ def _examine(
             progress,
         )
     is_judge_weak = moves.outplays_the_judge(valuations)
-    advised = advised_group(repairs, by_group, faults, is_judge_weak) or ALL_MOVES
-    mistakes = largest_mistakes(decisions, valuations)
+    advised = advised_group(repairs, by_group, faults, is_judge_weak)
+    advised = advised or (None if repairs else worst_habit(slips, faults)) or ALL_MOVES
+    mistakes, members = largest_mistakes(decisions, valuations), members | habits
     if not members[advised][list(mistakes)].any():
         advised = ALL_MOVES
     return dataclasses.replace(

@@ -92,6 +92,13 @@ def advised_group(
     return None
 
 
+def _percent_chart(
+    title: str, label: str, rows: Mapping[str, Estimate], ends: tuple[str, str] = ("none", "all")
+) -> IntervalChart:
+    in_percent = {name: Estimate(*(100 * x for x in row)) for name, row in rows.items()}
+    return IntervalChart(title, label, in_percent, {0: ends[0], 100: ends[1]})
+
+
 def _key(names: Collection[str], meanings: Mapping[str, str]) -> str:
     return (
         f"The groups are {'; '.join(words for name, words in meanings.items() if name in names)}."
@@ -160,7 +167,7 @@ def by_repairs(
     )
     evidence: list[Part] = [meaning, _key(gains, meanings), gain_table(gains, repairs, losses)]
     chart = IntervalChart("With better moves in one group", "Elo gained", gains, {0: "no gain"})
-    return Finding("What to improve", sentence, evidence, chart)
+    return Finding("Repairs", sentence, evidence, chart)
 
 
 def by_losses(
@@ -185,15 +192,12 @@ def by_losses(
         sentence = WEAK_JUDGE
     else:
         sentence = (
-            "Work on its play as a whole. It loses "
-            f"{shares[ALL_MOVES].value:.0%} of what random moves would lose, and these games do "
-            "not prove any group below worse than that."
+            "These games show no group to work on first. It loses "
+            f"{shares[ALL_MOVES].value:.0%} of what random moves would lose, and no group below is "
+            "surely worse than that. More games may show one."
         )
-    in_percent = {name: Estimate(*(100 * x for x in share)) for name, share in shares.items()}
-    marks = {0.0: "the judge", 100.0: "random"}
-    chart = IntervalChart(
-        "What its moves lose", "share of a random move's loss, %", in_percent, marks
-    )
+    label, ends = "share of a random move's loss, %", ("the judge", "random")
+    chart = _percent_chart("What its moves lose", label, shares, ends)
     key = [_key(shares, meanings)] if is_advice else []
     evidence: list[Part] = [_SHARE, *key, share_table(shares, losses)] if shares else []
     return Finding("Move by move", sentence, evidence, chart)
@@ -217,24 +221,35 @@ def of_forfeits(forfeits: Forfeits) -> Finding:
 
 
 def _forfeit_chart(rate: Estimate) -> IntervalChart:
-    rows = {"forfeited": Estimate(*(100 * x for x in rate))}
-    return IntervalChart("Games that it forfeits", "% of its games", rows, {0: "none", 100: "all"})
+    return _percent_chart("Games that it forfeits", "% of its games", {"forfeited": rate})
 
 
-def of_slips(rates: Mapping[str, slips.Rate], faults: Collection[str]) -> Finding:
-    sentence = ""
-    if habits := [name for name in rates if name in faults]:
-        times, chances, *_ = rates[name := max(habits, key=lambda name: rates[name].times)]
-        sentence = f"It {name} in {times:,} of the {chances:,} positions where it could."
+def worst_habit(rates: Mapping[str, slips.Rate], faults: Collection[str]) -> str | None:
+    return max((n for n in rates if n in faults), key=lambda n: rates[n].times, default=None)
+
+
+def of_slips(rates: Mapping[str, slips.Rate], faults: Collection[str], is_advice: bool) -> Finding:
+    sentence, chart = "", None
+    if habit := worst_habit(rates, faults):
+        times, chances, *_ = rates[habit]
+        opening = "Work on this mistake: it" if is_advice else "It"
+        sentence = f"{opening} {habit} in {times:,} of the {chances:,} positions where it could."
+        if "solved" in habit:
+            sentence += " Solved means that a search has followed every line to the game's end."
+    if habit and is_advice:
+        counts = {
+            name: Estimate(rate.times, *(rate.chances * end for end in rate.rate_interval))
+            for name, rate in sorted(rates.items(), key=lambda row: -row[1].times)
+            if name in faults
+        }
+        chart = IntervalChart("Its proven mistakes", "times in these games", counts, {0: "never"})
     rows = [
         (name, with_interval(rate, interval), f"{times:,} of {chances:,}")
         for name, (times, chances, rate, interval) in rates.items()
         if chances
     ]
-    meaning = (
-        "These mistakes are proven. A position is solved if every line was searched to its end."
-    )
-    return Finding("Slips", sentence, [meaning, [("slip", "rate", "times"), *rows]])
+    table: Table = [("slip", "rate", "times"), *rows]
+    return Finding("Slips", sentence, [table if rows else "It had no chance to slip."], chart)
 
 
 def of_mirrors(mirrors: Mirrors) -> Finding:

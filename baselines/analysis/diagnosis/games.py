@@ -168,7 +168,7 @@ def recorded_games(
     games = reader.seated(_records_in(source, game))
     sample = heapq.nsmallest(most, games, lambda each: sub_seed(seed, each.pair))
     if not reader.names:
-        raise InputError("There are no games to diagnose.")
+        raise InputError(f"There are no games to diagnose in {shown(source)}.")
     if not sample:
         colours = find_game(str(reader.game)).player_names
         raise unknown("side", side, [*sorted(reader.names - {""})[:_NAMES_LISTED], *colours])

@@ -44,17 +44,12 @@ def compare_mirrors(
     symmetries = generator.choice(_symmetries_of_the_start(decisions.positions.game), len(asked))
     seeds = generator.integers(0, 2**63, len(asked)).astype(np.uint64)
 
-    def ask(rows: slice) -> tuple[int, np.ndarray, np.ndarray]:
+    def ask(rows: slice) -> tuple[np.ndarray, np.ndarray]:
         positions, played = decisions.positions[asked[rows]], decisions.played[asked[rows]]
         answers = _answers(player, positions, symmetries[rows], seeds[rows])
-        return (
-            rows.start,
-            answers != played[:, None],
-            _matters(judge, positions, played, answers, seed),
-        )
+        return answers != played[:, None], _matters(judge, positions, played, answers, seed)
 
-    _, *columns = zip(*sorted(pool.run(ask, in_jobs(len(asked)))), strict=True)
-    differs, matters = map(np.concatenate, columns)
+    differs, matters = in_jobs(ask, len(asked), pool)
     pairs, everywhere = decisions.pairs[asked], np.ones(len(asked), bool)
     mirrored, reseeded = (Ratio.of(pairs, column, everywhere) for column in matters.T)
     return Mirrors(

@@ -8,6 +8,7 @@ import numpy as np
 
 from baselines.analysis.diagnosis.games import SeatedGame
 from baselines.analysis.diagnosis.moves import COSTLY, Decisions, Valuations
+from baselines.analysis.diagnosis.slips import SLIPS
 from baselines.analysis.mistake import Mistake, mistake_frame, mistake_picture
 from baselines.reports.report import Board, Section
 from baselines.reports.viewer import Replay, replay_of
@@ -19,7 +20,7 @@ _EXAMPLES = 4
 
 
 class Example(NamedTuple):
-    group: str  # the group of positions that it is drawn from, which may be "all moves"
+    group: str  # the group of positions or the slip that it shows, or "all moves"
     mistake: Mistake
     record: GameRecord
 
@@ -77,8 +78,9 @@ def example_section(examples: Sequence[Example], meanings: Mapping[str, str]) ->
             f"{name(better)} was {loss:.2f} better."
         )
         boards.append(Board(mistake_picture(mistake), caption, str(at)))
+    where = f"positions where it {group}" if group in SLIPS else meanings.get(group, "its games")
     meaning = (
-        f"Some large mistakes in {meanings.get(group, 'its games')}, from early to late. A move "
+        f"Some large mistakes in {where}, from early to late. A move "
         "that is 1 better turns a sure loss into a sure win."
     )
     return Section("Examples", [meaning, *boards])

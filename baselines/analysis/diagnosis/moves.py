@@ -1,6 +1,6 @@
 """A player's moves in many games, each beside the best move and a random one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,19 +57,29 @@ def decisions_in(games: Sequence[SeatedGame]) -> Decisions | None:
     return Decisions(PositionBatch(positions), played, plies, numbers, pairs)
 
 
-def in_jobs(count: int) -> list[slice]:
-    return [slice(start, start + _MOVES_A_JOB) for start in range(0, count, _MOVES_A_JOB)]
+def in_jobs(
+    work: Callable[[slice], Sequence[np.ndarray]],
+    count: int,
+    pool: Workers,
+    update: Update | None = None,
+) -> list[np.ndarray]:
+    """The arrays that `work` gives for all `count` rows. `update` hears the share that is done."""
+    starts, parts = range(0, count, _MOVES_A_JOB), {}
+    for start, part in pool.run(lambda at: (at, work(slice(at, at + _MOVES_A_JOB))), starts):
+        parts[start] = part
+        if update:
+            update(len(parts) / len(starts), "")
+    return list(map(np.concatenate, zip(*(parts[start] for start in starts), strict=True)))
 
 
 def value_decisions(
     decisions: Decisions, judge: SearchAgent, pool: Workers, seed: int, update: Update
 ) -> Valuations:
-    """`update` hears the share of the work that is done."""
     count = len(decisions.played)
     seeds = derive_seeds(np.uint64(seed), np.arange(count))
     at_random = sample_rows(decisions.positions.action_masks(), seeds)
 
-    def value(rows: slice) -> tuple[int, Valuations]:
+    def value(rows: slice) -> Valuations:
         played, drawn = decisions.played[rows], at_random[rows]
         judged = judge_moves(
             judge, decisions.positions[rows], np.column_stack([played, drawn]), seed
@@ -79,7 +89,7 @@ def value_decisions(
         mean_losses = best_values - np.nanmean(found.values, axis=1)
         losses = judged.losses(played)
         judges_losses = np.where(judged.is_solved, 0, judged.losses(judged.first_choices))
-        return rows.start, Valuations(
+        return Valuations(
             better=found.actions,
             best_values=best_values,
             losses=losses,
@@ -88,12 +98,7 @@ def value_decisions(
             is_solved=judged.is_solved,
         )
 
-    jobs, parts = in_jobs(count), {}
-    for start, part in pool.run(value, jobs):
-        parts[start] = part
-        update(len(parts) / len(jobs), "")
-    columns = zip(*(parts[start] for start in sorted(parts)), strict=True)
-    return Valuations(*map(np.concatenate, columns))
+    return Valuations(*in_jobs(value, count, pool, update))
 
 
 def outplays_the_judge(valuations: Valuations) -> bool:

@@ -73,31 +73,34 @@ class Diagnosis(Result):
         if self.load_error:
             return [findings.of_load_error(self.load_error)]
         found = [findings.of_forfeits(self.forfeits)] if self.forfeits else []
-        if self.losses:
-            found += self._of_groups()
-        if any(slip.chances for slip in self.slips.values()):
-            found.append(findings.of_slips(self.slips, self.faults))
+        found += self._of_moves() if self.losses else []
         if self.mirrors:
             found.append(findings.of_mirrors(self.mirrors))
         return [*found, findings.of_styles(self.styles)] if self.styles else found
 
-    def _of_groups(self) -> list[Finding]:
+    def _of_moves(self) -> list[Finding]:
+        """The advice is a repair; or with none, a weak group; or else a slip."""
         losses, faults, groups, is_weak = self.losses, self.faults, self.groups, self.is_judge_weak
         weakest = findings.advised_group({}, losses, faults, is_weak)
-        if not self.repairs:
-            return [findings.by_losses(weakest, losses, faults, groups, is_weak)]
-        advised = findings.advised_group(self.repairs, losses, faults, is_weak)
-        by_losses = findings.by_losses(weakest, losses, faults, groups, is_weak, is_advice=False)
-        if advised in faults or weakest not in faults:
-            by_losses = by_losses._replace(sentence="")
-        return [findings.by_repairs(advised, self.repairs, losses, faults, groups), by_losses]
+        by_losses = findings.by_losses(weakest, losses, faults, groups, is_weak, not self.repairs)
+        by_slips = findings.of_slips(self.slips, faults, is_advice=not (self.repairs or weakest))
+        if self.repairs:
+            advised = findings.advised_group(self.repairs, losses, faults, is_weak)
+            if advised in faults or weakest not in faults:
+                by_losses = by_losses._replace(sentence="")
+            by_repairs = findings.by_repairs(advised, self.repairs, losses, faults, groups)
+            return [by_repairs, by_losses, by_slips]
+        if by_slips.sentence and not weakest:
+            return [by_slips, by_losses._replace(sentence="")]
+        return [by_losses, by_slips]
 
     def _standing(self, said: list[str]) -> list[str]:
         """How strong it is, beside the ladder and the judge."""
         sentences = []
         if rating := self.rating:
-            elo = elo_range(*rating.elo_interval)
-            elo = f"{elo} Elo" if rating.bound else f"{rating.elo:,.0f} Elo ({elo})"
+            elo = f"{rating.elo:,.0f} Elo ({elo_range(*rating.elo_interval)})"
+            if rating.bound:
+                elo = f"at {'least' if rating.bound == 'lower' else 'most'} {rating.elo:,.0f} Elo"
             sentences.append(f"It is rated {elo}, on the ladder where mcts:1000 is 1000.")
         if self.is_judge_weak and findings.WEAK_JUDGE not in said:
             sentences.append(findings.WEAK_JUDGE)

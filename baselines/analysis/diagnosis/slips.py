@@ -8,6 +8,7 @@ from baselines.analysis.diagnosis import intervals
 from baselines.analysis.diagnosis.intervals import Ratio
 from baselines.analysis.diagnosis.moves import COSTLY, Decisions, Valuations, in_jobs
 from uttt_env.games.position_batch import PositionBatch
+from uttt_env.threads import Workers
 
 MISSED_WINS, COSTLY_MISSED_WINS = "misses a win in one", "misses a win in one, at a cost"
 ALLOWED_WINS = "allows a win in one"
@@ -50,17 +51,20 @@ def _fatal_moves(positions: PositionBatch) -> np.ndarray:
     return fatal
 
 
-def count_slips(decisions: Decisions, valuations: Valuations) -> tuple[dict[str, Rate], list[str]]:
-    """Each slip's rate, and the slips that are surely more than rare.
+def count_slips(
+    decisions: Decisions, valuations: Valuations, pool: Workers
+) -> tuple[dict[str, Rate], dict[str, np.ndarray]]:
+    """Each slip's rate, and for each that is surely more than rare, where it happened.
 
     A chance is a position in which one move makes the slip, and another avoids it.
     """
     positions, pairs, losses = decisions.positions, decisions.pairs, valuations.losses
     played, legal = (np.arange(len(positions)), decisions.played), positions.action_masks()
-    wins, fatal = (
-        np.concatenate([moves(positions[rows]) for rows in in_jobs(len(positions))])
-        for moves in (_winning_moves, _fatal_moves)
-    )
+
+    def deciding_moves(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        return _winning_moves(positions[rows]), _fatal_moves(positions[rows])
+
+    wins, fatal = in_jobs(deciding_moves, len(positions), pool)
     can_miss = wins.any(axis=1) & (legal & ~wins).any(axis=1)
     # In a game that is lost anyway, a quick end is no slip.
     can_allow = (
@@ -80,4 +84,5 @@ def count_slips(decisions: Decisions, valuations: Valuations) -> tuple[dict[str,
         return intervals.rate(ratio, intervals.FALSE_ALARM / len(_FAULTS)).low > _NOTABLE_RATE
 
     rates = {name: rate_of(pairs, *both) for name, both in happened_and_could.items()}
-    return rates, [name for name in _FAULTS if is_habit(*happened_and_could[name])]
+    habits = [name for name in _FAULTS if is_habit(*happened_and_could[name])]
+    return rates, {name: np.logical_and(*happened_and_could[name]) for name in habits}

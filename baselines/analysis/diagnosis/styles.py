@@ -139,6 +139,7 @@ def _forfeits(rating: Rating, matches: Sequence[MatchResult]) -> Forfeits | None
 
 def survey(
     player: BatchAgent,
+    name: str,
     given: Sequence[BatchAgent],
     pool: Workers,
     game: str,
@@ -157,6 +158,7 @@ def survey(
             precision=_PRECISION,
             max_games=_RATING_GAMES * games,
             progress=progress,
+            name=name if agent is player else None,
         )
         return rating, Estimate(rating.elo, *rating.elo_interval)
 
@@ -164,6 +166,7 @@ def survey(
         return play_match(
             (agent, opponents[number].agent),
             pool,
+            names=(name if agent is player else str(agent), str(opponents[number].agent)),
             game=game,
             games=games,
             seed=sub_seed(seed, 2**32 + number),  # A rating's streams are the lowest.
@@ -194,7 +197,7 @@ def survey(
         if is_itself(agent) or not (direction := _departure(score, expected, len(opponents))):
             return found
         rungs = shipped_ladder(game).rungs
-        peer = min(rungs, key=lambda name: abs(rungs[name].value - own.value))
+        peer = min(rungs, key=lambda rung: abs(rungs[rung].value - own.value))
         peer_score = _score(play(make_player(peer, game), number))
         by_peer = _prediction_by_peer(own, rungs[peer].value, peer_score)
         is_surprising = _departure(score, by_peer, len(opponents)) == direction
@@ -215,5 +218,5 @@ def survey(
         for index in (2 * pair, 2 * pair + 1)
     ]
     note = f"The judged games are against {listed([str(opponents[n].agent) for n in even])}."
-    played = Played(str(player), judged, _forfeits(rating, matches), [note])
+    played = Played(name, judged, _forfeits(rating, matches), [note])
     return Survey(rating, list(map(compare, range(len(opponents)))), played)
