@@ -48,12 +48,16 @@ def _template() -> Any:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals |= {"asset": viewer.asset, "canvas": canvas, "figure": figure}
     environment.filters |= {
-        "text": lambda text, limit=2000: shortened(printable(text), limit),
+        "text": _text,
         "base64": lambda content: base64.b64encode(content).decode(),
         "by_kind": _by_kind,
         "with_intervals": _with_intervals,
     }
     return environment.get_template("report.html")
+
+
+def _text(text: object, limit: int = 2000) -> str:
+    return shortened(printable(text), limit)
 
 
 def _by_kind(parts: Sequence[Part]) -> Iterator[tuple[str, list[Part]]]:
