@@ -17,8 +17,9 @@ from baselines.evaluation.running import play_jobs
 from baselines.evaluation.series import MAX_GAMES, Series
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.slow import SlowAgent
+from uttt_env.errors import check_integer
 from uttt_env.games.description import find_game
-from uttt_env.threads import Workers, core_count
+from uttt_env.threads import MAX_WORKERS, Workers, core_count
 
 _FIRST_LOGGED_GAMES, _UNLOGGED_SECONDS = 8, 60
 
@@ -29,11 +30,12 @@ def workers_for(
     """By default, as many as leave each player on a clock all the cores that it searches with."""
     if workers is None:
         workers = max(1, core_count() // max(map(threads_of, agents)))
-        waiting = [agent.concurrency for agent in agents if isinstance(agent, SlowAgent)]
-        others = [agent for agent in agents if not isinstance(agent, SlowAgent)]
-        has_clock = any(isinstance(each, IsolatedAgent) or not each.repeatable for each in others)
-        if waiting and not has_clock:  # Its games may be spread over many short series.
-            workers = max(workers, max(waiting))
+    workers = check_integer("workers", workers, 1, MAX_WORKERS)
+    waiting = [agent.concurrency for agent in agents if isinstance(agent, SlowAgent)]
+    others = [agent for agent in agents if not isinstance(agent, SlowAgent)]
+    has_clock = any(isinstance(each, IsolatedAgent) or not each.repeatable for each in others)
+    if waiting and not has_clock and executor is None:
+        workers = max(workers, *waiting)  # Its games may be spread over many short series.
     return Workers(workers, executor)
 
 
