@@ -160,6 +160,36 @@ def test_a_page_with_a_policy_alone_never_searches(tmp_path):
     assert {level["simulations"] for level in page_data(page)["levels"]} == {0}
 
 
+def test_a_value_that_cannot_be_read_leaves_the_policy_and_says_so(tmp_path):
+    """Its policy is a constant, and its value has three parts in no stated order."""
+    nodes = [("MatMul", ["x", "w"], "value", {}), ("Identity", ["scores"], "policy", {})]
+    tensors, inputs = {"w": normal(192, 3), "scores": normal(1, 65)}, {"x": ("FLOAT", [1, 192])}
+    file = onnx_file(tmp_path / "a.onnx", nodes, tensors, inputs, ["policy", "value"])
+    with pytest.warns(UserWarning, match="policy with no search: .*outcomes=") as caught:
+        bot = baselines.export(file, tmp_path / "bot.cpp", game="othello")
+    assert "SIMULATIONS=0;" in bot.read_text("utf-8") and caught[0].filename == __file__
+    with pytest.raises(InputError, match="another game: it fits othello"):
+        baselines.export(str(file), tmp_path / "bot.cpp")
+
+
+def test_a_network_that_names_its_moves_is_not_taken_for_a_value(tmp_path):
+    nodes = [
+        ("MatMul", ["x", "w"], "scores", {}),
+        ("Where", ["mask", "scores", "low"], "legal", {}),
+        ("ArgMax", ["legal"], "out", {"axis": 1, "keepdims": 0}),
+    ]
+    tensors = {"w": normal(192, 65), "low": np.array(-np.inf, np.float32)}
+    inputs = {"mask": ("BOOL", ["B", 65]), "x": ("FLOAT", ["B", 192])}
+    file = onnx_file(tmp_path / "a.onnx", nodes, tensors, inputs, ["out"])
+    page, positions = (
+        baselines.export(file, tmp_path / "a.html", game="othello"),
+        choices("othello"),
+    )
+    agent = uttt_env.make_agent(f"onnx:{file}")
+    for at, (priors, _) in zip(positions[::9], on_the_page(page, positions[::9]), strict=True):
+        assert at.legal_actions()[np.argmax(priors)] == agent.act(at)
+
+
 def test_the_pages_own_mathematics_is_that_of_onnxruntime(tmp_path):
     operators = ["Erf", "Exp", "Sin", "Cos", "Tanh", "Softplus", "Elu", "Sigmoid", "Mish"]
     nodes = [(operator, ["wide"], operator, {}) for operator in operators]

@@ -14,6 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 from uttt_env.errors import InputError
 
 INPUTS, OUTPUTS = ("observations", "masks"), ("policy", "outcomes")
+_OURS = "uttt_env."  # before the names that are added to the user's graph
 _OTHER_FLOATS = (TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE)
 _MOST_LITERAL = 16  # A tensor of so few floats may be an operator's setting, so it stays as it is.
 _SETTING = re.compile(rb"[\w ,.>-]*")  # such as a mode, or the equation of an Einsum
@@ -38,7 +39,7 @@ def plain_graph(model: Any, inputs: dict[str, Port], outputs: dict[str, Port]) -
     _use_float32(model.graph)
     _connect(model.graph, inputs, outputs)
     model.ir_version = max(model.ir_version, 4)  # Before that, weights had to be inputs too.
-    return _rewritten(_folded(model), list(inputs), list(outputs))
+    return _rewritten(_folded(model), inputs, outputs)
 
 
 def _use_float32(graph: Any) -> None:
@@ -59,13 +60,13 @@ def _connect(graph: Any, inputs: dict[str, Port], outputs: dict[str, Port]) -> N
     for field in ("node", "input", "output", "value_info"):
         graph.ClearField(field)
     for role, port in inputs.items():
-        name = f"uttt_env.{role}"
+        name = _OURS + role
         kind = TensorProto.FLOAT if types[port.name] in _OTHER_FLOATS else types[port.name]
         graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, port.shape))
         graph.node.append(helper.make_node("Cast", [name], [port.name], to=kind))
     graph.node.extend(nodes)
     for role, port in outputs.items():
-        name, size = f"uttt_env.{role}", [math.prod(port.shape)]
+        name, size = _OURS + role, [math.prod(port.shape)]
         cast, flat = f"{name}.cast", f"{name}.shape"
         graph.initializer.append(numpy_helper.from_array(np.array(size, np.int64), flat))
         graph.node.append(helper.make_node("Cast", [port.name], [cast], to=TensorProto.FLOAT))
@@ -89,52 +90,52 @@ def _folded(model: Any) -> Any:
         return onnx.load(path)
 
 
-def _rewritten(model: Any, inputs: list[str], outputs: list[str]) -> PlainGraph:
+def _rewritten(model: Any, inputs: dict[str, Port], outputs: dict[str, Port]) -> PlainGraph:
     """A new graph of the nodes that the outputs need. All names are ours, since they become C."""
     graph, needed, kept = model.graph, {each.name for each in model.graph.output}, []
     for node in reversed(graph.node):
         if needed.intersection(node.output):
             needed.update(filter(None, node.input))
             kept.append(node)
-    names = {"": ""} | {f"uttt_env.{role}": role for role in (*inputs, *outputs)}
+    names = {"": ""} | {_OURS + role: role for role in inputs}
 
     def renamed(name: str) -> str:
         return names.setdefault(name, f"t{len(names)}")
 
     def declared(name: str, shape: Any) -> Any:
-        return helper.make_tensor_value_info(renamed(name), TensorProto.FLOAT, shape)
-
-    def ports(these: Any) -> list[Any]:
-        shapes = {each.name: each.type.tensor_type.shape.dim for each in these}
-        return [declared(name, [dim.dim_value for dim in shapes[name]]) for name in shapes]
+        return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
 
     tensors = {t.name: numpy_helper.to_array(t) for t in graph.initializer if t.name in needed}
     texts = {name for name, tensor in tensors.items() if tensor.dtype == object}
     nodes = []
-    for number, node in enumerate(reversed(kept)):
+    for node in reversed(kept):
         if texts.intersection(node.input) or not all(map(_is_plain, node.attribute)):
             raise InputError(
                 f"The network's operator {node.op_type} cannot be built: it holds text, or "
                 "a graph of its own."
             )
-        tensor_names = [list(map(renamed, each)) for each in (node.input, node.output)]
-        name = f"n{number}"
-        nodes.append(helper.make_node(node.op_type, *tensor_names, name, domain=node.domain))
+        reads, writes = (list(map(renamed, each)) for each in (node.input, node.output))
+        nodes.append(helper.make_node(node.op_type, reads, writes, domain=node.domain))
         nodes[-1].attribute.extend(map(_without_names, node.attribute))
+    # An output may be a constant, and only a node can write to it.
+    nodes += [helper.make_node("Identity", [renamed(_OURS + role)], [role]) for role in outputs]
+    for number, node in enumerate(nodes):
+        node.name = f"n{number}"
 
-    weights = {name: tensor for name, tensor in tensors.items() if _is_weights(tensor)}
+    weights = {renamed(name): each for name, each in tensors.items() if _is_weights(each)}
+    literals = {renamed(name): each for name, each in tensors.items() if not _is_weights(each)}
     plain = helper.make_graph(
         nodes,
         "graph",
-        ports(graph.input) + [declared(name, tensor.shape) for name, tensor in weights.items()],
-        ports(graph.output),
-        [numpy_helper.from_array(t, renamed(n)) for n, t in tensors.items() if n not in weights],
+        [declared(name, each.shape) for name, each in (inputs | weights).items()],
+        [declared(role, [math.prod(port.shape)]) for role, port in outputs.items()],
+        [numpy_helper.from_array(each, name) for name, each in literals.items()],
     )
     domains = {"", *(node.domain for node in nodes)}
     opsets = [each for each in model.opset_import if each.domain in domains]
     return PlainGraph(
         helper.make_model(plain, opset_imports=opsets, ir_version=model.ir_version),
-        {renamed(name): tensor for name, tensor in weights.items()},
+        weights,
         sum(tensor.size for tensor in tensors.values() if tensor.size > _MOST_LITERAL),
     )
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import re
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -71,10 +70,8 @@ class ModelPlayer(Player):
         except InputError:
             raise
         except Exception as error:
-            cause = re.sub(r"\x1b\[[\d;]*m", "", str(error.__cause__ or error)).strip()
-            raise InputError(
-                f"torch cannot turn {model.label} into ONNX: {cause.splitlines()[0]}"
-            ) from error
+            problem = f"torch cannot turn {model.label} into ONNX: {_first_cause(error)}"
+            raise InputError(problem) from error
         inputs, outputs = graph.graph.input, graph.graph.output
         return graph, [each.name for each in inputs], [each.name for each in outputs]
 
@@ -105,9 +102,10 @@ class ModelPlayer(Player):
         }
 
     def network_code(self) -> list[str]:
-        fused = '#if defined(ZERO_AVX2) && !defined(__clang__)\n#pragma GCC target("fma")\n#endif\n'
         library = read_cpp(CPP / "c_library.hpp", CPP / "layers.hpp")
-        return [fused, *library, self._code, *read_cpp(CPP / "model.hpp")]
+        own = [*library, self._code, *read_cpp(CPP / "model.hpp")]
+        # The namespace keeps names such as `exp` out of a game of one's own.
+        return ["namespace model {\n", *own, "}\nusing model::Network, model::is_lost_at_once;\n"]
 
     def _rounded(self, levels: float) -> Packed:
         """Each block has a step of its own, so that a few huge weights spoil no others."""
@@ -145,6 +143,13 @@ class ModelPlayer(Player):
         if bot_seconds is None and self.has_policy and self._expected.kind is None:
             raise InputError(f"The model {scoring.UNKNOWN_KIND}")  # The levels draw from them.
         check_export(build(), self._expected, bot_seconds, self._rounding)
+
+
+def _first_cause(error: BaseException) -> str:
+    """torch's exporter wraps what went wrong in pages of advice."""
+    if error.__cause__:
+        return _first_cause(error.__cause__)
+    return str(error).strip().partition("\n")[0]
 
 
 def _check_size(weights: int) -> None:

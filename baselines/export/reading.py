@@ -10,7 +10,9 @@ from baselines.models.torch import TorchModel
 from baselines.search.selection import Puct
 from uttt_env.agents.base import Agent
 from uttt_env.agents.contract import Contract
+from uttt_env.agents.heads import OutputError
 from uttt_env.agents.model import Model
+from uttt_env.agents.scores import probe_positions
 from uttt_env.errors import InputError
 from uttt_env.games.description import Game
 
@@ -58,12 +60,26 @@ def _read_search(agent: PuctAgent, game: Game) -> Reading:
 
 def _read_alone(agent: ModelAgent, game: Game) -> Reading:
     """It gets `puct`'s search, by the clock, if it has a value. Otherwise its policy plays."""
-    search = PuctAgent(model=agent)
+    search, refusal = PuctAgent(model=agent), None
     try:
-        return _read_search(search, game)._replace(simulations=None)
-    except InputError as refusal:
+        reading = _read_search(search, game)
+        if not _names_its_moves(search, game):
+            return reading._replace(simulations=None)
+    except InputError as error:
+        refusal = error
+    try:
         agent.check_game(game.name)
-        contract = agent.reader.contract(game)
-        if contract.heads.output_count > 1:
-            warnings.warn(f"The export plays the policy with no search: {refusal}", stacklevel=6)
-        return Reading(agent.model, contract, search._rule, seconds=None, simulations=0)
+    except InputError as failure:
+        gives_no_policy = isinstance(failure.__cause__, OutputError)
+        raise (refusal if refusal and gives_no_policy else failure) from None
+    contract = agent.reader.contract(game)
+    if refusal and contract.heads.output_count > 1:
+        warnings.warn(f"The export plays the policy with no search: {refusal}", stacklevel=6)
+    return Reading(agent.model, contract, search._rule, seconds=None, simulations=0)
+
+
+def _names_its_moves(search: PuctAgent, game: Game) -> bool:
+    """An action has the shape of a value, so a search would take it for one."""
+    probes = probe_positions(game.name)
+    scores, value = search._network.reader.read(game, probes.observations(), probes.action_masks())
+    return scores is None and value.dtype.kind in "iu"

@@ -1,5 +1,8 @@
 // ---- The part of C's library that a network's generated code calls, to a float's precision.
 
+#if defined(ZERO_AVX2) && !defined(__clang__)
+#pragma GCC target("fma")
+#endif
 #ifndef INFINITY
 #define INFINITY __builtin_inff()
 #endif
