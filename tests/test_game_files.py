@@ -1,5 +1,8 @@
+import io
 import os
+import signal
 import struct
+import sys
 from dataclasses import replace
 
 import pytest
@@ -9,6 +12,7 @@ from PIL import Image
 from support import SAMPLES, WIPE_OUT, match, random_game
 
 import uttt_env
+from baselines import cli
 from uttt_env import GameRecord, InputError, read_games
 
 
@@ -104,11 +108,62 @@ def test_files_as_people_save_them(name, saving, tmp_path):
     assert [record.tags for record in records] == [record.tags for record in expected]
 
 
-def test_joined_files_keep_their_names_in_any_mix_of_encodings(tmp_path):
-    games = [("高梨悠介", "utf-8-sig"), ("Müller’s", "cp1252"), ("Zoë", "utf-8-sig")]  # noqa: RUF001
-    content = b"".join(f'[Black "{name}"]\n1. f5\n'.encode(how) for name, how in games)
-    (tmp_path / "all.pgn").write_bytes(content)
-    assert [r.players[0] for r in read_games(tmp_path / "all.pgn")] == [name for name, _ in games]
+NAMES = [
+    ("cp1252", "Müller Jürgen"),
+    ("cp1252", "José Muñoz"),
+    ("cp1250", "Paweł Wójcik"),
+    ("cp1251", "Петрова Анна"),
+    ("cp932", "高梨悠介"),
+    ("cp949", "김민준"),
+    ("utf-8", "Zoë"),
+    ("utf-8", "<meta charset=cp1251> # coding: cp1251 ~{ +AGE- \x1b$B é"),
+]
+
+
+@pytest.mark.parametrize(("encoding", "name"), NAMES)
+@pytest.mark.parametrize("row", ["{},f5d6\r\n", '[Black "{}"]\n1. f5\n', "(;PB[{}]B[f5];)\n"])
+def test_a_name_in_any_code_page(tmp_path, encoding, name, row):
+    header = "black,moves\n" * row.startswith("{")
+    (tmp_path / "games").write_bytes((header + row.format(name) * 3).encode(encoding))
+    assert [record.players[0] for record in read_games(tmp_path / "games")] == [name] * 3
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
+def test_a_name_that_comes_late(tmp_path, encoding):
+    text = "black,moves\n" + f"#{' ' * 999}\n" * 2000 + "Петрова Анна,f5d6\n"
+    (tmp_path / "games.csv").write_bytes(text.encode(encoding))
+    assert next(read_games(tmp_path / "games.csv")).players[0] == "Петрова Анна"
+
+
+def test_a_stated_encoding_is_believed_and_checked(tmp_path):
+    (path := tmp_path / "games.csv").write_bytes("black,moves\nJürgen,f5".encode("mac-roman"))
+    assert next(read_games(path, encoding="mac-roman")).players[0] == "Jürgen"
+    for encoding, cause in [("utf-8", "not all utf-8"), ("klingon", "Unknown"), ("hex", "Unknown")]:
+        with pytest.raises(InputError, match=cause):
+            list(uttt_env.read_positions(path, encoding=encoding))
+
+
+def test_joined_files_keep_their_names_or_are_refused(tmp_path):
+    games = [f'[Black "{name}"]\n1. f5\n'.encode("utf-8-sig") for name in ("高梨悠介", "Zoë")]
+    (path := tmp_path / "all.pgn").write_bytes(b"".join(games))
+    assert [record.players[0] for record in read_games(path)] == ["高梨悠介", "Zoë"]
+    path.write_bytes(b"".join(games) + '[Black "Müller"]\n1. f5\n'.encode("cp1252"))
+    with pytest.raises(InputError, match="encoding="):
+        list(read_games(path))
+
+
+def test_the_command_turns_any_file_into_utf8_and_prints_any_name(tmp_path, monkeypatch):
+    source, target = tmp_path / "a.csv", tmp_path / "Łukasz.pgn"
+    source.write_bytes("black,moves\nJürgen,1 2".encode("mac-roman"))
+    options = ["--encoding", "mac-roman", "--numbering", "board cell"]
+    monkeypatch.setattr(sys, "argv", ["uttt", "convert", str(source), str(target), *options])
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "cp1252"))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(cli, "announce_compiling", lambda: None)
+    with pytest.raises(SystemExit, match="0"):
+        cli.main()
+    assert "Łukasz" in printed.getvalue().decode()
+    assert "Jürgen" in target.read_text("utf-8") and "1. F1" in target.read_text("utf-8")
 
 
 def test_pgn_comments_are_not_games(tmp_path):

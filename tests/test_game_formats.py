@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import io
 import json
 import re
 import time
@@ -77,13 +78,12 @@ def test_edax_states_the_result_for_whoever_moves_first(read):
     [
         (f"{AFTER_F5};D6C3D3", [D6, C3, D3]),
         (f"{AFTER_F5} d6 c3", [D6, C3]),
-        (f"{AFTER_F5}; d6; c3;", [D6, C3]),
+        (f"{AFTER_F5}; 43 18", [D6, C3]),
         (f"{AFTER_F5}; d6", [D6]),
         (f"# moves: actions\n{AFTER_F5}; 43 18", [D6, C3]),
         (f"{AFTER_E5} d4 a1", [30, 0]),
         (f"{AFTER_F5}; D6:+0; F6:-2;", []),
-        (f"{AFTER_F5}; D6; F6; F4;", []),
-        (f"{AFTER_F5}; d6 is best; 12", []),
+        (f"{AFTER_F5}; White to move; +12", []),
         (f"evaluatedState{{{AFTER_E5} 9 4 1 4}} evaluatedActions{{2 30 9 4 1 4}}", []),
     ],
 )
@@ -119,6 +119,10 @@ def test_games_from_a_board_and_from_the_start_share_a_file(read):
         ("id,winner,game_moves\n7,1,f5d6", 0, ""),
         ("id,winner,game_moves\n7,-1.0,f5d6", 1, ""),
         ("moves,winner\nf5d6,n/a", None, ""),
+        ("# result: player 1 2\nmoves,winner\nf5d6,2", 1, ""),
+        ("# result: margin\nf5d6 -12", 1, ""),
+        ("# game: othello\n# result: margin\n37 43 -1", 1, ""),
+        (f"f5d6 -1\n{WIPE_OUT} 1", 1, ""),
         (f"winner,moves\n1,f5d6\n0,{WIPE_OUT}", 1, ""),
         (f"winner,moves\n1,f5d6\n1,{WIPE_OUT}", 0, ""),
     ],
@@ -211,7 +215,7 @@ def test_moves_numbered_by_board_and_cell(read):
     expected = [uttt_env.position("uttt", moves).moves for moves in ("e5 f4 h2 e6", "e5 d6 b8 e4")]
     assert [record.moves for record in read("40,38,22,43\n40,42,58,37\n")] == expected
     assert read("# moves: 9*board + cell\n38")[0].moves == [32]
-    assert read("38", game="uttt")[0].moves == [38]  # What is legal as actions stays actions.
+    assert read("38", game="uttt", numbering="actions")[0].moves == [38]
     end = random_game("uttt", 3)[-1]
     numbers = [9 * (a // 27 * 3 + a % 9 // 3) + a // 9 % 3 * 3 + a % 3 for a in end.moves]
     assert read(str(numbers))[0].moves == end.moves
@@ -278,6 +282,61 @@ def test_action_numbers(read, game, separator, layout):
     assert (record.game, record.moves) == (game, moves)
 
 
+def by_board(action):
+    return action // 27 * 3 + action % 9 // 3, action // 9 % 3 * 3 + action % 3
+
+
+@pytest.mark.parametrize("ending", [" {}", ",{:+d}", "\t{:.1f}", ": {:+.2f}"])
+@pytest.mark.parametrize("size", [1, 14])
+def test_moves_may_end_in_a_signed_result_or_margin(read, ending, size):
+    ends = [random_game("othello", seed)[-1] for seed in range(6)]
+    numbers = [size * {0: 1, 1: -1, None: 0}[end.winner] for end in ends]
+    for spelled in (lambda end: "".join(map(end.action_name, end.moves)), lambda end: end.moves):
+        lines = [f"{spelled(end)}{ending.format(n)}" for end, n in zip(ends, numbers, strict=True)]
+        found = read("\n".join(lines))
+        assert [(r.moves, r.winner) for r in found] == [(end.moves, end.winner) for end in ends]
+
+
+def test_an_unsigned_last_number_among_results_is_not_taken_for_a_move(read):
+    end = first_game("uttt", lambda end: end.winner == 1)
+    with pytest.raises(InputError, match="line 2: Its last number may be a move"):
+        read(f"{end.moves} -1\n40 30 1", game="uttt")
+
+
+@pytest.mark.parametrize("layout", ["lines", "a column", "a column for each", "no index"])
+@pytest.mark.parametrize("spelled", [by_board, lambda action: divmod(action, 9), float])
+def test_numbers_as_pandas_saves_them(read, layout, spelled):
+    games = [random_game("uttt", seed)[-1].moves for seed in range(3)]
+    lists = [list(map(spelled, moves)) for moves in games]
+    padded = [[*moves, *[""] * (81 - len(moves))] for moves in lists]
+    rows = {
+        "lines": lists,
+        "a column": [["", "history"], *enumerate(lists)],
+        "a column for each": [["", *range(81)], *([n, *row] for n, row in enumerate(padded))],
+        "no index": [range(81), *padded],
+    }[layout]
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    assert [record.moves for record in read(text.getvalue(), game="uttt")] == games
+
+
+def test_numpy_arrays_in_a_cell(read):
+    assert read('actions,id\n"[37 43\n 18 19 26]",1')[0].moves == [F5, D6, C3, D3, C4]
+    assert read('id,actions\n1,"[np.int64(37), np.int64(43)]"')[0].moves == [F5, D6]
+    assert read('note,moves\n"a\nb",f5d6')[0].tags == {"note": "a\nb"}
+
+
+def test_a_stated_numbering_settles_two_readings(read):
+    with pytest.raises(InputError, match="'# moves: row col' or '# moves: board cell'"):
+        read("(1, 2)", game="uttt")
+    assert read("(1, 2)", game="uttt", numbering="row col")[0].moves == [11]
+    assert read("(1, 2)", game="uttt", numbering="board cell")[0].moves == [5]
+    assert read("# Moves: (Board, Cell)\n1 2")[0].moves == [5]
+    with pytest.raises(InputError, match="as actions, not row col"):
+        read("# moves: actions\n1 2", numbering="row col")
+    with pytest.raises(InputError, match="numbering 'cells'"):
+        read("1 2", numbering="cells")
+
+
 def test_rows_and_columns(read):
     for text in (
         "4 4, 3 5, 0 8",
@@ -307,9 +366,12 @@ def test_rows_and_columns_need_their_rules_named_where_that_matters(read):
         ("0 1", "'# moves: actions' or '# moves: row col'"),
         ("37", "'# game: othello' or '# game: uttt'"),
         ("4 4\n3 5\n0 8\n", "a move on each line"),
-        ("37 43 99", "99 is not an action"),
-        ("4 4, 3 5, 0", "a row and a column"),
-        (f"{AFTER_F5}; 43 18", "may be moves"),
+        ("37 43 99", "legal moves in no way.*numbering="),
+        ("# game: othello\n# moves: actions\n37 43 99", "99 is not an action"),
+        ("# game: uttt\n38", r"more than one way.*actions' or '# moves: 9\*board\+cell'"),
+        ("# game: uttt\n# moves: row col\n4 4, 3 5, 0", "a pair 'row col'"),
+        (f"{AFTER_F5}; 43", "numbers are no moves.*numbering="),
+        (f"{AFTER_F5}; D6; F6; F4;", "played, or moves to choose from"),
         (f"{AFTER_F5};D6A1", "a1 is illegal"),
         (f"{AFTER_F5};D6C3Z", "Cannot read a move"),
         ('[Round "1"]\n1. f5 (1. c4', "variation is never closed"),
@@ -322,11 +384,17 @@ def test_rows_and_columns_need_their_rules_named_where_that_matters(read):
         (ggf(WIPE_OUT, before="RE[-2]"), "given as -2, but the moves end 64-0"),
         (ggf("f5")[:-4], "Expected a whole game"),
         ("(;GM[Amazons]B[f5];)", "'Amazons', not of Othello"),
-        ("winner,moves\n1,f5d6", "black, white or draw"),
+        ("winner,moves\n1,f5d6", "# result: margin"),
         (f"winner,moves\nwhite,{WIPE_OUT}", "given as white"),
         (f"winner,moves\n-1,{WIPE_OUT}", "winner is given as -1"),
-        (f"result,moves\n1,{WIPE_OUT}\n0,{WIPE_OUT}", "result is given as"),
-        ("result,winner,moves\n40-24,white,f5d6", "40-24, but the winner as white"),
+        (
+            f"result,moves\n1,{WIPE_OUT}\n0,{WIPE_OUT}\n1,{WIPE_OUT}",
+            "line 3: The result is given as 0",
+        ),
+        (f"{WIPE_OUT} -1", "given as -1, but the game ends 1-0"),
+        (f"{WIPE_OUT} 0-1", "given as 0-1, but the game ends 1-0"),
+        ("f5d6c3 +2", "not played out.*# result: margin"),
+        ("result,winner,moves\n40-24,white,f5d6", "given as white, but the game ends 40-24"),
         ("result,winner,moves\n40-24,-1,f5d6", "winner is given as -1"),
         ("result,winner,moves\n-1,black,f5d6", "result is given as -1"),
         ("3\nf5d6\nf5f6\n", "number of games as 3, but 2 follow"),
@@ -337,16 +405,15 @@ def test_rows_and_columns_need_their_rules_named_where_that_matters(read):
         ('[OpeningPlies "3"]\n1. f5 d6', "from 0 to 2"),
         ('[Round "1"]\n1. f5 d6 {oops 2. c3\nd3 {fine} *', "line 2 is never closed"),
         (ggf("f5/0/1W[d6"), r"A \] is missing"),
-        ("winner,game_moves\n(1),f5d6", "black, white or draw"),
+        ("winner,game_moves\n(1),f5d6", "# result: margin"),
         ('[\n{"moves": "f5"}\n]', "JSON other than a match log"),
         ("id,moves\n1,f5,d6", "3 cells"),
         ("id,moves\n1,f5d6\ntotal,", "no moves"),
         ('moves,note\nf5,"a\nc4,b\n', "quotes"),
         ("id,played,best\n1,f5d6,f5f6", "'played' and 'best'"),
-        ("1,1,f5d6\n2,1,f5f6\n", "CSV with a header"),
+        ("1,1,f5d6\n2,1,f5f6\n", "If this is a CSV file"),
         ("(;FF[4]GM[2]SZ[8];B[f5])", "is SGF, which cannot be read.*PGN, GGF"),
         ('{"moves": "f5d6"}', "JSON other than a match log"),
-        ("<?xml?>", "XML"),
         ("PK\x03\x04", "zip"),
     ],
 )

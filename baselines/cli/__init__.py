@@ -103,6 +103,10 @@ def _describe(error: Exception) -> str:
 def main() -> None:
     """Exit with 2 for bad input, 1 for any other failure, and 130 after Ctrl-C."""
     warnings.showwarning = _show_warning
+    for stream in (sys.stdout, sys.stderr):
+        # Windows gives a file or a pipe its code page, which cannot hold every player's name.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` asks that a hang-up be ignored.
             signal.signal(number, _terminate)

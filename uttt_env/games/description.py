@@ -32,11 +32,9 @@ class FileHabits(NamedTuple):
     # game must have none, or files that users already keep could change their meaning.
     guess_rank: int | None = None
     board_clue: str | None = None  # a regex for a line's start that shows it to be such a board
-    board_suffix: str | None = None  # the ending of files that hold only such boards
     board_pattern: str | None = None  # a regex for a board string; by default it runs to a `;`
     board_terminator: str = ""  # what follows each board in a file of positions
-    has_row_col_moves: bool = True  # whether numbers may be `row col` pairs, unannounced
-    row_col_twin: str | None = None  # a game with the same moves, which such pairs may also be
+    row_col_twin: str | None = None  # a game with the same moves, whose `row col` pairs look alike
     pgn_aliases: tuple[str, ...] = ()  # other names for the game in the tag `Variant`
     pgn_variants: tuple[str, ...] = ()  # values of that tag that leave the rules as they are
 

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, check_choice, shown
 from uttt_env.files import check_file, check_replaceable, replacing, write_atomically
 from uttt_env.games.description import Game, find_game, guessed_games
 from uttt_env.games.formats import bulk, csv_games, ggf, move_list, pgn, recognition
+from uttt_env.games.formats.numberings import NUMBERINGS
 from uttt_env.games.formats.source import Entry, TextFile
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
@@ -24,9 +25,11 @@ _NEVER_WRITTEN = (".wtb", ".jsonl", ".obf", ".sgf")  # Any other suffix gets a m
 class GameReader(Iterator[GameRecord]):
     """What `read_games` returns: an iterator that also counts the games that it skipped."""
 
-    def __init__(self, path: Path, game: str | None, skip_bad: bool) -> None:
-        self._path, self._game, self._skip_bad = path, game, skip_bad
-        self._entries = recognition.entries(path, game)
+    def __init__(
+        self, file: TextFile, game: str | None, numbering: str | None, skip_bad: bool
+    ) -> None:
+        self._path, self._game, self._skip_bad = file.path, game, skip_bad
+        self._entries = recognition.entries(file, game, numbering)
         self.skipped = 0
         self.problems: list[str] = []  # the messages for the first 100 of them
 
@@ -59,30 +62,47 @@ def _check_game(path: Path, record: GameRecord, game: str | None) -> GameRecord:
 
 
 def read_games(
-    path: str | os.PathLike[str], game: str | None = None, *, skip_bad: bool = False
+    path: str | os.PathLike[str],
+    game: str | None = None,
+    *,
+    skip_bad: bool = False,
+    numbering: str | None = None,
+    encoding: str | None = None,
 ) -> GameReader:
     """Stream the games of a match log, a move list, or a PGN, GGF, CSV or WTHOR file.
 
     Every game is replayed and checked. A bad one raises, or with `skip_bad` is counted in the
     reader's `skipped`. A file of positions reads as games with no moves. `game` names the rules
-    where the file does not.
+    where the file does not. `numbering` says what moves written as numbers are: "actions",
+    "row col", "board cell" or "9*board+cell". `encoding`, such as "cp1251", is detected unless
+    it is given.
     """
-    return GameReader(check_file(path), game and find_game(game).name, skip_bad)
+    if numbering is not None:
+        check_choice("numbering", numbering, NUMBERINGS)
+    file = TextFile(check_file(path), encoding)
+    return GameReader(file, game and find_game(game).name, numbering, skip_bad)
 
 
-def read_positions(path: str | os.PathLike[str], game: str | None = None) -> Iterator[Position]:
+def read_positions(
+    path: str | os.PathLike[str],
+    game: str | None = None,
+    *,
+    numbering: str | None = None,
+    encoding: str | None = None,
+) -> Iterator[Position]:
     """Stream the positions of an OBF or uttt.ai file, or the last position of each game."""
-    return (record.position() for record in read_games(path, game))
+    records = read_games(path, game, numbering=numbering, encoding=encoding)
+    return (record.position() for record in records)
 
 
 def read_position_batches(path: str | os.PathLike[str], game: Game) -> Iterator[PositionBatch]:
     """What `read_positions` gives, in batches. For a move list or boards, this is far faster."""
-    file = check_file(path)
+    file = TextFile(check_file(path))
 
     def read_one(entry: Entry) -> Position:
-        return _check_game(file, _read_entry(file, entry), game.name).position()
+        return _check_game(file.path, _read_entry(file.path, entry), game.name).position()
 
-    return bulk.last_positions(game, TextFile(file), recognition.entries(file, game.name), read_one)
+    return bulk.last_positions(game, file, recognition.entries(file, game.name), read_one)
 
 
 def write_games(path: str | os.PathLike[str], records: Iterable[GameRecord]) -> None:
@@ -129,7 +149,7 @@ def _check_reads_back(draft: Path, records: Sequence[GameRecord]) -> None:
     def essence(record: GameRecord) -> tuple[object, ...]:
         return record.position(0), record.moves, record.winner, record.ending, has_result(record)
 
-    entries = recognition.entries(draft, game=None) if records else iter(())
+    entries = recognition.entries(TextFile(draft, "utf-8"), game=None) if records else iter(())
     for number, record in enumerate(records, 1):
         try:
             entry = next(entries, None)

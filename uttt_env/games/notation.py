@@ -76,12 +76,12 @@ def parse_moves(game: Game, moves: str | Iterable[int | str]) -> list[int]:
 
 
 def count_move_names(text: str) -> int:
-    """How many moves the text names, in any game; 0 if it holds anything that is not a move."""
+    """How many cells the text names, in any game; 0 if it holds anything that is not a move."""
     count = 0
     for token in _TOKEN.finditer(text.lower()):
         if token["stray"]:
             return 0
-        count += token["move"] is not None
+        count += token["move"] not in (None, *_PASS_NAMES)
     return count
 
 

@@ -13,10 +13,8 @@ _OWNERS = bytes.maketrans(_SYMBOLS.encode(), np.array([0, 0, 1, EMPTY, EMPTY], n
 _HABITS = FileHabits(
     guess_rank=0,
     board_clue=r'[\s"]*+(?:\s*+[-.*XOxo]){30}',
-    board_suffix=".obf",
     board_pattern=r"(?:\s*+[-.*XOxo]){65}",
     board_terminator=";",
-    has_row_col_moves=False,
     pgn_aliases=("reversi",),
     pgn_variants=("xot", "standard", "normal", "from position"),
 )

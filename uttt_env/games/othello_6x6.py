@@ -10,6 +10,4 @@ class Othello6x6(Othello):
     side = block = 6
     max_plies = 64  # 32 discs, each after at most one pass
     pass_action = 36
-    habits = FileHabits(
-        board_pattern=r"(?:\s*+[-.*XOxo]){37}", board_terminator=";", has_row_col_moves=False
-    )
+    habits = FileHabits(board_pattern=r"(?:\s*+[-.*XOxo]){37}", board_terminator=";")

@@ -9,7 +9,7 @@ from typing import Any
 
 from uttt_env.errors import InputError, check_integer, check_number
 from uttt_env.files import check_format
-from uttt_env.games.formats.source import Entry, Line, TextFile, bad_entry
+from uttt_env.games.formats.source import Entry, TextFile, bad_entry
 from uttt_env.games.record import GameRecord, check_record, record_from_json
 
 FORMAT, VERSION = "uttt-env match log", 2  # In version 2, a game may have comments and retries.
@@ -51,25 +51,8 @@ def parse_game(fields: Any, settings: dict[str, Any]) -> GameRecord:
     return check_record(record)
 
 
-def _lines(file: TextFile) -> Iterator[Line]:
-    """A line with comments may be far longer than those of other files, so it is read again."""
-    with file.path.open("rb") as raw:
-        encoding = json.detect_encoding(raw.read(4))
-    with file.path.open(encoding=encoding, errors="replace") as again:
-        texts = iter(functools.partial(again.readline, MAX_LINE), "")
-        lines_passed = 0
-        for line in file.lines():
-            while line.is_too_long and lines_passed < line.number - 1:
-                lines_passed += next(texts, "\n").endswith("\n")
-            if line.is_too_long:
-                text = next(texts, "")
-                lines_passed += text.endswith("\n")
-                line = Line(line.number, text, is_too_long=len(text) == MAX_LINE)
-            yield line
-
-
 def entries(file: TextFile) -> Iterator[Entry]:
-    lines = _lines(file)
+    lines = file.lines(MAX_LINE)
     settings = parse_settings(file.path, next(lines).text)
     following = next(lines, None)
     while following:

@@ -5,12 +5,13 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, NotationError
 from uttt_env.games import notation
-from uttt_env.games.description import Game, find_game, guessed_games
-from uttt_env.games.formats import move_text, positions
-from uttt_env.games.formats.move_text import Moves, read_moves
-from uttt_env.games.formats.replay import read_as
+from uttt_env.games.description import GAMES, Game, find_game
+from uttt_env.games.formats import positions
+from uttt_env.games.formats.move_text import SAMPLE_GAMES, GameText, TextReader
+from uttt_env.games.formats.numberings import NUMBERINGS, numbers_in
+from uttt_env.games.formats.replay import succeeds
 from uttt_env.games.formats.results import POINTS
 from uttt_env.games.formats.source import TOO_LONG, Entry, Line, TextFile, bad_entry
 from uttt_env.games.record import GameRecord, has_result
@@ -33,55 +34,59 @@ def _moves_and_name(line: str, is_named: bool) -> tuple[str, str]:
     found = _NAME.search(line)
     if found and (is_named or re.search(r"\t|  ", found["gap"])):
         moves, name = line[: found.start()], found["name"].rstrip(",;\t ").strip('"')
-        are_moves = notation.starts_with_move(moves.lstrip('"')) or move_text.numbers_in(moves)
+        are_moves = notation.starts_with_move(moves.lstrip('"')) or numbers_in(moves)
         if are_moves and not _TWO_MOVES.search(name):
             return moves, name
     return line, ""
 
 
-def _lines(file: TextFile) -> Iterator[Line | Entry]:
+def _lines(file: TextFile, is_numbered: bool) -> Iterator[Line | Entry]:
     """The lines that hold games, after any that counts them. A wrong count is a bad entry."""
-    head = list(itertools.islice(file.content_lines(), move_text.SAMPLE_GAMES))
+    head = list(itertools.islice(file.content_lines(), SAMPLE_GAMES))
     lines = file.content_lines()
     if len(head) > 1 and (stated := _COUNT.fullmatch(head[0].text)):
-        sizes = {len(move_text.numbers_in(line.text)) for line in head[1:]}
+        sizes = {len(numbers_in(line.text)) for line in head[1:]}
         count = sum(1 for _ in file.content_lines()) - 1
         # Among other numbers, it may be a game of one move.
         if int(stated[1]) == count and 1 not in sizes:
             next(lines)
-        elif sizes == {0} and not move_text.named_numbers(file):
+        elif sizes == {0} and not is_numbered:
             cause = f"It gives the number of games as {stated[1]}, but {count:,} follow."
             yield bad_entry(next(lines).place, cause)
     yield from lines
 
 
-def entries(file: TextFile, game: str | None) -> Iterator[Entry]:
-    lines = _lines(file)
-    head = list(itertools.islice(lines, move_text.SAMPLE_GAMES))
-    sample = [line.text for line in head if isinstance(line, Line)]
-    suffix = file.path.suffix.lower()
-    by_suffix = next((g.name for g in guessed_games() if g.habits.board_suffix == suffix), None)
-    by_boards = next(filter(None, map(positions.game_of, sample)), by_suffix)
-    name = move_text.named_game(file) or game or by_boards
-    known = find_game(name) if name else None
+def _split(line: str, game: Game | None, is_named: bool) -> GameText:
+    if positions.starts_with_board(line, game):
+        board, moves, tags = positions.split_line(game or GAMES[str(positions.game_of(line))], line)
+        return GameText(moves, board, tags=tags)
+    moves, opening = _moves_and_name(line, is_named)
+    return GameText(moves, tags={"Opening": opening} if opening else {})
 
-    def has_board(text: str) -> bool:
-        return by_suffix is not None or positions.starts_with_board(text, known)
 
-    sample = [text for text in sample if not has_board(text)]
-    is_named = 2 * sum(bool(_moves_and_name(text, True)[1]) for text in sample) > len(sample)
-    moves = [Moves(_moves_and_name(text, is_named)[0]) for text in sample]
-    dialect = move_text.choose_dialect(file, moves, name)
+def entries(file: TextFile, game: str | None, numbering: str | None) -> Iterator[Entry]:
+    lines = _lines(file, is_numbered=bool(numbering or file.stated("moves", NUMBERINGS)))
+    head = list(itertools.islice(lines, SAMPLE_GAMES))
+    texts = [line.text for line in head if isinstance(line, Line)]
+    name = (
+        file.stated("game", GAMES) or game or next(filter(None, map(positions.game_of, texts)), "")
+    )
+    is_named = 2 * sum(bool(_moves_and_name(text, True)[1]) for text in texts) > len(texts)
+    split = functools.partial(_split, game=GAMES.get(name), is_named=is_named)
+    reader = TextReader(
+        file, [split(text) for text in texts if succeeds(split, text)], name, numbering
+    )
 
     def read(line: str, index: int) -> GameRecord:
-        def read_in(game: Game) -> GameRecord:
-            if has_board(line):
-                return positions.read_line(dialect._replace(game=game), line, index)
-            text, opening = _moves_and_name(line, is_named)
-            tags = {"Opening": opening} if opening else {}
-            return read_moves(dialect._replace(game=game), Moves(text), index=index, tags=tags)
-
-        return read_as(dialect.game, read_in)
+        try:
+            return reader.read(split(line), index)
+        except NotationError as error:
+            if index:
+                raise
+            # Any file that is in no other format ends up here.
+            raise NotationError(
+                f"{error} If this is a CSV file, name its column of moves 'moves'."
+            ) from None
 
     for index, line in enumerate(itertools.chain(head, lines)):
         if isinstance(line, Entry):
@@ -96,7 +101,7 @@ def game_comment(games: set[str]) -> list[str]:
     """The line that names a file's game; none if the file is empty."""
     if len(games) > 1:
         raise InputError(f"One file of this kind cannot mix {' and '.join(sorted(games))}.")
-    return [f"{move_text.GAME_COMMENT}{game}\n" for game in games]
+    return [f"# game: {game}\n" for game in games]
 
 
 def write(record: GameRecord) -> str:

@@ -1,196 +1,227 @@
-"""Which game a file's moves belong to, and whether they are names, actions or `row col` pairs."""
+"""From the text of a game in a move list or a table to its record.
 
-import contextlib
+What the file and the user leave unsaid, such as the game and the numbering, is tried on the file's
+first games. If two readings fit them equally, the file is refused.
+"""
+
+import functools
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from uttt_env.errors import InputError, NotationError, unknown
+from uttt_env.errors import InputError
 from uttt_env.games import notation
 from uttt_env.games.description import GAMES, Game, find_game, guessed_games
-from uttt_env.games.formats.replay import replayed, succeeds
-from uttt_env.games.formats.results import parse_result, split_result, with_result
+from uttt_env.games.formats import positions
+from uttt_env.games.formats.numberings import NUMBERINGS, actions_of, numbers_in
+from uttt_env.games.formats.replay import read_as, replayed, succeeds
+from uttt_env.games.formats.results import split_result, with_result
 from uttt_env.games.formats.source import TextFile
+from uttt_env.games.formats.stated_winners import NO_WINNER, SCALES, agreed_result, fitting_scales
 from uttt_env.games.record import GameRecord
 
-GAME_COMMENT = "# game: "
-ACTIONS, PAIRS, BY_BOARD = "actions", "row col", "9*board+cell"  # ways to write moves as numbers
-_WAYS = {ACTIONS: "actions?", PAIRS: r"row\W*col(?:umn)?", BY_BOARD: r"9\W*board\W*cell"}
-SAMPLE_GAMES = 20  # how many of a file's games decide how it is read
-_NUMBERS = re.compile(r"[\d\s,;'\"\[\]()]*+")
-_NO_LAST_MOVE = re.compile(r"\A[\s\[(]*+-1[\s,]++-1(?!\d)")  # CodinGame tells the first player so.
+SAMPLE_GAMES = 200  # how many of a file's games show what its results' numbers mean
+_GAMES_TRIED = 20  # how many of those show how its moves are read
+_LAST_NUMBER = re.compile(r"[\s,;:](?P<number>(?P<sign>[-+\u2212])?\d{1,3}(?:\.\d{1,3})?)\Z")
+_AFTER_THE_MOVES = "final result"
 
 
-class Moves(NamedTuple):
-    """One game's moves as a file writes them."""
+class GameText(NamedTuple):
+    """One game as a file writes it."""
 
-    text: str
+    moves: str  # perhaps with a result at the end
     board: str | None = None
+    game: str | None = None
+    players: tuple[str, str] = ("", "")
+    results: Mapping[str, str] = {}  # by their column's name
+    tags: Mapping[str, str] = {}
 
 
 class Dialect(NamedTuple):
-    """How a file's moves are read."""
-
     game: Game
-    numbers: str | None = None  # ACTIONS, PAIRS or BY_BOARD; None if only names are moves
-    is_game_guessed: bool = False
+    numbering: str | None  # None if only names are moves
 
 
-def _leading_comments(file: TextFile) -> list[tuple[int, str]]:
-    comments = itertools.takewhile(lambda line: line.text[0] in "#%", file.lines())
-    # A spreadsheet pads a comment with empty cells.
-    return [(line.number, line.text.lower().rstrip(",; \t")) for line in comments]
+def _split_result(text: str) -> tuple[str, str]:
+    """The moves, and a score or number after them. Among numbers, only a sign sets one apart."""
+    moves, result = split_result(text.rstrip(",;\t "))
+    last = None if result else _LAST_NUMBER.search(moves, max(0, len(moves) - 10))
+    if last and (last["sign"] or notation.starts_with_move(moves)):
+        return moves[: last.start()].rstrip(": "), last["number"]
+    return moves, result
 
 
-def named_game(file: TextFile) -> str | None:
-    """The game that a leading comment such as `# game: uttt` names."""
-    for number, comment in _leading_comments(file):
-        if named := re.fullmatch(r"#\s*game\s*:\s*([^\W\d]\S*)", comment):
-            if named[1] not in GAMES:
-                raise InputError(f"{file.path}, line {number}: {unknown('game', named[1], GAMES)}")
-            return named[1]
-    return None
+def _numbers(text: GameText) -> list[str]:
+    return numbers_in(_split_result(text.moves)[0])
 
 
-def named_numbers(file: TextFile) -> str | None:
-    """What a leading comment such as `# moves: actions` says that numbers are."""
-    for _, comment in _leading_comments(file):
-        for way, spelling in _WAYS.items():
-            if re.fullmatch(rf"#\s*moves\s*:\s*{spelling}", comment):
-                return way
-    return None
-
-
-def numbers_in(text: str) -> list[str]:
-    """The numbers of a list that holds nothing else, but perhaps a result."""
-    text = _NO_LAST_MOVE.sub("", split_result(text)[0])
-    return re.findall(r"\d+", text) if _NUMBERS.fullmatch(text) else []
-
-
-def _actions_of(game: Game, digits: list[str], numbers: str) -> list[int]:
-    if too_large := next((each for each in digits if len(each) > 3), None):
-        raise NotationError(f"{too_large[:20]} is too large for a move.")
-    values = list(map(int, digits))
-    if numbers == ACTIONS:
-        return notation.parse_moves(game, values)
-    if numbers == BY_BOARD:
-        return [_action_by_board(game, number) for number in notation.parse_moves(game, values)]
-    if len(values) % 2 or max(values) >= game.side:
-        raise NotationError(f"Each move must be a row and a column, from 0 to {game.side - 1}.")
-    return [game.side * row + column for row, column in zip(values[::2], values[1::2], strict=True)]
-
-
-def _action_by_board(game: Game, number: int) -> int:
-    """uttt.ai counts the small boards row by row, and within each its cells."""
-    if game.block == game.side:
-        raise NotationError(f"{game.name} has no small boards, so no move is {BY_BOARD}.")
-    board, cell = divmod(number, game.block**2)
-    board_row, board_column = divmod(board, game.side // game.block)
-    row, column = divmod(cell, game.block)
-    return game.side * (game.block * board_row + row) + game.block * board_column + column
-
-
-def read_moves(dialect: Dialect, moves: Moves, **fields: Any) -> GameRecord:
-    """The record of one game's moves, with any result that follows them."""
-    game, (text, result) = dialect.game, split_result(moves.text)
-    if dialect.numbers and (digits := numbers_in(text)):
-        actions = _actions_of(game, digits, dialect.numbers)
+def _replay(dialect: Dialect, text: GameText, **fields: Any) -> tuple[GameRecord, dict[str, str]]:
+    """The record of the moves alone, and all that the file states of the result."""
+    game, numbering = dialect
+    board = text.board and positions.standard_form(game, text.board)
+    play = functools.partial(replayed, game, board=board, players=text.players, **fields)
+    moves, result = _split_result(text.moves)
+    if not (digits := numbers_in(moves)):
+        record = play(notation.parse_moves(game, moves))
+    elif numbering is None:
+        raise InputError(
+            f"If these numbers are no moves, put a % before them. Else {_how_to_state()}"
+        )
     else:
-        actions = notation.parse_moves(game, text)
-    record = replayed(game, actions, moves.board, **fields)
-    if dialect.is_game_guessed and dialect.numbers == PAIRS and record.ending == "finished":
-        _check_same_winner_in_twin(game, record)
-    return with_result(record, parse_result(result))
+        try:
+            record = play(actions_of(game, digits, numbering))
+        except InputError:  # A number after the game's end can only be its result.
+            if result or not _is_finished(lambda: play(actions_of(game, digits[:-1], numbering))):
+                raise
+            record, result = play(actions_of(game, digits[:-1], numbering)), digits[-1]
+    stated = {**text.results, _AFTER_THE_MOVES: result}
+    return record, {name: each for name, each in stated.items() if each.lower() not in NO_WINNER}
 
 
-def _check_same_winner_in_twin(game: Game, record: GameRecord) -> None:
-    twin = game.habits.row_col_twin
-    if twin and replayed(find_game(twin), record.moves).winner != record.winner:
-        raise InputError(
-            f"This is a draw in {game.name}, and a win in {twin}. Start the file with "
-            f"'{GAME_COMMENT}{game.name}' or '{GAME_COMMENT}{twin}'."
-        )
+def _is_finished(read: Callable[[], GameRecord]) -> bool:
+    return succeeds(read) and read().ending == "finished"
 
 
-def choose_dialect(file: TextFile, sample: Sequence[Moves], game: str | None) -> Dialect:
-    """The dialect that the header lines state, or else the one that the first games fit."""
-    numbers = named_numbers(file)
-    numeric = [moves for moves in sample if numbers_in(moves.text)]
-    named = [moves for moves in sample if notation.count_move_names(moves.text)]
-    if len(numeric) <= len(named):  # A lone number among names is a count or a year.
-        return Dialect(find_game(game) if game else _guess_game(sample), numbers)
+def _how_to_state(numberings: Iterable[str] = NUMBERINGS) -> str:
+    lines = " or ".join(f"'# moves: {each}'" for each in numberings)
+    return f"state the numbering, by numbering= or --numbering, or by a first line {lines}."
 
-    games = [find_game(game)] if game else guessed_games()
-    dialects = [
-        Dialect(each, way)
-        for each in games
-        for way in ([numbers] if numbers else (ACTIONS, PAIRS))
-        if numbers or way == ACTIONS or each.habits.has_row_col_moves
+
+def _game_of_names(sample: Sequence[GameText]) -> Game:
+    """The game in which the first few named moves go on legally for longest."""
+    starts = [
+        GameText("".join(names[:count]))
+        for names in (re.findall("[a-z][0-9]", text.moves.lower())[:4] for text in sample)
+        for count in range(1, len(names) + 1)
     ]
-    if not numbers:
-        dialects += [Dialect(each, BY_BOARD) for each in games if each.block < each.side]
-    fits = {each: sum(succeeds(read_moves, each, moves) for moves in numeric) for each in dialects}
-    best = [each for each in dialects if fits[each] == max(fits.values())]
-    if not any(fits.values()):  # Whatever gets furthest gives the most useful error.
-        likeliest = max(dialects, key=lambda each: _legal_numbers(each, numeric[0]))
-        paired = (Dialect(each, PAIRS) for each in guessed_games() if each.habits.has_row_col_moves)
-        in_pairs = max(_legal_numbers(each, numeric[0]) for each in paired)
-        is_in_pairs = not numbers and in_pairs > max(2, _legal_numbers(likeliest, numeric[0]))
-        return likeliest._replace(numbers=PAIRS) if is_in_pairs else likeliest
-    # Numbers are taken by board only if more games are legal that way than in any other.
-    best = [each for each in best if each.numbers != BY_BOARD] or best
-    if len(best) > 1:
-        raise _ambiguous(file, best)
-    if not numbers:
-        _check_not_a_move_a_line(file, best[0], numeric)
-    return best[0]._replace(is_game_guessed=not game)
-
-
-def _legal_numbers(dialect: Dialect, moves: Moves) -> int:
-    """How far into a list's first ten numbers the moves are legal."""
-    digits = numbers_in(moves.text)[:10]
-    starts = (moves._replace(text=" ".join(digits[:count])) for count in range(len(digits) + 1))
     return max(
-        (count for count, start in enumerate(starts) if succeeds(read_moves, dialect, start)),
-        default=0,
+        guessed_games(),
+        key=lambda game: sum(succeeds(_replay, Dialect(game, None), text) for text in starts),
     )
 
 
-def _ambiguous(file: TextFile, dialects: Sequence[Dialect]) -> InputError:
-    games = dict.fromkeys(f"'{GAME_COMMENT}{each.game.name}'" for each in dialects)
-    ways = dict.fromkeys(f"'# moves: {each.numbers}'" for each in dialects)
-    lines = [f"a line {' or '.join(choices)}" for choices in (games, ways) if len(choices) > 1]
-    return InputError(
-        f"{file.path}: its numbers are legal moves in more than one way. "
-        f"Start the file with {', and '.join(lines)}."
-    )
+def _dialect_of_numbers(
+    file: TextFile, sample: Sequence[GameText], games: Sequence[Game], numbering: str | None
+) -> Dialect:
+    """The one dialect in which most of the games are legal."""
+    numberings = [numbering] if numbering else list(NUMBERINGS)
+    dialects = [Dialect(*pair) for pair in itertools.product(games, numberings)]
+    if len(dialects) == 1:
+        return dialects[0]
+    if not numbering:
+        _check_not_a_move_a_line(file, sample, dialects)
+    legal = {
+        dialect: [_replay(dialect, text)[0] for text in sample if succeeds(_replay, dialect, text)]
+        for dialect in dialects
+    }
+    most = max(map(len, legal.values()))
+    best = [dialect for dialect in dialects if len(legal[dialect]) == most]
+    if most and all(legal[dialect] == legal[best[0]] for dialect in best):
+        return best[0]
+    steps = []
+    if len(names := dict.fromkeys(f"'# game: {each.game.name}'" for each in best)) > 1:
+        steps.append(f"name the game, by game= or --game, or by a first line {' or '.join(names)}.")
+    if len(fitting := list(dict.fromkeys(str(each.numbering) for each in best))) > 1:
+        steps.append(_how_to_state(fitting))
+    cause = "in more than one way. To choose," if most else "in no way. To see the wrong move,"
+    raise InputError(f"{file.path}: its numbers are legal moves {cause} {' Also '.join(steps)}")
 
 
-def _check_not_a_move_a_line(file: TextFile, dialect: Dialect, sample: Sequence[Moves]) -> None:
+def _check_not_a_move_a_line(
+    file: TextFile, sample: Sequence[GameText], dialects: Sequence[Dialect]
+) -> None:
     """A bot's transcript of one game would otherwise read as many games of one move."""
-    size = 2 if dialect.numbers == PAIRS else 1
-    moves = [digits for each in sample if len(digits := numbers_in(each.text)) == size]
-    one_game = Moves(" ".join(itertools.chain(*moves)))
-    ways = [dialect, dialect._replace(numbers=BY_BOARD)] if size == 1 else [dialect]
-    if len(moves) == len(sample) > 1 and any(succeeds(read_moves, way, one_game) for way in ways):
+    lines = list(map(_numbers, sample))
+    one_game = GameText(" ".join(itertools.chain(*lines)))
+    for dialect in dialects if len(lines) > 1 else ():
+        size = NUMBERINGS[str(dialect.numbering)]
+        if all(len(line) == size for line in lines) and succeeds(_replay, dialect, one_game):
+            raise InputError(
+                f"{file.path} may be one game with a move on each line. If so, put its moves on "
+                f"one line. If each line is a game, {_how_to_state([str(dialect.numbering)])}"
+            )
+
+
+def _check_same_winner_in_twin(record: GameRecord) -> None:
+    twin = find_game(record.game).habits.row_col_twin
+    if twin and replayed(find_game(twin), record.moves, record.board).winner != record.winner:
         raise InputError(
-            f"{file.path} may be one game with a move on each line. If so, put its moves on one "
-            f"line. If each line is a game, start the file with '# moves: {dialect.numbers}'."
+            f"This is a draw in {record.game}, and a win in {twin}. Start the file with "
+            f"'# game: {record.game}' or '# game: {twin}'."
         )
 
 
-def _guess_game(sample: Sequence[Moves]) -> Game:
-    """The game in which the named moves go on legally for longest."""
+class TextReader:
+    """Reads the games of one file, of which `sample` holds the first."""
 
-    def legal_moves(game: Game) -> int:
-        count, dialect = 0, Dialect(game)
-        for moves in sample:
-            names = re.findall("[a-z][0-9]", moves.text.lower())[:10]
-            with contextlib.suppress(InputError):
-                for length in range(len(names)):
-                    read_moves(dialect, moves._replace(text="".join(names[: length + 1])))
-                    count += 1
-        return count
+    def __init__(
+        self,
+        file: TextFile,
+        sample: Sequence[GameText],
+        game: str | None,
+        numbering: str | None,
+        result_scale: str | None = None,
+    ) -> None:
+        self._sample, self._result_scale = sample, file.stated("result", SCALES) or result_scale
+        own_numbering = file.stated("moves", NUMBERINGS)
+        if numbering and own_numbering and numbering != own_numbering:
+            raise InputError(f"{file.path} numbers its moves as {own_numbering}, not {numbering}.")
+        numbering, tried = numbering or own_numbering, sample[:_GAMES_TRIED]
+        implied = (text.game or positions.game_of(text.board or "") for text in tried)
+        game = file.stated("game", GAMES) or game or next(filter(GAMES.__contains__, implied), None)
+        self._is_game_guessed = game is None
+        # A lone number among names is a year or a count. After a board, it may be a score.
+        numeric = [text for text in tried if len(_numbers(text)) > bool(text.board)]
+        if len(numeric) > sum(notation.starts_with_move(text.moves) for text in tried):
+            possible = [find_game(game)] if game else guessed_games()
+            self._dialect = _dialect_of_numbers(file, numeric, possible, numbering)
+        else:
+            self._dialect = Dialect(find_game(game) if game else _game_of_names(tried), numbering)
 
-    return max(guessed_games(), key=legal_moves)
+    def read(self, text: GameText, index: int) -> GameRecord:
+        def read_in(game: Game) -> GameRecord:
+            dialect = Dialect(game, self._dialect.numbering)
+            record, stated = _replay(dialect, text, index=index, tags=dict(text.tags))
+            if (
+                record.ending == "unfinished"
+                and dialect.numbering
+                and _AFTER_THE_MOVES not in stated
+            ):
+                self._check_last_number_is_a_move(text)
+            return (
+                with_result(record, agreed_result(record, stated, self._scales))
+                if stated
+                else record
+            )
+
+        record = read_as(self._dialect_of(text).game, read_in)
+        if (
+            self._is_game_guessed
+            and self._dialect.numbering == "row col"
+            and record.ending == "finished"
+        ):
+            _check_same_winner_in_twin(record)
+        return record
+
+    def _dialect_of(self, text: GameText) -> Dialect:
+        return self._dialect._replace(game=find_game(text.game)) if text.game else self._dialect
+
+    def _check_last_number_is_a_move(self, text: GameText) -> None:
+        if _numbers(text) and self._scales.get(_AFTER_THE_MOVES):
+            raise InputError(
+                "Its last number may be a move, or a result as on other lines. "
+                "Give every result its sign, as in +1 or +0."
+            )
+
+    @functools.cached_property
+    def _scales(self) -> dict[str, list[str]]:
+        """What the numbers in each column of results may mean."""
+        if self._result_scale:
+            names = (name for text in self._sample for name in text.results or [_AFTER_THE_MOVES])
+            return {name: [self._result_scale] for name in names}
+
+        def replay(text: GameText) -> tuple[GameRecord, dict[str, str]]:
+            return _replay(self._dialect_of(text), text)
+
+        return fitting_scales(replay(text) for text in self._sample if succeeds(replay, text))

@@ -5,14 +5,12 @@ import re
 from uttt_env.errors import InputError
 from uttt_env.games import notation
 from uttt_env.games.description import Game, guessed_games
-from uttt_env.games.formats.move_text import ACTIONS, Dialect, Moves, numbers_in, read_moves
+from uttt_env.games.formats.numberings import numbers_in
 from uttt_env.games.formats.replay import succeeds
-from uttt_env.games.formats.results import split_result
-from uttt_env.games.record import GameRecord
 
 _SCORE = re.compile(r"\b([A-Za-z][A-Za-z0-9])\s?:\s?([-+]?\d+)")
-_SCORED_MOVE = re.compile(r"\b(?:[a-z][a-z0-9]|pass)\s?:", re.IGNORECASE)
-_TWO_MOVES = re.compile(r"[\s\d.]*+(?:[a-z][0-9][\s,]*+){2}", re.IGNORECASE)
+# Between semicolons, what is no move: nothing, words, or the position's own score.
+_REMARK = re.compile(r"[\s,-]*+|\s*+(?:(?!pa|ps)[^\W\d]{3}.*|[-+][\d.]++\s*+)", re.IGNORECASE)
 _DATA_POINT = re.compile(
     r"evaluatedState\{\s*+(?P<board>\d*+)(?P<evaluatedState>[^}]*+)\}"
     r"(?:\s*+evaluatedActions\{(?P<evaluatedActions>[^}]*+)\})?",
@@ -42,47 +40,22 @@ def standard_form(game: Game, board: str) -> str:
     return game.format(notation.parse_board(game, board))
 
 
-def read_line(dialect: Dialect, line: str, index: int) -> GameRecord:
-    """A board, and the moves or the moves' scores that follow it."""
+def split_line(game: Game, line: str) -> tuple[str, str, dict[str, str]]:
+    """A line's board, the text of the moves that follow it, and its tags, such as OBF's scores."""
     if point := _DATA_POINT.fullmatch(line):
         tags = {name: text.strip() for name, text in point.groupdict().items() if text}
-        board = standard_form(dialect.game, tags.pop("board", ""))
-        return read_moves(dialect, Moves("", board), index=index, tags=tags)
-
-    pattern = dialect.game.habits.board_pattern or '[^;"]*[^;"\\s]'
-    start = re.match(f'"?(?P<board>{pattern})"?', line)
-    attached, *fields = line[start.end() :].strip('"').split(";") if start else [""]
-    if not start or (attached.strip() and not _is_moves(dialect, attached)):
-        board = standard_form(dialect.game, line.strip('"'))  # This says what is wrong with it.
-    else:
-        board = standard_form(dialect.game, start["board"])
-    tags = {move.lower(): score for move, score in _SCORE.findall(";".join(fields))}
-    text = " ".join([attached, *_fields_of_moves(dialect, board, fields)])
-    return read_moves(dialect, Moves(text, board), index=index, tags=tags)
-
-
-def _is_moves(dialect: Dialect, text: str) -> bool:
-    """Whether text is meant as moves, though perhaps with a slip in it. Other text is a remark."""
-    if not text.strip("- "):
-        return False
-    if numbers_in(text):
-        return dialect.numbers is not None
-    return bool(notation.count_move_names(split_result(text)[0]) or _TWO_MOVES.match(text))
-
-
-def _fields_of_moves(dialect: Dialect, board: str, fields: list[str]) -> list[str]:
-    """Of the fields between semicolons, those that hold the game's moves."""
-    unscored = [field for field in fields if not _SCORED_MOVE.search(field)]
-    as_actions = Dialect(dialect.game, ACTIONS)
-    for field in unscored if dialect.numbers is None else ():
-        if len(numbers_in(field)) > 1 and succeeds(read_moves, as_actions, Moves(field, board)):
-            raise InputError(
-                "The numbers after the board may be moves. If they are, start the file with "
-                f"'# moves: {ACTIONS}'. If not, put a % before them."
-            )
-    found = [field for field in unscored if _is_moves(dialect, field)]
-    # OBF lists the moves that are open to the player, as in `G8; H1;`, most often with scores.
-    are_choices = len(found) > 1 and all(
-        succeeds(read_moves, dialect, Moves(field, board)) for field in found
-    )
-    return [] if are_choices or len(unscored) < len(fields) else found
+        return tags.pop("board", line), "", tags
+    line = line.replace('"', "")  # A spreadsheet puts them round a cell.
+    start = re.match(game.habits.board_pattern or "[^;]*", line)
+    if not start or re.match(r"[-.*XOxo]", line[start.end() :]):
+        return line.partition(";")[0], "", {}  # The game's parser will say what is wrong with it.
+    board, rest = start[0].strip(), line[start.end() :]
+    if scores := _SCORE.findall(rest):
+        return board, "", {move.lower(): score for move, score in scores}
+    fields = [field for field in rest.split(";") if not _REMARK.fullmatch(field)]
+    if len(fields) > 1:
+        raise InputError(
+            "What follows the board may be moves that were played, or moves to choose from. "
+            "Join played moves by spaces, and put a % before anything else."
+        )
+    return board, "".join(fields), {}

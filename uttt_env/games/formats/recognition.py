@@ -7,21 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from uttt_env.errors import InputError
-from uttt_env.games import notation
-from uttt_env.games.description import find_game
 from uttt_env.games.formats import (
     csv_games,
     ggf,
     match_log,
     move_list,
-    move_text,
     pgn,
-    positions,
     wthor,
 )
-from uttt_env.games.formats.csv_header import find_header
-from uttt_env.games.formats.replay import succeeds
-from uttt_env.games.formats.source import Entry, TextFile, bad_entry
+from uttt_env.games.formats.csv_table import find_header
+from uttt_env.games.formats.source import Entry, TextFile
 
 _READABLE = (
     "The formats that can be read are PGN, GGF, WTHOR (.wtb), CSV with a header and a column of "
@@ -31,14 +26,8 @@ _BINARY_FORMATS = {
     b"PK\x03\x04": "a zip archive or a spreadsheet",
     b"\xd0\xcf\x11\xe0": "a spreadsheet or a document",
     b"\x1f\x8b": "compressed by gzip",
-    b"BZh": "compressed by bzip2",
-    b"\xfd7zXZ": "compressed by xz",
-    b"7z\xbc\xaf": "a 7-Zip archive",
     b"PAR1": "Parquet",
     b"\x93NUMPY": "a NumPy array",
-    b"%PDF-": "a PDF document",
-    b"\x89PNG": "a picture",
-    b"GIF8": "a picture",
 }
 _SGF = re.compile(r"\(\s*;.*?(?<![A-Z])(?:FF|SZ|GM)\[\d", re.DOTALL)
 _PGN_TAG = re.compile(r'\[\s*+(?:\w++\s*+["“]|[^\W\d]{2})')
@@ -48,9 +37,9 @@ def _unreadable(path: Path, kind: str) -> InputError:
     return InputError(f"{path} is {kind}, which cannot be read. {_READABLE}")
 
 
-def entries(path: Path, game: str | None) -> Iterator[Entry]:
+def entries(file: TextFile, game: str | None, numbering: str | None = None) -> Iterator[Entry]:
     """The games of a file, in any format that can be read."""
-    suffix, file = path.suffix.lower(), TextFile(path)
+    path, suffix = file.path, file.path.suffix.lower()
     with path.open("rb") as raw:
         start = raw.read(8)
     for signature, kind in _BINARY_FORMATS.items():
@@ -74,29 +63,6 @@ def entries(path: Path, game: str | None) -> Iterator[Entry]:
         return match_log.entries(file)
     if first.startswith(("{", "[{")) or first == "[":
         raise _unreadable(path, "JSON other than a match log")
-    if (name := move_text.named_game(file) or game) and _starts_with_valid_board(first, name):
-        return move_list.entries(file, game)
     if header := find_header(file):
-        return csv_games.entries(file, game, header)
-    if re.match(r"<[?!a-zA-Z]", first):
-        raise _unreadable(path, "XML or HTML")
-    return _as_move_list(file, game, first)
-
-
-def _starts_with_valid_board(line: str, game: str) -> bool:
-    return succeeds(find_game(game).parse, line.partition(";")[0])
-
-
-def _as_move_list(file: TextFile, game: str | None, first: str) -> Iterator[Entry]:
-    """Any other file is taken for a move list. If it does not start like one, say what would do."""
-    found = move_list.entries(file, game)
-    starts_well = (
-        positions.game_of(first) or move_text.numbers_in(first) or notation.starts_with_move(first)
-    )
-    if not starts_well and (entry := next(found, None)):
-        try:
-            entry.read()
-        except InputError as error:
-            entry = bad_entry(entry.place, f"{error} {_READABLE}", type(error))
-        yield entry
-    yield from found
+        return csv_games.entries(file, header, game, numbering)
+    return move_list.entries(file, game, numbering)

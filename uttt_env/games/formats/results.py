@@ -10,7 +10,7 @@ from uttt_env.games.record import AGREED_DRAW, GameRecord, has_result
 
 POINTS = {0: "1-0", 1: "0-1", None: "1/2-1/2"}
 _SCORE = re.compile(r"(\d{1,3})\s*[-–]\s*(\d{1,3})")
-_AT_THE_END = re.compile(r"(?<![-\w/])(?:\d{1,2}\s?[-–]\s?\d{1,2}|1/2-1/2|½-½)\Z")
+_AT_THE_END = re.compile(r"(?<![-\w/])(?:\d{1,2}(?:[-–]|\s[-–]\s)\d{1,2}|1/2-1/2|½-½)\Z")
 
 
 class Result(NamedTuple):
