@@ -370,7 +370,7 @@ def test_rows_and_columns_need_their_rules_named_where_that_matters(read):
         ("# game: othello\n# moves: actions\n37 43 99", "99 is not an action"),
         ("# game: uttt\n38", r"more than one way.*actions' or '# moves: 9\*board\+cell'"),
         ("# game: uttt\n# moves: row col\n4 4, 3 5, 0", "a pair 'row col'"),
-        (f"{AFTER_F5}; 43", "numbers are no moves.*numbering="),
+        (f"{AFTER_F5}; 43", "Put a % before these numbers.*numbering="),
         (f"{AFTER_F5}; D6; F6; F4;", "played, or moves to choose from"),
         (f"{AFTER_F5};D6A1", "a1 is illegal"),
         (f"{AFTER_F5};D6C3Z", "Cannot read a move"),

@@ -47,7 +47,7 @@ def _split_result(text: str) -> tuple[str, str]:
     """The moves, and a score or number after them. Among numbers, only a sign sets one apart."""
     moves, result = split_result(text.rstrip(",;\t "))
     last = None if result else _LAST_NUMBER.search(moves, max(0, len(moves) - 10))
-    if last and (last["sign"] or notation.starts_with_move(moves)):
+    if last and (last["sign"] or re.search("[a-zA-Z]", moves)):
         return moves[: last.start()].rstrip(": "), last["number"]
     return moves, result
 
@@ -60,14 +60,15 @@ def _replay(dialect: Dialect, text: GameText, **fields: Any) -> tuple[GameRecord
     """The record of the moves alone, and all that the file states of the result."""
     game, numbering = dialect
     board = text.board and positions.standard_form(game, text.board)
-    play = functools.partial(replayed, game, board=board, players=text.players, **fields)
     moves, result = _split_result(text.moves)
+
+    def play(actions: list[int]) -> GameRecord:
+        return replayed(game, actions, board, players=text.players, **fields)
+
     if not (digits := numbers_in(moves)):
         record = play(notation.parse_moves(game, moves))
     elif numbering is None:
-        raise InputError(
-            f"If these numbers are no moves, put a % before them. Else {_how_to_state()}"
-        )
+        raise InputError(f"Put a % before these numbers, or if they are moves, {_how_to_state()}")
     else:
         try:
             record = play(actions_of(game, digits, numbering))
@@ -144,7 +145,7 @@ def _check_not_a_move_a_line(
 
 
 def _check_same_winner_in_twin(record: GameRecord) -> None:
-    twin = find_game(record.game).habits.row_col_twin
+    twin = find_game(record.game).habits.row_col_twin if record.ending == "finished" else None
     if twin and replayed(find_game(twin), record.moves, record.board).winner != record.winner:
         raise InputError(
             f"This is a draw in {record.game}, and a win in {twin}. Start the file with "
@@ -183,32 +184,21 @@ class TextReader:
         def read_in(game: Game) -> GameRecord:
             dialect = Dialect(game, self._dialect.numbering)
             record, stated = _replay(dialect, text, index=index, tags=dict(text.tags))
-            if (
-                record.ending == "unfinished"
-                and dialect.numbering
-                and _AFTER_THE_MOVES not in stated
-            ):
-                self._check_last_number_is_a_move(text)
-            return (
-                with_result(record, agreed_result(record, stated, self._scales))
-                if stated
-                else record
-            )
+            if dialect.numbering and _AFTER_THE_MOVES not in stated:
+                self._check_last_number_is_a_move(record, text)
+            result = agreed_result(record, stated, self._scales) if stated else None
+            return with_result(record, result)
 
         record = read_as(self._dialect_of(text).game, read_in)
-        if (
-            self._is_game_guessed
-            and self._dialect.numbering == "row col"
-            and record.ending == "finished"
-        ):
+        if self._is_game_guessed and self._dialect.numbering == "row col":
             _check_same_winner_in_twin(record)
         return record
 
     def _dialect_of(self, text: GameText) -> Dialect:
         return self._dialect._replace(game=find_game(text.game)) if text.game else self._dialect
 
-    def _check_last_number_is_a_move(self, text: GameText) -> None:
-        if _numbers(text) and self._scales.get(_AFTER_THE_MOVES):
+    def _check_last_number_is_a_move(self, record: GameRecord, text: GameText) -> None:
+        if record.ending == "unfinished" and _numbers(text) and self._scales.get(_AFTER_THE_MOVES):
             raise InputError(
                 "Its last number may be a move, or a result as on other lines. "
                 "Give every result its sign, as in +1 or +0."

@@ -9,33 +9,30 @@ from uttt_env.games.description import Game
 
 # For each numbering, how many numbers make a move.
 NUMBERINGS = {"actions": 1, "row col": 2, "board cell": 2, "9*board+cell": 1}
-_NUMBERS = re.compile(r"[\d\s,;'\"\[\]()]*+")
-_PADDING = re.compile(
-    r"""
-    \A [\s\[(]*+ -1 [\s,]++ -1 (?!\d)  # CodinGame's last move, as it tells the first player
-    | (?<=\d) \.0 \b                   # pandas makes floats of a column that has gaps
-    | np\.u?int\d++                    # how NumPy prints a number in a list
-    """,
-    re.VERBOSE,
-)
+# pandas makes floats of a column that has gaps, and NumPy prints `np.int64(37)` in a list.
+_NUMBERS = re.compile(r"(?:[\d\s,;'\"\[\]()]++|(?<=\d)\.0\b|np\.u?int\d++)*+")
+_WHOLE_NUMBER = re.compile(r"(?<![\w.])\d+")
+_NO_LAST_MOVE = re.compile(r"[\s\[(]*+-1[\s,]++-1(?!\d)")  # CodinGame tells the first player so.
 
 
 def numbers_in(text: str) -> list[str]:
     """The numbers of a list that holds nothing else."""
-    text = _PADDING.sub("", text)
-    return re.findall(r"\d+", text) if _NUMBERS.fullmatch(text) else []
+    start = found.end() if (found := _NO_LAST_MOVE.match(text)) else 0
+    return _WHOLE_NUMBER.findall(text, start) if _NUMBERS.fullmatch(text, start) else []
 
 
 def actions_of(game: Game, digits: Sequence[str], numbering: str) -> list[int]:
     if too_large := next((each for each in digits if len(each) > 3), None):
         raise NotationError(f"{too_large[:20]} is too large for a move.")
     numbers = list(map(int, digits))
+    if NUMBERINGS[numbering] == 1:
+        notation.parse_move(game, max(numbers, default=0))  # This refuses one that is out of range.
     if numbering == "actions":
-        return notation.parse_moves(game, numbers)
+        return numbers
     if "board" in numbering and game.block == game.side:
         raise NotationError(f"{game.name} has no small boards, so no move is {numbering}.")
     if numbering == "9*board+cell":
-        pairs = [divmod(number, game.block**2) for number in notation.parse_moves(game, numbers)]
+        pairs = [divmod(number, game.block**2) for number in numbers]
     elif len(numbers) % 2 or max(numbers, default=0) >= game.side:
         raise NotationError(f"Each move must be a pair '{numbering}', from 0 to {game.side - 1}.")
     else:

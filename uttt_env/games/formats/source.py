@@ -27,9 +27,9 @@ class Entry(NamedTuple):
     line_number: int | None = None  # Only in a move list, where each later line is an entry too.
 
 
-def bad_entry(place: str, cause: str, kind: type[InputError] = InputError) -> Entry:
+def bad_entry(place: str, cause: str) -> Entry:
     def refuse() -> NoReturn:
-        raise kind(cause)
+        raise InputError(cause)
 
     return Entry(place, refuse)
 
@@ -131,10 +131,10 @@ class TextFile:
                 for choice in choices:
                     if plain_name(choice) == plain_name(found[1]).replace("column", "col"):
                         return choice
-                if re.fullmatch(r"[^\W\d]\S*", found[1]) and key == "game":  # `12` is a remark.
-                    raise InputError(
-                        f"{self.path}, {line.place}: {unknown(key, found[1], choices)}"
-                    )
+                # `# game: 12` and `# moves: sixty` are remarks, but a game's name may be mistyped.
+                if key == "game" and re.fullmatch(r"[^\W\d]\S*", found[1]):
+                    cause = unknown(key, found[1], choices)
+                    raise InputError(f"{self.path}, {line.place}: {cause}")
         return None
 
 
