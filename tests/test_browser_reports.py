@@ -14,7 +14,8 @@ pytestmark = pytest.mark.slow
 
 SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll("svg text")]
     .filter(text => text.checkVisibility() && text.getBoundingClientRect().width)
-    .map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"""
+    .map(text => [parseFloat(getComputedStyle(text).fontSize), text.getScreenCTM()])
+    .map(([size, { a, b }]) => size * Math.hypot(a, b)))"""
 
 
 @pytest.mark.parametrize("kind", ["match", "tournament"])

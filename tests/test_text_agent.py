@@ -169,6 +169,15 @@ def test_it_forfeits_after_its_retries_and_keeps_what_it_said():
         assert "names no move" in record.reason
 
 
+def test_a_rating_and_a_tournament_count_the_retries():
+    ask, options = Counted(second_try), {"game": "tic-tac-toe", "progress": False}
+    rating = baselines.rate(TextAgent(ask), max_games=8, **options)
+    assert rating.retries == ask.calls / 2 > 0 and "asked again" in str(rating)
+    ask = Counted(second_try)
+    players = {"model": TextAgent(ask), "a": "random", "b": "random"}
+    assert baselines.tournament(players, games=2, **options).retries == {"model": ask.calls / 2}
+
+
 def test_each_choice_costs_its_calls_and_a_log_keeps_them(tmp_path):
     ask, log = Counted(second_try), tmp_path / "log.jsonl"
     result = match("random", TextAgent(ask), game="othello-6x6", games=6, out=log)

@@ -196,9 +196,9 @@ class Ledger(Sequence[GameRecord]):
         rows = self.rows[: len(self)]
         return np.flatnonzero(rows["forfeit"] & (rows["points"] == 2 * side))
 
-    def retries(self, side: int) -> int:
-        """How often a side had to be asked again."""
-        counted = (index for index in self._said if index < len(self))
+    def retries(self, side: int, games: int | None = None) -> int:
+        """How often a side had to be asked again, in the first `games` or in all."""
+        counted = (index for index in self._said if index < (len(self) if games is None else games))
         return sum(self._said[index]["retries"][seat_of_first(index) ^ side] for index in counted)
 
     def forfeit_notes(self) -> list[str]:

@@ -53,6 +53,7 @@ class Rating(Result):
     ladder_version: int = 1
     curve: list[RungScore] = dataclasses.field(default_factory=list)  # from the weakest rung up
     notes: list[str] = dataclasses.field(default_factory=list)  # surprising scores, and warnings
+    retries: int = 0  # how often it was asked again for a move, as a `TextAgent` may be
 
     def __repr__(self) -> str:
         """Its first line is the rating alone."""
@@ -123,7 +124,8 @@ class Rating(Result):
             f"The agent is {self.agent}. Elo is on the ladder, where mcts:1000 is 1000, and "
             'intervals are 95%. "Expected" is the score that its rating predicts.'
         )
-        return [key, *self.notes]
+        retries = [f"It was asked again for a move {self.retries:,} times."] if self.retries else []
+        return [key, *retries, *self.notes]
 
     def _chart(self) -> LineChart:
         elos = [point.rung_elo for point in self.curve] or [self.elo]
@@ -196,6 +198,7 @@ def describe_rating(
         mcts_equivalent=ladder.mcts_equivalent(estimate.elo),
         bound=bound,
         games=games,
+        retries=sum(ledger.retries(0, count) for ledger, count in ledgers.values()),
         forfeits=sum(int(played["forfeit"].sum()) for played in rows.values()),
         scores={
             name: (float(played["points"].mean() / 2), len(played)) for name, played in rows.items()

@@ -1,7 +1,7 @@
 """The result of a tournament, or of rating saved games."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -69,6 +69,14 @@ class TournamentResult(Result):
             if name not in self._table.numbers and name not in self.not_loaded:
                 raise unknown("player", name, self._table.names)
         return None if player in self.not_loaded else self._scores_of(player).get(opponent)
+
+    @property
+    def retries(self) -> dict[str, int]:
+        """How often each player was asked again for a move, if it ever was."""
+        counts: Counter[str] = Counter()
+        for names, match in self.matches.items():
+            counts.update(dict(zip(names, match.retries_by_side, strict=True)))
+        return dict(+counts)
 
     def _scores_of(self, player: str) -> dict[str, float]:
         return {name: score_of_tally(*tally) for name, tally in self._table.against(player).items()}
@@ -172,6 +180,10 @@ class TournamentResult(Result):
                 f"WARNING: No games link the {self._groups:,} groups. Each group {others}is rated "
                 "over its own average player. To put them on one scale, anchor a player of each."
             )
+        notes += [
+            f"{name} was asked again for a move {count:,} times."
+            for name, count in self.retries.items()
+        ]
         notes += [f"NOT LOADED: {name}: {reason}" for name, reason in self.not_loaded.items()]
         return notes + [f"WARNING: {note}" for note in self.notes]
 
@@ -247,6 +259,7 @@ class TournamentResult(Result):
         fields = {name: value for name, value in super()._fields().items() if name[0] != "_"}
         return fields | {
             "matches": list(map(match_summary, self.matches.values())),
+            "retries": self.retries,
             "pairings": self._pairings() if self._is_in_full else None,
         }
 
