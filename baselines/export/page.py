@@ -18,6 +18,7 @@ from uttt_env.render import board_picture
 from uttt_env.render.view import View
 
 _WEB = Path(__file__).with_name("web")
+_SCRIPTS = ("board.js", "saved.js", "words.js", "play.js")
 _STRONGEST_SECONDS = 2.0
 _PERSON = "You"
 
@@ -121,5 +122,5 @@ def playable_page(player: Player) -> str:
         style=asset("page.css") + (_WEB / "play.css").read_text("utf-8"),
         # With no `<` in it, no name can end the script.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
-        script="\n".join((_WEB / file).read_text("utf-8") for file in ("board.js", "play.js")),
+        script="\n".join((_WEB / file).read_text("utf-8") for file in _SCRIPTS),
     )

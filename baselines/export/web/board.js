@@ -9,6 +9,9 @@ class Board {
     this.picture.ariaHidden = "true";
     this.picture.innerHTML = parts.blank.join("");
     const { width, height } = this.picture.firstElementChild.viewBox.baseVal;
+    this.overlay = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+    this.overlay.setAttribute("viewBox", `0 0 ${width} ${height}`);
+    this.overlay.ariaHidden = "true";
     this.buttons = parts.boxes.map((box, cell) => {
       const button = document.createElement("button");
       const [left, top, size] = box.map((pixels) => 100 * pixels);
@@ -19,8 +22,7 @@ class Board {
       button.onfocus = () => this.setCursor(cell);
       return button;
     });
-    root.className = game.pieces;
-    root.append(this.picture, ...this.buttons);
+    root.append(this.picture, this.overlay, ...this.buttons);
     root.onkeydown = (event) => this.onKey(event);
     this.setCursor(Math.floor(game.side / 2) * (game.side + 1));
   }
@@ -58,7 +60,21 @@ class Board {
     this.setCursor(nearest);
   }
 
-  draw({ owners, blockOwners, playable, last, hint, caption }) {
+  // A stroke through a line of blocks, from the middle of the first to the middle of the last.
+  strokeThrough(ends) {
+    const across = Math.sqrt(this.game.blocks);
+    const [left, top, size] = this.parts.boxes[0];
+    const middle = (place) => ((place + 0.5) * size * this.game.side) / across;
+    const points = ends.map((at) => [left + middle(at % across), top + middle(Math.floor(at / across))]);
+    return `<polyline class="winning-line" points="${points.join(" ")}"/>`;
+  }
+
+  // Outlines the cell that was chosen wrongly, until the next `draw`.
+  markWrong(wrong) {
+    this.buttons.forEach((button, cell) => button.classList.toggle("wrong", cell === wrong));
+  }
+
+  draw({ owners, blockOwners, winningLines, playable, last, hint, caption }) {
     const { parts, game } = this;
     const shown = [
       ...blockOwners.map((owner, block) => parts.blocks[block][owner]),
@@ -70,6 +86,8 @@ class Board {
     for (const [index, shapes] of shown.filter(Boolean)) before[index] += shapes;
     this.picture.innerHTML = parts.blank.map((shape, index) => before[index] + shape).join("");
     this.picture.querySelector("text:last-of-type").textContent = caption;
+    this.overlay.innerHTML = winningLines.map((ends) => this.strokeThrough(ends)).join("");
+    this.markWrong(null);
     this.buttons.forEach((button, cell) => {
       const content = game.sideNames[owners[cell]] ?? "empty";
       button.setAttribute("aria-label", `${game.moveNames[cell]}, ${content}`);

@@ -2,7 +2,7 @@
 //
 // The first message is {wasm, game}. Each later one is {id, moves}, and replaces any that is still
 // under way. It is answered with {id, position}; or, if it also has {level, seconds}, with
-// {id, move, simulations} once that level has chosen.
+// {id, move, simulations} once that level has chosen. After an illegal move, the position is null.
 
 const SLICE = 20; // milliseconds of thought between looks at new messages
 const OPENING_PLIES = 6; // So early, a search may play any move that it liked nearly as much.
@@ -62,14 +62,23 @@ async function think(engine, legal, { id, moves, level, seconds }) {
   postMessage({ id, move, simulations });
 }
 
+// The first and last block of each row, column or diagonal of blocks that a player holds.
+function linesOf(player, blockOwners) {
+  if (blockOwners.length === 1) return [];
+  const across = Math.sqrt(blockOwners.length);
+  const line = (first, step) => range(across).map((place) => first + place * step);
+  const lines = range(across).flatMap((place) => [line(place * across, 1), line(place, across)]);
+  return [...lines, line(0, across + 1), line(across - 1, across - 1)]
+    .filter((blocks) => blocks.every((block) => blockOwners[block] === player))
+    .map((blocks) => [blocks[0], blocks.at(-1)]);
+}
+
 function describe(engine, legal, mover) {
   const result = legal.length ? 0 : engine.result();
-  return {
-    legal,
-    owners: range(game.side ** 2).map(engine.owner),
-    blockOwners: range(game.blocks).map(engine.blockOwner),
-    winner: result ? (result > 0 ? mover : 1 - mover) : null,
-  };
+  const winner = result ? (result > 0 ? mover : 1 - mover) : null;
+  const owners = range(game.side ** 2).map(engine.owner);
+  const blockOwners = range(game.blocks).map(engine.blockOwner);
+  return { legal, owners, blockOwners, winner, winningLines: linesOf(winner, blockOwners) };
 }
 
 async function answer(request) {
@@ -77,7 +86,10 @@ async function answer(request) {
   const engine = await loading;
   if (request.id !== latest) return;
   engine.restart();
-  request.moves.forEach((move) => engine.play(move));
+  for (const move of request.moves) {
+    if (!engine.isLegal(move)) return postMessage({ id: request.id, position: null });
+    engine.play(move);
+  }
   const legal = range(game.moveNames.length).filter(engine.isLegal);
   if (request.level) return think(engine, legal, request);
   postMessage({ id: request.id, position: describe(engine, legal, request.moves.length % 2) });
