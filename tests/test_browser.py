@@ -206,9 +206,9 @@ def test_widgets_play_and_leave_still_pictures_after_a_restart(lab, tmp_path):
     page.screenshot(path=tmp_path / "reloaded.png")
 
 
-SHORT_GAME = f"""
+SHORT_GAME = """
 import baselines, uttt_env
-moves = uttt_env.position("othello", "{WIPE_OUT}").moves
+moves = uttt_env.position("othello", "{moves}").moves
 class Scripted(uttt_env.Agent):
     def act(self, position, seed=0):
         return moves[len(position.moves)]
@@ -221,8 +221,12 @@ print("records:", len(board.records), "moves:", len(board.position.moves))
 
 @pytest.fixture
 def board(lab, request):
-    """A board in a notebook of its own, against an opponent who loses in nine moves."""
-    cells = list(map(needs("nbformat").v4.new_code_cell, SHORT_GAME.split("---")))
+    """A board in a notebook of its own, against an opponent who loses in nine moves.
+
+    A test may give other moves for it to follow.
+    """
+    code = SHORT_GAME.format(moves=getattr(request, "param", WIPE_OUT))
+    cells = list(map(needs("nbformat").v4.new_code_cell, code.split("---")))
     lab.open(f"{request.node.originalname}.ipynb", cells, with_kernel=True)
     lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
     lab.page.get_by_text("| Idle").wait_for()
@@ -269,6 +273,82 @@ def test_a_board_leaves_the_shortcuts_alone_and_loses_no_game(lab, board, tmp_pa
     page.keyboard.press("Shift+Enter")  # It runs the board's cell, which makes a new board.
     page.locator(".jp-InputPrompt").first.get_by_text("[3]:").wait_for()
     board.get_by_text("Black to move, 2-2").wait_for()
+
+
+NOTEBOOK = "jupyterapp.shell.currentWidget.context.model.toJSON()"
+
+
+def test_keys_on_a_board_leave_the_notebook_as_it_is(lab, board):
+    page = lab.page
+    page.locator(".jp-CodeCell .cm-content").first.click()
+    page.keyboard.press("Control+End")
+    page.keyboard.type(" # typed")  # This is what JupyterLab's own Ctrl+Z would take back.
+
+    def cells():
+        return [(cell["cell_type"], cell["source"]) for cell in page.evaluate(NOTEBOOK)["cells"]]
+
+    before = cells()
+    click_moves(board, ["d3", "b3"])
+    page.keyboard.press("Control+z")
+    board.get_by_text("last c3").wait_for()
+    board.locator(".uttt-players").first.click()  # The keys are the board's anywhere in its frame.
+    page.keyboard.press("Control+z")
+    board.get_by_text("Black to move, 2-2").wait_for()
+    page.keyboard.press("Control+z")
+    board.get_by_text("no move of yours to undo").wait_for()
+
+    board.get_by_label("d3", exact=True).focus()
+    for key in [*"xrmabddcvz100", "Shift+M", "Control+Shift+Z"]:
+        page.keyboard.press(key)
+    for _ in range(3):  # All but the first are repeats.
+        page.keyboard.down("Enter")
+        board.get_by_text("Scripted played c3.").wait_for()
+    page.keyboard.up("Enter")
+    assert cells() == before and before[0][1].endswith("# typed")
+
+    page.keyboard.press("Escape")
+    page.keyboard.press("b")
+    wait_until(lambda: len(cells()) == len(before) + 1)
+
+
+def test_moves_after_a_reload_reach_the_saved_picture(lab, board):
+    page = lab.page
+    path = lab.folder / page.evaluate("jupyterapp.shell.currentWidget.context.path")
+
+    def wait_until_saved(moves):
+        picture = base64.b64encode(uttt_env.position("othello", moves)._repr_png_()).decode()
+        page.locator(f'.uttt-still img[src$="{picture}"]').wait_for(state="attached")
+        board.locator(".uttt-board").focus()
+        page.keyboard.press("Control+s")
+        wait_until(lambda: picture in path.read_text())
+
+    click_moves(board, ["d3"])
+    wait_until_saved("d3 c3")
+    click_moves(board, ["b3"])  # This move is not saved.
+    page.goto(page.url.partition("/lab")[0] + f"/lab/tree/{path.name}")
+    lab.wait_until_ready()
+    board.get_by_text("Scripted played d2.").wait_for()
+    wait_until_saved("d3 c3 b3 d2")
+    click_moves(board, ["e1"])
+    wait_until_saved("d3 c3 b3 d2 e1 d6")
+    assert path.read_text().count("A still picture") == 1
+    assert page.locator(".uttt-still:visible").count() == 0
+
+
+@pytest.mark.parametrize("board", ["d3 c3 b3 b2 f5 a3 a1 c1 pass e3"], indirect=True, ids=["pass"])
+def test_pass_is_in_view(lab, board, tmp_path):
+    page, size = lab.page, lab.page.viewport_size
+    page.set_viewport_size({"width": 1000, "height": 450})
+    click_moves(board, ["d3", "b3", "f5"])
+    corner = board.get_by_label("a1", exact=True)
+    corner.evaluate("cell => cell.scrollIntoView({ block: 'end' })")  # The rest is below the fold.
+    corner.click()
+    button = board.get_by_role("button", name="pass")
+    needs("playwright.sync_api").expect(button).to_be_in_viewport(ratio=1, timeout=60_000)
+    page.screenshot(path=tmp_path / "pass.png")
+    page.keyboard.press("Enter")
+    board.get_by_text("Scripted played e3.").wait_for()
+    page.set_viewport_size(size)
 
 
 @pytest.mark.parametrize("how", ["shutdown", "crash"])

@@ -1,15 +1,14 @@
 const PLAY = `
   <div class="uttt-playing">
     <div class="uttt-players"></div>
-    <div class="uttt-board" tabindex="-1"><div></div><div></div></div>
+    <div class="uttt-board" tabindex="-1"><div></div><div></div><div class="uttt-row uttt-pass"></div></div>
     <div class="uttt-row">
-      <button data-do="undo">Undo</button>
+      <button data-do="undo" title="Ctrl+Z">Undo</button>
       <button data-do="hint">Hint</button>
       <button data-do="review">Review</button>
       <button data-do="restart">New game</button>
     </div>
     <p class="uttt-message" role="status"></p>
-    <div class="uttt-row uttt-pass"></div>
   </div>
   <div class="uttt-reviewing" hidden>
     <div class="uttt-row"><button data-do="back">Back to the board</button></div>
@@ -34,8 +33,8 @@ function nearest(cells, [left, top], [across, down] = [0, 0]) {
 function render({ model, el }) {
   const root = mountWidget(model, el, PLAY);
   const find = (selector) => root.querySelector(selector);
-  const [board, passPlace] = [find(".uttt-board"), find(".uttt-pass")];
-  const [picture, overlay] = board.children;
+  const board = find(".uttt-board");
+  const [picture, overlay, passPlace] = board.children;
   let isLive = true;
   let waitingFor = null; // the request that Python has not yet answered
   let lastBox = [0, 0];
@@ -69,14 +68,16 @@ function render({ model, el }) {
 
   // The focus waits on the board while there is no move, and then goes to the nearest one.
   function drawMoves() {
-    const hadFocus = [board, passPlace].some((part) => part.contains(document.activeElement));
+    const hadFocus = board.contains(document.activeElement);
     if (hadFocus) board.focus({ preventScroll: true });
     const canMove = isLive && waitingFor?.do !== "play";
     const buttons = canMove ? model.get("targets").map(moveButton) : [];
     const cells = buttons.filter((button) => button.box);
     overlay.replaceChildren(...cells);
     passPlace.replaceChildren(...buttons.filter((button) => !button.box));
-    if (hadFocus) (nearest(cells, lastBox) ?? buttons[0])?.focus({ preventScroll: true });
+    if (!hadFocus) return;
+    nearest(cells, lastBox)?.focus({ preventScroll: true });
+    passPlace.firstElementChild?.focus(); // This scrolls to it, if the board is partly out of view.
   }
 
   function drawReview() {
@@ -106,6 +107,12 @@ function render({ model, el }) {
   for (const button of root.querySelectorAll("[data-do]")) {
     button.onclick = () => send({ do: button.dataset.do });
   }
+  root.onkeydown = (event) => {
+    // A held Enter would press one cell after another, since the focus moves on to the next.
+    if (event.key === "Enter" && event.repeat && !reviewed) event.preventDefault();
+    if (isUndoOrRedo(event)) event.preventDefault();
+    if (isUndo(event) && isLive && !reviewed) send({ do: "undo" });
+  };
   board.onkeydown = (event) => {
     if (!DIRECTIONS[event.key]) return;
     event.preventDefault();

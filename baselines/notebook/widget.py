@@ -37,6 +37,7 @@ def script(name: str) -> str:
 class WidgetWithStill(anywidget.AnyWidget):
     _css = viewer.asset("viewer.css") + _asset("widget.css")
     widget_id = traitlets.Unicode().tag(sync=True)
+    still: Any = traitlets.Dict().tag(sync=True)  # the second output, for a page that was reloaded
 
     def __init__(self, **traits: Any) -> None:
         super().__init__(**traits)
@@ -60,13 +61,15 @@ class WidgetWithStill(anywidget.AnyWidget):
 
     def _update_still(self) -> None:
         if self._is_displayed:
-            update_display(self._still_output(), raw=True, display_id=self.widget_id)
+            self.still = self._still_output()
+            update_display(self.still, raw=True, display_id=self.widget_id)
 
     def _ipython_display_(self) -> None:
         data, metadata = self._repr_mimebundle_() or ({}, {})
-        display({**data, "text/plain": ""}, metadata=metadata, raw=True)
         with self._guard:
-            display(self._still_output(), raw=True, display_id=self.widget_id)
+            self.still = self._still_output()
+            display({**data, "text/plain": ""}, metadata=metadata, raw=True)
+            display(self.still, raw=True, display_id=self.widget_id)
             self._is_displayed = True
 
     def __repr__(self) -> str:
