@@ -26,8 +26,10 @@ def is_worth_storing(output):
     return output.data.get("text/plain") != ""
 
 
-def executed(path, is_shortened=False):
+def executed(path, is_shortened=False, again=()):
+    """The notebook with new outputs. The cells `again` are added at its end."""
     document = needs("nbformat").read(path, 4)
+    document.cells += [needs("nbformat").v4.new_code_cell(cell.source) for cell in again]
     stored_cells = len(document.cells)
     if path.name == TUTORIAL.name:
         document.cells.append(needs("nbformat").v4.new_code_cell(WITHOUT_TORCH))
@@ -77,14 +79,42 @@ def outputs_to_compare(document):
     return compared
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
-def test_a_notebook_runs_and_gives_the_outputs_that_it_stores(path):
-    stored = needs("nbformat").read(path, 4)
+def assert_stores(path, outputs):
     assert path.stat().st_size < 400_000
-    assert outputs_to_compare(stored) == outputs_to_compare(executed(path, is_shortened=True)), (
+    assert outputs_to_compare(needs("nbformat").read(path, 4)) == outputs, (
         f"Stale outputs. Run: python tests/test_stored_notebooks.py notebooks/{path.name}"
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted({*NOTEBOOKS} - {TUTORIAL}), ids=lambda path: path.name)
+def test_a_notebook_runs_and_gives_the_outputs_that_it_stores(path):
+    assert_stores(path, outputs_to_compare(executed(path, is_shortened=True)))
+
+
+@pytest.mark.slow
+def test_each_cell_of_the_tutorial_gives_its_stored_outputs_twice():
+    """The second time is from the last cell to the first, so each follows all the later ones."""
+    cells = [cell for cell in needs("nbformat").read(TUTORIAL, 4).cells if cell.cell_type == "code"]
+    document = executed(TUTORIAL, again=cells[::-1])
+    outputs = outputs_to_compare(document)
+    first, second = outputs[: len(cells)], outputs[len(cells) :]
+    assert first == second[::-1]
+    curves = [
+        output.data["image/png"]
+        for cell in document.cells
+        for output in cell.get("outputs", ())
+        if content(output)[1].startswith("<Figure")
+    ]
+    assert len(curves) == 2 and curves[0] == curves[1]
+    assert_stores(TUTORIAL, first)
+
+
+@pytest.mark.parametrize("word, shown_by", [("Elo", " Elo"), ("green", "#dff2d8")])
+def test_the_tutorial_explains_a_thing_before_it_first_shows_it(word, shown_by):
+    cells = needs("nbformat").read(TUTORIAL, 4).cells
+    first = next(at for at, cell in enumerate(cells) if shown_by in str(cell.get("outputs")))
+    assert word in cells[first - 1].source
 
 
 def test_the_tutorial_stores_the_results_that_its_text_describes():
