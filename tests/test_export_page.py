@@ -454,8 +454,8 @@ def test_the_board_and_the_buttons_fit_small_screens(sit, game):
     page.get_by_text("How to play").click()
     rules = page.locator(".help details").first
     assert "gold cell" in rules.inner_text() and ("blue" in rules.inner_text()) == (game == "uttt")
-    style = rules.locator("p").first.evaluate("text => ({ ...getComputedStyle(text) })")
-    assert (style["fontSize"], style["textAlign"]) == ("16px", "start")
+    style = "text => ['fontSize', 'textAlign'].map((name) => getComputedStyle(text)[name])"
+    assert rules.locator("p").first.evaluate(style) == ["16px", "start"]
     assert contrast(table.pixels(rules.locator("p").first)) > 7
 
 
