@@ -62,6 +62,10 @@ class Misere(Game):
     max_plies, opening_plies = 9, 1
     pieces = "marks"
     player_names = ("X", "O")
+    rules_text = (
+        "X and O take turns to mark an empty cell of a 3 by 3 board. Whoever completes a row, "
+        "a column or a diagonal loses. A full board with no line is a draw."
+    )
     plane_names = ("my marks", "their marks")
 
     def start_board(self):
