@@ -97,9 +97,7 @@ def test_the_measuring_commands(uttt, tmp_path):
     )
     assert "H1 accepted" in (tmp_path / "a.html").read_text()
     assert uttt("rate", "mcts:20").strip() == str(baselines.rate("mcts:20", progress=False))
-    assert "mcts:50 ranks first" in uttt(
-        "tournament", "random", "mcts:50", "mc:1", "--games", 20
-    )
+    assert "mcts:50 ranks first" in uttt("tournament", "random", "mcts:50", "mc:1", "--games", 20)
     assert "1,000 to 1,000" in uttt("ladder", "--game", "othello")
     assert (
         json.loads(uttt("endgames", "random", "--positions", 5, "--empties", 6, "--json"))[
