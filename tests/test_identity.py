@@ -1,5 +1,6 @@
 """Who a player is: a changed one inherits no games, and a known one is not asked again."""
 
+import importlib
 import json
 import os
 import socket
@@ -9,7 +10,7 @@ import threading
 
 import numpy as np
 import pytest
-from support import always_a1, command, first_legal, match
+from support import always_a1, command, first_legal, match, needs
 
 import baselines
 import uttt_env
@@ -186,6 +187,63 @@ def test_contents_tell_apart_what_may_change_a_move():
 def test_a_built_in_agent_is_its_spec_and_weights_alone(spec):
     match(agent := uttt_env.make_agent(spec), "random", game="othello", games=2)
     assert read_contents(agent)[0] == Contents()
+
+
+def test_an_installed_agent_is_followed_into_its_other_modules(tmp_path, monkeypatch):
+    (package := tmp_path / "installed_player").mkdir()
+    (package / "helper.py").write_text("def pick(moves): return moves[0]")
+    (package / "__init__.py").write_text(
+        "import uttt_env\nfrom . import helper\nclass Mine(uttt_env.Agent):\n"
+        "    def act(self, position, seed=0): return helper.pick(position.legal_actions())"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("uttt_env.agents.users_code.LIBRARIES", (str(tmp_path),))
+    installed = importlib.import_module("installed_player")
+    TOOLS["match"](installed.Mine(), tmp_path)
+    exec("def pick(moves): return moves[-1]", vars(installed.helper))
+    with pytest.raises(uttt_env.InputError, match=r"has changed \(its code\)"):
+        TOOLS["match"](installed.Mine(), tmp_path)
+
+
+def write_onnx(path, seed, is_external):
+    onnx, _ = needs("onnx"), needs("onnxruntime")
+    make, weights = onnx.helper, np.random.default_rng(seed).normal(size=(108, 37))
+    graph = make.make_graph(
+        [make.make_node("MatMul", ["x", "w"], ["y"])],
+        "linear",
+        [make.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["n", 108])],
+        [make.make_tensor_value_info("y", onnx.TensorProto.FLOAT, ["n", 37])],
+        [onnx.numpy_helper.from_array(weights.astype(np.float32), "w")],
+    )
+    model = make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 17)])
+    (path.parent / "weights.data").unlink(missing_ok=True)
+    onnx.save(model, path, save_as_external_data=is_external, location="weights.data")
+
+
+@pytest.mark.parametrize("is_external", [False, True])
+def test_an_onnx_model_is_the_weights_that_it_loaded(tmp_path, is_external):
+    write_onnx(path := tmp_path / "net.onnx", 0, is_external)
+    loaded = uttt_env.make_agent(f"onnx:{path}")
+    write_onnx(path, 1, is_external)
+    first = TOOLS["match"](loaded, tmp_path)
+    with pytest.raises(uttt_env.InputError, match="another version"):
+        TOOLS["match"](f"onnx:{path}", tmp_path)
+    write_onnx(path, 0, is_external)
+    assert TOOLS["match"](f"onnx:{path}", tmp_path) == first
+
+
+@pytest.mark.slow
+def test_the_statistics_of_an_sb3_model_are_part_of_it(tmp_path):
+    sb3, vectors = needs("stable_baselines3"), needs("stable_baselines3.common.vec_env")
+    env = vectors.VecNormalize(needs("baselines.sb3").BoardVecEnv(SMALL["game"], 1))
+    sb3.PPO("MlpPolicy", env, seed=0, device="cpu").save(tmp_path / "model.zip")
+    spec = f"sb3:{tmp_path}/model.zip,vec_normalize={tmp_path}/statistics.pkl"
+    env.save(tmp_path / "statistics.pkl")
+    assert TOOLS["match"](spec, tmp_path) == TOOLS["match"](spec, tmp_path)
+    env.obs_rms.mean += np.random.default_rng(0).normal(size=env.obs_rms.mean.shape)
+    env.save(tmp_path / "statistics.pkl")
+    with pytest.raises(uttt_env.InputError, match="another version"):
+        TOOLS["match"](spec, tmp_path)
 
 
 SCRIPT = """

@@ -1,7 +1,10 @@
 """`onnx:model.onnx`: an ONNX model as an agent."""
 
 import functools
+import os
+import re
 import weakref
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,17 @@ _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(boo
 # So once there are this many, further models compute on the thread that calls them.
 _MOST_THREADS = 16
 _with_threads: "weakref.WeakSet[OnnxModel]" = weakref.WeakSet()
+# In the file's bytes: a tensor's "location", as protobuf writes that key and its value's length.
+_LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])")
+
+
+def _external_weights(path: Path) -> list[Path]:
+    """The files beside a graph that hold its weights, as torch exports them by default."""
+    content, names = path.read_bytes(), set()
+    for found in _LOCATION.finditer(content):
+        length = sum((byte & 127) << 7 * place for place, byte in enumerate(found[1]))
+        names.add(content[found.end() : found.end() + length].decode(errors="replace"))
+    return [path.parent / name for name in sorted(names) if os.path.isfile(path.parent / name)]
 
 
 def _as_input(array: np.ndarray, declared: Any) -> np.ndarray:
@@ -40,11 +54,21 @@ class OnnxModel(LibraryModel):
         return {"path": self.path, "label": self.label}
 
     def fingerprint(self) -> str:
-        return file_digest(str(self.path))
+        return self._digests[0]
+
+    def beyond_fingerprint(self) -> list[object]:
+        return [self._digests[1:]] if self._digests[1:] else []
+
+    @functools.cached_property
+    def _digests(self) -> list[str]:
+        """Of the graph's file, and then of any external weights."""
+        path = Path(str(self.path))
+        return [file_digest(file) for file in (path, *_external_weights(path))]
 
     @functools.cached_property
     def _session(self) -> Any:
         runtime = require("onnxruntime", "onnx")
+        self.fingerprint()  # The files may be written again while this session plays on.
         options = runtime.SessionOptions()
         # By default it starts a thread for each of the machine's cores, and pins them there.
         if len(_with_threads) * core_count() < _MOST_THREADS:

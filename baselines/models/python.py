@@ -13,7 +13,6 @@ from types import ModuleType
 from typing import Any
 
 from baselines.models.python_files import (
-    OUR_PACKAGES,
     digest_of_text,
     location_of,
     own_modules,
@@ -24,6 +23,7 @@ from uttt_env.agents.asking import FAILURES
 from uttt_env.agents.base import Agent, Origin, set_origin
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.specs import construct, make_agent, parameters_of, read_options, write_spec
+from uttt_env.agents.users_code import OUR_PACKAGES, package_of
 from uttt_env.errors import InputError, unknown
 from uttt_env.files import check_file
 
@@ -148,7 +148,7 @@ def _player_in(module: ModuleType, source: str) -> Any:
         return names["agent"]
 
     def is_users(cls: type) -> bool:
-        return issubclass(cls, Agent) and cls.__module__.partition(".")[0] not in OUR_PACKAGES
+        return issubclass(cls, Agent) and package_of(cls.__module__) not in OUR_PACKAGES
 
     classes = {each for each in names.values() if isinstance(each, type) and is_users(each)}
     defined_here = {cls for cls in classes if cls.__module__ == module.__name__}

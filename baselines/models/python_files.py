@@ -3,15 +3,11 @@
 import ast
 import hashlib
 import importlib.util
-import site
-import sys
-import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
+from uttt_env.agents.users_code import LIBRARIES, is_ours_or_pythons, package_of
 from uttt_env.files import file_digest
-
-OUR_PACKAGES = ("uttt_env", "baselines")
 
 
 def own_modules(file: Path) -> dict[str, Path]:
@@ -49,11 +45,10 @@ def location_of(name: str) -> Path | None:
 
 
 def _is_installed(name: str) -> bool:
-    if name in sys.stdlib_module_names or name in OUR_PACKAGES:
+    if is_ours_or_pythons(name):
         return True
-    libraries = [sysconfig.get_path("purelib"), *site.getsitepackages(), site.getusersitepackages()]
     location = location_of(name)
-    return location is not None and location.parent in [Path(each).resolve() for each in libraries]
+    return location is not None and location.parent in [Path(each).resolve() for each in LIBRARIES]
 
 
 def _imported_names(file: Path) -> Iterator[str]:
@@ -63,9 +58,9 @@ def _imported_names(file: Path) -> Iterator[str]:
         return
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
+            yield from (package_of(alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module.partition(".")[0]
+            yield package_of(node.module)
 
 
 def source_digests(file: Path) -> dict[str, str]:

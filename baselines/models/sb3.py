@@ -21,6 +21,9 @@ from uttt_env.agents.specs import unevaluated_parameters
 from uttt_env.errors import InputError, require, shown
 from uttt_env.files import check_file
 
+# The attributes of a VecNormalize that change what a model sees, or what its values mean.
+_STATISTICS = ("norm_obs", "obs_rms", "clip_obs", "norm_reward", "ret_rms", "epsilon")
+
 
 def _load_policy(path: Path) -> tuple[Any, dict[str, Any]]:
     """The policy alone, so that it does not matter which algorithm trained it; and the model's
@@ -111,6 +114,11 @@ class Sb3Model(LibraryModel):
 
     def fingerprint(self) -> str:
         return parameter_digest(self._policy)
+
+    def beyond_fingerprint(self) -> list[object]:
+        if self._normaliser is None:
+            return []
+        return [{name: vars(self._normaliser).get(name) for name in _STATISTICS}]
 
     def is_on_gpu(self) -> bool:
         return bool(self._policy.device.type != "cpu")

@@ -10,33 +10,41 @@ import hashlib
 import io
 import logging
 import os
-import random
-import site
 import sys
 import threading
 import types
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.models.python_files import OUR_PACKAGES, location_of, python_files
+from baselines.models.python_files import location_of, python_files
 from uttt_env.agents.base import Agent, BatchAgent
 from uttt_env.agents.in_process import HandWritten
+from uttt_env.agents.model import Model
+from uttt_env.agents.users_code import (
+    GENERATORS,
+    LIBRARIES,
+    OUR_PACKAGES,
+    all_code,
+    is_ours_or_pythons,
+    is_tensor,
+    is_users,
+    named,
+    package_of,
+    slots_of,
+)
 from uttt_env.errors import InputError
 from uttt_env.files import file_digest
 
-LIBRARIES = (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
 Place = tuple[str, int]  # of some code: its file and its first line
 MISSING = "missing"  # in place of a file's digest
 _PLAIN = frozenset({int, float, complex, bool, range, type(None), type(...), slice})
 # What these hold makes no other player: a generator's state is chance, and the rest is plumbing.
 _IGNORED = (
-    random.Random,
-    np.random.Generator,
-    np.random.RandomState,
+    *GENERATORS,
     logging.Logger,
     weakref.ref,
     threading.Thread,
@@ -68,23 +76,25 @@ def digest_or_missing(path: str | os.PathLike[str]) -> str:
 
 def read_contents(agent: BatchAgent) -> tuple[Contents, set[Place]]:
     """Its contents, and where the user's code among them lies."""
-    if not any(map(_can_play, _given_to(agent))):
+    given = [each for each in _given_to(agent) if not _is_option(each)]
+    if not given:
         return Contents(), set()
-    walk = _Walk()
+    players = [each for each in given if isinstance(each, Agent | types.FunctionType)]
+    walk = _Walk({package_of(each.__module__) for each in players})
     walk.run(agent)
     code = f"{sys.implementation.cache_tag} {walk.code.hexdigest()[:16]}"
     return Contents(code, walk.data.hexdigest()[:16], walk.is_whole), walk.users_code
 
 
-def _can_play(thing: object) -> bool:
-    return callable(thing) or isinstance(thing, Agent)
+def _is_option(thing: object) -> bool:
+    return type(thing) in _PLAIN or isinstance(thing, str)
 
 
 def _is_ours(thing: object) -> bool:
     """Our functions and kernels say so themselves, and our other objects by their class."""
     is_code = callable(thing) and not isinstance(thing, Agent)
     module = getattr(thing, "__module__", None) if is_code else type(thing).__module__
-    return str(module).partition(".")[0] in OUR_PACKAGES
+    return package_of(module) in OUR_PACKAGES
 
 
 def _given_to(agent: BatchAgent) -> Iterator[object]:
@@ -96,10 +106,12 @@ def _given_to(agent: BatchAgent) -> Iterator[object]:
     seen = set[int]()
     while waiting:
         thing = waiting.pop()
-        if type(thing) in _PLAIN or isinstance(thing, str):
+        if _is_option(thing):
             yield thing
         elif id(thing) not in seen:
             seen.add(id(thing))
+            if isinstance(thing, Model):
+                yield from thing.beyond_fingerprint()
             if isinstance(thing, HandWritten):
                 waiting.append(thing.agent)
             elif isinstance(thing, list | tuple):
@@ -107,38 +119,16 @@ def _given_to(agent: BatchAgent) -> Iterator[object]:
             elif isinstance(thing, types.MethodType) and _is_ours(thing):
                 waiting.append(thing.__self__)
             elif not _is_ours(thing):
-                yield from filter(_can_play, [thing])
+                if callable(thing) or isinstance(thing, Agent):
+                    yield thing
             elif _is_ours(type(thing)) and not isinstance(thing, type):
                 attributes = getattr(thing, "__dict__", {})
                 waiting += [attributes[name] for name in sorted(attributes.keys() - _BOOKKEEPING)]
 
 
-def _is_users(module_name: object) -> bool:
-    package = str(module_name).partition(".")[0]
-    if package in OUR_PACKAGES or package in sys.stdlib_module_names:
-        return False
-    file = getattr(sys.modules.get(str(module_name)), "__file__", None) or ""
-    return package == "__main__" or not file.startswith(LIBRARIES)
-
-
-def _named(names: Mapping[str, object]) -> list[object]:
-    """A namespace, without what Python or this package has put there."""
-    return [
-        (name, value)
-        for name, value in list(names.items())
-        if callable(value) or not str(name).startswith(("__", "_abc_", "_Agent__"))
-    ]
-
-
-def _all_code(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for inner in code.co_consts:
-        if isinstance(inner, types.CodeType):
-            yield from _all_code(inner)
-
-
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, own_packages: set[str]) -> None:
+        self._own_packages = own_packages
         self.code, self.data = hashlib.sha256(), hashlib.sha256()
         self.users_code: set[Place] = set()
         self.is_whole = True
@@ -209,17 +199,19 @@ class _Walk:
                 return list(thing.flat)
             self.data.update(np.ascontiguousarray(thing).reshape(-1).view(np.uint8).data)
             return ()
-        if (torch := sys.modules.get("torch")) and isinstance(thing, torch.Tensor):
+        if is_tensor(thing):
             self._note(tuple(thing.shape), str(thing.dtype))
-            return [thing.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy()]
+            flat = thing.detach().cpu().contiguous().reshape(-1)
+            return [flat.view(sys.modules["torch"].uint8).numpy()]
         if isinstance(thing, types.FunctionType):
             return self._parts_of_function(thing)
         if isinstance(thing, types.ModuleType):
-            is_users = _is_users(thing.__name__)
-            return _named(vars(thing)) if is_users else self._library(thing.__name__, "")
+            if is_users(thing.__name__, self._own_packages):
+                return named(vars(thing))
+            return self._library(thing.__name__, "")
         if isinstance(thing, type):
-            if _is_users(thing.__module__):
-                return [*thing.__bases__, *_named(vars(thing))]
+            if is_users(thing.__module__, self._own_packages):
+                return [*thing.__bases__, *named(vars(thing))]
             return self._library(thing.__module__, thing.__qualname__)
         if isinstance(thing, types.MethodType):
             return [thing.__func__, thing.__self__]
@@ -232,7 +224,7 @@ class _Walk:
             return list(_given_to(thing))
         is_wrapper = callable(thing) and "__wrapped__" in getattr(thing, "__dict__", ())
         if isinstance(thing, staticmethod | classmethod) or (
-            is_wrapper and not _is_users(kind.__module__)
+            is_wrapper and not is_users(kind.__module__, self._own_packages)
         ):
             return [thing.__wrapped__]  # such as a cached or a compiled function
         return self._state_of(thing)
@@ -240,27 +232,22 @@ class _Walk:
     def _state_of(self, thing: Any) -> Iterable[object]:
         """What pickling would store. An agent from a file would store only that file's name."""
         if isinstance(thing, Agent):
-            slots = [
-                getattr(thing, name, None)
-                for cls in type(thing).__mro__
-                for name, member in vars(cls).items()
-                if isinstance(member, types.MemberDescriptorType)
-            ]
-            return [type(thing), *_named(object.__getattribute__(thing, "__dict__")), *slots]
+            slots = [getattr(thing, name, None) for name in slots_of(type(thing))]
+            return [type(thing), *named(object.__getattribute__(thing, "__dict__")), *slots]
         if isinstance(thing, np.ufunc):
             return [thing.__name__]
         reduced = thing.__reduce_ex__(4)
         parts = [reduced] if isinstance(reduced, str) else list(reduced)
-        if _is_users(type(thing).__module__):  # Its own way to be pickled may leave things out.
-            parts += [type(thing), *_named(getattr(thing, "__dict__", {}))]
+        # Its own way to be pickled may leave things out.
+        if is_users(type(thing).__module__, self._own_packages):
+            parts += [type(thing), *named(getattr(thing, "__dict__", {}))]
         return [list(part) if isinstance(part, Iterator) else part for part in parts]
 
     def _library(self, module: str, name: str) -> Iterable[object]:
-        package = module.partition(".")[0]
+        package = package_of(module)
         file = getattr(sys.modules.get(module), "__file__", None)
-        is_fixed = package in OUR_PACKAGES or package in sys.stdlib_module_names
         self._note(package, name)
-        if file and not is_fixed:
+        if file and not is_ours_or_pythons(module):
             version = vars(sys.modules[package]).get("__version__")
             self._note(str(version), self._file_digest(file))
         return ()
@@ -270,10 +257,10 @@ class _Walk:
         for cell in function.__closure__ or ():
             parts += [] if cell == types.CellType() else [cell.cell_contents]
         namespace = function.__globals__
-        if not _is_users(namespace.get("__name__")):
+        if not is_users(namespace.get("__name__"), self._own_packages):
             self._library(namespace["__name__"], function.__qualname__)
             return parts
-        for code in _all_code(function.__code__):
+        for code in all_code(function.__code__):
             self.users_code.add((code.co_filename, code.co_firstlineno))
             constants = [each for each in code.co_consts if not isinstance(each, types.CodeType)]
             ordered = [sorted(map(repr, c)) if type(c) is frozenset else c for c in constants]
@@ -283,11 +270,11 @@ class _Walk:
                 if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in namespace:
                     parts.append(namespace[step.argval])
                 elif step.opname == "IMPORT_NAME":
-                    self._note_import(step.argval.partition(".")[0])
-        return [*parts, *_named(vars(function))]
+                    self._note_import(package_of(step.argval))
+        return [*parts, *named(vars(function))]
 
     def _note_import(self, package: str) -> None:
         """A module that a function imports when it is called, which may not have happened yet."""
         location = None if package in OUR_PACKAGES or not package else location_of(package)
-        if location and not str(location).startswith(LIBRARIES):
+        if location and (package in self._own_packages or not str(location).startswith(LIBRARIES)):
             self._note([self._file_digest(file) for file in python_files(location)])

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from baselines.models.python_files import OUR_PACKAGES
-from baselines.storage.contents import LIBRARIES, Place
+from baselines.storage.contents import Place
+from uttt_env.agents.users_code import LIBRARIES, OUR_PACKAGES
 from uttt_env.kernels.cache import cache_directory
 
 OUTSIDE = ""  # in place of a path: it has asked another program, whose files cannot be seen

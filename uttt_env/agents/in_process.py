@@ -16,7 +16,7 @@ from uttt_env.agents.hand_written import MayRemember, Move, OneGame, Turn
 from uttt_env.agents.watch import Memory, Watch
 from uttt_env.errors import InputError, check_integer, shown
 from uttt_env.games.position import Position, origin_string
-from uttt_env.games.position_batch import MAX_POSITIONS, PositionBatch, arrays_of, game_of
+from uttt_env.games.position_batch import MAX_POSITIONS, PositionBatch
 
 Remake = Callable[[bool], Agent]  # makes a fresh agent; given True, with fresh globals if it can
 _SLOW_CHECK_SHARE = 0.03  # of the time
@@ -56,7 +56,7 @@ class _Asker(BatchAgent):
     def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
         actions: list[int] = []
         faults = {}
-        for position, seed in zip(_each(positions), seeds.tolist(), strict=True):
+        for position, seed in zip(positions, seeds.tolist(), strict=True):
             action = self.answer(position, seed)
             if type(action) is not int or not 0 <= action < 256:
                 action, fault = action if type(action) is Move else read_move(action, position)
@@ -266,14 +266,6 @@ class _WithOwnAct(HandWritten):
         """Its results must not pass for those of the class that it changed."""
         agent = self.agent
         return type(agent).__name__ if _overrides(agent, "act", "__str__") else str(agent)
-
-
-def _each(positions: PositionBatch) -> Iterator[Position]:
-    """Quicker than indexing the batch row by row, by about what the watch costs."""
-    game, arrays = game_of(positions), arrays_of(positions)
-    states, origins = arrays.states[:, None].copy(), arrays.origins[:, None].copy()
-    for row, plies in enumerate(arrays.plies.tolist()):
-        yield Position(game, states[row], tuple(arrays.moves[row, :plies].tolist()), origins[row])
 
 
 def _follows(position: Position, earlier: Position) -> bool:

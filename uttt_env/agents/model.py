@@ -56,6 +56,10 @@ class Model:
     def fingerprint(self) -> str:
         raise NotImplementedError
 
+    def beyond_fingerprint(self) -> list[object]:
+        """Any data that decides its answers, and that its fingerprint leaves out."""
+        return []
+
     def declared_options(self) -> dict[str, Any]:
         """The `ModelOptions` that its library or its file settles."""
         return {}

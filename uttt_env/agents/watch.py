@@ -15,21 +15,21 @@ import operator
 import os
 import pickle
 import random
-import site
 import sys
 import threading
 import types
 import weakref
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-_OUR_PACKAGES = ("uttt_env", "baselines")
+from uttt_env.agents import users_code
+from uttt_env.agents.users_code import GENERATORS, OUR_PACKAGES, all_code, is_tensor, package_of
+
 # These run a model or a compiled function, and keep only caches.
 _RUNTIMES = ("numba", "onnxruntime", "jax", "jaxlib")
-_LIBRARIES = (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
 _PLAIN = frozenset({int, float, complex, bool, str, bytes, range, object, type(None)})
 _CONSTANT = (
     np.generic,
@@ -45,7 +45,6 @@ _CONSTANT = (
     types.MethodDescriptorType,
     types.WrapperDescriptorType,
 )
-_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 _IS_HEAP_TYPE = 1 << 9  # in a class's flags: it was made while the program ran
 _QUICK_ITEMS = 300  # that are compared after every move
 _MOST_PLACES, _MOST_BYTES = 300_000, 2**27
@@ -94,7 +93,7 @@ class Watch:
         self._slow: list[_Note] = []
         self.generators: list[_Note] = []
         self._agent, self._quick_items = agent, 0
-        self._package = type(agent).__module__.partition(".")[0]
+        self._own_packages = [package_of(type(agent).__module__)]
         self._waiting = collections.deque([(agent, Memory("self"))])
         seen: dict[tuple[int, bool], object] = {}  # It holds each object, so no id is used again.
         while self._waiting and len(seen) < _MOST_PLACES:
@@ -150,24 +149,16 @@ class Watch:
     def _hide(self, memory: Memory, reason: str) -> None:
         self.hidden = self.hidden or memory._replace(place=f"{memory.place}, {reason}")
 
-    def _is_users(self, module: str | None) -> bool:
-        """Whether a module is the agent's own, and not a library's."""
-        package = (module or "").partition(".")[0]
-        if package in _OUR_PACKAGES or package in sys.stdlib_module_names:
-            return False
-        file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
-        return package in (self._package, "__main__") or not file.startswith(_LIBRARIES)
-
     def _visit(self, thing: Any, memory: Memory) -> None:
         kind = type(thing)
         if isinstance(thing, _CONSTANT) or thing is sys.stdout or thing is sys.stderr:
             return
         if isinstance(thing, type):
             for cls in thing.__mro__:
-                if self._is_users(cls.__module__):
+                if users_code.is_users(cls.__module__, self._own_packages):
                     self._visit_names(vars(cls), Memory(cls.__name__, is_shared=True))
         elif isinstance(thing, types.ModuleType):
-            if self._is_users(thing.__name__):
+            if users_code.is_users(thing.__name__, self._own_packages):
                 self._visit_names(vars(thing), Memory(thing.__name__, is_shared=True))
         elif isinstance(thing, types.FunctionType):
             self._visit_function(thing, memory)
@@ -187,15 +178,15 @@ class Watch:
     def _visit_names(self, names: Mapping[str, object], memory: Memory) -> None:
         """A namespace: the attributes of an object, a class or a module."""
         self._note(_Itself(names), dict(names), len(names), memory)
-        for name, value in list(names.items()):
-            if callable(value) or not str(name).startswith(("__", "_abc_", "_Agent__")):
-                self._follow([value], memory._replace(place=f"{memory.place}.{name}"))
+        for name, value in users_code.named(names):
+            self._follow([value], memory._replace(place=f"{memory.place}.{name}"))
 
     def _visit_function(self, function: types.FunctionType, memory: Memory) -> None:
         namespace = function.__globals__
-        if not self._is_users(namespace.get("__name__")):
+        if not users_code.is_users(namespace.get("__name__"), self._own_packages):
             return self._follow([getattr(function, "__wrapped__", None)], memory)
-        for name in sorted(set(_names_in(function.__code__))):
+        names = {name for code in all_code(function.__code__) for name in code.co_names}
+        for name in sorted(names):
             shared = Memory(f"the global {name}", is_shared=True)
             self._follow([namespace.get(name, sys.modules.get(name))], shared)
             if not isinstance(namespace.get(name), type | types.ModuleType):
@@ -228,7 +219,7 @@ class Watch:
             self._visit_names(thing, memory)
         elif isinstance(thing, np.ndarray):
             self._visit_array(thing, memory)
-        elif _is_tensor(thing):
+        elif is_tensor(thing):
             # torch counts the writes to a tensor, unless that was made for inference.
             read = thing.tolist if thing.is_inference() else lambda: thing._version
             self._note(read, read(), thing.numel() if thing.is_inference() else 0, memory)
@@ -240,7 +231,7 @@ class Watch:
                 if not isinstance(thing, random.SystemRandom):
                     self._hide(memory, f"a {type(thing).__name__} that cannot be looked into")
             else:
-                if isinstance(thing, _GENERATORS):
+                if isinstance(thing, GENERATORS):
                     self.generators.append(_Note(read, held, memory._replace(is_chance=True)))
                 else:
                     self._note(read, held, len(held) // _BYTES_AN_ITEM, memory)
@@ -257,18 +248,16 @@ class Watch:
         self._note(read, read(), items, memory)
 
     def _visit_attributes(self, thing: object, memory: Memory) -> None:
-        if isinstance(thing, _GENERATORS) or _is_tensor(thing):
+        if isinstance(thing, GENERATORS) or is_tensor(thing):
             return
         self._follow([type(thing)], memory)
         with contextlib.suppress(AttributeError):
             self._visit_names(object.__getattribute__(thing, "__dict__"), memory)
-        for cls in type(thing).__mro__:
-            for name, slot in vars(cls).items() if "__slots__" in vars(cls) else ():
-                if isinstance(slot, types.MemberDescriptorType):
-                    inner = memory._replace(place=f"{memory.place}.{name}")
-                    read = functools.partial(getattr, thing, name, None)
-                    self._note(read, read(), 0, inner)
-                    self._follow([read()], inner)
+        for name in users_code.slots_of(type(thing)):
+            inner = memory._replace(place=f"{memory.place}.{name}")
+            read = functools.partial(getattr, thing, name, None)
+            self._note(read, read(), 0, inner)
+            self._follow([read()], inner)
 
 
 def _widest_change(notes: Iterable[_Note]) -> Memory | None:
@@ -284,12 +273,8 @@ def _widest_change(notes: Iterable[_Note]) -> Memory | None:
     return memory
 
 
-def _is_tensor(thing: object) -> bool:
-    return isinstance(thing, getattr(sys.modules.get("torch"), "Tensor", ()))
-
-
 def _keeps_only_caches(kind: type) -> bool:
-    return kind.__module__.partition(".")[0] in _OUR_PACKAGES + _RUNTIMES
+    return package_of(kind.__module__) in OUR_PACKAGES + _RUNTIMES
 
 
 def _is_written_in_python(kind: type) -> bool:
@@ -306,16 +291,8 @@ def _contents_of(cell: types.CellType) -> object:
         return None
 
 
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, types.CodeType):
-            yield from _names_in(inner)
-
-
 @functools.lru_cache(maxsize=1024)
 def _stored_globals(code: types.CodeType) -> frozenset[str]:
     """The globals that some code assigns to, which may not exist yet."""
-    own = {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_GLOBAL"}
-    inner = (_stored_globals(each) for each in code.co_consts if isinstance(each, types.CodeType))
-    return frozenset(own.union(*inner))
+    steps = (step for each in all_code(code) for step in dis.get_instructions(each))
+    return frozenset(step.argval for step in steps if step.opname == "STORE_GLOBAL")

@@ -148,7 +148,12 @@ class PositionBatch:
         return batch_from_arrays(self._game, arrays.take(numbers.astype(np.intp, copy=False)))
 
     def __iter__(self) -> Iterator[Position]:
-        return (self[row] for row in range(len(self)))
+        """Quicker than indexing row by row, which matters to the quickest agents."""
+        arrays = self._arrays
+        states, origins = arrays.states[:, None].copy(), arrays.origins[:, None].copy()
+        for row, plies in enumerate(arrays.plies.tolist()):
+            moves = tuple(arrays.moves[row, :plies].tolist())
+            yield Position(self._game, states[row], moves, origins[row])
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PositionBatch):

@@ -1,0 +1,59 @@
+"""Telling a user's own code from a library's, and looking into it."""
+
+import os
+import random
+import site
+import sys
+import types
+from collections.abc import Collection, Iterator, Mapping
+
+import numpy as np
+
+OUR_PACKAGES = ("uttt_env", "baselines")
+LIBRARIES = (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
+GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+
+
+def package_of(module: object) -> str:
+    """The first part of a module's name."""
+    return str(module).partition(".")[0]
+
+
+def is_ours_or_pythons(module: object) -> bool:
+    return package_of(module) in OUR_PACKAGES or package_of(module) in sys.stdlib_module_names
+
+
+def is_users(module: object, own_packages: Collection[str]) -> bool:
+    """own_packages: those that define the agent, which are the user's even if they are installed"""
+    if is_ours_or_pythons(module):
+        return False
+    file = getattr(sys.modules.get(str(module)), "__file__", None) or ""
+    return package_of(module) in (*own_packages, "__main__") or not file.startswith(LIBRARIES)
+
+
+def named(names: Mapping[str, object]) -> list[tuple[str, object]]:
+    """A namespace, without what Python or this package has put there."""
+    return [
+        (name, value)
+        for name, value in list(names.items())
+        if callable(value) or not str(name).startswith(("__", "_abc_", "_Agent__"))
+    ]
+
+
+def slots_of(kind: type) -> Iterator[str]:
+    for cls in kind.__mro__:
+        for name, slot in vars(cls).items() if "__slots__" in vars(cls) else ():
+            if isinstance(slot, types.MemberDescriptorType):
+                yield name
+
+
+def all_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    """A function's code, and that of the functions and classes inside it."""
+    yield code
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            yield from all_code(inner)
+
+
+def is_tensor(thing: object) -> bool:
+    return isinstance(thing, getattr(sys.modules.get("torch"), "Tensor", ()))
