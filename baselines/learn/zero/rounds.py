@@ -77,18 +77,19 @@ class SelfPlay:
 
     def _submit(self, whole: SelfPlayJob) -> list[Future[Examples]]:
         settings, network, pool, games = self._settings, self._network, self._pool, len(whole.seeds)
+        at_once = min(games, settings.games_at_once)
         frozen: Frozen
         if isinstance(network, BuiltInNetwork):
             frozen, imported_from = FrozenBuiltIn(network.module.weights(), settings), None
-            jobs = whole.split(max(_FEWEST_GAMES_A_JOB, math.ceil(games / pool.count)))
+            jobs = whole.split(max(_FEWEST_GAMES_A_JOB, math.ceil(at_once / pool.count)))
         else:
             assert isinstance(network, ModuleNetwork)
             module = network.frozen_copy() if pool.is_local else network.frozen_copy().cpu()
             frozen = FrozenModule(module, network.contract, settings)
-            at_once, imported_from = min(games, settings.games_at_once), network.imported_from
+            imported_from = network.imported_from
             jobs = whole.split(math.ceil(at_once / group_count(at_once)))
             if settings.compile and pool.is_local and not self._is_warm:
-                frozen.warm_up()  # No other thread may use torch while it compiles.
+                frozen.warm_up(core_count())  # No other thread may use torch while it compiles.
                 self._is_warm = True
         if pool.is_local:
             return [pool.submit(functools.partial(_play, frozen), job) for job in jobs]

@@ -21,7 +21,7 @@ from uttt_env.agents.contract import Contract
 from uttt_env.agents.scores import probe_positions, softmax
 from uttt_env.games.description import Game, find_game
 from uttt_env.games.position_batch import PositionBatch, game_of, states_of
-from uttt_env.threads import share
+from uttt_env.threads import share, torch_threads
 
 _EXPLORATION = 0.9  # of the built-in network's search: more than is best for winning
 _GUMBEL_C_VISIT = 50.0
@@ -162,10 +162,11 @@ class FrozenModule(NamedTuple):
         search.thread_safe = True
         return SearchTeacher(settings, search, PuctAgent(0, **options))
 
-    def warm_up(self) -> None:
-        """Have torch compile it."""
+    def warm_up(self, cores: int) -> None:
+        """Have torch compile it. For another number of threads, torch would compile it again."""
         positions = probe_positions(self.settings.game)
-        self.teacher(len(positions))(positions, np.zeros(len(positions), np.uint64))
+        with torch_threads(self.torch_threads(cores)):
+            self.teacher(len(positions))(positions, np.zeros(len(positions), np.uint64))
 
     def torch_threads(self, cores: int) -> int:
         """For one group. The other groups and the learner need cores too."""
