@@ -22,7 +22,8 @@ from uttt_env.errors import InputError
 from uttt_env.threads import torch_threads
 
 Behaviour = dict[str, Any]  # "platform", and lists of numbers by what they are of
-_TOLERANCE = 1e-4
+# A GPU rounds convolutions to TF32's 11 bits, by an algorithm that may change from run to run.
+_TOLERANCE, _TOLERANCE_ON_A_GPU = 1e-4, 0.01
 # Another machine rounds otherwise, and draws other numbers for dropout.
 _TOLERANCE_ELSEWHERE, _NOT_CHECKED_ELSEWHERE = 0.03, "gradients in training"
 _SUMMARY_SIZE = 32
@@ -83,8 +84,14 @@ def behaviour_of(
     # Trial weights hide those, and a checkpoint would replace them.
     found["constant buffers"] = [_checksum(module.get_buffer(name)) for name in constants]
     found[_NOT_CHECKED_ELSEWHERE] = [0.0 if g is None else g.norm().item() for g in gradients]
-    platform = uttt_env.__version__, torch.__version__, torch.backends.cpu.get_cpu_capability()
-    return {"platform": f"{platform} {trained[0].device.type}", **found}
+    return {"platform": _platform(trained[0].device), **found}
+
+
+def _platform(device: torch.device) -> str:
+    """What the rounding depends on, and the numbers that dropout draws."""
+    software = uttt_env.__version__, torch.__version__, torch.backends.cpu.get_cpu_capability()
+    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    return f"{software} {hardware}"
 
 
 def _tensors(outputs: Any) -> list[Tensor]:
@@ -109,7 +116,8 @@ def check_same_behaviour(folder: Path, stored: Behaviour | None, now: Behaviour 
     if stored is None or now is None:
         return
     is_elsewhere = stored["platform"] != now["platform"]
-    tolerance = _TOLERANCE_ELSEWHERE if is_elsewhere else _TOLERANCE
+    tolerance_here = _TOLERANCE if now["platform"].endswith(" cpu") else _TOLERANCE_ON_A_GPU
+    tolerance = _TOLERANCE_ELSEWHERE if is_elsewhere else tolerance_here
     for name in now:
         if name == "platform" or (is_elsewhere and name == _NOT_CHECKED_ELSEWHERE):
             continue

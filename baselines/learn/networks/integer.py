@@ -69,14 +69,14 @@ class _Tables(NamedTuple):
 
     input_images: torch.Tensor
     action_images: torch.Tensor
-    pattern_steps: torch.Tensor
+    pattern_steps: torch.Tensor  # high and low bytes apart, which TF32 and bfloat16 hold exactly
     pattern_starts: torch.Tensor
 
 
 @functools.cache
 def _tables(encoder: Encoder, device: torch.device) -> _Tables:
-    steps, symmetries = encoder.pattern_steps.astype(np.float32), encoder.game.symmetries
-    arrays = encoder.images, symmetries.T, steps, encoder.pattern_starts
+    steps = np.hstack(np.divmod(encoder.pattern_steps, 256)).astype(np.float32)
+    arrays = encoder.images, encoder.game.symmetries.T, steps, encoder.pattern_starts
     return _Tables(*(torch.tensor(each.copy(), device=device) for each in arrays))
 
 
@@ -140,7 +140,8 @@ class Network(nn.Module):
         logits = logits + biases.index_select(0, kinds.flatten()).view_as(logits)
         second = self.second(hidden.view(len(features), VIEWS, -1).sum(1))
         if self.encoder.is_rich:
-            rows = (features @ tables.pattern_steps).long() + tables.pattern_starts
+            high, low = (features @ tables.pattern_steps).long().chunk(2, dim=1)
+            rows = tables.pattern_starts + 256 * high + low
             second = second + self._rich_terms(rows, kinds, logits)
         return logits, self.value(functional.leaky_relu(second, LEAK)).squeeze(1)
 
