@@ -61,6 +61,7 @@ def test_the_defaults_follow_the_device_and_what_is_stated(tmp_path):
         ({"games_at_once": True}, "games_at_once must be a whole number"),
         ({"games_at_once": 10**7}, "from 1 to 1,000,000"),
         ({"reuse": float("nan")}, "reuse must be from 0.1 to 100"),
+        ({"layout": "flat"}, "layout says how to read a module, so it needs model="),
         ({"callback": 3}, "callback must be a function"),
     ],
 )
@@ -265,6 +266,7 @@ def test_a_compiled_run_compiles_once_and_learns_the_same(torch, unexported, tmp
         return graph
 
     monkeypatch.setattr(torch, "compile", lambda module: real(module, backend=backend))
+    monkeypatch.setattr("baselines.learn.zero.learner.core_count", lambda: 4)  # Self-play has one.
     torch.compiler.reset()
     plain, compiled = (
         weights_of(train(tmp_path / str(each), "mlp", games=32, compile=each))
@@ -285,6 +287,83 @@ def test_nan_stops_a_run_and_leaves_the_module_whole(torch, unexported, tmp_path
     with pytest.raises(InputError, match="gave NaN"):
         train(tmp_path, module, loss=loss)
     assert all(each.isfinite().all() for each in module.parameters())
+
+
+@slow
+def test_a_last_step_that_leaves_nan_is_not_saved(torch, unexported, tmp_path):
+    def loss(outputs, batch):  # It is 0, and its gradient is NaN.
+        return (0 * outputs[0].sum() + 0 * outputs[1].sum()).sqrt()
+
+    with pytest.raises(InputError, match="gave NaN"):
+        train(tmp_path, module := network(), loss=loss, games=8, reuse=0.1)
+    assert all(each.isfinite().all() for each in module.parameters())
+    assert not list(tmp_path.rglob("*.safetensors"))
+
+
+@slow
+def test_the_rounds_of_warming_up_are_saved_if_they_are_long(torch, unexported, tmp_path):
+    saved = []
+
+    def callback(progress):
+        saved.append(torch.load(tmp_path / "checkpoint.pt")["counters"].get("rounds"))
+
+    train(tmp_path, network(), checkpoint_seconds=1e-6, callback=callback)
+    assert saved == [1, 2, 3]
+
+
+@slow
+def test_the_same_call_makes_an_export_that_had_failed(torch, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match="could not be exported"):
+        patch.setattr(torch.onnx, "export", None)
+        assert train(tmp_path, network(), games=8).name == "model.safetensors"
+    assert train(tmp_path, network(), games=8).name == "model.onnx"
+
+
+@slow
+def test_games_at_once_limits_the_built_in_networks_jobs(torch, tmp_path, monkeypatch):
+    sizes, frozen = [], needs("baselines.learn.zero.teacher").FrozenBuiltIn
+    teacher = frozen.teacher
+    monkeypatch.setattr(frozen, "teacher", lambda self, n: sizes.append(n) or teacher(self, n))
+    options = {"games": 80, "games_per_round": 80, "games_at_once": 40, "reuse": 0.1}
+    train(tmp_path, None, game="uttt", workers=1, **options)
+    assert sizes == [40, 40]
+
+
+def test_a_gpus_rounding_is_no_other_module(torch, tmp_path):
+    from baselines.learn.networks.behaviour import check_same_behaviour
+
+    def check(platform, factor):
+        stored, now = ({"platform": platform, "loss": [each]} for each in (1.0, factor))
+        check_same_behaviour(tmp_path, stored, now)
+
+    check("(...) NVIDIA A100", 1 + 2**-9)
+    for platform, factor in [("(...) cpu", 1 + 2**-9), ("(...) NVIDIA A100", 1.02)]:
+        with pytest.raises(InputError, match="another module"):
+            check(platform, factor)
+
+
+def test_a_rich_networks_pattern_rows_survive_a_gpus_rounding(torch):
+    from baselines.learn.networks.integer import _tables
+    from baselines.network.inputs import encoder_for
+
+    encoder = encoder_for(find_game("othello"), True)
+    steps = _tables(encoder, torch.device("cpu")).pattern_steps
+    high, low = steps.bfloat16().long().chunk(2, dim=1)
+    np.testing.assert_equal((256 * high + low).numpy(), encoder.pattern_steps)
+
+
+def test_an_earlier_imitation_with_damaged_weights_gets_one_line(tmp_path):
+    manifest = {"format": "uttt-env run", "version": 1, "settings": {"command": "train imitate"}}
+    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    (tmp_path / "weights.safetensors").write_bytes(b"cut short")
+    with pytest.raises(InputError, match=r"weights\.safetensors is damaged"):
+        baselines.checkpoints(tmp_path)
+
+
+@slow
+def test_a_ladder_given_with_set_is_not_ignored(tmp_path):
+    said = command("train", "league", "--out", tmp_path, "--set", "ladder=random", status=2)
+    assert "ladder must be a list" in said.stderr
 
 
 def files_in(folder):

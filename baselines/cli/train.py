@@ -197,5 +197,5 @@ def league(
 ) -> None:
     """Train by PPO against the baselines and its own snapshots. The same command resumes."""
     arguments = _arguments(context, LeagueSettings)
-    arguments["ladder"] = ladder or None
+    arguments["ladder"] = arguments["ladder"] or None
     _print_trained(baselines.train_league(**arguments), "onnx:")

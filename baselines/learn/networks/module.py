@@ -167,6 +167,8 @@ class ModuleNetwork(TrainableNetwork):
 
     def finish(self, folder: Path, kept: Path) -> Path:
         exported, path = kept.with_suffix(".onnx"), folder / "model.onnx"
+        if not (exported.exists() or self._is_traced):  # An earlier call could not export it.
+            self.keep(kept)
         if exported.exists():
             write_atomically(path, exported.read_bytes())
             return path

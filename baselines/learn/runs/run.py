@@ -79,7 +79,7 @@ class Run:
         ):
             self._start_or_resume()
             self._log = ScalarLog(self.folder, first_step=self._step + 1)
-            self._clock, self._saved_at = time.monotonic(), self.seconds
+            self._clock = self._saved_at = time.monotonic()
             self._recorded_progress = self.progress
             yield self
 
@@ -138,7 +138,7 @@ class Run:
             self._log.add(self._step, self._latest_measure())
         if is_kept := is_due(max(1, self.monitoring.keep)):
             self.network.keep(self._kept_path())
-        is_overdue = self.seconds - self._saved_at >= self.settings.checkpoint_seconds
+        is_overdue = time.monotonic() - self._saved_at >= self.settings.checkpoint_seconds
         if is_saved := is_measured or is_kept or is_overdue:
             self._save()
         drawn = self.curve.drawn
@@ -165,7 +165,7 @@ class Run:
         write_manifest(self.folder, self.manifest)
         self._write_results()
         self._write_checkpoint()
-        self._saved_at = self.seconds
+        self._saved_at = time.monotonic()
 
     def _write_results(self) -> None:
         self.network.save(self.folder)

@@ -12,6 +12,7 @@ from baselines.evaluation.rating.result import Rating
 from baselines.learn.data.loading import DataSet
 from baselines.learn.runs.settings import Callback, Monitoring, take_model_options
 from baselines.learn.zero.settings import GPU, ImitationSettings, ZeroSettings, zero_settings
+from uttt_env.agents.options import ModelOptions
 from uttt_env.errors import InputError, check_seed, require, shown
 
 Loss = Callable[[Any, dict[str, Any]], Any]
@@ -50,7 +51,7 @@ def train_zero(
     """
     monitoring = Monitoring(progress=progress, keep=keep, callback=callback)
     options, stated = take_model_options(settings), ZeroSettings.stated(settings | {"game": game})
-    _check_functions(loss=loss, optimizer=optimizer)
+    _check_arguments(model, options, loss=loss, optimizer=optimizer)
     zero_settings(out, stated, model, optimizer, gpu=False)  # Only torch can tell the device.
     require("torch", "train")
     from baselines.learn.networks.trainable import choose_device
@@ -105,7 +106,7 @@ def train_imitate(
     """
     monitoring = Monitoring(progress=progress, keep=keep, callback=callback)
     options, stated = take_model_options(settings), ImitationSettings.stated(settings)
-    _check_functions(loss=loss, optimizer=optimizer)
+    _check_arguments(model, options, loss=loss, optimizer=optimizer)
     ImitationSettings(**stated)
     games = DataSet(data)
     if stated.setdefault("game", games.game.name) != games.game.name:
@@ -141,7 +142,9 @@ def make_network(name: str, game: str = "uttt", *, seed: int = 0, **sizes: int) 
     return ready_made(name, game, check_seed(seed), sizes)
 
 
-def _check_functions(**functions: Any) -> None:
+def _check_arguments(model: Any, options: ModelOptions, **functions: Any) -> None:
+    if model is None and (names := options.given()):
+        raise InputError(f"{min(names)} says how to read a module, so it needs model=.")
     for name, function in functions.items():
         if function is not None and not callable(function):
             raise InputError(f"{name} must be a function, not {shown(function)}.")

@@ -159,11 +159,14 @@ class Learner:
             return {}
         totals = zip(sums, torch.stack(list(sums.values())).tolist(), strict=True)
         means = {name: total / counts[name] for name, total in totals}
-        if not math.isfinite(sum(means.values())):
+        # No loss shows what the last step has done to the weights.
+        has_nan = torch.stack([each.isnan().any() for each in module.parameters()]).any()
+        if has_nan or not math.isfinite(sum(means.values())):
             module.load_state_dict(before)
             raise InputError(
-                f"Training stopped at the losses {means}. The network or the loss gave NaN, "
-                "or a value outside -1 to 1: end its value head with tanh, or lower the rate."
+                f"Training stopped at the losses {means}. The network, the loss or its gradient "
+                "gave NaN, or a value is outside -1 to 1: end the value head with tanh, or lower "
+                "the rate."
             )
         if unreached and not self._has_checked_gradients:
             warnings.warn(

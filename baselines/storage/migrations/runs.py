@@ -8,6 +8,8 @@ from typing import Any
 
 import safetensors
 
+from uttt_env.errors import InputError
+
 _LEARNING = {
     "seed": 0,
     "hidden": 128,
@@ -86,5 +88,8 @@ def _game_of_weights(folder: Path) -> str | None:
     """An imitation's settings named only its data."""
     if (path := next(folder.glob("[mw]*.safetensors"), None)) is None:
         return None
-    with safetensors.safe_open(path, "np") as weights:
-        return str(weights.metadata()["game"])
+    try:
+        with safetensors.safe_open(path, "np") as weights:
+            return str(weights.metadata()["game"])
+    except (safetensors.SafetensorError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged: it does not name its game.") from None
