@@ -320,6 +320,18 @@ def test_a_log_resumes_at_any_concurrency_but_not_with_another_prompt(tmp_path):
         match(f"{spec},prompt={{moves}}!", **options)
 
 
+@pytest.mark.slow
+def test_on_a_clock_it_keeps_its_comments_and_retries(tmp_path):
+    (file := tmp_path / "wordy.py").write_text(
+        "def ask(prompt):\n"
+        "    move = prompt.rpartition('legal moves: ')[2][:2]\n"
+        "    return f'Move: {move}' if 'cannot be used' in prompt else '\\u8c61 \"' * 5000\n"
+    )
+    here, apart = (match(f"text:{file}:ask", games=2, move_time=limit) for limit in (None, 30))
+    assert apart.retries == here.retries > 0
+    assert [each.comments for each in apart.records] == [each.comments for each in here.records]
+
+
 def test_it_can_be_an_environments_opponent():
     ask = Counted()
     env = gymnasium.make("uttt_env/Othello-v0", opponent=TextAgent(ask))

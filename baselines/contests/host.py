@@ -34,9 +34,9 @@ from baselines.storage.contents import Contents, read_contents
 from baselines.storage.footprint import listening
 from baselines.storage.log import without_folders
 from uttt_env.agents.asking import choose
-from uttt_env.agents.base import NO_ACTION, Agent, AgentError, BatchAgent, origin_of
-from uttt_env.agents.hand_written import Move
+from uttt_env.agents.base import NO_ACTION, Agent, AgentError, BatchAgent, Reply, origin_of
 from uttt_env.agents.in_process import HandWritten, read_move
+from uttt_env.agents.slow import SlowAgent
 from uttt_env.agents.specs import make_player
 from uttt_env.errors import InputError
 from uttt_env.games.position_batch import PositionBatch
@@ -47,6 +47,7 @@ if sys.platform != "win32":
 START = "start"  # the line that asks for a new process for the player
 NEW_GAME = "new game"  # the request for a fresh player
 _LONGEST_TEXT = 500  # characters of a name, a reason or a warning
+_LONGEST_PART = 4000  # characters of a message. Even quoted again, they fit the other end's line.
 _POLL_MILLISECONDS = 25
 
 
@@ -74,9 +75,18 @@ class _Channel:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         sys.stdout = sys.stderr
+        self._lock = threading.Lock()
 
     def say(self, *message: object) -> None:
-        self._answers.write(json.dumps(message).encode() + b"\n")
+        text = json.dumps(message)
+        lines = [text]
+        if len(text) > _LONGEST_PART:
+            *parts, last = (text[i : i + _LONGEST_PART] for i in range(0, len(text), _LONGEST_PART))
+            lines = [json.dumps(["part", part]) for part in parts]
+            lines.append(json.dumps(["last part", last]))
+        with self._lock:
+            for line in lines:
+                self._answers.write(line.encode() + b"\n")
 
 
 class _Clock(event.Listener):
@@ -153,12 +163,14 @@ def _seed_global_generators(seed: int) -> None:
 
 def _ask_batch_agent(
     agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray, row: int
-) -> Move:
+) -> Reply:
+    if isinstance(agent, SlowAgent):  # On this thread, where the watchdog looks.
+        return agent.reply(positions[row], is_abandoned=lambda: False)
     choices = choose(agent, positions[row : row + 1], seeds[row : row + 1])
-    return Move(int(choices.actions[0]), choices.faults.get(0, ""))
+    return Reply(int(choices.actions[0]), choices.faults.get(0, ""))
 
 
-def _ask_agent(agent: Agent, positions: PositionBatch, seeds: np.ndarray, row: int) -> Move:
+def _ask_agent(agent: Agent, positions: PositionBatch, seeds: np.ndarray, row: int) -> Reply:
     """A plain agent needs no batch, which would take longer to make than a quick move does."""
     position = positions[row]
     return read_move(agent.act(position, seed=int(seeds[row])), position)
@@ -238,17 +250,18 @@ def _serve(channel: _Channel, game: str) -> None:
         for row, seed in enumerate(seeds.tolist()):
             _seed_global_generators(seed)
             seat.before_move()
-            began, trace = clock.now(), ""
+            began = clock.now()
             try:
                 with watchdog.move(limit):
-                    action, fault = seat.ask(positions, seeds, row)
-                seconds, fault = clock.now() - began, _one_line(fault)
+                    reply = seat.ask(positions, seeds, row)
+                seconds, fault = clock.now() - began, _one_line(reply.fault)
             except BaseException as error:
                 seconds = clock.now() - began
                 print(f"It failed in {positions[row]!r}:", file=sys.__stderr__)
-                reason, trace = _report(error)
-                action, fault = NO_ACTION, f"raised {reason}"
-            channel.say("move", _peak_memory(), action, fault, seconds, seat.memory(), trace)
+                reason, trace = _report(error)  # The record's comment on the move not made.
+                reply, fault = Reply(NO_ACTION, comment=trace), f"raised {reason}"
+            answer = reply.action, fault, seconds, seat.memory(), reply.comment, reply.retries
+            channel.say("move", _peak_memory(), *answer)
 
 
 def _supervise(channel: _Channel, game: str) -> None:

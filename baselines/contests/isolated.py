@@ -15,14 +15,8 @@ from baselines.engines.agent import TIME_TO_START
 from baselines.engines.limits import Forfeit, Limits, charge, off_the_clock
 from baselines.storage.contents import Contents
 from baselines.storage.identity import Hosted
-from uttt_env.agents.base import (
-    NO_ACTION,
-    BatchAgent,
-    Choices,
-    Reply,
-    actions_or_forfeit,
-    check_turns,
-)
+from uttt_env.agents.asking import Commenting
+from uttt_env.agents.base import NO_ACTION, BatchAgent, Choices, Reply, check_turns, choices_of
 from uttt_env.agents.hand_written import MayRemember, OneGame
 from uttt_env.agents.watch import Memory
 from uttt_env.errors import InputError
@@ -38,7 +32,7 @@ class LoadError(InputError):
     """A player's own process could not load it."""
 
 
-class IsolatedAgent(MayRemember, Hosted):
+class IsolatedAgent(MayRemember, Commenting, Hosted):
     """Stands in for the player. Call `load` first. Its processes are kept until `close`.
 
     processes: how many it may have, for games that are played at the same time
@@ -153,13 +147,13 @@ class IsolatedAgent(MayRemember, Hosted):
         with self._process() as process:
             yield _InOneGame(self, process)
 
-    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+    def choices(self, positions: PositionBatch, seeds: np.ndarray) -> Choices:
         if not self.memory:
             with off_the_clock(), self._process() as process:
                 answers = self.answers(process, positions, check_turns(positions, seeds))
         if self.memory:
             raise self.refusal()
-        return self.actions_of(self, positions, answers)
+        return self.choices_from(answers)
 
     def answers(
         self,
@@ -182,25 +176,27 @@ class IsolatedAgent(MayRemember, Hosted):
                     self._note_memory(answer)
             except Forfeit as fault:
                 answers.append(
-                    Answer(NO_ACTION, str(fault), fault.seconds, traceback=fault.traceback)
+                    Answer(NO_ACTION, str(fault), fault.seconds, comment=fault.traceback)
                 )
         return answers
 
-    def actions_of(
-        self, asked: BatchAgent, positions: PositionBatch, answers: list[Answer]
-    ) -> np.ndarray:
+    def choices_from(self, answers: list[Answer]) -> Choices:
         charge(seconds := sum(answer.seconds for answer in answers))
         self.seconds_per_move += 0.1 * (seconds / len(answers) - self.seconds_per_move)
-        faults = {row: printable(each.fault) for row, each in enumerate(answers) if each.fault}
-        actions = np.array([NO_ACTION if each.fault else each.action for each in answers], np.int64)
-        # A traceback becomes the record's comment on the move that was not made.
         replies = [
-            Reply(each.action, comment=printable(each.traceback)) for each in answers if faults
+            Reply(
+                NO_ACTION if each.fault else each.action,
+                printable(each.fault),
+                printable(each.comment),
+                each.retries,
+            )
+            for each in answers
         ]
-        return actions_or_forfeit(asked, positions, Choices(actions, faults, replies))
+        has_notes = any(reply.comment or reply.retries for reply in replies)
+        return choices_of(replies)._replace(replies=replies if has_notes else ())
 
 
-class _InOneGame(BatchAgent):
+class _InOneGame(Commenting):
     """Holds one of an isolated player's processes for a whole game."""
 
     thread_safe = True
@@ -211,8 +207,8 @@ class _InOneGame(BatchAgent):
     def __str__(self) -> str:
         return str(self._agent)
 
-    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+    def choices(self, positions: PositionBatch, seeds: np.ndarray) -> Choices:
         is_new, self._is_new = self._is_new, False
         with off_the_clock():
             answers = self._agent.answers(self._process, positions, seeds, is_new)
-        return self._agent.actions_of(self, positions, answers)
+        return self._agent.choices_from(answers)

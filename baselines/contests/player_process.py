@@ -43,7 +43,8 @@ class Answer(NamedTuple):
     fault: str  # why it forfeits, if it does
     seconds: float
     memory: str = ""  # where it has been seen to keep something between moves
-    traceback: str = ""  # where its code was, if it raised an exception or ran out of time
+    comment: str = ""  # what it said; or where its code was, if it failed or ran out of time
+    retries: int = 0
 
 
 def _environment() -> dict[str, str]:
@@ -126,11 +127,13 @@ class PlayerProcess:
         self._process.send(host.encode((positions, seeds, limit)))
         try:
             for _ in range(len(positions)):
-                peak, action, fault, seconds, memory, trace = self._receive("move", limit)
+                peak, *fields = self._receive("move", limit)
                 self._process.check_memory([peak])
-                if seconds > limit:
-                    fault, trace = str(Timeout(seconds, limit)), self._last_seen
-                yield Answer(action, fault, seconds, memory, trace)
+                answer = Answer(*fields)
+                if answer.seconds > limit:
+                    fault = str(Timeout(answer.seconds, limit))
+                    answer = answer._replace(fault=fault, comment=self._last_seen)
+                yield answer
         except Forfeit:
             self._stop()
             raise
@@ -139,6 +142,7 @@ class PlayerProcess:
         """The fields of the next message of this kind. Time spent on compiling does not count."""
         began, self._last_seen = time.monotonic(), ""
         paused, paused_at = 0.0, math.nan  # NaN while it is not compiling
+        parts: list[str] = []  # of a long message
         while True:
             allowance = min(paused, _TIME_TO_COMPILE) if math.isnan(paused_at) else _TIME_TO_COMPILE
             try:
@@ -150,6 +154,11 @@ class PlayerProcess:
             if not line.startswith('["'):  # Something has printed while Python started.
                 continue
             kind, *fields = json.loads(line)
+            if kind == "part":
+                parts.append(fields[0])
+            elif kind == "last part":
+                kind, *fields = json.loads("".join([*parts, fields[0]]))
+                parts = []
             if kind == wanted:
                 return fields
             if kind == "compiling":

@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from baselines.storage.log import without_folders
+from uttt_env.agents.users_code import OUR_PACKAGES
 
 _LONGEST = 4000  # characters
 _POLL_SECONDS = 0.03
 # Where the code lies that is not the player's: ours, and Python's own.
 _LIBRARIES = (
-    *(str(Path(__file__).parents[2] / name) + os.sep for name in ("uttt_env", "baselines")),
+    *(str(Path(__file__).parents[2] / name) + os.sep for name in OUR_PACKAGES),
     os.path.dirname(os.__file__),
     "<frozen",
 )

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from uttt_env.agents.base import Choices, Reply
-from uttt_env.agents.slow import SlowAgent, choices_of
+from uttt_env.agents.base import Choices, Reply, choices_of
+from uttt_env.agents.slow import SlowAgent
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
 

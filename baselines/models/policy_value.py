@@ -25,7 +25,7 @@ from uttt_env.agents.options import ModelOptions, takes_options_of
 from uttt_env.agents.reader import Reader
 from uttt_env.agents.specs import adapter_for, make_agent
 from uttt_env.errors import InputError, check_flag, check_integer, shown
-from uttt_env.games.description import Game, find_game
+from uttt_env.games.description import Game
 from uttt_env.games.position_batch import PositionBatch, game_of
 
 MAX_CACHE = 50_000_000  # positions, of about 450 bytes each
@@ -204,15 +204,6 @@ class PolicyValue:
 
         failure = failure_among(agent, call, positions, error)
         raise failure from failure.__cause__
-
-
-def read_model(source: Any, game: str, **options: Any) -> tuple[Model, Contract]:
-    """A model as `puct` takes it, with its tested contract: its layout, heads, ranges and signs."""
-    network = PolicyValue(source, **options)
-    try:
-        return network.reader.model, network.contract(find_game(game))
-    except OutputError as error:
-        raise InputError(f"The model {network.label} {error}") from None
 
 
 def bad_value(value: float) -> str:

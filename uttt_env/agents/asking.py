@@ -13,6 +13,7 @@ from uttt_env.agents.base import (
     BatchAgent,
     Choices,
     ForfeitError,
+    actions_or_forfeit,
     read_actions,
 )
 from uttt_env.errors import InputError
@@ -22,6 +23,16 @@ from uttt_env.threads import on_main_thread
 Answer = TypeVar("Answer")
 # `sys.exit()` in an agent is a failure like any other. It must not end the program with status 0.
 FAILURES = (Exception, SystemExit)
+
+
+class Commenting(BatchAgent):
+    """An agent whose moves may come with comments, which an array of actions cannot hold."""
+
+    def choices(self, positions: PositionBatch, seeds: np.ndarray) -> Choices:
+        raise NotImplementedError
+
+    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+        return actions_or_forfeit(self, positions, self.choices(positions, seeds))
 
 
 def failure_in(agent: Agent, place: str, error: BaseException) -> AgentError:
@@ -86,6 +97,8 @@ def choose_at_once(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarra
     def read(answer: Any) -> Choices:
         return read_actions(agent, answer, len(positions))
 
+    if isinstance(agent, Commenting):
+        return call_agent(agent, agent.choices, positions, seeds)
     try:
         return call_agent(agent, agent.act_batch, positions, seeds, read)
     except ForfeitError as error:

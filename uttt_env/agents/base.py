@@ -118,7 +118,7 @@ class BatchAgent(Agent):
 
 
 class Reply(NamedTuple):
-    """A slow agent's move, and how it came by it."""
+    """One move, and how a slow agent came by it."""
 
     action: int
     fault: str = ""  # why the action is NO_ACTION, if it is
@@ -132,7 +132,7 @@ class Choices(NamedTuple):
 
     actions: np.ndarray  # (count,) int64
     faults: Mapping[int, str]  # why some rows have NO_ACTION
-    replies: Sequence[Reply] = ()  # one for each row, from a slow agent
+    replies: Sequence[Reply] = ()  # one for each row, if there is anything to record
 
     def fault(self, row: int, positions: PositionBatch) -> str:
         """Why the action in `row`, which is not legal, forfeits."""
@@ -154,6 +154,11 @@ class Choices(NamedTuple):
             raise IllegalMoveError(
                 f"{agent} forfeits in {positions[row]!r}: {self.fault(row, positions)}."
             )
+
+
+def choices_of(replies: Sequence[Reply]) -> Choices:
+    faults = {row: reply.fault for row, reply in enumerate(replies) if reply.fault}
+    return Choices(np.array([reply.action for reply in replies], np.int64), faults, replies)
 
 
 class ForfeitError(IllegalMoveError):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uttt_env.agents.asking import choose, for_some_games
-from uttt_env.agents.base import BatchAgent, Choices
+from uttt_env.agents.base import BatchAgent, Choices, Reply
 from uttt_env.agents.watch import Memory
 from uttt_env.errors import InputError
 from uttt_env.games.position import Position
@@ -24,15 +24,10 @@ _KEEP_NOTHING = (
 )
 
 
-class Move(NamedTuple):
-    action: int
-    fault: str = ""  # why the action is NO_ACTION, if it is
-
-
 class Turn(NamedTuple):
     position: Position
     seed: int
-    move: Move
+    move: Reply
 
 
 class KeepsMemoryError(InputError):

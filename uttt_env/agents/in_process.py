@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from uttt_env.agents.asking import FAILURES, failure_in
-from uttt_env.agents.base import NO_ACTION, Agent, BatchAgent, Choices, actions_or_forfeit
-from uttt_env.agents.hand_written import MayRemember, Move, OneGame, Turn
+from uttt_env.agents.base import NO_ACTION, Agent, BatchAgent, Choices, Reply, actions_or_forfeit
+from uttt_env.agents.hand_written import MayRemember, OneGame, Turn
 from uttt_env.agents.watch import Memory, Watch
 from uttt_env.errors import InputError, check_integer, shown
 from uttt_env.games.position import Position, origin_string
@@ -26,16 +26,16 @@ _SLOW_CHECK_SHARE = 0.03  # of the time
 _games_under_way = weakref.WeakValueDictionary[int, OneGame]()
 
 
-def read_move(answer: Any, position: Position) -> Move:
+def read_move(answer: Any, position: Position) -> Reply:
     """What `act` returned: an action, or a move's name."""
     try:
         if isinstance(answer, str):
-            return Move(position.parse_action(answer))
+            return Reply(position.parse_action(answer))
         if abs(action := operator.index(answer)) < 2**63:
-            return Move(action)
+            return Reply(action)
     except (TypeError, InputError):
         pass
-    return Move(NO_ACTION, f"returned {shown(answer)}, which is not an action")
+    return Reply(NO_ACTION, f"returned {shown(answer)}, which is not an action")
 
 
 class _Asker(BatchAgent):
@@ -59,9 +59,10 @@ class _Asker(BatchAgent):
         for position, seed in zip(positions, seeds.tolist(), strict=True):
             action = self.answer(position, seed)
             if type(action) is not int or not 0 <= action < 256:
-                action, fault = action if type(action) is Move else read_move(action, position)
-                if fault:
-                    faults[len(actions)] = fault
+                move = action if type(action) is Reply else read_move(action, position)
+                action = move.action
+                if move.fault:
+                    faults[len(actions)] = move.fault
             actions.append(action)
         return actions_or_forfeit(self, positions, Choices(np.array(actions, np.int64), faults))
 
@@ -192,7 +193,7 @@ class InOneGame(_Asker):
     def __str__(self) -> str:
         return str(self._source)
 
-    def answer(self, position: Position, seed: int) -> Move:
+    def answer(self, position: Position, seed: int) -> Reply:
         source = self._source
         if source.first_turn and _is_same_turn(source.first_turn, position, seed):
             self._last, source.first_turn, self._agent = source.first_turn, None, source.agent

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from uttt_env.agents.asking import FAILURES, failure_in
-from uttt_env.agents.base import BatchAgent, Choices, Reply, actions_or_forfeit, check_turns
+from uttt_env.agents.base import BatchAgent, Reply, actions_or_forfeit, check_turns, choices_of
 from uttt_env.errors import InputError, check_integer
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
@@ -103,8 +103,3 @@ def _wait_until_at_most(count: int, futures: Sequence[Future[Reply]]) -> None:
     ):
         raise_if_cancelled()
         wait(under_way, timeout=0.1, return_when=FIRST_COMPLETED)
-
-
-def choices_of(replies: Sequence[Reply]) -> Choices:
-    faults = {row: reply.fault for row, reply in enumerate(replies) if reply.fault}
-    return Choices(np.array([reply.action for reply in replies], np.int64), faults, replies)

@@ -1,6 +1,5 @@
 """Rating games that have already been played."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from baselines.evaluation.tournament.standings import check_anchor
 from baselines.reports.wording import listed
 from baselines.storage.reading import SET_ASIDE, is_log, stored_matches
 from uttt_env.errors import InputError, shown
-from uttt_env.files import check_file
+from uttt_env.files import check_file, file_digest
 from uttt_env.games.description import find_game
 from uttt_env.games.game_files import read_games
 from uttt_env.games.record import GameRecord
@@ -101,9 +100,7 @@ def _add_paths(
 
     notes, copies, digests = [], [], set()
     for file in dict.fromkeys(files):
-        with file.open("rb") as opened:
-            digest = hashlib.file_digest(opened, "sha256").digest()
-        if digest in digests:
+        if (digest := file_digest(file)) in digests:
             copies.append(str(file))
             continue
         digests.add(digest)
