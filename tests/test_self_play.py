@@ -329,6 +329,11 @@ def test_games_at_once_limits_the_built_in_networks_jobs(torch, tmp_path, monkey
     assert sizes == [40, 40]
 
 
+def test_a_device_that_is_not_there_gets_one_short_line(torch, tmp_path):
+    with pytest.raises(InputError, match=r"^Cannot train on the device 'xla': .{10,120}$"):
+        train(tmp_path, "mlp", device="xla")
+
+
 def test_a_gpus_rounding_is_no_other_module(torch, tmp_path):
     from baselines.learn.networks.behaviour import check_same_behaviour
 

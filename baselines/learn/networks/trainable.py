@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -85,7 +86,8 @@ def choose_device(name: str | None, model: Any) -> torch.device:
     try:
         (trial := torch.zeros(1, device=name)).item()
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
-        raise InputError(f"Cannot train on the device {shown(name)}: {error}") from None
+        cause = re.split(r"\. |\n", str(error))[0]  # torch goes on with advice for its developers.
+        raise InputError(f"Cannot train on the device {shown(name)}: {cause}.") from None
     return trial.device
 
 
