@@ -8,12 +8,10 @@ import dis
 import functools
 import hashlib
 import io
-import logging
 import os
 import sys
 import threading
 import types
-import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +26,7 @@ from uttt_env.agents.users_code import (
     GENERATORS,
     LIBRARIES,
     OUR_PACKAGES,
+    PLUMBING,
     all_code,
     is_ours_or_pythons,
     is_tensor,
@@ -43,17 +42,7 @@ Place = tuple[str, int]  # of some code: its file and its first line
 MISSING = "missing"  # in place of a file's digest
 _PLAIN = frozenset({int, float, complex, bool, range, type(None), type(...), slice})
 # What these hold makes no other player: a generator's state is chance, and the rest is plumbing.
-_IGNORED = (
-    *GENERATORS,
-    logging.Logger,
-    weakref.ref,
-    threading.Thread,
-    threading.Condition,
-    type(threading.Lock()),
-    type(threading.RLock()),
-    types.GetSetDescriptorType,
-    types.MemberDescriptorType,
-)
+_IGNORED = (*GENERATORS, *PLUMBING, threading.Thread, threading.Condition)
 # Attributes of our own agents that change no move.
 _BOOKKEEPING = {"batch_size", "concurrency", "seconds_per_move", "_has_warned", "_known_team"}
 _MOST_THINGS, _LONGEST_PATH = 2_000_000, 300
@@ -79,8 +68,9 @@ def read_contents(agent: BatchAgent) -> tuple[Contents, set[Place]]:
     given = [each for each in _given_to(agent) if not _is_option(each)]
     if not given:
         return Contents(), set()
-    players = [each for each in given if isinstance(each, Agent | types.FunctionType)]
-    walk = _Walk({package_of(each.__module__) for each in players})
+    classes = [type(each) for each in given if isinstance(each, Agent)]
+    functions = [each for each in given if isinstance(each, types.FunctionType)]
+    walk = _Walk({package_of(each.__module__) for each in (*classes, *functions)})
     walk.run(agent)
     code = f"{sys.implementation.cache_tag} {walk.code.hexdigest()[:16]}"
     return Contents(code, walk.data.hexdigest()[:16], walk.is_whole), walk.users_code

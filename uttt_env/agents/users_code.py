@@ -1,10 +1,13 @@
 """Telling a user's own code from a library's, and looking into it."""
 
+import logging
 import os
 import random
 import site
 import sys
+import threading
 import types
+import weakref
 from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
@@ -12,6 +15,15 @@ import numpy as np
 OUR_PACKAGES = ("uttt_env", "baselines")
 LIBRARIES = (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
 GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+# What these hold decides no move.
+PLUMBING = (
+    logging.Logger,
+    weakref.ref,
+    type(threading.Lock()),
+    type(threading.RLock()),
+    types.GetSetDescriptorType,
+    types.MemberDescriptorType,
+)
 
 
 def package_of(module: object) -> str:

@@ -10,15 +10,12 @@ import dataclasses
 import dis
 import enum
 import functools
-import logging
 import operator
 import os
 import pickle
 import random
 import sys
-import threading
 import types
-import weakref
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -36,12 +33,7 @@ _CONSTANT = (
     np.ufunc,
     enum.Enum,
     os.PathLike,
-    logging.Logger,
-    weakref.ref,
-    type(threading.Lock()),
-    type(threading.RLock()),
-    types.GetSetDescriptorType,
-    types.MemberDescriptorType,
+    *users_code.PLUMBING,
     types.MethodDescriptorType,
     types.WrapperDescriptorType,
 )
