@@ -8,7 +8,6 @@ are binary, so that layer is a sum of rows, and a leaf shares most of them with 
 Integers make the update exact, halve its memory traffic, and are the same on every CPU.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from baselines.games.hooks import input_bits, is_cornered, move_kind
 from baselines.search import tree
 from baselines.search.fused_search import evaluate
 from uttt_env.kernels.bits import ONE, ZERO, lowest_bit, u64
+from uttt_env.kernels.elementary import exp, tanh
 from uttt_env.kernels.game import (
     action_of,
     is_over,
@@ -161,7 +161,7 @@ def value(net: IntegerNetwork, biases: Array) -> Real:
         level = np.float32(reduce_sum(_products(net, net.second, unit * width, VIEWS))) * _UNSCALE
         level += biases[unit]
         total += max(level, level * np.float32(LEAK)) * net.value[unit]
-    return np.float32(math.tanh(total))
+    return tanh(total)
 
 
 @inline
@@ -222,7 +222,7 @@ def _set_priors(
             node.proof, parent.proof = tree.WIN, tree.LOSS
     total, exponent = np.float32(0), np.float32(net.prior_exponent)
     for child in range(first, end):
-        pool.weights[child] = math.exp((pool.nodes[child].prior - top) * exponent)
+        pool.weights[child] = exp((pool.nodes[child].prior - top) * exponent)
         total += pool.weights[child]
     for child in range(first, end):
         pool.nodes[child].prior = pool.weights[child] = pool.weights[child] / total

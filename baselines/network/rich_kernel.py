@@ -9,7 +9,6 @@ It has more inputs, and three more things reach its second layer:
 A cache keeps its outputs. Many of a search's positions come up twice, or came up a move ago.
 """
 
-import math
 from typing import Any, NamedTuple
 
 from baselines.games.hooks import input_bits, move_kind, rich_input_bits
@@ -18,6 +17,7 @@ from baselines.network.kernel import IntegerNetwork
 from baselines.search import tree
 from baselines.search.fused_search import evaluate
 from uttt_env.kernels.bits import ONE, ZERO, f32, lowest_bit, u64
+from uttt_env.kernels.elementary import exp, log
 from uttt_env.kernels.game import action_of, legal_moves, load, move_count, mover, play, pop_move
 from uttt_env.kernels.jit import GAME, Array, Bits, Index, Real, State, game_kernel, inline
 from uttt_env.kernels.random import derive
@@ -101,14 +101,14 @@ def _fill_logits(net: RichNetwork, state: State, words: Any) -> bool:
 def _value(net: RichNetwork, count: Bits, top: Real) -> Real:
     levels, total = load_vector(net.kind_effects, 0, SECOND) * f32(0), f32(0)
     for place in range(count):
-        share = f32(math.exp(net.logits[place] - top))
+        share = exp(net.logits[place] - top)
         levels += load_vector(net.kind_effects, u64(net.kinds[place]) * u64(SECOND), SECOND) * share
         total += share
     levels = levels * (f32(1) / total) + load_vector(net.base.second_bias, 0, SECOND)
     for unit in range(PATTERN_WIDTH):
         size = f32(net.pattern_sum[unit]) * f32(1 / PATTERN_SCALE)
         levels += load_vector(net.extra_weights, unit * SECOND, SECOND) * size
-    log_sum = (top + f32(math.log(total))) * f32(LOG_SUM_SCALE)
+    log_sum = (top + log(total)) * f32(LOG_SUM_SCALE)
     levels += load_vector(net.extra_weights, PATTERN_WIDTH * SECOND, SECOND) * log_sum
     levels += load_vector(net.extra_weights, (EXTRAS - 1) * SECOND, SECOND) * (f32(1) / total)
     store_vector(net.levels, 0, levels)
@@ -126,7 +126,7 @@ def _judge(net: RichNetwork, state: State) -> bool:
     _sum_patterns(net)
     net.value[0] = _value(net, count, top)
     for place in range(count):
-        net.logits[place] = math.exp((net.logits[place] - top) * f32(net.base.prior_exponent))
+        net.logits[place] = exp((net.logits[place] - top) * f32(net.base.prior_exponent))
         total += net.logits[place]
     for place in range(count):
         net.priors[place] = max(f32(1), net.logits[place] * (f32(PRIOR_UNIT) / total) + f32(0.5))

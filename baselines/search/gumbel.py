@@ -8,7 +8,6 @@ that was never visited the *mixed value*: its parent's estimate, blended with it
 In `Tree`, a child's value is its mean and its weight is its prior.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ import numpy as np
 from baselines.search import tree
 from baselines.search.tree import SCAN, Findings, Tree
 from uttt_env.kernels.bits import ONE, ZERO, f64, i64, lowest_bit, u64
+from uttt_env.kernels.elementary import exp, log
 from uttt_env.kernels.game import action_of
 from uttt_env.kernels.jit import GAME, Array, Bits, Index, Real, game_kernel, inline
 from uttt_env.kernels.lanes import select, true_lanes
@@ -176,7 +176,7 @@ def _choose_at_root(rule: Gumbel, pool: Tree, root: Bits, simulation: Index) -> 
     first, count = u64(pool.nodes[root].first), u64(pool.nodes[root].children)
     if simulation == 0:
         for place in range(count):
-            logit = math.log(pool.weights[first + place])
+            logit = log(pool.weights[first + place])
             rule.noisy_logits[root, place] = rule.noise[root, place] + logit
     wanted = _visits_to_match(rule, i64(count), simulation)
     if wanted == 0:  # The unvisited moves all have the same sigma.
@@ -207,13 +207,11 @@ def _choose_below_root(rule: Gumbel, pool: Tree, index: Bits, child_visits: Inde
     unvisited_priors = _unvisited_priors(rule, pool, index)
     visited = _list_visited(rule, pool, index)
     completion = _complete(rule, pool, index, visited)
-    unvisited_factor = math.exp(_sigma(completion, completion.mixed_value))
+    unvisited_factor = exp(_sigma(completion, completion.mixed_value))
     total = unvisited_priors * unvisited_factor
     for place in range(visited):
         child = rule.visited[place]
-        rule.improved[place] = pool.weights[child] * math.exp(
-            _sigma(completion, _mean(pool, child))
-        )
+        rule.improved[place] = pool.weights[child] * exp(_sigma(completion, _mean(pool, child)))
         total += rule.improved[place]
     # Each score is multiplied by `total`, which spares a division for each child.
     best_score = best_prior * unvisited_factor if best_prior > 0 else _NO_SCORE
@@ -260,7 +258,7 @@ def conclude(rule: Gumbel, pool: Tree, findings: Findings, improved_logits: Arra
         for child in range(u64(node.first), u64(node.first) + u64(node.children)):
             action = action_of(GAME, u64(pool.nodes[child].move))
             sigma = _sigma(completion, _completed_value(completion, pool, child))
-            improved_logits[root, action] = logit = math.log(pool.weights[child]) + sigma
+            improved_logits[root, action] = logit = log(pool.weights[child]) + sigma
             score = f64(logit + rule.noise[root, child - u64(node.first)])
             rank = (tree.certainty(pool.nodes[child]), i64(pool.nodes[child].visits), score)
             if rank > best:

@@ -9,7 +9,6 @@ Those leaves are judged in the same call, and are ready when the real simulation
 search stays strictly sequential, so its result does not depend on how many leaves a call holds.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +33,7 @@ from baselines.search.tree import (
 )
 from uttt_env.games.description import Game
 from uttt_env.kernels.bits import ONE, ZERO, i64, lowest_bit, u64
+from uttt_env.kernels.elementary import exp
 from uttt_env.kernels.game import action_of, load, mover, store, write_mask, write_observation
 from uttt_env.kernels.jit import GAME, Array, Bits, Index, Real, State, game_kernel, inline
 from uttt_env.kernels.random import derive
@@ -279,7 +279,7 @@ def _set_priors(like: State, tree: Tree, index: Bits, logits: Array, slot: Bits)
         tree.weights[first] = top = np.float32(0)  # A forced move needs no opinion.
     total = np.float32(0)
     for child in range(first, end):
-        tree.weights[child] = math.exp(tree.weights[child] - top)
+        tree.weights[child] = exp(tree.weights[child] - top)
         total += tree.weights[child]
     share = np.float32(1) / total
     for child in range(first, end):
