@@ -12,6 +12,7 @@ import baselines
 import uttt_env
 from baselines.engines.agent import split_command
 from baselines.engines.gtp import GtpAgent
+from baselines.engines.process import Process
 from baselines.engines.serve import serve
 
 BOT = """
@@ -56,6 +57,27 @@ def test_a_codingame_bot_plays_whole_games(bot):
     options = {"game": "uttt-codingame", "games": 4}
     expected = match(first_legal, "random", **options)
     assert moves_of(match(f"codingame:{bot('first')}", "random", **options)) == moves_of(expected)
+
+
+@pytest.mark.parametrize("workers", [2, 8])
+def test_all_the_workers_of_a_match_share_one_limit_on_engines(bot, workers, monkeypatch):
+    started, alive = [], []
+
+    class Counted(Process):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            started.append(self)
+            alive.append(sum(process.close.alive for process in started))
+
+    monkeypatch.setattr("baselines.engines.agent.Process", Counted)
+    match(first_legal, f"codingame:{bot('first')}", game="tic-tac-toe", games=80, workers=workers)
+    assert len(alive) >= 80 and 1 < max(alive) <= 32
+
+
+def test_on_windows_a_program_needs_no_extension(tmp_path, monkeypatch):
+    (tmp_path / "bot.exe").touch()
+    monkeypatch.setattr("baselines.engines.agent.sys", SimpleNamespace(platform="win32"))
+    assert GtpAgent("./bot", cwd=str(tmp_path)).named_files() == [tmp_path / "bot.exe"]
 
 
 def test_an_engine_as_a_teacher(bot, tmp_path):

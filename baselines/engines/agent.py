@@ -71,6 +71,8 @@ class EngineAgent(BatchAgent):
                 raise InputError(f"cwd must be a folder, and {cwd} is none.")
             if os.path.dirname(self._command[0]):
                 self._command[0] = os.path.join(self._cwd, self._command[0])
+        if sys.platform == "win32" and os.path.isfile(self._command[0] + ".exe"):
+            self._command[0] += ".exe"
         self._timeout, self._spec = check_seconds("timeout", timeout), spec
         self._limits = Limits()
         self._idle: list[EngineGame] = []

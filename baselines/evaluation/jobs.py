@@ -39,7 +39,9 @@ def seconds_per_game(game: Game, sides: Sequence[BatchAgent]) -> float:
 
 def job_size(sides: Sequence[BatchAgent], seconds: float, games: int, pool: Workers) -> int:
     """How many of `games` games, of about `seconds` each, a job should have."""
-    most = min((agent.max_games for agent in sides if agent.max_games), default=None)
+    limits = [agent.max_games for agent in sides if agent.max_games]
+    # Each of an engine's games is a process, so all the jobs and sides share its limit.
+    most = max(1, min(limits) // (len(limits) * pool.count)) if limits else None
     liked = max((agent.batch_size for agent in sides if agent.batch_size), default=None)
     if liked is None:
         return 1 if most else _shared_evenly(games, _quick_size(seconds), pool.count)
