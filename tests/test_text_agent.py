@@ -332,6 +332,14 @@ def test_on_a_clock_it_keeps_its_comments_and_retries(tmp_path):
     assert [each.comments for each in apart.records] == [each.comments for each in here.records]
 
 
+def test_an_edited_file_plays_with_its_new_code(tmp_path):
+    for word in ("Before", "After"):
+        code = f"def ask(prompt): return '{word}. Move: ' + prompt.split('legal moves: ')[1][:2]"
+        (file := tmp_path / "edited.py").write_text(code)
+        replies = match(f"text:{file}:ask", games=2).records[0].comments
+        assert word in str(replies)
+
+
 def test_it_can_be_an_environments_opponent():
     ask = Counted()
     env = gymnasium.make("uttt_env/Othello-v0", opponent=TextAgent(ask))

@@ -15,9 +15,9 @@ from uttt_env.files import file_digest
 
 _MAIN_FILE = "agent.py"
 _NAMED = re.compile(r"(?P<name>[^=:,]+)=(?P<spec>.*)", re.DOTALL)
-# Where a spec names Python code: as the agent, or as a search's model.
+# Where a spec names Python code: as the agent, as a search's model, or as a text player.
 _PYTHON = re.compile(
-    r"""(?:^|[=:])\s*py:\s*["']?(?P<source>.+?\.py(?=["']?\s*(?:[:,]|$))|[\w.]+(?=:))""",
+    r"""(?:^|[=:])\s*(?:py|text):\s*["']?(?P<source>.+?\.py(?=["']?\s*(?:[:,]|$))|[\w.]+(?=:))""",
     re.IGNORECASE,
 )
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
@@ -48,7 +48,8 @@ class Entry(NamedTuple):
         if not isinstance(self.source, str):
             return True
         if self._module().startswith(_BUILT_IN):
-            return "model=" in self.source.lower().replace(" ", "")
+            spec = self.source.lower().replace(" ", "")
+            return "model=" in spec or _agent_name(spec) == "text"
         return bool(self._module()) and not self.is_engine
 
     def _module(self) -> str:
