@@ -128,11 +128,15 @@ def test_heat_maps_show_the_numbers():
     at, scores = uttt_env.position("othello"), np.zeros(65)
     scores[19] = np.log(7)
 
-    def shares(source):
-        drawn = labels(notebook.heat_map(at, source).svg())
+    def shares(source, **options):
+        drawn = labels(notebook.heat_map(at, source, **options).svg())
         return [label for label in drawn[: drawn.index("0%")] if label.endswith("%")]  # no key
 
-    assert shares(scores) == shares(lambda o, m: scores[None]) == ["70%", "10%", "10%", "10%"]
+    for source in (scores, lambda o, m: np.tile(scores, (len(m), 1))):
+        assert shares(source, scores="logits") == ["70%", "10%", "10%", "10%"]
+        with pytest.raises(uttt_env.InputError, match="may be logits or weights"):
+            shares(source)
+    assert shares(scores - 1) == ["70%", "10%", "10%", "10%"]
     assert shares(at.action_mask() * 25) == ["25%"] * 4
     assert "plays" in labels(notebook.heat_map(at, first_legal).svg())
     assert shares("mcts:100") == [

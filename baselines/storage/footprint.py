@@ -29,6 +29,14 @@ def _nobodys_folders() -> tuple[str, ...]:
     return tuple(f"{folder}{os.sep}" for folder in folders)
 
 
+def _is_a_librarys_import(frame: types.FrameType) -> bool:
+    """A library's module that runs as the program, as Jupyter's kernel does, is no import."""
+    is_imported = (
+        frame.f_back is not None and "<frozen importlib" in frame.f_back.f_code.co_filename
+    )
+    return is_imported and frame.f_code.co_filename.startswith(LIBRARIES)
+
+
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     if not _listeners or (event != "open" and event not in _OUTSIDE_EVENTS):
         return
@@ -46,8 +54,7 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     frame: types.FrameType | None = sys._getframe(1)
     while frame:
         # Libraries run programs of their own while they are imported, to learn about the machine.
-        is_import = frame.f_code.co_name == "<module>"
-        if is_import and path == OUTSIDE and frame.f_code.co_filename.startswith(LIBRARIES):
+        if path == OUTSIDE and _is_a_librarys_import(frame):
             return
         callers.add((frame.f_code.co_filename, frame.f_code.co_firstlineno))
         frame = frame.f_back

@@ -153,7 +153,7 @@ class League:
         width = max(len("opponent"), *map(len, self._names))
         rows = zip(self._names, self._games, self._means, self.weights, strict=True)
         lines = [
-            f"{name:{width}} {games:10,} {score:6.2f} {weight:7.2f}"
+            f"{name:{width}} {games:10,} {f'{score:.2f}' if games else '-':>6} {weight:7.2f}"
             for name, games, score, weight in rows
         ]
         return "\n".join([f"{'opponent':{width}}      games  score  weight", *lines])

@@ -120,6 +120,9 @@ def _dialect_of_numbers(
     best = [dialect for dialect in dialects if len(legal[dialect]) == most]
     if most and all(legal[dialect] == legal[best[0]] for dialect in best):
         return best[0]
+    if not most and (others := _other_games_that_fit(sample[0], games, numberings)):
+        asked = " or ".join(game.name for game in games)
+        raise InputError(f"{file.path}: its first line fits {' and '.join(others)}, not {asked}.")
     steps = []
     if len(names := dict.fromkeys(f"'# game: {each.game.name}'" for each in best)) > 1:
         steps.append(f"name the game, by game= or --game, or by a first line {' or '.join(names)}.")
@@ -127,6 +130,17 @@ def _dialect_of_numbers(
         steps.append(_how_to_state(fitting))
     cause = "in more than one way. To choose," if most else "in no way. To see the wrong move,"
     raise InputError(f"{file.path}: its numbers are legal moves {cause} {' Also '.join(steps)}")
+
+
+def _other_games_that_fit(
+    text: GameText, games: Sequence[Game], numberings: Sequence[str]
+) -> list[str]:
+    return [
+        name
+        for name, game in GAMES.items()
+        if game not in games
+        and any(succeeds(_replay, Dialect(game, each), text) for each in numberings)
+    ]
 
 
 def _check_not_a_move_a_line(
