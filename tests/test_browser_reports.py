@@ -89,13 +89,17 @@ def test_a_figure_keeps_its_interval_and_a_wide_table_says_so(on_a_phone, compar
 
     def hints_fit_the_tables():
         page.wait_for_function(
-            """[...document.querySelectorAll(".table")].every(table =>
+            """() => [...document.querySelectorAll(".table")].every(table =>
+                !table.checkVisibility() ||
                 (table.scrollWidth > table.clientWidth) == table.nextSibling.checkVisibility())"""
         )
         return page.locator(".more:visible").count()
 
     assert hints_fit_the_tables() == 0  # So the p-values are in view.
     page.set_viewport_size({"width": 250, "height": 800})
+    assert hints_fit_the_tables() > 0
+    for folded in page.locator("summary").all():
+        folded.click()
     assert hints_fit_the_tables() > 0
     page.set_viewport_size({"width": 1000, "height": 800})
     assert hints_fit_the_tables() == 0
