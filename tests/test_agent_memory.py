@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 import gymnasium
 import numpy as np
 import pytest
+from support import python
 
 import baselines
 import uttt_env
@@ -282,6 +283,19 @@ def test_the_watch_sees_a_change_anywhere(held, change):
 def test_what_cannot_be_looked_into_counts_as_memory():
     (agent := Counter()).moves = (move for move in range(9))
     assert "self.moves, a generator" in Watch(agent).hidden.place
+
+
+def test_a_library_installed_outside_site_packages_is_not_the_users_code(tmp_path):
+    for file in ("target/lib.py", "target/lib-1.dist-info", "helpers/mine.py"):
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).touch()
+    code = (
+        f"import sys; sys.path += [{str(tmp_path / 'target')!r}, {str(tmp_path / 'helpers')!r}]\n"
+        "import lib, mine; from uttt_env.agents.users_code import is_users\n"
+        "print(is_users('lib', []), is_users('mine', []))"
+    )
+    assert python(code).split() == ["False", "True"]
+    assert python(code, cwd=tmp_path / "target").split() == ["True", "True"]
 
 
 def test_ordinary_helpers_are_no_memory():

@@ -26,7 +26,7 @@ _listeners: list[tuple[Listener, set[Place] | None]] = []
 def _nobodys_folders() -> tuple[str, ...]:
     ours = (Path(__file__).parents[2] / package for package in OUR_PACKAGES)
     folders = (*LIBRARIES, *ours, cache_directory().absolute(), "/proc", "/sys", "/dev", "/etc")
-    return tuple(f"{folder}{os.sep}" for folder in folders)
+    return tuple(os.path.join(folder, "") for folder in folders)
 
 
 def _is_a_librarys_import(frame: types.FrameType) -> bool:

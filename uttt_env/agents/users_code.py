@@ -9,11 +9,22 @@ import threading
 import types
 import weakref
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 
+
+def _library_folders() -> Iterator[str]:
+    yield from (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
+    # `pip install --target` and a cluster's modules install elsewhere. The program's own folder,
+    # which comes first, and the current one are the user's, whatever is installed in them.
+    for folder in map(Path, sys.path[1:]):
+        if any(folder.glob("*.dist-info")) and not Path.cwd().is_relative_to(folder.resolve()):
+            yield str(folder)
+
+
 OUR_PACKAGES = ("uttt_env", "baselines")
-LIBRARIES = (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
+LIBRARIES = tuple(os.path.join(folder, "") for folder in _library_folders())
 GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 # What these hold decides no move.
 PLUMBING = (
