@@ -65,6 +65,7 @@ def form(output):
     data = output.get("data", {})
     title = re.findall(r"<text.*?>(.*?)</text>", data.get("image/svg+xml", ""))[:1]
     header = re.findall(r"<th\b.*?>(.*?)</th>", data.get("text/html", "").partition("</tr>")[0])
+    header = [re.sub(r"at [\d,]+ games", "at the budget", cell) for cell in header]
     return sorted(data), title, header
 
 

@@ -324,7 +324,10 @@ def awkward_modules(torch):
             {},
         ),
         "float16, compiled": lambda: (torch.compile(network().half(), backend="eager"), {}),
-        "normalised, probabilities, wdl": lambda: (normalised(), {"value": 1}),
+        "normalised, probabilities, wdl": lambda: (
+            normalised(),
+            {"value": 1, "outcomes": "win,draw,loss"},
+        ),
     }
 
 
