@@ -98,27 +98,6 @@ def test_an_edit_to_a_function_that_another_file_registers_is_seen(tmp_path):
         assert float(python(script, **options)) == value
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "change",
-    [
-        "import numba.core.ccallback, numba.core.caching as moved; del moved.NullCache",
-        "from numba.core.compiler import CompileResult; CompileResult._reduce = None",
-    ],
-)
-def test_it_runs_without_the_cache_where_numba_has_changed(tmp_path, change):
-    script = f"import numba; {change}; {PERFT.format('othello')}"
-    assert python(script, UTTT_CACHE_DIR=tmp_path) == "56\n"
-    assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.slow
-def test_it_uses_numbas_own_compiler_where_that_has_changed(tmp_path):
-    change = "import numba.core.codegen as moved; del moved.JITCodeLibrary"
-    script = f"import numba; {change}; {PERFT.format('othello')}"
-    assert python(script, UTTT_CACHE_DIR=tmp_path) == "56\n"
-
-
 @pytest.mark.parametrize(
     "files", [["baselines.py"], ["baselines/__init__.py", "baselines/agents.py"]]
 )

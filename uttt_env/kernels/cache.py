@@ -26,18 +26,12 @@ import llvmlite
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
 
 from uttt_env.files import write_atomically
 from uttt_env.kernels import sources
-
-try:  # These are private to Numba. Where they have moved, kernels compile on each run.
-    from numba.core.caching import NullCache
-    from numba.core.compiler import CompileResult
-    from numba.core.serialize import dumps
-
-    _CAN_CACHE = hasattr(CompileResult, "_rebuild") and hasattr(CompileResult, "_reduce")
-except ImportError:
-    NullCache, _CAN_CACHE = object, False
 
 # Version 0.1.0 named its files without an edition.
 _FILE_NAME = re.compile(r"(?P<package>\w+)\.[\w.]+(?:-(?P<edition>[0-9a-f]{8}))?-[0-9a-f]{24}")
@@ -93,8 +87,6 @@ def _edition(package: str) -> str:
 
 def check_cache() -> None:
     """Raise OSError, with the reason, if compiled kernels cannot be kept."""
-    if not _CAN_CACHE:
-        raise OSError(f"Compiled code cannot be cached with Numba {numba.__version__}.")
     directory = cache_directory()
     try:
         directory.mkdir(parents=True, exist_ok=True)
@@ -131,8 +123,11 @@ def _holds_a_kernel(path: Path) -> bool:
     return False
 
 
-class _KernelCache(NullCache):
-    """Stores one kernel's compiled forms. A failure here only means compiling again."""
+class KernelCache(NullCache):
+    """Stores one kernel's compiled forms. A failure here only means compiling again.
+
+    `state_class` is that of the kernel's game, if it has one.
+    """
 
     def __init__(self, function: Callable[..., Any], state_class: type | None) -> None:
         self._function, self._state_class = function, state_class
@@ -149,31 +144,23 @@ class _KernelCache(NullCache):
         key = _hash((digests, _TOOLCHAIN, codegen.magic_tuple(), flags, str(signature)), 24)
         return cache_directory() / f"{self._name}-{_edition(self._name.partition('.')[0])}-{key}"
 
-    def load_overload(self, *arguments: Any, **options: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba's own cache refreshes the context here. That takes a second, and only compiling
         # or reference counting needs it.
-        with contextlib.suppress(Exception):  # The file is missing or damaged, or Numba changed.
-            signature, context = arguments
+        with contextlib.suppress(Exception):  # The file is missing or damaged.
             if path := self._path(signature, context.codegen()):
                 stored = pickle.loads(zlib.decompress(path.read_bytes()))
                 return CompileResult._rebuild(context, *stored)
         compile_log.info("compiling %s", self._name)
         return None
 
-    def save_overload(self, *arguments: Any, **options: Any) -> None:
+    def save_overload(self, signature: Any, compiled: Any) -> None:
         try:
-            signature, compiled = arguments
             path = self._path(signature, compiled.codegen)
             if path and not compiled.library.has_dynamic_globals:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(path, zlib.compress(dumps(compiled._reduce()), 1))
             else:
                 unsaved_kernels[self._name] = "it depends on more than its source files"
-        except Exception as error:  # Nothing is writable, or Numba changed.
+        except Exception as error:  # For example, nothing is writable.
             unsaved_kernels[self._name] = str(error)
-
-
-def use_cache(dispatcher: Any, state_class: type | None) -> None:
-    """Keep what Numba compiles for a function on disk. `state_class` is its game's, if any."""
-    if _CAN_CACHE and isinstance(getattr(dispatcher, "_cache", None), NullCache):
-        dispatcher._cache = _KernelCache(dispatcher.py_func, state_class)

@@ -12,25 +12,13 @@ from typing import Any
 from llvmlite import binding
 from numba.core import codegen, compiler
 
-# These names are private to Numba. Where one has moved, its own compiler does the work.
-_LIBRARY: Any = getattr(codegen, "JITCodeLibrary", object)
-_NEEDED = [
-    (getattr(codegen, "CPUCodegen", None), "_pass_builder"),
-    (binding, "create_new_module_pass_manager"),
-    (_LIBRARY, "_ensure_finalized"),
-    (_LIBRARY, "_optimize_functions"),
-    (_LIBRARY, "_optimize_final_module"),
-    (_LIBRARY, "_finalize_final_module"),
-]
-_IS_KNOWN = all(hasattr(owner, name) for owner, name in _NEEDED)
-
 
 class _NoMachineCode:
     def set_env(self, name: str, environment: Any) -> None:
         """Numba would write an address into the machine code here."""
 
 
-class _HelperLibrary(_LIBRARY):
+class _HelperLibrary(codegen.JITCodeLibrary):
     """A helper's LLVM code, which is only ever linked into kernels."""
 
     codegen = _NoMachineCode()
@@ -57,9 +45,8 @@ class _HelperLibrary(_LIBRARY):
 
 class HelperCompiler(compiler.Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        if _IS_KNOWN:
-            target = self.state.targetctx.codegen()
-            self.state.library = _HelperLibrary(target, function.__qualname__)
+        target = self.state.targetctx.codegen()
+        self.state.library = _HelperLibrary(target, function.__qualname__)
         return super().compile_extra(function)
 
 

@@ -1,6 +1,7 @@
 """The decorators that compile kernels. Nothing compiles before its first call.
 
 Kernels never allocate, so they run without Numba's reference counting: callers pass every array.
+The cache and the compilers use Numba's private classes, so the project bounds Numba's version.
 """
 
 import types
@@ -11,7 +12,7 @@ from numba import njit
 from numba.extending import overload
 
 from uttt_env.kernels import sources
-from uttt_env.kernels.cache import use_cache
+from uttt_env.kernels.cache import KernelCache
 from uttt_env.kernels.compiler import HelperCompiler, KernelCompiler
 
 # Numba infers the machine types inside kernels; these names only say what a value means.
@@ -43,7 +44,7 @@ def kernel(function: Callable[..., Any], state_class: type | None = None) -> Any
     """A cached entry point that releases the GIL."""
     sources.note(function)
     compiled = njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
-    use_cache(compiled, state_class)
+    compiled._cache = KernelCache(function, state_class)
     return compiled
 
 
