@@ -148,7 +148,7 @@ def test_export_is_a_function_whatever_is_imported_first():
     python(
         "import baselines.export.bot, pickle\n"
         "from baselines.export.wasm import page_wasm\n"
-        "import baselines.export, baselines.cli.export\n"
+        "import baselines.export, baselines.cli.exchange\n"
         "from baselines import export\n"
         "assert callable(export) and pickle.loads(pickle.dumps(export)) is baselines.export"
     )

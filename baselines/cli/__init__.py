@@ -11,27 +11,40 @@ import warnings
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import uttt_env
-from baselines.cli import (
-    analysis,
-    compare,
-    compiling,
-    convert,
-    exploit,
-    export,
-    games,
-    measure,
-    ratings,
-    train,
-)
-from baselines.cli.grouped_help import GroupedHelp
+from baselines.cli import analysis, compiling, exchange, games, measure, train
 from baselines.progress import announce_compiling
 from uttt_env.errors import InputError, MissingExtraError
 from uttt_env.render.plain_text import printable
 
+_COMMANDS_BY_HEADING = {
+    "Play": ("play", "agents"),
+    "Measure strength": ("match", "rate", "tournament", "standings", "compare", "ladder"),
+    "Find mistakes": ("diagnose", "exploit", "endgames", "analyze", "replay"),
+    "Train": ("train", "dataset"),
+    "Use with other programs": ("export", "engine", "convert"),
+    "Set up": ("compile",),
+}
+
+
+class _GroupedHelp(TyperGroup):
+    """Typer's own headings need its rich markup, and this command prints plain text."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for heading, names in _COMMANDS_BY_HEADING.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), self._summary(name)) for name in names])
+
+    def _summary(self, name: str) -> str:
+        """The first sentence of a command's help, which a narrow terminal wraps and never cuts."""
+        return self.commands[name].get_short_help_str(limit=1000)
+
+
 app = typer.Typer(
-    cls=GroupedHelp,
+    cls=_GroupedHelp,
     help="Play, measure and train agents for Ultimate Tic-Tac-Toe and Othello.",
     epilog="Try `uttt match mcts:1000 random`. `uttt COMMAND --help` lists a command's options.",
     no_args_is_help=True,
@@ -40,12 +53,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _COMMANDS: list[Any] = [
-    *(games.play, games.agents),
-    *(measure.match, ratings.rate, ratings.tournament, ratings.standings),
-    *(compare.compare, ratings.ladder),
-    *(analysis.diagnose, exploit.exploit, analysis.endgames, games.analyze, games.replay),
+    *(games.play, games.agents, games.analyze, games.replay),
+    *(measure.match, measure.rate, measure.tournament, measure.standings),
+    *(measure.compare, measure.ladder),
+    *(analysis.diagnose, analysis.exploit, analysis.endgames),
+    *(exchange.export, exchange.engine, exchange.convert),
     train.dataset,
-    *(export.export, games.engine, convert.convert),
 ]
 for _command in _COMMANDS:
     app.command()(_command)

@@ -2,16 +2,14 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import baselines
-from baselines.analysis.diagnosis.diagnose import DEFAULT_GAMES
+import uttt_env
 from baselines.cli import options as o
-from baselines.cli.ratings import Memory, MoveTime
 from baselines.games import PROFILES
-from uttt_env.files import check_output
 
 _DEFAULT_EMPTIES = ", ".join(
     f"{each.endings.default_test_cells} in {name}"
@@ -20,29 +18,27 @@ _DEFAULT_EMPTIES = ", ".join(
 )
 
 
-def endgames(
-    agent: o.Spec,
-    positions: Annotated[int, Option(help="How many positions to ask about.")] = 200,
-    empties: Annotated[
-        int | None,
-        Option(
-            help=f"How many cells are left to play in each position. By default {_DEFAULT_EMPTIES}."
-        ),
-    ] = None,
-    seed: o.Seed = 0,
-    json: o.Json = False,
-    export: o.Export = None,
-    game: o.GameName = "othello",
-) -> None:
+@o.flags_of(
+    baselines.endgame_accuracy,
+    positions=o.flag(int, "How many positions to ask about."),
+    empties=o.flag(int | None, f"The cells that are left to play. By default {_DEFAULT_EMPTIES}."),
+)
+def endgames(agent: o.Spec, **flags: Any) -> None:
     """Test an agent's endgames against the exact solver."""
-    with o.reporting(json, export, agent) as results:
-        results.append(
-            baselines.endgame_accuracy(
-                agent, positions=positions, empties=empties, seed=seed, game=game
-            )
-        )
+    o.report(baselines.endgame_accuracy, agent, **flags)
 
 
+@o.flags_of(
+    baselines.diagnose,
+    game=o.flag(str | None, f"One of {o.GAME_NAMES}; by default uttt. A file may name its game."),
+    games=o.flag(int, "How many games to judge: an even number."),
+    judge=o.flag(str | None, o.JUDGE_HELP),
+    repairs=o.flag(
+        bool,
+        "Measure the Elo gained when a stronger player makes its moves in each kind of position, "
+        "such as the endgame.",
+    ),
+)
 def diagnose(
     agent: Annotated[
         list[str],
@@ -51,10 +47,6 @@ def diagnose(
             "or its games: match logs, other files of games, or a contest's folder."
         ),
     ],
-    game: Annotated[
-        str | None,
-        Option(help=f"One of {o.GAME_NAMES}; by default uttt. A file may name its game."),
-    ] = None,
     side: Annotated[
         str | None,
         Option(
@@ -62,8 +54,6 @@ def diagnose(
             "or 0 or 1 for a match's first or second agent."
         ),
     ] = None,
-    games: Annotated[int, Option(help="How many games to judge: an even number.")] = DEFAULT_GAMES,
-    judge: Annotated[str | None, Option(help=o.JUDGE_HELP)] = None,
     opponent: Annotated[
         list[str] | None,
         Option(help="Also play this agent, such as the one it was trained on. May be repeated."),
@@ -71,40 +61,53 @@ def diagnose(
     positions: Annotated[
         Path | None, Option(help="Write the positions of its mistakes here, to train from.")
     ] = None,
-    seed: o.Seed = 0,
-    workers: o.Workers = None,
-    json: o.Json = False,
-    export: o.Export = None,
-    repairs: Annotated[
-        bool,
-        Option(
-            help="Measure the Elo gained when a stronger player makes its moves "
-            "in each kind of position, such as the endgame."
-        ),
-    ] = True,
-    move_time: MoveTime = None,
-    memory: Memory = None,
+    **flags: Any,
 ) -> None:
     """Find out why an agent loses, and what to improve first."""
-    specs = [spec for spec in (*agent, judge, *(opponent or ())) if spec is not None]
-    if positions:
-        check_output(positions, [path for spec in specs for path in o.paths_in(spec)])
-    with o.reporting(json, export, positions, *specs) as results:
-        found = baselines.diagnose(
-            agent[0] if len(agent) == 1 else agent,
-            game=game,
-            side=int(side) if side in ("0", "1") else side,
-            games=games,
-            judge=judge,
-            opponents=opponent or [],
-            seed=seed,
-            workers=workers,
-            repairs=repairs,
-            move_time=move_time,
-            memory=memory,
-        )
-        results.append(found)
+    found = o.report(
+        baselines.diagnose,
+        agent[0] if len(agent) == 1 else agent,
+        side=int(side) if side in ("0", "1") else side,
+        opponents=opponent or [],
+        outputs=[positions],
+        **flags,
+    )
     if positions and found.mistakes:
         found.save_positions(positions)
     elif positions:
         warnings.warn(f"It made no large mistake, so {positions} was not written.", stacklevel=1)
+
+
+@o.flags_of(
+    baselines.exploit,
+    games=o.flag(int | None, "Games to score: an even number. By default up to 100."),
+    questions=o.flag(
+        int | None,
+        "The budget: about how many positions to ask the agent for its move in. "
+        "By default up to 150,000.",
+    ),
+    judge=o.flag(str | None, "The searching agent that picks the moves to try."),
+    opening_plies=o.flag(
+        int | None, "Random moves that open a game. By default as in a match; 0 in tic-tac-toe."
+    ),
+)
+def exploit(
+    agent: o.Spec,
+    out: Annotated[
+        Path | None, Option(help="Write the games that beat it here: .pgn, .ggf, .csv or .txt.")
+    ] = None,
+    positions: Annotated[
+        Path | None, Option(help="Write its positions in those games here, to train from.")
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Search for the play that beats an agent most often."""
+    found = o.report(baselines.exploit, agent, outputs=[out, positions], **flags)
+    if not found.records:
+        for path in filter(None, (out, positions)):
+            warnings.warn(f"It lost no game, so {path} was not written.", stacklevel=1)
+        return
+    if out:
+        uttt_env.write_games(out, found.records)
+    if positions:
+        found.save_positions(positions)

@@ -1,8 +1,6 @@
 """The commands for playing and looking at games."""
 
-import contextlib
 import inspect
-import itertools
 import os
 import sys
 import tempfile
@@ -20,10 +18,8 @@ from baselines.analysis.players import player_label
 from baselines.analysis.review import DEFAULT_JUDGE, find_judge
 from baselines.analysis.reviewed_game import judgement
 from baselines.cli import options as o
-from baselines.engines.serve import serve
 from baselines.games import endings_of
 from baselines.play.human_game import HumanGame
-from baselines.reports.result import check_export_path
 from uttt_env.agents.base import NO_ACTION
 from uttt_env.agents.specs import load_factory, parameters_of, registered_agents
 from uttt_env.errors import InputError, check_integer, check_seed
@@ -122,11 +118,8 @@ def _play_in_terminal(human_game: HumanGame) -> None:
 
 
 def _nth_game(file: Path, game: str | None, number: int) -> GameRecord:
-    count = 0
-    wanted = itertools.islice(
-        uttt_env.read_games(file, game), check_integer("number", number, 1, 2**62)
-    )
-    for count, record in enumerate(wanted, 1):
+    count, number = 0, check_integer("number", number, 1, 2**62)
+    for count, record in enumerate(uttt_env.read_games(file, game), 1):
         if count == number:
             return record
     raise InputError(f"There is no game {number:,} in {file}: it has {count:,}.")
@@ -197,10 +190,7 @@ def _print_solution(position: Position) -> None:
 
 
 def _print_search(position: Position, agent: str, seed: int) -> None:
-    judge, positions = (
-        find_judge(agent, position.game),
-        PositionBatch([check_playable(position)]),
-    )
+    judge, positions = find_judge(agent, position.game), PositionBatch([check_playable(position)])
     if is_quickly_solved(positions)[0]:
         judged = judge_moves(judge, positions, np.full((1, 1), NO_ACTION), check_seed(seed))
         findings = f"{judged.searches[0]}\n\nThe position is solved: these values are exact."
@@ -234,8 +224,7 @@ def analyze(
     if position.moves and not record and (position.is_over or side is not None or export):
         record = GameRecord.from_position(position)
     if record and record.moves and not exact:
-        inputs = [file, *o.paths_in(agent)]
-        paths = [check_output(check_export_path(path), inputs) for path in export or ()]
+        paths = o.check_exports(export, [file, agent])
         findings = baselines.review(record, agent, seed=seed, side=side)
         for path in paths:
             findings.save(path)
@@ -260,24 +249,7 @@ def agents() -> None:
         lines = (inspect.getdoc(factory) or "").splitlines()
         for parameter in parameters:
             if parameter.default not in (None, parameter.empty):
-                label, default = (
-                    f"{parameter.name}:",
-                    f" (default {str(parameter.default).lower()})",
-                )
+                label = f"{parameter.name}:"
+                default = f" (default {str(parameter.default).lower()})"
                 lines = [line + default if line.startswith(label) else line for line in lines]
         print(f"\n{name}{main}\n" + textwrap.indent("\n".join(filter(None, lines)), "    "))
-
-
-def engine(
-    agent: o.Spec,
-    protocol: Annotated[str, Option(help="gtp, nboard or codingame.")],
-    game: Annotated[
-        str | None, Option(help="By default othello; or for codingame, uttt-codingame.")
-    ] = None,
-    seed: o.Seed = 0,
-) -> None:
-    """Run an agent as an engine for another program, such as a GUI."""
-    channel = sys.stdout
-    with contextlib.redirect_stdout(sys.stderr):  # A policy's own printing is not protocol.
-        for answer in serve(agent, protocol, game, seed, sys.stdin):
-            print(answer, file=channel, flush=True)

@@ -7,7 +7,6 @@ from typer import Argument, Context, Option, Typer
 
 import baselines
 from baselines.cli import options as o
-from baselines.cli.ratings import TrustLog
 from baselines.learn.ppo.settings import LeagueSettings, PpoSettings
 from baselines.learn.runs.settings import Monitoring
 from baselines.learn.zero.settings import ImitationSettings, ZeroSettings
@@ -84,7 +83,7 @@ def dataset(
     ] = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
-    trust_log: TrustLog = False,
+    trust_log: o.TrustLog = False,
 ) -> None:
     """Store an agent's games as training data. The same command resumes."""
     with o.placement(workers, scheduler) as where:
