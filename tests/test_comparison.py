@@ -12,8 +12,7 @@ from support import command, first_legal, match
 import baselines
 import uttt_env
 from baselines.evaluation.comparison import statistics as comparison_statistics
-from baselines.evaluation.comparison.compare import Checkpoints
-from baselines.evaluation.comparison.steps import nearby_steps
+from baselines.evaluation.comparison.runs import Checkpoints, nearby_steps
 from baselines.reports.figure import line_style
 
 QUICK = {"games": 40, "precision": 100, "progress": False}

@@ -3,9 +3,9 @@
 import contextlib
 import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import cloudpickle
 
@@ -25,11 +25,13 @@ from uttt_env.threads import Workers, core_count
 MOST_LOADED = 40  # isolated players that keep their processes at one time
 
 
-class Contest(NamedTuple):
+@dataclass
+class Contest:
     game: str
     limits: Limits
     isolates: bool  # whether users' code runs in processes of its own
     output: Path | None  # the folder for what those print
+    _latest: list[IsolatedAgent] = field(default_factory=list)  # to play; the very latest is last
 
     @classmethod
     def of(
@@ -42,6 +44,8 @@ class Contest(NamedTuple):
 
     def agent_for(self, entry: Entry, processes: int) -> BatchAgent:
         """The entry's agent. If that is isolated, `load_agents` must still be called for it."""
+        if entry.problem:
+            raise InputError(entry.problem)
         limits, label = self.limits, entry.label
         if not self.isolates and (file := entry.python_file()):
             forget_if_edited(file)  # Otherwise its old code would play under its new identity.
@@ -57,6 +61,13 @@ class Contest(NamedTuple):
         log = self.output and self.output / f"{file_stem(label)}.log"
         recipe = _recipe(entry, label)._replace(tells_files=bool(log), tells_contents=bool(log))
         return IsolatedAgent(recipe, self.game, limits, processes, log)
+
+    def note_playing(self, agents: Iterable[BatchAgent]) -> None:
+        """Stop the processes of those that have waited longest, if there are too many."""
+        playing = [agent for agent in agents if isinstance(agent, IsolatedAgent)]
+        self._latest = [agent for agent in self._latest if agent not in playing] + playing
+        while len(self._latest) > MOST_LOADED:
+            self._latest.pop(0).close()
 
 
 def _recipe(entry: Entry, label: str) -> Recipe:
@@ -100,9 +111,6 @@ def all_loaded(
     contest: Contest, entries: Sequence[Entry], workers: int | None
 ) -> Iterator[list[BatchAgent]]:
     """The agents of a match or a rating, in which one that cannot be loaded is an error."""
-    for entry in entries:
-        if entry.problem:
-            raise InputError(entry.problem)
     workers = Workers(workers).count
     agents = [contest.agent_for(entry, processes=workers) for entry in entries]
     with closing_all(agents):

@@ -60,7 +60,7 @@ class Entry(NamedTuple):
     def python_file(self) -> Path | None:
         """The user's file that it runs, if that is known without importing anything."""
         if isinstance(self.source, Path):
-            return self.source.resolve()
+            return None if self.problem else self.source.resolve()
         if not isinstance(self.source, str) or not (found := _PYTHON.search(self.source)):
             return None
         source = found["source"] if is_python_file(found["source"]) else f"{found['source']}.py"

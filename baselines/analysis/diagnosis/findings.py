@@ -12,7 +12,7 @@ from baselines.analysis.diagnosis.mirrors import Mirrors
 from baselines.analysis.diagnosis.repairs import Repair
 from baselines.analysis.diagnosis.styles import StyleScore
 from baselines.evaluation.statistics import score_interval
-from baselines.evaluation.tournament.sections import forfeit_parts
+from baselines.evaluation.tournament.losses import forfeit_parts
 from baselines.reports.chart import Estimate, IntervalChart
 from baselines.reports.report import Code, Part
 from baselines.reports.tables import Table

@@ -17,7 +17,7 @@ from baselines.analysis.diagnosis.slips import Rate
 from baselines.analysis.diagnosis.styles import StyleScore
 from baselines.analysis.mistake import Mistake, mistake_fields, mistake_rows
 from baselines.evaluation.rating.result import Rating
-from baselines.evaluation.tournament.sections import loss_replay
+from baselines.evaluation.tournament.losses import loss_replay
 from baselines.reports import tables
 from baselines.reports.report import Part, Report, Section
 from baselines.reports.result import Result

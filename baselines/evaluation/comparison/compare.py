@@ -2,14 +2,13 @@
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import Executor
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
 
 from baselines.evaluation.comparison import statistics
-from baselines.evaluation.comparison.games import Checkpoint, ComparisonGames, name_checkpoints
 from baselines.evaluation.comparison.result import (
     Comparison,
     Difference,
@@ -17,35 +16,32 @@ from baselines.evaluation.comparison.result import (
     Recipe,
     RecipeStep,
 )
-from baselines.evaluation.comparison.steps import compared_steps, nearby_steps
-from baselines.evaluation.match import check_games
+from baselines.evaluation.comparison.runs import (
+    Checkpoint,
+    Runs,
+    compared_step,
+    nearby_steps,
+    nearest,
+    read_recipes,
+    steps_of,
+)
+from baselines.evaluation.match import check_games, warn_of_forfeits
 from baselines.evaluation.match_result import MatchResult, match_evidence
 from baselines.evaluation.rating.ladder import shipped_ladder
-from baselines.evaluation.rating.rate import check_precision
+from baselines.evaluation.rating.rate import check_precision, place
 from baselines.evaluation.rating.result import Rating
-from baselines.evaluation.scheduler import workers_for
+from baselines.evaluation.scheduler import play_series, workers_for
 from baselines.evaluation.series import Series
 from baselines.evaluation.statistics import score_interval
+from baselines.models.python_files import digest_of_text
 from baselines.progress import progress_bar
-from baselines.storage.store import open_store
+from baselines.storage.migrations.comparisons import ByPlaces
+from baselines.storage.store import Store, open_store
 from uttt_env.agents.asking import closing_all
-from uttt_env.agents.base import BatchAgent
-from uttt_env.agents.specs import AgentLike, make_player
-from uttt_env.errors import InputError, check_integer, check_seed, shown
+from uttt_env.errors import check_seed
+from uttt_env.kernels.random import sub_seed
 
-MAX_RECIPES, MAX_RUNS, MAX_CHECKPOINTS = 50, 100, 1000
-Run: TypeAlias = AgentLike | Mapping[int, AgentLike]
-Runs: TypeAlias = Sequence[Run] | Mapping[int, AgentLike]  # A lone mapping is one run.
-_Checkpoints: TypeAlias = dict[int | None, BatchAgent]  # by rising step; None if it has no steps
 _SIGNIFICANCE = 0.05
-
-
-class Checkpoints(dict[int, AgentLike]):
-    """A run's `{step: agent}` that also says what its steps count, for a chart's axis."""
-
-    def __init__(self, agents: Mapping[int, AgentLike], unit: str = "games") -> None:
-        super().__init__(agents)
-        self.unit = unit
 
 
 def compare(
@@ -81,18 +77,14 @@ def compare(
     """
     games, seed, ladder = check_games(games), check_seed(seed), shipped_ladder(game)
     precision, max_games = check_precision(precision), check_games(max_games)
-    listed = _list_runs(recipes)
-    unit = _unit_of(listed) if unit is None else str(unit)
-    runs = {name: [_read_run(run, game) for run in recipe] for name, recipe in listed.items()}
-    names, compared = list(runs), _compared(runs, at, unit)
-    agents = [agent for recipe in runs.values() for run in recipe for agent in run.values()]
-    checkpoints, rivals = name_checkpoints(runs), list(itertools.combinations(names, 2))
-    finals = {
-        name: [run[step] for run, step in zip(checkpoints[name], compared[name], strict=True)]
-        for name in names
-    }
-    work, done = len(agents) + sum(len(runs[a]) * len(runs[b]) for a, b in rivals), 0
-    pool = workers_for(agents, workers, executor)
+    runs, usual_unit = read_recipes(recipes, game)
+    unit = usual_unit if unit is None else str(unit)
+    step = compared_step(runs, at, unit)
+    finals = {name: [nearest(run, step) for run in runs[name]] for name in runs}
+    checkpoints = [each for name in runs for run in runs[name] for each in run]
+    agents, rivals = [each.agent for each in checkpoints], list(itertools.combinations(runs, 2))
+    pool, done = workers_for(agents, workers, executor), itertools.count(1)
+    work = len(agents) + sum(len(runs[a]) * len(runs[b]) for a, b in rivals)
 
     with (
         closing_all(agents),
@@ -100,104 +92,89 @@ def compare(
         pool,
         progress_bar("Comparing", work, progress) as update,
     ):
-        played = ComparisonGames(game, seed, pool, store)
-
-        def rate(checkpoint: Checkpoint) -> Rating:
-            nonlocal done
-            update(done := done + 1, f"rating {checkpoint.name}")
-            return played.rate(checkpoint, ladder=ladder, precision=precision, max_games=max_games)
+        logs, ratings, meetings = _Logs(store, seed), {}, []
+        for each in checkpoints:
+            update(next(done), f"rating {each.name}")
+            _, options = logs.find(f"rating-{each.key}", [each])
+            options |= {"precision": precision, "max_games": max_games}
+            ratings[each.key] = place(each.agent, ladder, pool, name=each.name, **options)
 
         def report(series: Series) -> None:
-            nonlocal done
-            update(done := done + series.ledger.is_complete, "matches")
+            if series.ledger.is_complete:
+                update(next(done), "matches")
 
-        summaries, curves = [], {}
-        for name in names:
-            ratings = [{step: rate(run[step]) for step in run} for run in checkpoints[name]]
-            summaries.append(_summarise(name, ratings, compared[name]))
-            if summaries[-1].curve:
-                curves[name] = [{step or 0: r.elo for step, r in run.items()} for run in ratings]
-        meetings = []
         for a, b in rivals:
-            matches = iter(
-                played.play(list(itertools.product(finals[a], finals[b])), games, report)
-            )
-            table = [[next(matches) for _ in finals[b]] for _ in finals[a]]
-            meetings.append(_head_to_head(a, b, table))
-    differences = _differences(summaries, meetings)
-    steps = [step for recipe in compared.values() for step in recipe if step is not None]
-    span = (min(steps), max(steps)) if steps else None
-    version = ladder.ladder_version
-    return Comparison(game, seed, version, summaries, meetings, differences, unit, span, curves)
+            table = [[logs.series(x, y, game, games) for y in finals[b]] for x in finals[a]]
+            play_series((series for row in table for series, _ in row), pool, report)
+            matches = [list(itertools.starmap(_match_result, row)) for row in table]
+            meetings.append(_head_to_head(a, b, matches))
+
+    summaries = [_summarise(name, runs[name], finals[name], ratings) for name in runs]
+    steps = [step for name in runs for step in steps_of(finals[name])]
+    return Comparison(
+        game,
+        seed,
+        ladder.ladder_version,
+        summaries,
+        meetings,
+        _differences(summaries, meetings),
+        unit,
+        steps=(min(steps), max(steps)) if steps else None,
+        run_curves={
+            name: [{each.step or 0: ratings[each.key].elo for each in run} for run in runs[name]]
+            for name in runs
+            if steps_of(finals[name])
+        },
+    )
 
 
-def _list_runs(recipes: Mapping[str, Runs]) -> dict[str, Sequence[Run]]:
-    if isinstance(recipes, Checkpoints):
-        return {"the run": [recipes]}
-    if not isinstance(recipes, Mapping):
-        raise InputError(f"recipes must map each name to a list of runs, not {shown(recipes)}.")
-    check_integer("The number of recipes", len(recipes), 1, MAX_RECIPES)
-    runs: dict[str, Sequence[Run]] = {}
-    for name, given in recipes.items():
-        listed = [given] if isinstance(given, Mapping) else given
-        if not isinstance(listed, list | tuple):
-            raise InputError(
-                f"The recipe {name!r} must be a list with a run for each seed, not {shown(listed)}."
-            )
-        check_integer(f"The number of runs of {name!r}", len(listed), 1, MAX_RUNS)
-        if len({isinstance(run, Mapping) for run in listed}) > 1:
-            raise InputError(f"Either every run of {name!r} has checkpoints by step, or none has.")
-        if str(name) in runs:
-            raise InputError(f"Two recipes are named {name}.")
-        runs[str(name)] = listed
-    return runs
+class _Logs:
+    """The place and the seed of each rating and match. They go by who plays, and not by order."""
+
+    def __init__(self, store: Store | None, seed: int) -> None:
+        self._store, self._seed = store, seed
+        self._by_places = ByPlaces(store.path, seed) if store else None
+
+    def find(self, name: str, sides: list[Checkpoint]) -> tuple[list[Checkpoint], dict[str, Any]]:
+        """The sides in the log's order, and the options `store` and `seed`."""
+        if self._store and self._by_places and not (self._store.path / name).exists():
+            step = sides[0].step if len(sides) == 1 else None
+            for order in itertools.permutations(sides):
+                places = tuple(number for side in order for number in side.places)
+                if found := self._by_places.take([side.agent for side in order], places, step):
+                    return list(order), {"store": self._store / found.name, "seed": found.seed}
+        seed = sub_seed(self._seed, int(digest_of_text(name)[:15], 16)) % 2**32
+        store = self._store and self._store / name
+        return sorted(sides, key=lambda side: side.key), {"store": store, "seed": seed}
+
+    def series(self, a: Checkpoint, b: Checkpoint, game: str, games: int) -> tuple[Series, bool]:
+        """With whether its sides are the other way round."""
+        sides, options = self.find("match-{}-v-{}.jsonl".format(*sorted([a.key, b.key])), [a, b])
+        agents, names = [side.agent for side in sides], [side.name for side in sides]
+        series = Series(agents, game=game, games=games, table_names=names, **options)
+        series.check_players()
+        return series, sides[0] is not a
 
 
-def _unit_of(recipes: Mapping[str, Sequence[Run]]) -> str:
-    curves = [run for runs in recipes.values() for run in runs if isinstance(run, Mapping)]
-    units = {run.unit if isinstance(run, Checkpoints) else "steps" for run in curves}
-    return " or ".join(sorted(units)) or "steps"
-
-
-def _read_run(run: Run, game: str) -> _Checkpoints:
-    if not isinstance(run, Mapping):
-        return {None: make_player(run, game)}
-    check_integer("The number of checkpoints", len(run), 1, MAX_CHECKPOINTS)
-    steps = sorted(check_integer("A step", step, 0, 2**63 - 1) for step in run)
-    return {step: make_player(run[step], game) for step in steps}
-
-
-def _compared(
-    recipes: Mapping[str, list[_Checkpoints]], at: int | str | None, unit: str
-) -> dict[str, list[int | None]]:
-    """For each run of each recipe, the step that gives the verdict; None if it has no steps."""
-    with_steps = {
-        f"run {number} of {name}": [step for step in run if step is not None]
-        for name, runs in recipes.items()
-        for number, run in enumerate(runs, 1)
-        if None not in run
-    }
-    if at is not None and not with_steps:
-        raise InputError("at chooses among checkpoints, but no run has any.")
-    chosen = iter(compared_steps(with_steps, at, unit))
-    return {
-        name: [None if None in run else next(chosen) for run in runs]
-        for name, runs in recipes.items()
-    }
+def _match_result(series: Series, is_reversed: bool) -> MatchResult:
+    if is_reversed:
+        series.ledger.reverse()
+    warn_of_forfeits(series.ledger)
+    return MatchResult.of(series.ledger, series.seed)
 
 
 def _summarise(
-    name: str, runs: list[dict[int | None, Rating]], compared: list[int | None]
+    name: str, runs: list[list[Checkpoint]], finals: list[Checkpoint], by_key: dict[str, Rating]
 ) -> Recipe:
     curve = []
-    for point in nearby_steps([[s for s in run if s is not None] for run in runs]):
-        ratings = [runs[run][step] for run, step in sorted(point.items())]
+    for point in nearby_steps(list(map(steps_of, runs))):
+        ratings = [by_key[nearest(runs[run], step).key] for run, step in sorted(point.items())]
         elo, low, high = statistics.mean_rating(ratings)
         curve.append(RecipeStep(sum(point.values()) // len(point), elo, (low, high), ratings))
-    finals = [run[step] for run, step in zip(runs, compared, strict=True)]
-    elo, low, high = statistics.mean_rating(finals)
-    spread = float(np.std([rating.elo for rating in finals], ddof=1)) if len(runs) > 1 else None
-    return Recipe(name, elo, (low, high), spread=spread, ratings=finals, curve=curve)
+    ratings = [by_key[each.key] for each in finals]
+    elo, low, high = statistics.mean_rating(ratings)
+    spread = float(np.std([rating.elo for rating in ratings], ddof=1)) if len(runs) > 1 else None
+    return Recipe(name, elo, (low, high), spread, ratings, curve)
 
 
 def _scores_and_pairs(matches: list[list[MatchResult]]) -> tuple[np.ndarray, np.ndarray]:

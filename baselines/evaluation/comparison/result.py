@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from baselines.evaluation.comparison.steps import are_one_step
+from baselines.evaluation.comparison.runs import are_one_step
 from baselines.evaluation.match_result import MatchResult, match_summary
 from baselines.evaluation.rating.result import WARNING, Rating
 from baselines.reports import tables
@@ -85,7 +85,7 @@ class Comparison(Result):
             chart=self._chart(),
             tables=[self._recipe_table(), *self._pair_tables()],
             notes=self._notes(),
-            details=self._details,
+            details=lambda: list(map(_section_of_runs, self.recipes)),
             games=self._replays,
             paper_table=self._paper_table(),
         )
@@ -107,25 +107,15 @@ class Comparison(Result):
 
     def _pair_tables(self) -> list[tables.Table]:
         scores: tables.Table = [("first v second", "first's score", "95% interval", "p-value")]
-        leads: tables.Table = [
-            (
-                "first v second",
-                *("first's lead in mean Elo", "95% interval"),
-                *("first's run wins", "95% interval"),
-            )
-        ]
+        measures = "first's lead in mean Elo", "95% interval", "first's run wins", "95% interval"
+        leads: tables.Table = [("first v second", *measures)]
         for meeting, difference in zip(self.head_to_head, self.differences, strict=True):
             pair = f"{meeting.first} v {meeting.second}"
             interval = "{:.3f} to {:.3f}".format(*meeting.score_interval)
             scores.append((pair, f"{meeting.score:.3f}", interval, _p_value(difference)))
-            leads.append(
-                (
-                    pair,
-                    *(signed(difference.elo), elo_range(*difference.elo_interval, signed)),
-                    f"{meeting.chance:.0%}",
-                    "{:.0%} to {:.0%}".format(*meeting.chance_interval),
-                )
-            )
+            lead = signed(difference.elo), elo_range(*difference.elo_interval, signed)
+            chance = f"{meeting.chance:.0%}", "{:.0%} to {:.0%}".format(*meeting.chance_interval)
+            leads.append((pair, *lead, *chance))
         return [scores, leads] if self.head_to_head else []
 
     def _paper_table(self) -> tables.Table:
@@ -189,28 +179,6 @@ class Comparison(Result):
         wins = [self._outcome(each) for each in self.differences if each.better is not None]
         return [key, *(win for win in wins if win not in verdict), *self._doubts()]
 
-    def _details(self) -> list[Section]:
-        return [
-            Section(
-                f"The runs of {recipe.name}",
-                [
-                    [
-                        ("agent", "Elo on the ladder", "95% interval", "games"),
-                        *(
-                            (
-                                run.agent,
-                                f"{run.elo:,.0f}",
-                                elo_range(*run.elo_interval),
-                                f"{run.games:,}",
-                            )
-                            for run in recipe.ratings
-                        ),
-                    ]
-                ],
-            )
-            for recipe in self.recipes
-        ]
-
     def _doubts(self) -> list[str]:
         notes = [
             f"{recipe.name} has one run, so its spread between seeds is unknown, and is in no "
@@ -224,19 +192,15 @@ class Comparison(Result):
                     f"The runs of {recipe.name} differ in their {self.unit}, so its mean is drawn "
                     "only where all of them have a checkpoint."
                 )
-            for rating in [
-                rating for point in recipe.curve for rating in point.ratings
-            ] or recipe.ratings:
+            on_curve = [rating for point in recipe.curve for rating in point.ratings]
+            for rating in on_curve or recipe.ratings:
                 if rating.bound or rating.forfeits:
-                    notes.append(
-                        f"In {recipe.name}, {rating.agent} is rated {str(rating).splitlines()[0]}."
-                    )
+                    headline = str(rating).splitlines()[0]
+                    notes.append(f"In {recipe.name}, {rating.agent} is rated {headline}.")
                 notes += [
                     f"{note} ({rating.agent})" for note in rating.notes if note.startswith(WARNING)
                 ]
-        matches = (
-            match for meeting in self.head_to_head for row in meeting.matches for match in row
-        )
+        matches = (match for each in self.head_to_head for row in each.matches for match in row)
         return notes + [f"WARNING: {note}" for match in matches for note in match.notes]
 
     def _chart(self) -> Chart:
@@ -298,6 +262,13 @@ class Comparison(Result):
                 yield recipe.name, point.step, len(point.ratings), point.elo, *point.elo_interval
             if not recipe.curve:
                 yield recipe.name, None, len(recipe.ratings), recipe.elo, *recipe.elo_interval
+
+
+def _section_of_runs(recipe: Recipe) -> Section:
+    rows: tables.Table = [("agent", "Elo on the ladder", "95% interval", "games")]
+    for run in recipe.ratings:
+        rows.append((run.agent, f"{run.elo:,.0f}", elo_range(*run.elo_interval), f"{run.games:,}"))
+    return Section(f"The runs of {recipe.name}", [rows])
 
 
 def _estimate(rated: Recipe | RecipeStep) -> Estimate:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,37 +10,22 @@ from baselines.evaluation.statistics import likelihood_of_superiority, score_int
 from baselines.reports.chart import Estimate
 
 
-class _Welch(NamedTuple):
-    """The uncertainty in a sum or a difference of sample means, by Welch's t."""
+def _welch(*samples: np.ndarray) -> tuple[float, float]:
+    """The standard error of a sum or a difference of sample means, and the degrees of freedom of
+    Welch's t. A sample of one has no known spread, and adds none."""
+    counts = np.array([len(sample) for sample in samples if len(sample) > 1])
+    variances = np.array([sample.var(ddof=1) for sample in samples if len(sample) > 1]) / counts
+    if not (total := float(variances.sum())):
+        return 0.0, math.inf
+    return math.sqrt(total), total**2 / float((variances**2 / (counts - 1)).sum())
 
-    standard_error: float
-    degrees_of_freedom: float
 
-    @classmethod
-    def of(cls, *samples: np.ndarray) -> "_Welch":
-        """A sample of one has no known spread, and adds none."""
-        counts = np.array([len(sample) for sample in samples if len(sample) > 1])
-        variances = np.array([sample.var(ddof=1) for sample in samples if len(sample) > 1]) / counts
-        if not variances.any():
-            return cls(0.0, math.inf)
-        total = float(variances.sum())
-        return cls(math.sqrt(total), total**2 / float((variances**2 / (counts - 1)).sum()))
+def _margin(*samples: np.ndarray) -> float:
+    """Half the 95% interval of such a sum or difference."""
+    from scipy.special import stdtrit
 
-    def margin(self) -> float:
-        """Half the 95% interval."""
-        from scipy.special import stdtrit
-
-        return self.standard_error and self.standard_error * float(
-            stdtrit(self.degrees_of_freedom, 0.975)
-        )
-
-    def p_value(self, difference: float) -> float:
-        """Two-sided. It is 0 if the samples do not vary, which leaves the games to decide."""
-        from scipy.special import stdtr
-
-        if not self.standard_error:
-            return 0.0
-        return 2 * float(stdtr(self.degrees_of_freedom, -abs(difference) / self.standard_error))
+    error, freedom = _welch(*samples)
+    return error and error * float(stdtrit(freedom, 0.975))
 
 
 def _elos(ratings: Sequence[Rating]) -> np.ndarray:
@@ -58,7 +42,7 @@ def _margins_of_games(ratings: Sequence[Rating]) -> tuple[float, float]:
 def mean_rating(ratings: Sequence[Rating]) -> Estimate:
     """The mean, with an interval over the runs that is never narrower than their games allow."""
     # The spread of the estimates holds both that of the seeds and that of the games.
-    mean, spread = float(_elos(ratings).mean()), _Welch.of(_elos(ratings)).margin()
+    mean, spread = float(_elos(ratings).mean()), _margin(_elos(ratings))
     below, above = _margins_of_games(ratings)
     return Estimate(mean, mean - max(spread, below), mean + max(spread, above))
 
@@ -66,7 +50,7 @@ def mean_rating(ratings: Sequence[Rating]) -> Estimate:
 def rating_difference(first: Sequence[Rating], second: Sequence[Rating]) -> Estimate:
     """The first's mean rating minus the second's, with an interval of the same kind."""
     if len(first) > 1 and len(second) > 1:
-        spread = _Welch.of(_elos(first), _elos(second)).margin()
+        spread = _margin(_elos(first), _elos(second))
         margins = [_margins_of_games(first), _margins_of_games(second)]
     else:  # A lone run has no spread to hold the error of its games, so the two errors add up.
         spread, means = 0.0, (mean_rating(first), mean_rating(second))
@@ -80,23 +64,24 @@ def rating_difference(first: Sequence[Rating], second: Sequence[Rating]) -> Esti
     )
 
 
-def _spread_of_runs(scores: np.ndarray) -> _Welch:
-    """Each run takes part in a whole row or column of matches, so the run is the unit."""
-    return _Welch.of(scores.mean(axis=1), scores.mean(axis=0))
-
-
 def mean_score(scores: np.ndarray, pairs: np.ndarray) -> Estimate:
-    """`scores` is (first's runs, second's runs). `pairs` counts all their pairs of games."""
-    score, margin = float(scores.mean()), _spread_of_runs(scores).margin()
+    """`scores` is (first's runs, second's runs). `pairs` counts all their pairs of games.
+
+    Each run takes part in a whole row or column of matches, so the run is the unit.
+    """
+    score, margin = float(scores.mean()), _margin(scores.mean(axis=1), scores.mean(axis=0))
     low, high = score_interval(pairs)
     return Estimate(score, max(0, min(low, score - margin)), min(1, max(high, score + margin)))
 
 
 def p_value_of_scores(scores: np.ndarray, pairs: np.ndarray) -> float:
     """Against equal recipes: the larger of what the runs' spread and the games alone give."""
+    from scipy.special import stdtr
+
+    error, freedom = _welch(scores.mean(axis=1), scores.mean(axis=0))
+    by_runs = error and float(stdtr(freedom, -abs(scores.mean() - 0.5) / error))
     superiority = likelihood_of_superiority(pairs)
-    of_games = 2 * min(superiority, 1 - superiority)
-    return max(of_games, _spread_of_runs(scores).p_value(float(scores.mean()) - 0.5))
+    return 2 * max(by_runs, min(superiority, 1 - superiority))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

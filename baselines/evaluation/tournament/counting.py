@@ -5,27 +5,18 @@ import unicodedata
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
 from baselines.evaluation.bradley_terry import Meetings
-from baselines.evaluation.tournament.crosstable import Crosstable
+from baselines.evaluation.tournament.crosstable import Crosstable, Tallies
 from baselines.evaluation.tournament.losses import Losses
 from uttt_env.errors import InputError, shown
 from uttt_env.games.record import GameRecord, has_result
 
 MAX_PLAYERS = 10_000  # The fit holds a few matrices of this side.
+_COLUMNS = 4  # of `GameCounter._games`
 _OCCASION = ("date", "round")  # tags that tell apart two games with the same players and moves
-
-
-class _Game(NamedTuple):
-    """A row of `GameCounter._games`."""
-
-    first: int  # player 0
-    second: int
-    points: int  # of player 0, from 0 to 2
-    play: int  # a hash of the players, the moves and the result
 
 
 class GameCounter:
@@ -36,6 +27,8 @@ class GameCounter:
         self.left_out: Counter[str] = Counter()  # by the reason
         self.losses: defaultdict[str, Losses] = defaultdict(Losses)
         self._numbers: dict[str, int] = {}
+        # A row for each game: the players' numbers, player 0's points from 0 to 2, and its `play`,
+        # which is a hash of the players, the moves and the result.
         self._games = array("q")
         self._pairs = array("q")  # the rows of each pair's two games
         self._waiting: dict[object, list[int]] = {}  # the rows that lack their pair's other game
@@ -95,11 +88,11 @@ class GameCounter:
         second = self._numbers.setdefault(names[1], len(self._numbers))
         if len(self._numbers) > MAX_PLAYERS:
             raise InputError(f"These games have more than {MAX_PLAYERS:,} players, the limit.")
-        row, points = len(self._games) // len(_Game._fields), 1
+        row, points = len(self._games) // _COLUMNS, 1
         if record.winner is not None:
             points = 2 * (record.winner == 0)
             self.losses[names[1 - record.winner]].add(record)
-        self._games.extend(_Game(first, second, points, play))
+        self._games.extend((first, second, points, play))
         if _is_from_a_match(record):
             opening = record.board, tuple(record.moves[: record.opening_plies])
             if partners := self._waiting.get((second, first, opening)):
@@ -114,47 +107,33 @@ class GameCounter:
             raise InputError(f"There are no games to rate. {self.left_out_note()}".strip())
         names = sorted(self._numbers)
         renumbered = np.argsort([self._numbers[name] for name in names])
-        first, second, points, plays = np.array(self._games).reshape(-1, len(_Game._fields)).T
+        first, second, points, plays = np.array(self._games).reshape(-1, _COLUMNS).T
         players = renumbered[np.column_stack([first, second])]
 
         pairs = np.array(self._pairs).reshape(-1, 2)
         is_reversed = players[pairs[:, 0], 0] > players[pairs[:, 0], 1]
         one, other = np.where(is_reversed[:, None], pairs[:, ::-1], pairs).T
         pair_points, pair_plays = points[one] + 2 - points[other], 3 * plays[one] + plays[other]
-        paired = _tallied(players[one], pair_points, pair_plays)
+        paired = _tallied(players[one], True, pair_points, pair_plays)
         alone = np.setdiff1d(np.arange(len(points)), pairs, assume_unique=True)
-        single = _tallied(players[alone], 2 * points[alone], plays[alone])
-        is_paired = np.repeat([True, False], [len(paired.counts), len(single.counts)])
-        both = _Tallied(*map(np.concatenate, zip(paired, single, strict=True)))
-
-        seated = _tallied(players, 2 * points, plays)
-        return Crosstable(
-            names,
-            seats=seated.players,
-            results=seated.counts[:, ::-2],
-            different=seated.different,
-            meetings=Meetings.of(both.players, is_paired, both.counts, both.different),
-            forfeits=np.array([self.losses[name].forfeits.total() for name in names]),
-        )
+        single = _tallied(players[alone], False, 2 * points[alone], plays[alone])
+        meetings = Meetings.of(*map(np.concatenate, zip(paired, single, strict=True)))
+        forfeits = {name: self.losses[name].forfeits.total() for name in names}
+        return Crosstable(names, _tallied(players, False, 2 * points, plays), meetings, forfeits)
 
     def left_out_note(self) -> str:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
         return reasons and f"Games that were left out: {reasons}."
 
 
-class _Tallied(NamedTuple):
-    players: np.ndarray  # (rows, 2)
-    counts: np.ndarray  # (rows, 5)
-    different: np.ndarray
-
-
-def _tallied(players: np.ndarray, quarters: np.ndarray, plays: np.ndarray) -> _Tallied:
-    """Games or pairs, each with its score in quarters, added up for each two players in order."""
+def _tallied(players: np.ndarray, paired: bool, quarters: np.ndarray, plays: np.ndarray) -> Tallies:
+    """Add up games or pairs, each with its score in quarters."""
     keys, rows = np.unique(players @ [MAX_PLAYERS, 1], return_inverse=True)
     counts = np.bincount(5 * rows + quarters, minlength=5 * len(keys)).reshape(-1, 5)
     firsts = np.unique(plays, return_index=True)[1]
     different = np.bincount(rows[firsts], minlength=len(keys)) / counts.sum(axis=1)
-    return _Tallied(np.column_stack(np.divmod(keys, MAX_PLAYERS)), counts, different.round(12))
+    players = np.column_stack(np.divmod(keys, MAX_PLAYERS))
+    return Tallies(players, np.full(len(keys), paired), counts, different.round(12))
 
 
 @functools.lru_cache(2 * MAX_PLAYERS)

@@ -1,9 +1,10 @@
 """Who scored what against whom: all that the standings need to know of the games."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,44 +12,41 @@ from baselines.evaluation.bradley_terry import Meetings
 from baselines.evaluation.match_result import MatchResult, match_evidence
 
 
+class Tallies(NamedTuple):
+    """Games or pairs, added up for each two players in order. The arguments of `Meetings.of`."""
+
+    players: np.ndarray  # (rows, 2)
+    is_paired: Any
+    counts: np.ndarray  # (rows, 5): how many the first player scored 0, 1/4 ... 1 in
+    different: np.ndarray  # (rows,): the share of them that repeat no other
+
+
 @dataclass(frozen=True, eq=False)
 class Crosstable:
     """Players are numbered in the order of their names, so that no other order matters."""
 
     names: list[str]
-    seats: np.ndarray  # (rows, 2): player 0 and player 1
-    results: np.ndarray  # (rows, 3): the wins, draws and losses of player 0
-    different: np.ndarray  # (rows,): the share of those games that repeat no other
+    games: Tallies  # each as a single one, by its player 0 and player 1
     meetings: Meetings  # the same games, with a match's pairs as pairs
-    forfeits: np.ndarray  # (players,)
+    forfeits: Mapping[str, int]
 
     @classmethod
     def of_matches(cls, matches: Mapping[tuple[str, str], MatchResult]) -> Self:
         names = sorted({name for pair in matches for name in pair})
         numbers = {name: number for number, name in enumerate(names)}
-        rows, forfeits = [], np.zeros(len(names), np.int64)
+        rows: list[tuple[Any, ...]] = []  # each match, from each side
+        forfeits = Counter[str]()
         for pair, match in matches.items():
+            forfeits.update(dict(zip(pair, match.forfeits_by_side, strict=True)))
             a, b = (numbers[name] for name in pair)
-            forfeits[[a, b]] += match.forfeits_by_side
-            share = match_evidence(match).sum() / sum(match.pairs)
-            a_first, b_first = match.by_seat[0], match.by_seat[1][::-1]
-            rows.append(
-                (a, b, match.pairs, a_first, b_first, share)
-                if a < b
-                else (b, a, match.pairs[::-1], b_first, a_first, share)
-            )
-        low, high, pairs, low_first, high_first, shares = map(
-            np.array, zip(*sorted(rows), strict=True)
-        )
-        players, shares = np.column_stack([low, high]), shares.round(12)
-        return cls(
-            names,
-            seats=np.vstack([players, players[:, ::-1]]),
-            results=np.vstack([low_first, high_first]),
-            different=np.tile(shares, 2),
-            meetings=Meetings.of(players, True, pairs, shares),
-            forfeits=forfeits,
-        )
+            share = round(match_evidence(match).sum() / sum(match.pairs), 12)
+            rows.append(((a, b), match.pairs, match.by_seat[0], share))
+            rows.append(((b, a), match.pairs[::-1], match.by_seat[1][::-1], share))
+        players, pairs, moving_first, shares = map(np.array, zip(*sorted(rows), strict=True))
+        games, once = np.zeros_like(pairs), players[:, 0] < players[:, 1]
+        games[:, ::-2] = moving_first
+        meetings = Meetings.of(players[once], True, pairs[once], shares[once])
+        return cls(names, Tallies(players, False, games, shares), meetings, forfeits)
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -59,10 +57,8 @@ class Crosstable:
         """Sparse matrices of each player's wins, draws and losses against each other player."""
         from scipy.sparse import csr_array
 
-        shape = (len(self.names),) * 2
-        wins, draws, losses = (
-            csr_array((each, tuple(self.seats.T)), shape) for each in self.results.T
-        )
+        seats, shape = tuple(self.games.players.T), (len(self.names),) * 2
+        wins, draws, losses = (csr_array((n, seats), shape) for n in self.games.counts.T[::-2])
         return wins + losses.T, draws + draws.T, losses + wins.T
 
     def against(self, player: str) -> dict[str, tuple[int, int, int]]:
@@ -74,12 +70,9 @@ class Crosstable:
             for other, row in zip(met, rows[met].tolist(), strict=True)
         }
 
-    def by_seat(self) -> Meetings:
-        """Every game as a single one, which shows the first move's advantage in the pairs too."""
-        counts = np.zeros((len(self.results), 5))
-        counts[:, ::-2] = self.results
-        return Meetings.of(self.seats, False, counts, self.different)
+    def scores_of(self, player: str) -> dict[str, float]:
+        return {name: score_of_tally(*tally) for name, tally in self.against(player).items()}
 
 
-def score_of_tally(wins: float, draws: float, losses: float) -> float:
+def score_of_tally(wins: Any, draws: Any, losses: Any) -> Any:
     return (wins + draws / 2) / (wins + draws + losses)

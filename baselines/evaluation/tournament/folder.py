@@ -2,130 +2,123 @@
 
 import itertools
 import json
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 from baselines.contests.entries import file_stem
 from baselines.evaluation.ledger import Ledger
+from baselines.evaluation.match_result import MatchResult
 from baselines.evaluation.series import Series
-from baselines.evaluation.tournament.players import Entrant, Field
+from baselines.evaluation.tournament.players import Entrant
 from baselines.models.python_files import digest_of_text
-from baselines.storage.identity import SPEC, Identity
+from baselines.storage.identity import SPEC
 from baselines.storage.log import MatchLog
 from baselines.storage.migrations.tournaments import seed_by_places
 from baselines.storage.reading import SET_ASIDE
 from baselines.storage.store import OtherPlayerError, Store
-from baselines.storage.tournament_index import Index, read_index, write_index
+from baselines.storage.tournament_index import read_index, write_index
 from uttt_env.files import check_same_settings
 from uttt_env.kernels.random import sub_seed
 
 
-class Fixture(NamedTuple):
-    """How the match between two players is played and logged."""
+class Fixture:
+    """How the match between two players is played and logged.
 
-    sides: tuple[Entrant, Entrant]
-    names: tuple[str, str]  # in its log
-    seed: int
-    file: str
+    That depends only on their keys, and not on their order or on who else plays.
+    """
 
+    def __init__(self, pair: tuple[Entrant, Entrant], seed: int) -> None:
+        self.pair, self._tournament_seed = pair, seed
+        self.start_afresh()
 
-def fixture_of(players: Iterable[Entrant], seed: int) -> Fixture:
-    """It depends only on the two players' keys, and not on their order or on who else plays."""
-    first, second = sorted(players, key=lambda player: player.key)
-    stream = int(digest_of_text(json.dumps([first.key, second.key]))[:15], 16)
-    file = f"{file_stem(first.key)}-v-{file_stem(second.key)}.jsonl"
-    return Fixture((first, second), (first.key, second.key), sub_seed(seed, stream) % 2**32, file)
+    def start_afresh(self) -> None:
+        self.sides = sorted(self.pair, key=lambda player: player.key)
+        self.names = [side.key for side in self.sides]  # in its log
+        stream = int(digest_of_text(json.dumps(self.names))[:15], 16)
+        self.seed = sub_seed(self._tournament_seed, stream) % 2**32
+        self.file = "-v-".join(map(file_stem, self.names)) + ".jsonl"
+        self.ledger: Ledger | None = None
 
+    def take_earlier_log(self, path: Path, keys: Sequence[str]) -> None:
+        """A match that an earlier release named by places keeps that log, its seed and seats."""
+        seed = seed_by_places(path.name, self._tournament_seed)
+        if seed is not None and not path.with_name(self.file).exists():
+            self.file, self.seed = path.name, seed
+            self.sides.sort(key=lambda player: keys.index(player.key))
+            if header := MatchLog(path).header:
+                self.names = [header.settings["first"], header.settings["second"]]
 
-class Resumed(NamedTuple):
-    fixtures: list[Fixture]
-    ledgers: dict[str, Ledger]  # of the logs that count, by their files
-    news: list[str]  # what was set aside, and why
+    def begin(self, store: Store | None, options: dict[str, Any]) -> Series:
+        """Only its ledger is kept here, since a large field has very many matches."""
+        series = Series(
+            [side.agent for side in self.sides],
+            seed=self.seed,
+            store=store / self.file if store else None,
+            names=self.names,
+            table_names=[side.key for side in self.sides],
+            **options,
+        )
+        self.ledger = series.ledger
+        return series
+
+    def finish(self) -> MatchResult:
+        """The match under its players' names, from the side of the one who is listed first."""
+        assert self.ledger is not None
+        if self.sides[0] is not self.pair[0]:
+            self.ledger.reverse()
+        self.ledger.sides = self.pair[0].name, self.pair[1].name
+        return MatchResult.of(self.ledger, self.seed)
 
 
 def resume(
     store: Store,
     settings: dict[str, Any],
-    field: Field,
+    players: Sequence[Entrant],
     fixtures: Sequence[Fixture],
-    make_series: Callable[[Fixture], Series],
-) -> Resumed:
-    """Read these matches' logs, and set aside those of changed players. A refusal moves nothing."""
+    begin: Callable[[Fixture], Series],
+) -> list[str]:
+    """Read these matches' logs, set aside those of changed players, and return the news of that.
+
+    A refusal moves nothing.
+    """
     index = read_index(store.path)
     if index.settings and any(store.path.glob("*.jsonl")):
         check_same_settings(store.path, index.settings, settings)
-    for player in field.players:
+    for player in players:
         store.player(player.agent, **player.entry.traces({SPEC: player.description}, player.files))
-    index.earlier.find_by_places({each.place: (each.key, each.agent) for each in field.players})
+    index.earlier.find_by_places({each.place: (each.key, each.agent) for each in players})
     earlier_files = {frozenset(keys): file for file, keys in index.earlier.keys.items()}
-    as_logged = [
-        _as_logged(fixture, earlier_files.get(frozenset(fixture.names)), store, index, settings)
-        for fixture in fixtures
-    ]
 
-    ledgers: dict[str, Ledger] = {}
-    identities: dict[str, list[Identity]] = {}
-    versions: dict[Entrant, list[Identity]] = {player: [] for player in field.players}
-    refused: dict[Entrant, list[Identity]] = {}
-    news: dict[str, None] = {}
-    for fixture in as_logged:
-        if (store.path / fixture.file).exists() and (series := make_series(fixture)).header:
-            header = index.earlier.completed(fixture.file, series.header)
-            ledgers[fixture.file] = series.ledger
-            identities[fixture.file] = [
-                _only_copy(identity, versions[player])
-                for player, identity in zip(fixture.sides, header.identities, strict=True)
-            ]
-            for side, player in enumerate(fixture.sides):
-                try:
-                    if header.identities[side] not in refused.get(player, ()):
-                        series.check_player(side, header)
-                except OtherPlayerError as error:
-                    refused.setdefault(player, []).append(header.identities[side])
-                    news[f"{player.name} {error.reason}."] = None
-            field.note_playing(fixture.sides)
+    # What one log shows of a version of a player holds for all the logs of that version.
+    logs: defaultdict[tuple[Entrant, str], list[Fixture]] = defaultdict(list)
+    refusals: dict[tuple[Entrant, str], str] = {}
+    for fixture in fixtures:
+        if file := earlier_files.get(frozenset(fixture.names)):
+            fixture.take_earlier_log(store.path / file, index.earlier.keys[file])
+        if not (store.path / fixture.file).exists() or not (series := begin(fixture)).header:
+            continue
+        header = index.earlier.completed(fixture.file, series.header)
+        for side, player in enumerate(fixture.sides):
+            version = player, json.dumps(header.identities[side], sort_keys=True)
+            logs[version].append(fixture)
+            try:
+                if version not in refusals:
+                    series.check_player(side, header)
+            except OtherPlayerError as error:
+                refusals[version] = f"{player.name} {error.reason}."
 
-    # What one log has shown of a version of a player holds for all the logs of that version.
-    outdated = {
-        fixture.file
-        for fixture in as_logged
-        for player, identity in zip(fixture.sides, identities.get(fixture.file, ()), strict=False)
-        if identity in refused.get(player, ())
-    }
-    if outdated:
-        news[_set_aside(store, outdated)] = None
+    news = list(dict.fromkeys(refusals.values()))
+    if outdated := {fixture for version in refusals for fixture in logs[version]}:
+        news.append(_set_aside(store, [fixture.file for fixture in outdated]))
+    for fixture in outdated:
+        fixture.start_afresh()
     write_index(store.path, index._replace(settings=settings))
-    return Resumed(
-        [
-            new if old.file in outdated else old
-            for new, old in zip(fixtures, as_logged, strict=True)
-        ],
-        {file: ledger for file, ledger in ledgers.items() if file not in outdated},
-        list(news),
-    )
+    return news
 
 
-def _only_copy(identity: Identity, known: list[Identity]) -> Identity:
-    """A player's identity stands in each of its logs, and a large field has very many."""
-    if identity not in known:
-        known.append(identity)
-    return known[known.index(identity)]
-
-
-def _as_logged(
-    fixture: Fixture, file: str | None, store: Store, index: Index, settings: dict[str, Any]
-) -> Fixture:
-    """A match that an earlier release named by places keeps that log, its seed and its seats."""
-    seed = seed_by_places(file, settings["seed"]) if file else None
-    if file is None or seed is None or (store.path / fixture.file).exists():
-        return fixture
-    sides = fixture.sides if index.earlier.keys[file] == fixture.names else fixture.sides[::-1]
-    header = MatchLog(store.path / file).header
-    names = (header.settings["first"], header.settings["second"]) if header else fixture.names
-    return Fixture(sides, names, seed, file)
-
-
-def _set_aside(store: Store, files: set[str]) -> str:
+def _set_aside(store: Store, files: list[str]) -> str:
     folders = (store.path / SET_ASIDE / str(number) for number in itertools.count(1))
     folder = next(folder for folder in folders if not folder.exists())
     folder.mkdir(parents=True)

@@ -4,8 +4,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from baselines.reports.report import Board, Code, Part
+from baselines.reports.viewer import Replay, replay_of
+from uttt_env.games.position import view_of
 from uttt_env.games.record import GameRecord
+from uttt_env.render import board_picture
+from uttt_env.render.plain_text import shortened
 
+_MOST_CAUSES = 20
 _EXCEPTION = re.compile(r"(raised [\w.]+).*?( \([^()]*, line \d+\))?", re.DOTALL)
 _PARTICULARS = re.compile(
     r"(?<=timed out) after \S+ s|(?<=much memory): \S+ MB|(?<=illegal move).*"
@@ -41,3 +47,41 @@ class Losses:
             self.examples.setdefault(cause, record)
         elif self.game is None:
             self.game = record
+
+    def _commonest(self) -> list[tuple[int, int, GameRecord]]:
+        """The causes of its forfeits: each one's number, its count, and an example."""
+        causes = enumerate(self.forfeits.most_common(_MOST_CAUSES), 1)
+        return [(number, count, self.examples[cause]) for number, (cause, count) in causes]
+
+    def parts(self) -> list[Part]:
+        """Its forfeits, for a report."""
+        parts = [part for cause in self._commonest() for part in forfeit_parts(*cause)]
+        if (others := len(self.forfeits) - _MOST_CAUSES) > 0:
+            parts.append(f"Its other forfeits have {others:,} more causes.")
+        return parts
+
+    def replays(self) -> list[Replay]:
+        games = [loss_replay(self.game)] if self.game else []
+        return games + [loss_replay(record, number) for number, _, record in self._commonest()]
+
+
+def _winner(record: GameRecord) -> str:
+    return shortened(record.players[record.winner or 0], 40)
+
+
+def forfeit_parts(number: int, count: int, record: GameRecord) -> list[Part]:
+    position, games = record.position(), "1 game" if count == 1 else f"{count:,} games"
+    parts: list[Part] = [f"Forfeit {number}, in {games}: {record.reason or 'no reason is given'}"]
+    if traceback := traceback_of(record):
+        parts.append(Code(traceback))
+    where = f"It was to move here, against {_winner(record)}. To try this position:"
+    return [*parts, Board(board_picture.draw(view_of(position)), where), Code(repr(position))]
+
+
+def loss_replay(record: GameRecord, forfeit: int | None = None) -> Replay:
+    """A forfeited game opens at its end."""
+    replay = replay_of(record)
+    if forfeit is None:
+        return replay._replace(label=f"A loss to {_winner(record)}")
+    label = f"Forfeit {forfeit}, against {_winner(record)}"
+    return replay._replace(label=label, opens_at=len(replay.frames) - 1)

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from baselines.evaluation.match_result import MatchResult, match_summary
+from baselines.evaluation.match_result import MatchResult, Tally, match_summary
 from baselines.evaluation.tournament.crosstable import Crosstable, score_of_tally
 from baselines.evaluation.tournament.losses import Losses
-from baselines.evaluation.tournament.sections import player_section
-from baselines.evaluation.tournament.standings import Ranking, Standing, rank_players
+from baselines.evaluation.tournament.standings import Ranking, Standing
 from baselines.evaluation.tournament.verdict import verdict_of
 from baselines.reports import tables
 from baselines.reports.chart import Estimate, IntervalChart
@@ -42,22 +41,14 @@ class TournamentResult(Result):
     anchor: dict[str, float] | None = None  # the players whose Elo was given
     not_loaded: dict[str, str] = field(default_factory=dict)  # the reason, by name
     notes: list[str] = field(default_factory=list)  # warnings about the result
-    _table: Crosstable = field(compare=False)
     _ranking: Ranking = field(compare=False)
-    _saved_losses: Mapping[str, Losses] = field(default_factory=dict, compare=False)
+    _losses: Mapping[str, Losses] = field(default_factory=dict, compare=False)  # in saved games
 
     @classmethod
-    def _of(cls, table: Crosstable, anchor: dict[str, float] | None, **others: Any) -> Self:
-        ranking = rank_players(table, anchor)
-        return cls(
-            standings=ranking.standings,
-            first_move_elo=ranking.first_move.value,
-            first_move_interval=(ranking.first_move.low, ranking.first_move.high),
-            anchor=anchor,
-            _table=table,
-            _ranking=ranking,
-            **others,
-        )
+    def _of(cls, ranking: Ranking, **fields: Any) -> Self:
+        elo, *interval = ranking.first_move
+        fields |= {"first_move_elo": elo, "first_move_interval": tuple(interval)}
+        return cls(standings=ranking.standings, anchor=ranking.anchor, _ranking=ranking, **fields)
 
     def score(self, player: str, opponent: str) -> float | None:
         """One player's score against another, or None if they did not meet."""
@@ -68,7 +59,7 @@ class TournamentResult(Result):
         for name in (player, opponent):
             if name not in self._table.numbers and name not in self.not_loaded:
                 raise unknown("player", name, self._table.names)
-        return None if player in self.not_loaded else self._scores_of(player).get(opponent)
+        return None if player in self.not_loaded else self._table.scores_of(player).get(opponent)
 
     @property
     def retries(self) -> dict[str, int]:
@@ -78,8 +69,9 @@ class TournamentResult(Result):
             counts.update(dict(zip(names, match.retries_by_side, strict=True)))
         return dict(+counts)
 
-    def _scores_of(self, player: str) -> dict[str, float]:
-        return {name: score_of_tally(*tally) for name, tally in self._table.against(player).items()}
+    @property
+    def _table(self) -> Crosstable:
+        return self._ranking.table
 
     @property
     def _is_in_full(self) -> bool:
@@ -94,14 +86,13 @@ class TournamentResult(Result):
         return self.standings[-1].group
 
     def _report(self) -> Report:
-        about = f"{self.game}, {self._table.results.sum():,} games"
+        about = f"{self.game}, {sum(each.games for each in self.standings) // 2:,} games"
+        title = f"Tournament: {about}, seed {self.seed}" if self.matches else f"Standings: {about}"
         all_tables = [self._standings_table(self._shown)]
         if len(self.standings) <= _PLAYERS_IN_CROSS_TABLE:
             all_tables.append(self._cross_table())
         return Report(
-            title=f"Tournament: {about}, seed {self.seed}"
-            if self.matches
-            else f"Standings: {about}",
+            title=title,
             verdict=[verdict_of(self._ranking, self.matches, list(self.not_loaded))],
             chart=self._chart(),
             tables=all_tables,
@@ -128,17 +119,11 @@ class TournamentResult(Result):
 
     def _standings_table(self, standings: list[Standing]) -> tables.Table:
         """The games come last, since a phone may not have room for them."""
-        rows = [
-            (
-                self._label(each),
-                *self._elo_and_interval(each),
-                f"{each.score:.3f}",
-                f"{each.forfeits:,}",
-                f"{each.games:,}",
-            )
-            for each in standings
-        ]
-        return [("player", "Elo", "95% interval", "score", "forfeits", "games"), *rows]
+        rows: tables.Table = [("player", "Elo", "95% interval", "score", "forfeits", "games")]
+        for each in standings:
+            totals = f"{each.score:.3f}", f"{each.forfeits:,}", f"{each.games:,}"
+            rows.append((self._label(each), *self._elo_and_interval(each), *totals))
+        return rows
 
     def _cross_table(self) -> tables.Table:
         names = labels = [standing.name for standing in self.standings]
@@ -148,7 +133,7 @@ class TournamentResult(Result):
             labels = [f"#{place} {name}" for place, name in enumerate(names, 1)]
         rows: tables.Table = [("score of", *(f"v {header}" for header in headers))]
         for name, label in zip(names, labels, strict=True):
-            scores = map(self._scores_of(name).get, names)
+            scores = map(self._table.scores_of(name).get, names)
             rows.append((label, *("-" if each is None else f"{each:.2f}" for each in scores)))
         return rows
 
@@ -201,39 +186,45 @@ class TournamentResult(Result):
         pairs = sorted(self.matches, key=lambda pair: sorted(map(places.__getitem__, pair))[::-1])
         return [self.matches[pair] for pair in pairs]
 
-    def _losses(self) -> Mapping[str, Losses]:
+    def _losses_by_player(self) -> Mapping[str, Losses]:
         """In a tournament, a player's lost game is to the lowest player that beat it."""
-        losses = defaultdict(Losses, self._saved_losses)
+        losses = defaultdict(Losses, self._losses)
         for match in reversed(self._matches_from_the_top()):
             lost = {match.first: match.losses, match.second: match.wins}
-            if match.forfeits or any(
-                count and not losses[name].game for name, count in lost.items()
-            ):
+            if match.forfeits or any(lost[name] and not losses[name].game for name in lost):
                 for record in match.records:
                     if record.winner is not None:
                         losses[record.players[1 - record.winner]].add(record)
         return losses
 
     def _details(self) -> list[Section]:
-        losses, most = self._losses(), _PAIRINGS_ON_A_PAGE // len(self._shown)
-        sections = [
-            player_section(
-                standing,
-                self._label(standing),
-                self.standings,
-                self._table.against(standing.name),
-                losses[standing.name],
-                most,
-            )
-            for standing in self._shown
-        ]
+        losses, sections = self._losses_by_player(), []
         if not self._is_in_full:
             everyone = self._standings_table(self.standings)
-            sections.insert(0, Section(f"All {len(self.standings):,} players", [everyone]))
+            sections.append(Section(f"All {len(self.standings):,} players", [everyone]))
+        sections += [self._section_of(each, losses[each.name]) for each in self._shown]
         return sections + [
             Section(f"{shortened(name, 100)}: not loaded", [f"It did not play: {reason}"])
             for name, reason in self.not_loaded.items()
         ]
+
+    def _section_of(self, player: Standing, losses: Losses) -> Section:
+        """Its forfeits, its results against each opponent, and games to learn from."""
+        title = f"{player.wins:,} won, {player.draws:,} drawn, {player.losses:,} lost"
+        if player.forfeits:
+            title += f", {player.forfeits:,} of them forfeited"
+        against, most = self._table.against(player.name), _PAIRINGS_ON_A_PAGE // len(self._shown)
+        most_met = set(sorted(against, key=lambda name: -sum(against[name]))[:most])
+        rows: tables.Table = [("against", "won", "drawn", "lost", "score")]
+        for each in self.standings:
+            if each.name in most_met:
+                label, tally = f"{each.rank}. {shortened(each.name, 40)}", against[each.name]
+                rows.append((label, *map("{:,}".format, tally), f"{score_of_tally(*tally):.2f}"))
+        parts, games = [*losses.parts(), rows], losses.replays()
+        if len(against) > most:
+            parts.append(f"These are {most:,} of its {len(against):,} opponents.")
+        parts.append("Games that it lost, to step through:" if games else "It lost no game.")
+        return Section(f"{self._label(player)}: {title}", parts, games)
 
     def _replays(self) -> list[Replay]:
         matches, replays = self._matches_from_the_top()[: _GAMES_IN_VIEWER // 2], []
@@ -246,14 +237,9 @@ class TournamentResult(Result):
 
     def _pairings(self) -> Iterator[dict[str, Any]]:
         for first in self._table.names:
-            for second, (wins, draws, losses) in self._table.against(first).items():
+            for second, tally in self._table.against(first).items():
                 if first < second:
-                    yield {
-                        "players": [first, second],
-                        "wins": wins,
-                        "draws": draws,
-                        "losses": losses,
-                    }
+                    yield {"players": [first, second], **Tally(*tally)._asdict()}
 
     def _fields(self) -> dict[str, Any]:
         fields = {name: value for name, value in super()._fields().items() if name[0] != "_"}
@@ -268,6 +254,6 @@ class TournamentResult(Result):
         last = "forfeits", "wins", "draws", "losses", "rank", "group"
         yield "player", "elo", "elo_low", "elo_high", "score", "games", *names, *last
         for each in self.standings:
-            scores = map(self._scores_of(each.name).get, names) if names else ()
+            scores = map(self._table.scores_of(each.name).get, names) if names else ()
             others = (getattr(each, name) for name in last)
             yield each.name, each.elo, *each.elo_interval, each.score, each.games, *scores, *others

@@ -8,7 +8,7 @@ from baselines.evaluation.match_result import MatchResult
 from baselines.evaluation.tournament.counting import GameCounter
 from baselines.evaluation.tournament.crosstable import Crosstable
 from baselines.evaluation.tournament.result import TournamentResult
-from baselines.evaluation.tournament.standings import check_anchor
+from baselines.evaluation.tournament.standings import check_anchor, rank_players
 from baselines.reports.wording import listed
 from baselines.storage.reading import SET_ASIDE, is_log, stored_matches
 from uttt_env.errors import InputError, shown
@@ -44,13 +44,9 @@ def standings(
     for records in lists:
         counter.add(records)
     table = counter.crosstable()
-    return TournamentResult._of(
-        table,
-        check_anchor(anchor, table.names),
-        game=counter.game,
-        notes=[*notes, *filter(None, [counter.left_out_note()]), *_doubts(table)],
-        _saved_losses=dict(counter.losses),
-    )
+    notes += [*filter(None, [counter.left_out_note()]), *_doubts(table)]
+    ranking = rank_players(table, check_anchor(anchor, table.names))
+    return TournamentResult._of(ranking, game=counter.game, notes=notes, _losses=counter.losses)
 
 
 def _sort_out(sources: object) -> tuple[list[Path], list[Iterable[GameRecord]]]:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.evaluation.bradley_terry import Fit, fit_ratings
+from baselines.evaluation.bradley_terry import Fit, Meetings, fit_ratings
 from baselines.evaluation.statistics import Z95
-from baselines.evaluation.tournament.crosstable import Crosstable
+from baselines.evaluation.tournament.crosstable import Crosstable, score_of_tally
 from baselines.reports.chart import Estimate
 from uttt_env.errors import InputError, check_number, shown, unknown
 
@@ -30,13 +30,17 @@ class Standing(NamedTuple):
 
 
 class Ranking(NamedTuple):
+    table: Crosstable
+    anchor: dict[str, float] | None
     standings: list[Standing]
     first_move: Estimate  # its advantage in Elo
-    surely_behind: frozenset[str]  # those whom the first player leads, at 95% confidence
+    surely_behind: set[str]  # those whom the first player leads, at 95% confidence
     is_by_points: bool  # whether the first group played a full round robin
 
 
-def check_anchor(anchor: object, names: Sequence[str]) -> dict[str, float] | None:
+def check_anchor(
+    anchor: object, names: Sequence[str], not_loaded: Mapping[str, str] = {}
+) -> dict[str, float] | None:
     if anchor is None:
         return None
     if not isinstance(anchor, Mapping) or not anchor:
@@ -44,6 +48,8 @@ def check_anchor(anchor: object, names: Sequence[str]) -> dict[str, float] | Non
             f'anchor must give players\' Elo, as in {{"mcts:1000": 1000}}, not {shown(anchor)}.'
         )
     for name in anchor:
+        if name in not_loaded:
+            raise InputError(f"The anchor {name} cannot be loaded: {not_loaded[name]}")
         if name not in names:
             raise unknown("player to anchor", name, names)
     return {
@@ -51,7 +57,7 @@ def check_anchor(anchor: object, names: Sequence[str]) -> dict[str, float] | Non
     }
 
 
-def rank_players(table: Crosstable, anchor: Mapping[str, float] | None) -> Ranking:
+def rank_players(table: Crosstable, anchor: dict[str, float] | None) -> Ranking:
     anchors = {table.numbers[name]: elo for name, elo in (anchor or {}).items()}
     wins, draws, losses = table.head_to_head
     met, players = wins + draws + losses, len(table.names)
@@ -67,41 +73,27 @@ def rank_players(table: Crosstable, anchor: Mapping[str, float] | None) -> Ranki
         variances[members] += with_average.mean() - 2 * with_average
     margins = Z95 * np.sqrt(variances.clip(0))
     has_floor, has_ceiling = _limits(wins + draws, list(anchors), groups[0])
-    lows = np.where(has_floor, elos - margins, -math.inf).tolist()
-    highs = np.where(has_ceiling, elos + margins, math.inf).tolist()
+    lows = np.where(has_floor, elos - margins, -math.inf)
+    intervals = np.column_stack([lows, np.where(has_ceiling, elos + margins, math.inf)]).tolist()
 
     tallies = np.column_stack([each.sum(axis=1) for each in table.head_to_head])
-    games = tallies.sum(axis=1)
-    scores = tallies @ [1, 0.5, 0] / games
+    scores = score_of_tally(*tallies.T)
     standings = []
     for group, members in enumerate(groups, 1):
         # Anchors, or an uneven share of first moves, can put the ratings in another order.
         merits = scores if _is_round_robin(met, members) else elos.round(2)
         order = sorted(members.tolist(), key=lambda each: (-merits[each], -elos[each].round(2)))
         ranks = 1 + np.searchsorted(-merits[order], -merits[order])
-        standings += [
-            Standing(
-                table.names[player],
-                float(elos[player]),
-                (lows[player], highs[player]),
-                float(scores[player]),
-                int(games[player]),
-                int(table.forfeits[player]),
-                wins=int(tallies[player, 0]),
-                draws=int(tallies[player, 1]),
-                losses=int(tallies[player, 2]),
-                rank=rank,
-                group=group,
+        for player, rank in zip(order, ranks.tolist(), strict=True):
+            name, (won, drawn, lost) = table.names[player], tallies[player].tolist()
+            elo, interval = float(elos[player]), tuple(intervals[player])
+            score, games, forfeits = float(scores[player]), won + drawn + lost, table.forfeits[name]
+            standings.append(
+                Standing(name, elo, interval, score, games, forfeits, won, drawn, lost, rank, group)
             )
-            for player, rank in zip(order, ranks.tolist(), strict=True)
-        ]
+    first_move, is_by_points = _first_move(table, fit, fixed), _is_round_robin(met, groups[0])
     behind = _surely_behind(table, fit, table.numbers[standings[0].name], groups[0])
-    return Ranking(
-        standings,
-        _first_move(table, fit, fixed),
-        frozenset(table.names[player] for player in behind),
-        _is_round_robin(met, groups[0]),
-    )
+    return Ranking(table, anchor, standings, first_move, behind, is_by_points)
 
 
 def _groups(met: Any, anchors: list[int]) -> list[np.ndarray]:
@@ -141,7 +133,7 @@ def _limits(scored: Any, anchors: list[int], anchored: np.ndarray) -> tuple[np.n
     return has_floor, has_ceiling
 
 
-def _surely_behind(table: Crosstable, fit: Fit, leader: int, members: np.ndarray) -> np.ndarray:
+def _surely_behind(table: Crosstable, fit: Fit, leader: int, members: np.ndarray) -> set[str]:
     variances = fit.covariance.diagonal()
     errors = np.sqrt((variances[leader] + variances - 2 * fit.covariance[leader]).clip(0))
     leads, rows = fit.elo[leader] - fit.elo, table.meetings
@@ -152,13 +144,13 @@ def _surely_behind(table: Crosstable, fit: Fit, leader: int, members: np.ndarray
         samples = rows.games * rows.different / (1 + rows.is_paired)
         won = np.bincount((rows.first + rows.second - leader)[own], samples[own], len(leads))
         is_sure |= (won > Z95**2) & (leads > 0)
-    return members[is_sure[members]]
+    return {table.names[player] for player in members[is_sure[members]]}
 
 
 def _first_move(table: Crosstable, fit: Fit, fixed: Mapping[int, float]) -> Estimate:
     advantage, error = fit.advantage, fit.advantage_error
     if table.meetings.is_paired.any():
-        seated = fit_ratings(len(table.names), table.by_seat(), fixed)
+        seated = fit_ratings(len(table.names), Meetings.of(*table.games), fixed)
         # A lopsided opening cancels in a pair's score, and counts twice for the first move.
         widening = np.clip(2 - fit.spread / seated.spread, 1, 2)
         advantage, error = seated.advantage, seated.advantage_error * math.sqrt(widening)

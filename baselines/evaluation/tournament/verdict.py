@@ -38,7 +38,7 @@ def verdict_of(ranking: Ranking, matches: Matches, not_loaded: Sequence[str]) ->
     return " ".join(sentences)
 
 
-def _how_sure(group: list[Standing], surely_behind: frozenset[str]) -> str:
+def _how_sure(group: list[Standing], surely_behind: set[str]) -> str:
     """It names only those who come next. Doubt about a player further down is that one's own."""
     others = [standing.name for standing in group[1:]]
     if close := list(itertools.takewhile(lambda name: name not in surely_behind, others)):
@@ -50,11 +50,9 @@ def _how_sure(group: list[Standing], surely_behind: frozenset[str]) -> str:
 
 def _gauntlet(matches: Matches) -> str:
     """What the matches show of the player who met all the others."""
-    beaten, stronger, level = (f"{word} against" for word in ("won", "lost", "was level"))
-    findings: dict[str, list[str]] = {beaten: [], stronger: [], level: []}
+    findings: dict[str, list[str]] = {"won": [], "lost": [], "was level": []}
     for (_, other), match in matches.items():
-        findings[beaten if match.score > 0.5 else stronger if match.score < 0.5 else level].append(
-            other
-        )
-    results = "; ".join(f"{words} {listed(names)}" for words, names in findings.items() if names)
-    return f"In its matches, {next(iter(matches))[0]} {results}."
+        word = "won" if match.score > 0.5 else "lost" if match.score < 0.5 else "was level"
+        findings[word].append(other)
+    results = [f"{word} against {listed(names)}" for word, names in findings.items() if names]
+    return f"In its matches, {next(iter(matches))[0]} {'; '.join(results)}."

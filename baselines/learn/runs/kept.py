@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from baselines.evaluation.comparison.compare import Checkpoints
+from baselines.evaluation.comparison.runs import Checkpoints
 from baselines.learn.runs.checkpoint_files import kept_files
 from baselines.learn.runs.settings import take_model_options
 from baselines.storage.folder import read_manifest
