@@ -280,6 +280,29 @@ def test_the_watch_sees_a_change_anywhere(held, change):
     assert watch.quick_change() or watch.slow_change()
 
 
+WORTHS, STYLE = np.arange(37), Counter
+
+
+def test_an_array_in_a_global_does_not_make_a_memory_shared():
+    class WithTable(Counter):
+        def act(self, position, seed=0):
+            return WORTHS[super().act(position)]
+
+    assert_own_loop(env_records(WithTable, 3), Counter, lambda _: 1)
+
+
+def test_the_watch_goes_by_the_globals_that_the_code_uses(monkeypatch):
+    class Styled(uttt_env.Agent):
+        def act(self, position, seed=0):
+            return STYLE().act(position.play(position.moves[-1]))
+
+    monkeypatch.setitem(globals(), "moves", (move for move in range(9)))
+    watch = Watch(Styled())
+    assert not watch.hidden
+    monkeypatch.setitem(globals(), "STYLE", Dice)
+    assert watch.quick_change().place == "the global STYLE"
+
+
 def test_what_cannot_be_looked_into_counts_as_memory():
     (agent := Counter()).moves = (move for move in range(9))
     assert "self.moves, a generator" in Watch(agent).hidden.place

@@ -36,7 +36,9 @@ class Commenting(BatchAgent):
 
 
 def failure_in(agent: Agent, place: str, error: BaseException) -> AgentError:
-    return AgentError(f"{agent} failed in {place} with {type(error).__name__}: {error}")
+    failure = AgentError(f"{agent} failed in {place} with {type(error).__name__}: {error}")
+    failure.__cause__ = error
+    return failure
 
 
 def failure_among(
@@ -57,9 +59,7 @@ def failure_among(
     place = repr(positions[start])
     if end - start > 1:
         place = f"a batch of {end - start} that starts with {place},"
-    failure = failure_in(agent, place, error)
-    failure.__cause__ = error
-    return failure
+    return failure_in(agent, place, error)
 
 
 def call_agent(
@@ -121,16 +121,19 @@ def in_batches(
 
 def choose(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> Choices:
     """An agent's moves, asked for in batches of the size that it likes."""
-    actions, done = [], 0
-    faults: dict[int, str] = {}
-    for part in in_batches(agent, positions, seeds):
-        choices = choose_at_once(agent, *part)
-        if len(choices.actions) == len(positions):
-            return choices
-        actions.append(choices.actions)
-        faults |= {done + row: fault for row, fault in choices.faults.items()}
-        done += len(choices.actions)
-    return Choices(np.concatenate(actions), faults)
+    return join_choices(
+        [choose_at_once(agent, *part) for part in in_batches(agent, positions, seeds)]
+    )
+
+
+def join_choices(parts: list[Choices]) -> Choices:
+    if len(parts) == 1:
+        return parts[0]
+    faults, done = dict[int, str](), 0
+    for part in parts:
+        faults |= {done + row: fault for row, fault in part.faults.items()}
+        done += len(part.actions)
+    return Choices(np.concatenate([part.actions for part in parts]), faults)
 
 
 def for_some_games(agent: BatchAgent) -> contextlib.AbstractContextManager[BatchAgent]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uttt_env.agents.asking import choose, for_some_games
+from uttt_env.agents.asking import choose, for_some_games, join_choices
 from uttt_env.agents.base import BatchAgent, Choices, Reply
 from uttt_env.agents.watch import Memory
 from uttt_env.errors import InputError
@@ -99,8 +99,7 @@ def choose_afresh(agent: MayRemember, positions: PositionBatch, seeds: np.ndarra
     for row in range(len(positions)):
         with agent.for_one_game(OneGame(is_alone=False)) as player:
             parts.append(choose(player, positions[row : row + 1], seeds[row : row + 1]))
-    faults = {row: part.faults[0] for row, part in enumerate(parts) if part.faults}
-    return Choices(np.concatenate([part.actions for part in parts]), faults)
+    return join_choices(parts)
 
 
 @contextlib.contextmanager

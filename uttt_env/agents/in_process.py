@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 
 from uttt_env.agents.asking import FAILURES, failure_in
-from uttt_env.agents.base import NO_ACTION, Agent, BatchAgent, Choices, Reply, actions_or_forfeit
+from uttt_env.agents.base import (
+    NO_ACTION,
+    Agent,
+    BatchAgent,
+    Choices,
+    Reply,
+    actions_or_forfeit,
+    choices_of,
+)
 from uttt_env.agents.hand_written import MayRemember, OneGame, Turn
 from uttt_env.agents.watch import Memory, Watch
 from uttt_env.errors import InputError, check_integer, shown
@@ -38,40 +46,20 @@ def read_move(answer: Any, position: Position) -> Reply:
     return Reply(NO_ACTION, f"returned {shown(answer)}, which is not an action")
 
 
-class _Asker(BatchAgent):
-    """Asks for the positions of a batch in turn."""
+class HandWritten(MayRemember):
+    """An agent in this process, with a watch on all that it can reach.
+
+    It may be a subclass of a `BatchAgent` that overrides `act`, and so may play otherwise.
+    """
 
     batch_size = None
     seconds_per_move = 1e-4
 
-    def answer(self, position: Position, seed: int) -> Any:
-        raise NotImplementedError
-
-    def ask(self, agent: Agent, position: Position, seed: int) -> Any:
-        try:
-            return agent.act(position, seed=seed)
-        except FAILURES as error:
-            raise failure_in(self, repr(position), error) from error
-
-    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
-        actions: list[int] = []
-        faults = {}
-        for position, seed in zip(positions, seeds.tolist(), strict=True):
-            action = self.answer(position, seed)
-            if type(action) is not int or not 0 <= action < 256:
-                move = action if type(action) is Reply else read_move(action, position)
-                action = move.action
-                if move.fault:
-                    faults[len(actions)] = move.fault
-            actions.append(action)
-        return actions_or_forfeit(self, positions, Choices(np.array(actions, np.int64), faults))
-
-
-class HandWritten(_Asker, MayRemember):
-    """An agent in this process, with a watch on all that it can reach."""
-
     def __init__(self, agent: Agent, remake: Remake | None = None) -> None:
         self.agent, self._remake, self.can_be_remade = agent, remake, remake is not None
+        self._declared = declared = agent if isinstance(agent, BatchAgent) else BatchAgent()
+        self.repeatable, self.needs_empty_board = declared.repeatable, declared.needs_empty_board
+        self.max_games = declared.max_games  # One that states this keeps its games apart itself.
         self._watch: Watch | None = None
         self.doubt: Memory | None = None  # a slow change that may have been its own doing
         self._spare: list[Agent] = []  # a fresh one, if any is ready
@@ -80,10 +68,26 @@ class HandWritten(_Asker, MayRemember):
         self._followed: tuple[Position, BatchAgent] | None = None  # the game that `act` is in
 
     def __str__(self) -> str:
-        return str(self.agent)
+        """A subclass's results must not pass for those of the `BatchAgent` that it changed."""
+        agent = self.agent
+        is_changed = agent is self._declared and _overrides(agent, "act", "__str__")
+        return type(agent).__name__ if is_changed else str(agent)
+
+    def __copy__(self) -> "HandWritten":
+        return HandWritten(copy.copy(self.agent), self._remake)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_watch": None, "_followed": None, "_spare": [], "first_turn": None}
+
+    def check_game(self, game: str) -> None:
+        self._declared.check_game(game)
+
+    def fingerprint(self) -> str:
+        return self._declared.fingerprint()
+
+    def close(self) -> None:
+        self._followed = self._watch = self.doubt = None  # Its owner may change it from here on.
+        self._declared.close()
 
     def watch(self) -> Watch:
         if self._watch is None:
@@ -111,7 +115,9 @@ class HandWritten(_Asker, MayRemember):
 
     def own_change(self) -> Memory | None:
         """What the move that it has just made has changed."""
-        watch: Any = self._watch
+        if self.max_games:
+            return None
+        watch = self.watch()
         change = watch.quick_change()
         if self._is_thorough:
             slow_change = self._slow_change()
@@ -125,16 +131,28 @@ class HandWritten(_Asker, MayRemember):
         if self.memory:
             raise self.refusal()
         self.has_moved = True
-        return super().act_batch(positions, seeds)
-
-    def answer(self, position: Position, seed: int) -> Any:
-        answer = self.ask(self.agent, position, seed)
-        if change := self.own_change():
-            self.note_memory(change)
-            if self.needs_turns:
-                self.first_turn = Turn(position, seed, read_move(answer, position))
-            raise self.refusal()
-        return answer
+        # This loop must cost little beside the quickest agent, so most moves skip two calls.
+        agent, watch = self.agent, self.watch()
+        is_simple = not (self._is_thorough or watch.generators or self.max_games)
+        own_change = watch.quick_change if is_simple else self.own_change
+        actions: list[int] = []
+        faults = {}
+        for position, seed in zip(positions, seeds.tolist(), strict=True):
+            try:
+                action: Any = agent.act(position, seed=seed)
+            except FAILURES as error:
+                raise failure_in(self, repr(position), error) from error
+            if change := own_change():
+                self.note_memory(change)
+                if self.needs_turns:
+                    self.first_turn = Turn(position, seed, read_move(action, position))
+                raise self.refusal()
+            if type(action) is not int or not 0 <= action < 256:
+                action, fault, *_ = read_move(action, position)
+                if fault:
+                    faults[len(actions)] = fault
+            actions.append(action)
+        return actions_or_forfeit(self, positions, Choices(np.array(actions, np.int64), faults))
 
     def verify(self) -> None:
         if self.memory is None and self._watch and self._watch.has_slow_part:
@@ -148,9 +166,6 @@ class HandWritten(_Asker, MayRemember):
             f"{self} began to keep something between moves ({self.doubt.place}) while it was in "
             "several games. Pass its class, so that each game gets a fresh one."
         )
-
-    def close(self) -> None:
-        self._followed = self._watch = self.doubt = None  # Its owner may change it from here on.
 
     def for_one_game(self, game: OneGame) -> contextlib.AbstractContextManager[BatchAgent]:
         self.minds_chance = True
@@ -172,17 +187,17 @@ class HandWritten(_Asker, MayRemember):
         last, player = self._followed or (None, None)
         if last is None or player is None or not _follows(position, last):
             player = InOneGame(self, OneGame())
-        elif (
-            self.memory
-        ):  # Some protocols make a forced move for a player, which must still see it.
+        elif self.memory:  # Some protocols make a player's forced moves, which it must still see.
             for skipped in _forced_turns(last, position):
                 player.act(skipped, seed)
         self._followed = position, player
         return player.act(position, seed)
 
 
-class InOneGame(_Asker):
+class InOneGame(BatchAgent):
     """A hand-written agent as the player of one game."""
+
+    batch_size = None
 
     def __init__(self, source: HandWritten, game: OneGame) -> None:
         self._source, self._game = source, game
@@ -193,36 +208,46 @@ class InOneGame(_Asker):
     def __str__(self) -> str:
         return str(self._source)
 
+    def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+        moves = list(map(self.answer, positions, seeds.tolist()))
+        return actions_or_forfeit(self, positions, choices_of(moves)._replace(replies=()))
+
     def answer(self, position: Position, seed: int) -> Reply:
         source = self._source
         if source.first_turn and _is_same_turn(source.first_turn, position, seed):
             self._last, source.first_turn, self._agent = source.first_turn, None, source.agent
             self._take_seat()
         if not (self._last and _is_same_turn(self._last, position, seed)):
-            self._last = Turn(position, seed, read_move(self._new_answer(position, seed), position))
+            self._last = Turn(position, seed, self._new_move(position, seed))
         return self._last.move
 
-    def _new_answer(self, position: Position, seed: int) -> Any:
+    def _new_move(self, position: Position, seed: int) -> Reply:
         source = self._source
         if source.memory is None:
             source.begin_call()
-        if source.needs_turns and not self._game.is_alone:
-            raise source.needs_fresh_ones()
-        if source.memory is None:  # Until a move changes it, it is as good as a fresh one.
-            answer = self.ask(source.agent, position, seed)
-            if change := source.own_change():
-                source.note_memory(change)
-                self._agent = source.agent
-                self._take_seat()
-            return answer
-        agent, is_alone = self._take_seat(), source.needs_turns
-        answer = self.ask(agent, position, seed)
-        if not is_alone and (change := source.watch().shared_change(is_thorough=not self._last)):
+        self._check_alone()
+        is_unused = source.memory is None  # Until a move changes it, it is as good as a fresh one.
+        agent = source.agent if is_unused else self._take_seat()
+        try:
+            move = read_move(agent.act(position, seed=seed), position)
+        except FAILURES as error:
+            raise failure_in(self, repr(position), error) from error
+        if is_unused:
+            change = source.own_change()
+        else:
+            is_first = self._last is None
+            change = None if source.needs_turns else source.watch().shared_change(is_first)
+        if change:
             source.note_memory(change)
+            self._agent = agent
             self._take_seat()
-        if source.needs_turns and not self._game.is_alone:
-            raise source.needs_fresh_ones()
-        return answer
+        if not is_unused:
+            self._check_alone()
+        return move
+
+    def _check_alone(self) -> None:
+        if self._source.needs_turns and not self._game.is_alone:
+            raise self._source.needs_fresh_ones()
 
     def _take_seat(self) -> Agent:
         """Its object for this game. Refuse if another game has used that since the last move."""
@@ -234,39 +259,6 @@ class InOneGame(_Asker):
                 raise InputError(str(source.needs_fresh_ones()))  # No tool can go on from this.
             _games_under_way[key], self._key = self._game, key
         return agent
-
-
-class _WithOwnAct(HandWritten):
-    """A subclass of a `BatchAgent` that overrides `act`, and so may play otherwise."""
-
-    agent: BatchAgent
-
-    def __init__(self, agent: BatchAgent, remake: Remake | None = None) -> None:
-        super().__init__(agent, remake)
-        self.repeatable, self.needs_empty_board = agent.repeatable, agent.needs_empty_board
-        self.max_games = agent.max_games
-
-    def __copy__(self) -> "_WithOwnAct":
-        return _WithOwnAct(copy.copy(self.agent), self._remake)
-
-    def own_change(self) -> Memory | None:
-        """One that states `max_games` keeps its games apart by itself."""
-        return None if self.max_games else super().own_change()
-
-    def check_game(self, game: str) -> None:
-        self.agent.check_game(game)
-
-    def fingerprint(self) -> str:
-        return self.agent.fingerprint()
-
-    def close(self) -> None:
-        super().close()
-        self.agent.close()
-
-    def __str__(self) -> str:
-        """Its results must not pass for those of the class that it changed."""
-        agent = self.agent
-        return type(agent).__name__ if _overrides(agent, "act", "__str__") else str(agent)
 
 
 def _follows(position: Position, earlier: Position) -> bool:
@@ -298,10 +290,8 @@ def as_batch_agent(agent: Agent, remake: Remake | None = None) -> BatchAgent:
     """The agent as the package sees it. Any that defines `act` itself is asked through that."""
     if isinstance(agent, MayRemember):
         return agent
-    if not isinstance(agent, BatchAgent):
+    if not isinstance(agent, BatchAgent) or _overrides(agent, "act", "act_batch"):
         return HandWritten(agent, remake)
-    if _overrides(agent, "act", "act_batch"):
-        return _WithOwnAct(agent, remake)
     if agent.batch_size is not None:
         check_integer(f"The batch_size of {agent}", agent.batch_size, 1, MAX_POSITIONS)
     return agent

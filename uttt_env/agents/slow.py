@@ -44,12 +44,7 @@ class SlowAgent(BatchAgent):
             self.spare.popitem()[1].cancel()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {
-            "free_games": None,
-            "_free_calls": None,
-            "spare": None,
-            "failure": None,
-        }
+        return vars(self) | dict.fromkeys(("free_games", "_free_calls", "spare", "failure"))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -70,9 +65,7 @@ class SlowAgent(BatchAgent):
                 except InputError as error:
                     future.set_exception(error)
                 except FAILURES as error:
-                    failure = failure_in(self, repr(position), error)
-                    failure.__cause__ = error
-                    future.set_exception(failure)
+                    future.set_exception(failure_in(self, repr(position), error))
                 except BaseException as error:
                     future.set_exception(error)
                 else:

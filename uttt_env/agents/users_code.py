@@ -1,5 +1,7 @@
 """Telling a user's own code from a library's, and looking into it."""
 
+import dis
+import functools
 import logging
 import os
 import random
@@ -76,6 +78,14 @@ def all_code(code: types.CodeType) -> Iterator[types.CodeType]:
     for inner in code.co_consts:
         if isinstance(inner, types.CodeType):
             yield from all_code(inner)
+
+
+@functools.lru_cache(maxsize=1024)
+def names_used(code: types.CodeType) -> tuple[list[str], list[str]]:
+    """The globals that a function reads or assigns to, and the modules that it imports."""
+    steps = [step for each in all_code(code) for step in dis.get_instructions(each)]
+    used = {step.argval for step in steps if step.opname.endswith(("_GLOBAL", "LOAD_NAME"))}
+    return sorted(used), sorted({step.argval for step in steps if step.opname == "IMPORT_NAME"})
 
 
 def is_tensor(thing: object) -> bool:

@@ -4,26 +4,25 @@ A `Watch` starts from the agent, and follows attributes, items, classes, closure
 globals that the user's own code names. It notes what each place holds, to compare that later.
 """
 
+import builtins
 import collections
 import contextlib
-import dataclasses
-import dis
 import enum
 import functools
-import operator
+import itertools
 import os
 import pickle
 import random
 import sys
 import types
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uttt_env.agents import users_code
-from uttt_env.agents.users_code import GENERATORS, OUR_PACKAGES, all_code, is_tensor, package_of
+from uttt_env.agents.users_code import GENERATORS, OUR_PACKAGES, is_tensor, package_of
 
 # These run a model or a compiled function, and keep only caches.
 _RUNTIMES = ("numba", "onnxruntime", "jax", "jaxlib")
@@ -37,6 +36,7 @@ _CONSTANT = (
     types.MethodDescriptorType,
     types.WrapperDescriptorType,
 )
+_CONTAINERS: Any = dict, list, set, collections.deque
 _IS_HEAP_TYPE = 1 << 9  # in a class's flags: it was made while the program ran
 _QUICK_ITEMS = 300  # that are compared after every move
 _MOST_PLACES, _MOST_BYTES = 300_000, 2**27
@@ -51,24 +51,14 @@ class Memory(NamedTuple):
     is_chance: bool = False  # whether it is only a random generator
 
 
-@dataclasses.dataclass(frozen=True)
-class _Itself:
-    """Reads a container as it is, to be compared with a copy."""
-
-    container: object
-
-    def __call__(self) -> object:
-        return self.container
-
-
 class _Note(NamedTuple):
-    read: Callable[[], object]
-    held: object  # what `read` returned at first
+    readings: Iterator[object]  # Each is what the place holds at that moment.
+    held: Any  # the first reading, or a copy of it
     memory: Memory
 
     def has_changed(self) -> bool:
         try:
-            return bool(self.read() != self.held)
+            return [next(self.readings)] != [self.held]  # In a list, even an array equals itself.
         except Exception:  # An array has been replaced, and its comparison has no truth value.
             return True
 
@@ -95,20 +85,14 @@ class Watch:
                 self._visit(thing, memory)
         if self._waiting:
             self._hide(self._waiting[0][1], "which is too large to watch")
-        # Containers are compared with their copies in one call, which is quicker than reading each.
-        containers = [note for note in self._quick if isinstance(note.read, _Itself)]
-        others = [note for note in self._quick if not isinstance(note.read, _Itself)]
-        self._containers = [note.read() for note in containers]
-        self._copies = [note.held for note in containers]
-        self._reads, self._held = [note.read for note in others], [note.held for note in others]
+        # So all quick places are read and compared with no step of Python for each.
+        self._readings = zip(*(note.readings for note in self._quick), strict=True)
+        self._held = tuple(note.held for note in self._quick)
         self.has_slow_part = bool(self._slow)
 
     def quick_change(self) -> Memory | None:
         try:
-            if (
-                self._containers == self._copies
-                and [*map(operator.call, self._reads)] == self._held
-            ):
+            if next(self._readings) == self._held:
                 return None
         except Exception:  # See `has_changed`.
             pass
@@ -125,12 +109,12 @@ class Watch:
         """A random generator that has been drawn from."""
         return _widest_change(self.generators)
 
-    def _note(self, read: Callable[[], object], held: object, items: int, memory: Memory) -> None:
+    def _note(self, note: _Note, items: int = 0) -> None:
         if self._quick_items + items < _QUICK_ITEMS:
-            self._quick_items += items + 4  # A call costs as much as a few items.
-            self._quick.append(_Note(read, held, memory))
+            self._quick_items += items + 4  # A place costs as much as a few items.
+            self._quick.append(note)
         else:
-            self._slow.append(_Note(read, held, memory))
+            self._slow.append(note)
 
     def _follow(self, things: Iterable[Any], memory: Memory) -> None:
         for thing in things:  # A large table most often holds numbers, or tuples of them.
@@ -169,28 +153,31 @@ class Watch:
 
     def _visit_names(self, names: Mapping[str, object], memory: Memory) -> None:
         """A namespace: the attributes of an object, a class or a module."""
-        self._note(_Itself(names), dict(names), len(names), memory)
+        self._note(_Note(itertools.repeat(names), dict(names), memory), len(names))
         for name, value in users_code.named(names):
             self._follow([value], memory._replace(place=f"{memory.place}.{name}"))
+
+    def _visit_variable(self, read: Callable[[], object], memory: Memory) -> None:
+        if not isinstance(value := read(), types.ModuleType):
+            self._note(_note_of(read, memory))
+        self._follow([value], memory)
 
     def _visit_function(self, function: types.FunctionType, memory: Memory) -> None:
         namespace = function.__globals__
         if not users_code.is_users(namespace.get("__name__"), self._own_packages):
             return self._follow([getattr(function, "__wrapped__", None)], memory)
-        names = {name for code in all_code(function.__code__) for name in code.co_names}
-        for name in sorted(names):
-            shared = Memory(f"the global {name}", is_shared=True)
-            self._follow([namespace.get(name, sys.modules.get(name))], shared)
-            if not isinstance(namespace.get(name), type | types.ModuleType):
-                read = functools.partial(namespace.get, name)
-                if name in namespace or name in _stored_globals(function.__code__):
-                    self._note(read, read(), 0, shared)
+        global_names, modules = users_code.names_used(function.__code__)
+        for name in global_names:
+            if name in namespace or not hasattr(
+                builtins, name
+            ):  # A move may be the first to set it.
+                shared = Memory(f"the global {name}", is_shared=True)
+                self._visit_variable(functools.partial(namespace.get, name), shared)
+        self._follow(map(sys.modules.get, modules), memory)
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         for name, cell in cells:
             inner = memory._replace(place=f"the variable {name}")
-            read = functools.partial(_contents_of, cell)
-            self._note(read, read(), 0, inner)
-            self._follow([read()], inner)
+            self._visit_variable(functools.partial(_contents_of, cell), inner)
         defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
         self._follow(defaults, memory._replace(place=f"a default of {function.__name__}"))
         self._visit_names(vars(function), memory)
@@ -199,34 +186,32 @@ class Watch:
         """What an object holds apart from its attributes."""
         if isinstance(thing, tuple | frozenset):
             self._follow(thing, memory)
-        elif isinstance(thing, dict | list | set | collections.deque):
-            base: Any = next(
-                c for c in (dict, list, set, collections.deque) if isinstance(thing, c)
-            )
+        elif isinstance(thing, _CONTAINERS):
+            base = next(each for each in _CONTAINERS if isinstance(thing, each))
             if len(thing) > _QUICK_ITEMS:  # Most changes to a large table add to it.
-                self._note(thing.__len__, len(thing), 0, memory)
-            self._note(_Itself(thing), base(thing), len(thing), memory)
+                self._note(_note_of(thing.__len__, memory))
+            self._note(_Note(itertools.repeat(thing), base(thing), memory), len(thing))
             self._follow(thing.values() if isinstance(thing, dict) else thing, memory)
         elif isinstance(thing, types.MappingProxyType):
             self._visit_names(thing, memory)
         elif isinstance(thing, np.ndarray):
             self._visit_array(thing, memory)
+        elif is_tensor(thing) and thing.is_inference():  # torch counts the writes to any other.
+            self._note(_note_of(thing.tolist, memory), thing.numel())
         elif is_tensor(thing):
-            # torch counts the writes to a tensor, unless that was made for inference.
-            read = thing.tolist if thing.is_inference() else lambda: thing._version
-            self._note(read, read(), thing.numel() if thing.is_inference() else 0, memory)
-        elif not _is_written_in_python(type(thing)):
-            read = functools.partial(pickle.dumps, thing)
-            try:
-                held = read()
-            except Exception:
-                if not isinstance(thing, random.SystemRandom):
-                    self._hide(memory, f"a {type(thing).__name__} that cannot be looked into")
-            else:
-                if isinstance(thing, GENERATORS):
-                    self.generators.append(_Note(read, held, memory._replace(is_chance=True)))
-                else:
-                    self._note(read, held, len(held) // _BYTES_AN_ITEM, memory)
+            self._note(_note_of(lambda: thing._version, memory))
+        elif not (_is_written_in_python(type(thing)) or isinstance(thing, random.SystemRandom)):
+            self._visit_pickle(thing, memory)
+
+    def _visit_pickle(self, thing: object, memory: Memory) -> None:
+        try:
+            note = _note_of(functools.partial(pickle.dumps, thing), memory)
+        except Exception:
+            return self._hide(memory, f"a {type(thing).__name__} that cannot be looked into")
+        if isinstance(thing, GENERATORS):
+            self.generators.append(note._replace(memory=memory._replace(is_chance=True)))
+        else:
+            self._note(note, len(note.held) // _BYTES_AN_ITEM)
 
     def _visit_array(self, array: np.ndarray, memory: Memory) -> None:
         if array.dtype.hasobject:
@@ -237,7 +222,7 @@ class Watch:
             return self._hide(memory, "which is too large to watch unless it is read-only")
         items = array.nbytes // _BYTES_AN_ITEM
         read = array.tobytes if items < _QUICK_ITEMS else lambda: zlib.crc32(array.tobytes())
-        self._note(read, read(), items, memory)
+        self._note(_note_of(read, memory), items)
 
     def _visit_attributes(self, thing: object, memory: Memory) -> None:
         if isinstance(thing, GENERATORS) or is_tensor(thing):
@@ -247,9 +232,11 @@ class Watch:
             self._visit_names(object.__getattribute__(thing, "__dict__"), memory)
         for name in users_code.slots_of(type(thing)):
             inner = memory._replace(place=f"{memory.place}.{name}")
-            read = functools.partial(getattr, thing, name, None)
-            self._note(read, read(), 0, inner)
-            self._follow([read()], inner)
+            self._visit_variable(functools.partial(getattr, thing, name, None), inner)
+
+
+def _note_of(read: Callable[[], object], memory: Memory) -> _Note:
+    return _Note(itertools.starmap(read, itertools.repeat(())), read(), memory)
 
 
 def _widest_change(notes: Iterable[_Note]) -> Memory | None:
@@ -257,8 +244,8 @@ def _widest_change(notes: Iterable[_Note]) -> Memory | None:
     changed = [note for note in notes if note.has_changed()]
     if not changed:
         return None
-    read, held, memory = max(changed, key=lambda note: note.memory.is_shared)
-    if isinstance(held, dict) and isinstance(now := read(), Mapping):
+    readings, held, memory = max(changed, key=lambda note: note.memory.is_shared)
+    if isinstance(held, dict) and isinstance(now := next(readings), Mapping):
         for name in now:
             if str(name).isidentifier() and (name not in held or now[name] is not held[name]):
                 return memory._replace(place=f"{memory.place}.{name}")
@@ -281,10 +268,3 @@ def _contents_of(cell: types.CellType) -> object:
         return cell.cell_contents
     except ValueError:  # The variable has no value yet.
         return None
-
-
-@functools.lru_cache(maxsize=1024)
-def _stored_globals(code: types.CodeType) -> frozenset[str]:
-    """The globals that some code assigns to, which may not exist yet."""
-    steps = (step for each in all_code(code) for step in dis.get_instructions(each))
-    return frozenset(step.argval for step in steps if step.opname == "STORE_GLOBAL")
