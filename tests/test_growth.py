@@ -29,9 +29,9 @@ def played(monkeypatch):
     """The index of each game that is played."""
     indices, add = [], Series.add
 
-    def counting(series, numbers, games):
-        indices.extend(numbers.tolist())
-        add(series, numbers, games)
+    def counting(series, records):
+        indices.extend(record.index for record in records)
+        add(series, records)
 
     monkeypatch.setattr(Series, "add", counting)
     return indices
@@ -123,11 +123,11 @@ def test_a_failure_keeps_the_games_that_ended_in_its_own_batch(tmp_path, tool, e
 def test_ctrl_c_while_games_are_stored_loses_none(tmp_path, tool, monkeypatch):
     ended, add = [], Series.add
 
-    def interrupted(series, numbers, games):
+    def interrupted(series, records):
         if not ended:
             signal.raise_signal(signal.SIGINT)
-        ended.extend(numbers)
-        add(series, numbers, games)
+        ended.extend(records)
+        add(series, records)
 
     monkeypatch.setattr(Series, "add", interrupted)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -10,7 +10,6 @@ import baselines
 import uttt_env
 from baselines.evaluation.rating import rate as rating
 from baselines.evaluation.rating import schedule
-from baselines.evaluation.rating.calibration import count_drawn_pairs
 from baselines.evaluation.rating.estimate import Results, estimate_rating
 from baselines.evaluation.rating.ladder import Ladder, shipped_ladder
 from uttt_env.kernels.random import sub_seed
@@ -123,7 +122,7 @@ def test_a_ladders_matches_can_be_played_again(game):
     result = match(
         stored.first, stored.second, game=game, games=2 * sum(stored.pairs), seed=stored.seed
     )
-    assert (list(result.pairs), count_drawn_pairs(result.records)) == (
+    assert (list(result.pairs), result.records.drawn_pairs()) == (
         stored.pairs,
         stored.drawn_pairs,
     )

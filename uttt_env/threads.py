@@ -129,8 +129,10 @@ class Workers:
     def stop(self) -> None:
         """Cancel every job. Unless they are in the background, wait until they have ended."""
         self._stop[0] = 1
-        for future in self._pending:
+        for future in self._pending.copy():
             future.cancel()
+        if self.is_local and not self._in_background:
+            wait(self._pending.copy())
         if self._owns_executor:
             self._executor.shutdown(wait=not self._in_background)
 
@@ -150,16 +152,20 @@ class Workers:
         finally:
             _this_thread.is_submitting = False
         self._pending.add(future)
-        future.add_done_callback(lambda _: self._mailbox.put(lambda: None))  # Wakes `next_done`.
+        future.add_done_callback(self._pending.discard)
+        future.add_done_callback(lambda _: self._mailbox.put(lambda: None))  # Wakes `attend`.
         return future
+
+    def attend(self) -> None:
+        """Wait a moment for a job to end, or make a call that one asks for."""
+        raise_if_cancelled()
+        with contextlib.suppress(queue.Empty):
+            self._mailbox.get(timeout=0.1)()
 
     def next_done(self, futures: Iterable[Future[Result]]) -> Future[Result]:
         """Wait for one of these, and meanwhile make the calls that the jobs ask for."""
         while not (done := next((future for future in futures if future.done()), None)):
-            raise_if_cancelled()
-            with contextlib.suppress(queue.Empty):
-                self._mailbox.get(timeout=0.1)()
-        self._pending.discard(done)
+            self.attend()
         return done
 
     def run(

@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy  # It loads each of its parts on first use.
 
-from baselines.evaluation.statistics import ELO_PER_LOGIT
+from baselines.evaluation.statistics import ELO_PER_LOGIT, PAIR_SCORES
 
 PRIOR_DRAWS = 0.5  # games added for each player, so that a clean sweep has a finite rating
 _FEW_GAMES = 5  # A player with about this many, or fewer, is drawn towards the average.
@@ -20,7 +21,6 @@ _PRIOR_VARIANCE = PRIOR_PAIRS / 2  # the variance of the points in that many eve
 # the games cannot tell the advantage from strength, as when a player always moved first.
 _USUAL_ADVANTAGE = 150 / ELO_PER_LOGIT
 _LEAST_VARIANCE = 0.1  # in the test of fit, so that one upset does not widen every interval
-_SCORES = np.linspace(0, 1, 5)
 
 
 class Meetings(NamedTuple):
@@ -38,8 +38,8 @@ class Meetings(NamedTuple):
     def of(cls, players: np.ndarray, is_paired: Any, counts: np.ndarray, different: Any) -> Self:
         """`counts[row]` is how many games or pairs `players[row, 0]` scored 0, 1/4 ... 1 in."""
         total = counts.sum(axis=1)
-        score = counts @ _SCORES / total
-        variance = np.maximum(counts @ _SCORES**2 / total - score**2, 0)
+        score = counts @ PAIR_SCORES / total
+        variance = np.maximum(counts @ PAIR_SCORES**2 / total - score**2, 0)
         is_paired, different = (
             np.broadcast_to(each, len(total)) for each in (is_paired, different)
         )
@@ -59,8 +59,6 @@ def fit_ratings(
     players: int, meetings: Meetings, fixed: Mapping[int, float], adds_draws: bool = True
 ) -> Fit:
     """Every player must be linked by games to a fixed one."""
-    from scipy.special import expit
-
     played, draws = meetings, np.zeros(len(meetings.games))
     if adds_draws:
         meetings, draws = _with_imagined_draws(players, played)
@@ -75,7 +73,7 @@ def fit_ratings(
     varying, prior = design[:, free], (free == size - 1) / _USUAL_ADVANTAGE**2
     logits[free] += _likeliest(varying, design @ logits, games, points, prior)
 
-    expected = expit(design @ logits).clip(1e-12, 1 - 1e-12)
+    expected = scipy.special.expit(design @ logits).clip(1e-12, 1 - 1e-12)
     information = games * expected * (1 - expected)
     spreads, spread = _spreads(meetings, expected, players - len(fixed))
     variances = information * spreads / meetings.different
@@ -96,43 +94,37 @@ def fit_ratings(
 
 def _design(meetings: Meetings) -> Any:
     """The sparse matrix that turns the ratings and the advantage into each row's lead."""
-    from scipy.sparse import csc_array
-
     ones = np.ones(len(meetings.games))
     players = 1 + max(meetings.first.max(), meetings.second.max())
     values = np.concatenate([ones, -ones, ones * ~meetings.is_paired])
     columns = np.concatenate([meetings.first, meetings.second, np.full(len(ones), players)])
     rows = np.tile(np.arange(len(ones)), 3)
-    return csc_array((values, (rows, columns)), shape=(len(ones), players + 1))
+    return scipy.sparse.csc_array((values, (rows, columns)), shape=(len(ones), players + 1))
 
 
 def _gram(design: Any, weights: np.ndarray, prior: np.ndarray) -> Any:
-    from scipy.sparse import diags_array
-
-    return design.T @ (diags_array(weights) @ design) + diags_array(prior)
+    weighted = scipy.sparse.diags_array(weights) @ design
+    return design.T @ weighted + scipy.sparse.diags_array(prior)
 
 
 def _with_imagined_draws(players: int, meetings: Meetings) -> tuple[Meetings, np.ndarray]:
     """The meetings with some more rows, and the imagined draws in each row.
 
     Each player shares `PRIOR_DRAWS` among its opponents. One with few games also draws up to one
-    game against an average player, or a single lucky win would top the list. All the players of a
+    game against its group's average, or a single lucky win would top the list. All the players of a
     round robin get the same, so that more points always give a higher rating.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     first, second, games = meetings.first, meetings.second, meetings.games
     played = np.bincount(first, games, players) + np.bincount(second, games, players)
     different = np.average(meetings.different, weights=games)  # Repeats say nothing new.
     with_opponents = PRIOR_DRAWS * games * (1 / played[first] + 1 / played[second]) / 2
     with_average = 1 / (1 + (played * different / _FEW_GAMES) ** 2)
 
-    links = coo_array((games, (first, second)), shape=(players, players))
-    averages = players + connected_components(links, directed=False)[1]  # one for each group
+    links = scipy.sparse.coo_array((games, (first, second)), shape=(players, players))
+    groups = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
     zeros = np.zeros(players)
     unplayed = Meetings(
-        np.arange(players), averages, zeros == 0, zeros, zeros, zeros, zeros + different
+        np.arange(players), players + groups, zeros == 0, zeros, zeros, zeros, zeros + different
     )
     both = Meetings(*map(np.concatenate, zip(meetings, unplayed, strict=True)))
     return both, np.append(with_opponents, with_average) / different
@@ -142,8 +134,7 @@ def _likeliest(
     design: Any, leads: np.ndarray, games: np.ndarray, points: np.ndarray, prior: np.ndarray
 ) -> np.ndarray:
     """The change of the parameters that makes these points likeliest, starting from `leads`."""
-    from scipy.optimize import minimize
-    from scipy.special import expit, log_expit
+    expit, log_expit = scipy.special.expit, scipy.special.log_expit
 
     def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
         gaps = design @ change + leads
@@ -155,8 +146,8 @@ def _likeliest(
         gaps = design @ change + leads
         return _gram(design, games * expit(gaps) * expit(-gaps), prior)
 
-    start, options = np.zeros(len(prior)), {"xtol": 1e-9}
-    return minimize(loss, start, jac=True, hess=curvature, method="Newton-CG", options=options).x
+    newton = {"jac": True, "hess": curvature, "method": "Newton-CG", "options": {"xtol": 1e-9}}
+    return scipy.optimize.minimize(loss, np.zeros(len(prior)), **newton).x
 
 
 def _spreads(meetings: Meetings, expected: np.ndarray, fitted: int) -> tuple[np.ndarray, float]:

@@ -85,23 +85,13 @@ class _WatchedExecutor(Executor):
 
 
 @contextlib.contextmanager
-def _silenced(name: str) -> Iterator[None]:
-    logger = logging.getLogger(name)
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-
-
-@contextlib.contextmanager
 def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
     """An executor for a running Dask scheduler, and the number of threads that it has."""
     distributed = require("distributed", "dask")
     with contextlib.ExitStack() as stack:
-        for name in _NOISY_LOGGERS:
-            stack.enter_context(_silenced(name))
+        for logger in map(logging.getLogger, _NOISY_LOGGERS):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         try:
             client = distributed.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -6,17 +6,20 @@ games each go at their own pace.
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from baselines.engines.limits import seconds_off_the_clock
-from baselines.evaluation.slow_games import SlowGames, SlowPlayer
+from baselines.evaluation.slow_games import SlowGames
+from baselines.storage.log import without_folders
 from uttt_env.agents.asking import choose
-from uttt_env.agents.base import BatchAgent, Choices, Reply
+from uttt_env.agents.base import BatchAgent, Choices
 from uttt_env.agents.slow import SlowAgent
+from uttt_env.games.description import winner_of
+from uttt_env.games.position import origin_string
 from uttt_env.games.position_batch import PositionBatch, arrays_of, batch_from_arrays, game_of
+from uttt_env.games.record import GameRecord
 from uttt_env.kernels.cache import seconds_compiling
 from uttt_env.kernels.random import derive_seeds
 from uttt_env.kernels.states import FINISHED, ILLEGAL
@@ -34,39 +37,7 @@ class Turns(NamedTuple):
     seeds: np.ndarray
 
 
-Player = Callable[[Turns], Choices]
-
-
-@dataclass
-class Said:
-    """What the slow agents said in one game."""
-
-    comments: dict[int, str] = field(default_factory=dict)  # by ply
-    retries: list[int] = field(default_factory=lambda: [0, 0])  # of player 0 and player 1
-
-    def fields(self) -> dict[str, Any]:
-        """As a `GameRecord` has them."""
-        return {"comments": self.comments, "retries": tuple(self.retries)}
-
-
-class PlayedGames(NamedTuple):
-    ends: PositionBatch  # each game's last position, with all its moves
-    statuses: np.ndarray  # (games,), as in `kernels.states`; a forfeit counts as a loss
-    faults: dict[int, str]  # the reason, for each game that was forfeited
-    seconds: np.ndarray  # (games, 2): the thinking time of player 0 and player 1
-    said: dict[int, Said]  # for each game in which a slow agent moved
-
-    def take(self, rows: np.ndarray) -> "PlayedGames":
-        places = list(enumerate(rows.tolist())) if self.faults or self.said else []
-        faults = {new: self.faults[old] for new, old in places if old in self.faults}
-        said = {new: self.said[old] for new, old in places if old in self.said}
-        return PlayedGames(self.ends[rows], self.statuses[rows], faults, self.seconds[rows], said)
-
-
-def as_player(agent: BatchAgent) -> Player:
-    if isinstance(agent, SlowAgent):
-        return SlowPlayer(agent)
-    return lambda turns: choose(agent, turns.positions, turns.seeds)
+Player = BatchAgent | Callable[[Turns], Choices]
 
 
 def turn_seeds(game_seeds: np.ndarray, plies: np.ndarray) -> np.ndarray:
@@ -79,6 +50,65 @@ def _thinking_clock() -> float:
     return time.perf_counter() - seconds_compiling() - seconds_off_the_clock()
 
 
+class Games:
+    """A batch of games, which are changed in place as they are played."""
+
+    def __init__(self, starts: PositionBatch, seeds: np.ndarray) -> None:
+        self._game, self._arrays, self._seeds = game_of(starts), arrays_of(starts).copy(), seeds
+        self.ends = batch_from_arrays(self._game, self._arrays)  # each game's latest position
+        self.plies, self.opening_plies = self._arrays.plies, arrays_of(starts).plies
+        # As in `kernels.states`: the player to move, or the result. A forfeit counts as a loss.
+        self.statuses = self._game.describe(self._arrays.states)[0]
+        self._seconds = np.zeros((len(starts), 2))  # of player 0 and player 1
+        self._retries = np.zeros((len(starts), 2), int)
+        self._faults: dict[int, str] = {}  # by row, the reason for each forfeit
+        self._comments: dict[int, dict[int, str]] = {}  # by row and ply
+
+    def take_turns(self, player: Player, rows: np.ndarray) -> None:
+        movers, plies = self.statuses[rows], self.plies[rows]
+        positions = batch_from_arrays(self._game, self._arrays.take(rows))
+        began, seeds = _thinking_clock(), turn_seeds(self._seeds[rows], plies)
+        if isinstance(player, BatchAgent):
+            choices = choose(player, positions, seeds)
+        else:
+            choices = player(Turns(rows, plies, positions, seeds))
+        self._seconds[rows, movers] += max(0, _thinking_clock() - began) / len(rows)
+        for reply, row, mover, ply in zip(choices.replies, rows, movers, plies, strict=False):
+            self._seconds[row, mover] += reply.seconds
+            self._retries[row, mover] += reply.retries
+            if reply.comment:
+                self._comments.setdefault(int(row), {})[int(ply)] = reply.comment
+
+        after = self._game.play(self._arrays.states, rows, choices.actions)
+        is_legal = after != ILLEGAL
+        for place in (~is_legal).nonzero()[0].tolist():
+            self._faults[int(rows[place])] = without_folders(choices.fault(place, positions))
+            after[place] = FINISHED + 1 - movers[place]
+        self._arrays.moves[rows, plies] = choices.actions  # An illegal one lies past the end.
+        self.statuses[rows], self.plies[rows] = after, plies + is_legal
+
+    def records(self, rows: np.ndarray, indices: np.ndarray) -> list[GameRecord]:
+        """The records of some games that have ended, with no players' names."""
+        has_board = (self._arrays.origins[rows] != self._game.start).any(axis=1).tolist()
+        seconds, retries = self._seconds[rows].round(7).tolist(), self._retries[rows].tolist()
+        return [
+            GameRecord(
+                game=self._game.name,
+                moves=self._arrays.moves[row, : self.plies[row]].tolist(),
+                winner=winner_of(self.statuses[row]),
+                ending="forfeit" if row in self._faults else "finished",
+                reason=self._faults.get(row, ""),
+                board=origin_string(self.ends[row]) if has_board[place] else None,
+                index=int(indices[place]),
+                opening_plies=int(self.opening_plies[row]),
+                seconds=tuple(seconds[place]),
+                comments=self._comments.get(row, {}),
+                retries=tuple(retries[place]),
+            )
+            for place, row in enumerate(rows.tolist())
+        ]
+
+
 def play_games(
     starts: PositionBatch,
     seeds: np.ndarray,
@@ -86,82 +116,50 @@ def play_games(
     seats: np.ndarray | None = None,
     ply_limit: int | None = None,
     at_once: int | None = None,
-    hand_over: Callable[[np.ndarray, PlayedGames], object] | None = None,
-) -> PlayedGames:
+    hand_over: Callable[[Games, np.ndarray], object] | None = None,
+) -> Games:
     """Play each game to its end, or until it has had `ply_limit` moves.
 
     seeds: (games,) uint64
     seats: (games, 2), the numbers of the players of each game; by default, all are the first
     at_once: the most games under way; as one ends, the next begins
-    hand_over: gets the games that have ended, and their rows: soon after, and before any error
+    hand_over: gets the rows of the games that have ended: soon after, and before any error
     """
-    game, count, arrays = game_of(starts), len(starts), arrays_of(starts).copy()
-    seats = np.zeros((count, 2), np.int64) if seats is None else seats
-    statuses, seconds = game.describe(arrays.states)[0], np.zeros((count, 2))
-    faults: dict[int, str] = {}
-    said: dict[int, Said] = {}
-    has_slow_player = any(isinstance(player, SlowPlayer) for player in players)
-    slow = SlowGames(players, seats) if has_slow_player else None
+    games, is_handed_over = Games(starts, seeds), np.zeros(len(starts), bool)
+    seats = np.zeros((len(starts), 2), np.int64) if seats is None else seats
+    slow = SlowGames(players, seats)
 
-    def note(reply: Reply, row: int) -> None:
-        in_game, mover = said.setdefault(row, Said()), statuses[row]
-        if reply.comment:
-            in_game.comments[int(arrays.plies[row])] = reply.comment
-        in_game.retries[mover] += reply.retries
-        seconds[row, mover] += reply.seconds
-
-    def take_turns(player: Player, rows: np.ndarray) -> None:
-        movers, plies = statuses[rows], arrays.plies[rows]
-        positions = batch_from_arrays(game, arrays.take(rows))
-        began = _thinking_clock()
-        choices = player(Turns(rows, plies, positions, turn_seeds(seeds[rows], plies)))
-        spent = _thinking_clock() - began
-        seconds[rows, movers] += max(0, spent) / len(rows)
-        for place, reply in enumerate(choices.replies):
-            note(reply, int(rows[place]))
-
-        after = game.play(arrays.states, rows, choices.actions)
-        is_legal = after != ILLEGAL
-        for place in (~is_legal).nonzero()[0].tolist():
-            faults[int(rows[place])] = choices.fault(place, positions)
-            after[place] = FINISHED + 1 - movers[place]
-        arrays.moves[rows, plies] = choices.actions  # An illegal one lies past its game's end.
-        statuses[rows], arrays.plies[rows] = after, plies + is_legal
-
-    def games_under_way() -> np.ndarray:
-        is_going = statuses < FINISHED
+    def unfinished() -> np.ndarray:
+        is_going = games.statuses < FINISHED
         if ply_limit is not None:
-            is_going &= arrays.plies < ply_limit
-        rows = is_going.nonzero()[0][:at_once]
-        return slow.admit(rows) if slow else rows
+            is_going &= games.plies < ply_limit
+        return is_going.nonzero()[0][:at_once]
 
     def hand_over_ended() -> None:
-        if hand_over and len(rows := np.flatnonzero((statuses >= FINISHED) & ~is_handed_over)):
+        rows = np.flatnonzero((games.statuses >= FINISHED) & ~is_handed_over)
+        if hand_over and len(rows):
             is_handed_over[rows] = True
-            hand_over(rows, played if len(rows) == count else played.take(rows))
+            hand_over(games, rows)
 
-    played = PlayedGames(batch_from_arrays(game, arrays), statuses, faults, seconds, said)
-    is_handed_over, due = np.zeros(count, bool), time.monotonic() + _HAND_OVER_SECONDS
+    going, due = unfinished(), time.monotonic() + _HAND_OVER_SECONDS
     try:
-        going = games_under_way()
-        while len(going) or (slow and slow.has_games):
+        while len(going):
             for number, player in enumerate(players):
                 raise_if_cancelled()
-                rows = going[seats[going, statuses[going]] == number]
-                if slow and isinstance(player, SlowPlayer) and len(rows):
-                    rows = player.ready(rows, played.ends, seeds)
+                rows = slow.admit(going)
+                rows = rows[seats[rows, games.statuses[rows]] == number]
+                if isinstance(player, SlowAgent):
+                    rows = slow.answered(player, rows, games.ends, seeds)
                 if len(rows):
-                    take_turns(player, rows)
-                    going = games_under_way()
+                    games.take_turns(
+                        slow.replies if isinstance(player, SlowAgent) else player, rows
+                    )
+                    going = unfinished()
                 if time.monotonic() > due:
                     hand_over_ended()
                     due = time.monotonic() + _HAND_OVER_SECONDS
-            if slow:
-                hand_over_ended()
-                slow.wait()
-                going = games_under_way()
+            slow.wait(going)
     finally:
-        if slow:
-            slow.close(statuses >= FINISHED)
+        slow.close(games.statuses >= FINISHED)
         hand_over_ended()
-    return played
+    return games

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from uttt_env.agents.base import BatchAgent
 from uttt_env.games.description import Game
@@ -17,19 +18,18 @@ _FEWEST_MIXED_GAMES = 64  # so that each opponent still fills its playout lanes
 
 
 class Job(NamedTuple):
+    """Every field but the first has a row for each game."""
+
     agents: Sequence[BatchAgent]
-    numbers: np.ndarray  # (games,): what the caller knows each game by
+    series: np.ndarray  # the number of the series that it belongs to
+    indices: np.ndarray  # its place in that series
     seats: np.ndarray  # (games, 2): which of the agents are player 0 and player 1
     starts: PositionBatch
-    seeds: np.ndarray  # (games,) uint64
+    seeds: np.ndarray  # uint64
 
-    def take(self, rows: np.ndarray) -> "Job":
-        return self._replace(
-            numbers=self.numbers[rows],
-            seats=self.seats[rows],
-            starts=self.starts[rows],
-            seeds=self.seeds[rows],
-        )
+    def take(self, rows: ArrayLike) -> "Job":
+        fields: list[Any] = [field[np.asarray(rows)] for field in self[1:]]
+        return Job(self.agents, *fields)
 
 
 def seconds_per_game(game: Game, sides: Sequence[BatchAgent]) -> float:
@@ -61,12 +61,13 @@ def regroup(jobs: Sequence[Job], first: BatchAgent, pool: Workers) -> list[Job]:
         return []
     whole = Job(
         agents=[first, *(job.agents[1] for job in jobs)],
-        numbers=np.concatenate([job.numbers for job in jobs]),
+        series=np.concatenate([job.series for job in jobs]),
+        indices=np.concatenate([job.indices for job in jobs]),
         seats=np.concatenate([job.seats * number for number, job in enumerate(jobs, 1)]),
         starts=join_batches(job.starts for job in jobs),
         seeds=np.concatenate([job.seeds for job in jobs]),
     )
-    games = len(whole.numbers)
+    games = len(whole.indices)
     if first.max_games or not pool.is_local:
         count = math.ceil(games / job_size([first], _JOB_SECONDS, games, pool))
     else:

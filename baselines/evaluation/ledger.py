@@ -1,18 +1,14 @@
 """The games of a match as they come in, in any order, and their tally in schedule order."""
 
-import copy
+import operator
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 import numpy as np
 
-from baselines.evaluation.game_loop import PlayedGames
 from baselines.evaluation.statistics import Sprt, log_likelihood_ratio
-from uttt_env.games.description import winner_of
-from uttt_env.games.position import origin_string
-from uttt_env.games.position_batch import arrays_of, game_of
 from uttt_env.games.record import GameRecord
 
 _ROW = np.dtype(
@@ -20,7 +16,7 @@ _ROW = np.dtype(
         ("offset", np.int64),  # where its moves start in the store
         ("hash", np.int64),  # of its start and moves; it holds only within this process
         ("seconds", np.float64, 2),  # for the first side, then the second
-        ("details", np.int32),  # its place in the list of different `_Details`
+        ("details", np.int32),  # its place in the list of different details
         ("plies", np.uint8),
         ("moves", np.uint8, 2),  # how many turns each side had
         ("points", np.int8),  # for the first side: 0, 1 or 2
@@ -28,15 +24,9 @@ _ROW = np.dtype(
         ("played", bool),
     ]
 )
-
-
-class _Details(NamedTuple):
-    """The fields of a record that many games have in common."""
-
-    ending: Any
-    reason: str
-    board: str | None
-    opening_plies: int
+# The fields of a record that many games have in common.
+_DETAILS = ("ending", "reason", "board", "opening_plies")
+_details_of = operator.attrgetter(*_DETAILS)
 
 
 def count_different(hashes: np.ndarray) -> int:
@@ -60,7 +50,8 @@ def forfeit_note(name: str, forfeits: int, games: int, reasons: Iterable[str]) -
 
 
 class Ledger(Sequence[GameRecord]):
-    """As a sequence: the records of the whole pairs from the start, up to any SPRT decision.
+    """As a sequence: the records of the whole pairs among the first `wanted` games, from the start
+    and up to any SPRT decision.
 
     A game takes about 100 bytes of memory. No file is kept open, so threads and forked processes
     can read the records freely.
@@ -70,66 +61,52 @@ class Ledger(Sequence[GameRecord]):
         self, game: str, sides: tuple[str, str], games: int, sprt: Sprt | None = None
     ) -> None:
         self.game, self.sides, self.sprt = game, sides, sprt
-        self.rows = np.zeros(games, _ROW)
+        self.rows, self.wanted = np.zeros(games, _ROW), games
         self.pairs = [0] * 5
         self.takes_openings = True  # whether both sides can start from an opening
         self.games_added, self.seconds = 0, 0.0  # in any order; and their thinking time
         self._counted = 0
         self._pairs_seen_by_sprt: set[bytes] = set()
         self._moves = bytearray()
-        self._details: list[_Details] = []
-        self._place_of: dict[_Details, int] = {}
-        self._said: dict[int, dict[str, Any]] = {}  # comments and retries, for games that have any
+        self._details: list[tuple[Any, ...]] = []
+        self._place_of: dict[tuple[Any, ...], int] = {}
+        self._said: dict[int, GameRecord] = {}  # the games that have comments or retries
 
     @property
     def is_complete(self) -> bool:
-        return self._counted == len(self.rows) or bool(self.sprt and self.sprt.decision)
+        return self._counted == self.wanted or bool(self.sprt and self.sprt.decision)
+
+    @property
+    def counted(self) -> np.ndarray:
+        """The rows of the games in the sequence."""
+        return self.rows[: len(self)]
+
+    def missing(self) -> np.ndarray:
+        """The indices of the wanted games that are still to be played."""
+        return np.flatnonzero(~self.rows["played"][: self.wanted])
 
     def evidence(self) -> np.ndarray:
         """`pairs`, scaled down to the number of different ones: a repeat says nothing new."""
-        return np.array(self.pairs) * self._share_of_different_pairs(len(self))
+        return np.array(self.pairs) * self.share_of_different_pairs()
 
-    def evidence_apart_from_draws(self, games: int) -> tuple[np.ndarray, float]:
-        """The evidence of the first `games` games without the pairs of two draws; and those."""
-        points = self.rows["points"][:games].reshape(-1, 2)
-        is_drawn, share = (points == 1).all(axis=1), self._share_of_different_pairs(games)
-        counts = np.bincount(points[~is_drawn].sum(axis=1), minlength=5)
-        return counts * share, float(is_drawn.sum() * share)
+    def share_of_different_pairs(self) -> float:
+        hashes = self.counted["hash"]
+        return count_different(3 * hashes[::2] + hashes[1::2]) / sum(self.pairs)
 
-    def _share_of_different_pairs(self, games: int) -> float:
-        hashes = self.rows["hash"][:games]
-        return count_different(3 * hashes[::2] + hashes[1::2]) / (games // 2)
+    def drawn_pairs(self) -> int:
+        """In how many pairs both games were drawn."""
+        return int((self.counted["points"] == 1).reshape(-1, 2).all(axis=1).sum())
 
-    def records_of(
-        self, indices: np.ndarray, played: PlayedGames, opening_plies: np.ndarray
-    ) -> list[GameRecord]:
-        """The records of some of this match's games, from the game loop's arrays."""
-        arrays, start = arrays_of(played.ends), game_of(played.ends).start
-        has_board = (arrays.origins != start).any(axis=1).tolist()
-        seconds, plies = played.seconds.round(7).tolist(), arrays.plies.tolist()
-        return [
-            GameRecord(
-                game=self.game,
-                moves=arrays.moves[row, : plies[row]].tolist(),
-                winner=winner_of(played.statuses[row]),
-                ending="forfeit" if row in played.faults else "finished",
-                reason=played.faults.get(row, ""),
-                board=origin_string(played.ends[row]) if has_board[row] else None,
-                players=self._players(index),
-                index=index,
-                opening_plies=int(opening_plies[row]),
-                seconds=tuple(seconds[row]),
-                **(played.said[row].fields() if row in played.said else {}),
-            )
-            for row, index in enumerate(indices.tolist())
-        ]
-
-    def _players(self, index: int) -> tuple[str, str]:
-        return self.sides[::-1] if seat_of_first(index) else self.sides
+    def want(self, games: int) -> None:
+        """Count the first `games` games, and no more."""
+        self.wanted, self.pairs, self._counted = games, [0] * 5, 0
+        self.add([])
 
     def add(self, records: Iterable[GameRecord]) -> None:
+        """Keep those that it has room for, and has not yet."""
         for record in records:
-            self._store(record)
+            if (index := record.index or 0) < len(self.rows) and not self.rows["played"][index]:
+                self._store(index, record)
         played, points = self.rows["played"], self.rows["points"]
         while not self.is_complete and played[self._counted] and played[self._counted + 1]:
             pair = slice(self._counted, self._counted + 2)
@@ -141,14 +118,16 @@ class Ledger(Sequence[GameRecord]):
                 ratio = log_likelihood_ratio(evidence, self.sprt.elo0, self.sprt.elo1)
                 self.sprt = replace(self.sprt, llr=ratio)
 
-    def _store(self, record: GameRecord) -> None:
-        index, moves = record.index or 0, bytes(record.moves)
-        seat, is_forfeit = seat_of_first(index), record.ending == "forfeit"
+    def _store(self, index: int, record: GameRecord) -> None:
+        moves, seat, is_forfeit = (
+            bytes(record.moves),
+            seat_of_first(index),
+            record.ending == "forfeit",
+        )
         turns = len(moves) - record.opening_plies + is_forfeit
         starter = (record.position(0).to_move if record.board else 0) + record.opening_plies
         own_turns = (turns + (starter % 2 == seat)) // 2
-        details = _Details(record.ending, record.reason, record.board, record.opening_plies)
-        if details not in self._place_of:
+        if (details := _details_of(record)) not in self._place_of:
             self._place_of[details] = len(self._details)
             self._details.append(details)
         self.rows[index] = (
@@ -164,22 +143,23 @@ class Ledger(Sequence[GameRecord]):
         )
         self._moves += moves
         if record.comments or record.retries != (0, 0):
-            self._said[index] = {"comments": record.comments, "retries": record.retries}
+            self._said[index] = record
         self.games_added, self.seconds = self.games_added + 1, self.seconds + sum(record.seconds)
 
     def record(self, index: int) -> GameRecord:
         """Any game that has been played, even if those before it have not."""
-        row, seat = self.rows[index], seat_of_first(index)
+        row, seat, said = self.rows[index], seat_of_first(index), self._said.get(index)
         offset, seconds = int(row["offset"]), row["seconds"].tolist()
         return GameRecord(
             game=self.game,
             moves=list(self._moves[offset : offset + int(row["plies"])]),
             winner={2: seat, 1: None, 0: 1 - seat}[int(row["points"])],
-            players=self._players(index),
+            players=self.sides[::-1] if seat else self.sides,
             index=index,
             seconds=(seconds[seat], seconds[1 - seat]),
-            **self._details[row["details"]]._asdict(),
-            **copy.deepcopy(self._said[index]) if index in self._said else {},
+            comments=dict(said.comments) if said else {},
+            retries=said.retries if said else (0, 0),
+            **dict(zip(_DETAILS, self._details[row["details"]], strict=True)),
         )
 
     def reverse(self) -> None:
@@ -193,13 +173,12 @@ class Ledger(Sequence[GameRecord]):
 
     def forfeited_by(self, side: int) -> np.ndarray:
         """The indices of the games that a side forfeited."""
-        rows = self.rows[: len(self)]
-        return np.flatnonzero(rows["forfeit"] & (rows["points"] == 2 * side))
+        return np.flatnonzero(self.counted["forfeit"] & (self.counted["points"] == 2 * side))
 
-    def retries(self, side: int, games: int | None = None) -> int:
-        """How often a side had to be asked again, in the first `games` or in all."""
-        counted = (index for index in self._said if index < (len(self) if games is None else games))
-        return sum(self._said[index]["retries"][seat_of_first(index) ^ side] for index in counted)
+    def retries(self, side: int) -> int:
+        """How often a side had to be asked again."""
+        counted = (index for index in self._said if index < len(self))
+        return sum(self._said[index].retries[seat_of_first(index) ^ side] for index in counted)
 
     def forfeit_notes(self) -> list[str]:
         """A sentence for each side that forfeited."""

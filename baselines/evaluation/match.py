@@ -4,10 +4,10 @@ import contextlib
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,31 +76,54 @@ def evaluate(
             f"sprt must be (elo0, elo1) or (elo0, elo1, alpha, beta), not {shown(sprt)}."
         )
     announce_compiling(progress)
-    entries = read_entry(first), read_entry(second)
-    output = None if out is None else Path(f"{os.path.splitext(out)[0]}-output")
-    contest = Contest.of(entries, game, Limits.read(move_time, memory), output)
-    with contextlib.ExitStack() as stack:
-        sides = stack.enter_context(all_loaded(contest, entries, workers))
-        pool = workers_for(sides, workers, executor)
-        store = stack.enter_context(open_store(out, trust_log, pool.is_local, is_folder=False))
-        if store:
-            for entry, side in zip(entries, sides, strict=True):
-                store.player(side, **entry.traces())
+    limits = Limits.read(move_time, memory)
+    with seated([first, second], game, limits, workers, executor, out, trust_log) as seats:
         return play_match(
-            sides,
-            stack.enter_context(pool),
-            names=[entry.name or str(side) for entry, side in zip(entries, sides, strict=True)],
-            conditions=contest.limits.settings(),
+            seats.agents,
+            seats.pool,
+            names=seats.names,
+            store=seats.store,
+            conditions=limits.settings(),
             game=game,
             games=games,
             seed=seed,
             opening_plies=opening_plies,
             openings=openings,
-            sprt=sprt,
-            store=store,
-            progress=progress,
             shuffle_openings=shuffle_openings,
+            sprt=sprt,
+            progress=progress,
         )
+
+
+class Seated(NamedTuple):
+    agents: list[BatchAgent]
+    names: list[str]
+    pool: Workers
+    store: Store | None
+
+
+@contextlib.contextmanager
+def seated(
+    players: Sequence[AgentLike],
+    game: str,
+    limits: Limits,
+    workers: int | None,
+    executor: Executor | None,
+    out: str | os.PathLike[str] | None,
+    trust_log: bool,
+) -> Iterator[Seated]:
+    """Load the two players of a match, whose `out` is a log, or the one of a rating's folder."""
+    entries, is_folder, output = list(map(read_entry, players)), len(players) == 1, None
+    if out is not None:
+        output = Path(out, "output") if is_folder else Path(f"{os.path.splitext(out)[0]}-output")
+    with all_loaded(Contest.of(entries, game, limits, output), entries, workers) as agents:
+        pool, names = workers_for(agents, workers, executor), []
+        with open_store(out, trust_log, pool.is_local, is_folder) as store, pool:
+            for entry, agent in zip(entries, agents, strict=True):
+                names.append(entry.name or str(agent))
+                if store:
+                    store.player(agent, **entry.traces())
+            yield Seated(agents, names, pool, store)
 
 
 def play_match(

@@ -23,6 +23,9 @@ from uttt_env.games.record import GameRecord, record_to_json
 from uttt_env.render.plain_text import shortened
 
 _GAMES_IN_VIEWER = 12
+_VARY_THE_OPPONENT = (
+    "One side can only start from the empty board, so give it an opponent that varies."
+)
 
 
 class Tally(NamedTuple):
@@ -43,14 +46,7 @@ def _duration(seconds: float) -> str:
 
 def has_many_repeats(ledger: Ledger) -> bool:
     """Whether many pairs of games were the same as others, and not for the sake of forfeits."""
-    has_forfeits = ledger.rows["forfeit"][: len(ledger)].any()
-    return not has_forfeits and ledger.evidence().sum() < 0.9 * sum(ledger.pairs)
-
-
-def _how_to_vary(ledger: Ledger) -> str:
-    if ledger.takes_openings:
-        return "Vary the openings more."
-    return "One side can only start from the empty board, so give it an opponent that varies."
+    return not ledger.counted["forfeit"].any() and ledger.share_of_different_pairs() < 0.9
 
 
 def undecided_note(sprt: Sprt, games: int) -> str:
@@ -95,17 +91,18 @@ class MatchResult(Result):
 
     @classmethod
     def of(cls, ledger: Ledger, seed: int) -> Self:
-        rows = ledger.rows[: len(ledger)]
-        points, forfeited = rows["points"], rows["points"][rows["forfeit"]]
+        rows, points = ledger.counted, ledger.counted["points"]
+        forfeits = len(ledger.forfeited_by(0)), len(ledger.forfeited_by(1))
         score, evidence = statistics.moments(ledger.pairs)[1], ledger.evidence()
         interval = statistics.score_interval(evidence)
         moves = np.maximum(1, rows["moves"].sum(axis=0))
         seconds = rows["seconds"].sum(axis=0, dtype=float) / moves
         distinct, notes = count_different(rows["hash"]), ledger.forfeit_notes()
         if has_many_repeats(ledger):
+            advice = "Vary the openings more." if ledger.takes_openings else _VARY_THE_OPPONENT
             notes.append(
                 f"Only {distinct:,} of the {len(rows):,} games differ, and the interval counts "
-                f"repeats once. {_how_to_vary(ledger)}"
+                f"repeats once. {advice}"
             )
         if ledger.sprt and not ledger.sprt.decision:
             notes.append(undecided_note(ledger.sprt, len(rows)))
@@ -122,8 +119,8 @@ class MatchResult(Result):
             elo=elo_of(score),
             elo_interval=(elo_of(interval[0]), elo_of(interval[1])),
             los=statistics.likelihood_of_superiority(evidence),
-            forfeits=len(forfeited),
-            forfeits_by_side=(int(np.sum(forfeited == 0)), int(np.sum(forfeited == 2))),
+            forfeits=sum(forfeits),
+            forfeits_by_side=forfeits,
             distinct_games=distinct,
             seconds_per_move=tuple(seconds.tolist()),
             sprt=ledger.sprt,
@@ -199,38 +196,24 @@ class MatchResult(Result):
 
     def _figures(self) -> tables.Table:
         """A column for each side, so that no number is in doubt about whose it is."""
-
-        def column(
-            score: float, interval: Sequence[float], chance: float, side: int
-        ) -> list[object]:
-            elo = elo_of(score)
-            return [
-                self._names()[side],
-                f"{score:.3f}",
-                "{:.3f} to {:.3f}".format(*interval),
-                signed(elo) if math.isfinite(elo) else "off the scale",
-                elo_range(elo_of(interval[0]), elo_of(interval[1]), signed),
-                likelihood(chance),
-                f"{self.forfeits_by_side[side]:,}",
-                *([f"{self.retries_by_side[side]:,}"] if self.retries else []),
-                _duration(self.seconds_per_move[side]),
-            ]
-
-        measures = [
-            "measure",
-            "score a game",
-            "score, 95% interval",
-            "Elo over the other",
-            "Elo, 95% interval",
-            "likely the stronger",
-            "forfeits",
-            *(["retries"] if self.retries else []),
-            "time a move",
-        ]
         low, high = self.score_interval
-        first = column(self.score, (low, high), self.los, side=0)
-        second = column(1 - self.score, (1 - high, 1 - low), 1 - self.los, side=1)
-        return list(zip(measures, first, second, strict=True))
+        first = self._column(0, Estimate(self.score, low, high), self.los)
+        second = self._column(1, Estimate(1 - self.score, 1 - high, 1 - low), 1 - self.los)
+        return [(measure, first[measure], second[measure]) for measure in first]
+
+    def _column(self, side: int, score: Estimate, chance: float) -> dict[str, str]:
+        elo, low, high = map(elo_of, score)
+        return {
+            "measure": self._names()[side],
+            "score a game": f"{score.value:.3f}",
+            "score, 95% interval": f"{score.low:.3f} to {score.high:.3f}",
+            "Elo over the other": signed(elo) if math.isfinite(elo) else "off the scale",
+            "Elo, 95% interval": elo_range(low, high, signed),
+            "likely the stronger": likelihood(chance),
+            "forfeits": f"{self.forfeits_by_side[side]:,}",
+            **({"retries": f"{self.retries_by_side[side]:,}"} if self.retries else {}),
+            "time a move": _duration(self.seconds_per_move[side]),
+        }
 
     def _notes(self) -> list[str]:
         notes = [f"A win scores 1 and a draw 0.5. Distinct games: {self.distinct_games:,}."]
@@ -245,14 +228,14 @@ class MatchResult(Result):
     def _points(self) -> np.ndarray:
         """The first side's points in each game: 0, 1 or 2."""
         if isinstance(self.records, Ledger):
-            return self.records.rows["points"][: self.games]
+            return self.records.counted["points"]
         return np.array([points_of(record, i % 2) for i, record in enumerate(self.records)])
 
     def _chart(self) -> LineChart:
         ends = np.unique(np.linspace(0, self.games // 2, 21).round().astype(int))
         ends, pair_points = ends[ends > 0], self._points().reshape(-1, 2).sum(axis=1)
         counts = [np.bincount(pair_points[:end], minlength=5) for end in ends]
-        scores = [Estimate(statistics.moments(c)[1], *statistics.score_interval(c)) for c in counts]
+        scores = list(map(statistics.score_estimate, counts))
         scores[-1] = Estimate(self.score, *self.score_interval)  # This one discounts repeats.
         first, second = (shortened(name, 30) for name in self._names())
         return LineChart(
@@ -281,20 +264,11 @@ class MatchResult(Result):
 
     def _csv_rows(self) -> tables.Rows:
         names = find_game(self.game).action_names
-        yield (
-            "index",
-            "player_0",
-            "player_1",
-            "winner",
-            "ending",
-            "reason",
-            "board",
-            "opening_plies",
-            "moves",
-        )
-        for r in self.records:
-            moves = " ".join(names[action] for action in r.moves)
-            yield r.index, *r.players, r.winner, r.ending, r.reason, r.board, r.opening_plies, moves
+        fields = "winner", "ending", "reason", "board", "opening_plies"
+        yield "index", "player_0", "player_1", *fields, "moves"
+        for record in self.records:
+            moves = " ".join(names[action] for action in record.moves)
+            yield record.index, *record.players, *(getattr(record, name) for name in fields), moves
 
 
 def match_summary(match: MatchResult) -> dict[str, Any]:
@@ -302,6 +276,11 @@ def match_summary(match: MatchResult) -> dict[str, Any]:
     return {name: value for name, value in match._fields().items() if name != "records"}
 
 
+def ledger_of(match: MatchResult) -> Ledger:
+    """For a match that was just played."""
+    return typing.cast(Ledger, match.records)
+
+
 def match_evidence(match: MatchResult) -> np.ndarray:
     """The pairs of a match that was just played, with repeats counted once."""
-    return typing.cast(Ledger, match.records).evidence()
+    return ledger_of(match).evidence()

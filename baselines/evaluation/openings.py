@@ -1,5 +1,6 @@
 """The openings of a match: one for each pair of games."""
 
+import functools
 import os
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
@@ -7,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from baselines.engines.codingame import CodinGameAgent
-from baselines.evaluation.game_loop import as_player, play_games
+from baselines.evaluation.game_loop import play_games
 from baselines.models.python_files import digest_of_text
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.random import RandomAgent
@@ -35,25 +36,19 @@ class RandomOpenings:
 
     def __init__(self, game: Game, plies: int, seed: int, count: int) -> None:
         self._game, self._plies = game, check_integer("opening_plies", plies, 0, MAX_OPENING_PLIES)
-        if count < _FEWEST_DRAWN // 16:  # Most often the very start of the stream has enough.
-            moves, hashes = self._draw(derive_seeds(np.uint64(seed), np.arange(2 * count + 16)))
-            if len(firsts := np.sort(np.unique(hashes, return_index=True)[1])) >= count:
-                self._moves = moves[firsts[:count]]
-                return
-        parts: list[np.ndarray] = []
-        seen, drawn = np.zeros(0, np.uint64), 0
+        parts, seen = [], np.zeros(0, np.uint64)
+        start, end = 0, min(2 * count + 16, _FEWEST_DRAWN)  # Most often these few are enough.
         while len(seen) < count:
-            size = max(_FEWEST_DRAWN, min(4 * len(seen), _MOST_DRAWN))
-            moves, hashes = self._draw(
-                derive_seeds(np.uint64(seed), np.arange(drawn, drawn + size))
-            )
+            moves, hashes = self._draw(derive_seeds(np.uint64(seed), np.arange(start, end)))
             hashes, firsts = np.unique(hashes, return_index=True)
-            new = ~np.isin(hashes, seen, assume_unique=True)
-            if not new.any():
+            is_new = ~np.isin(hashes, seen, assume_unique=True)
+            if start >= _FEWEST_DRAWN and not is_new.any():
                 break
-            parts.append(moves[np.sort(firsts[new])])
-            seen, drawn = np.concatenate([seen, hashes[new]]), drawn + size
-        if not parts:
+            parts.append(moves[np.sort(firsts[is_new])])
+            seen = np.concatenate([seen, hashes[is_new]])
+            more = max(_FEWEST_DRAWN, min(4 * len(seen), _MOST_DRAWN))
+            start, end = end, _FEWEST_DRAWN if end < _FEWEST_DRAWN else end + more
+        if not len(seen):
             raise InputError(f"No game of {game.name} is still going after {plies} random plies.")
         self._moves = np.concatenate(parts)[:count].copy()
 
@@ -66,12 +61,10 @@ class RandomOpenings:
         moves, hashes = [], []
         for some_seeds in np.array_split(seeds, max(1, len(seeds) // _PLAYED_AT_ONCE)):
             starts = PositionBatch.start(self._game.name, len(some_seeds))
-            ends = play_games(
-                starts, some_seeds, [as_player(RandomAgent())], ply_limit=self._plies
-            ).ends
+            ends = play_games(starts, some_seeds, [RandomAgent()], ply_limit=self._plies).ends
             ends = ends[~ends.is_over]
             moves.append(arrays_of(ends).moves[:, : self._plies].copy())
-            hashes.append(_state_hashes(states_of(ends)))
+            hashes.append(functools.reduce(derive_seeds, states_of(ends).T, np.uint64(0)))
         return np.concatenate(moves), np.concatenate(hashes)
 
     def positions(self, pairs: np.ndarray) -> PositionBatch:
@@ -80,16 +73,6 @@ class RandomOpenings:
         for actions in self._moves[pairs % len(self._moves)].T:
             batch = batch.play(actions)
         return batch
-
-    def plies_of(self, pairs: np.ndarray) -> np.ndarray:
-        return np.full(len(pairs), self._plies)
-
-
-def _state_hashes(states: np.ndarray) -> np.ndarray:
-    hashes = np.zeros(len(states), np.uint64)
-    for column in states.T:
-        hashes = derive_seeds(hashes, column)
-    return hashes
 
 
 class GivenOpenings:
@@ -115,10 +98,8 @@ class GivenOpenings:
             )
         self._game, self._plies = game, plies
         items = read_games(source, game.name) if isinstance(source, str | os.PathLike) else source
-        if shuffle_seed is None:
-            found = self._first_different(items, count)
-        else:
-            found = self._first_different(items, MAX_SHUFFLED + 1)
+        found = self._first_different(items, count if shuffle_seed is None else MAX_SHUFFLED + 1)
+        if shuffle_seed is not None:
             if len(found) > MAX_SHUFFLED:
                 raise InputError(f"At most {MAX_SHUFFLED:,} different openings can be shuffled.")
             keys = derive_seeds(np.uint64(shuffle_seed), np.arange(len(found)))
@@ -151,9 +132,6 @@ class GivenOpenings:
     def positions(self, pairs: np.ndarray) -> PositionBatch:
         """The opening of each of these pairs of games."""
         return self._positions[pairs % len(self._positions)]
-
-    def plies_of(self, pairs: np.ndarray) -> np.ndarray:
-        return arrays_of(self._positions).plies[pairs % len(self._positions)]
 
 
 Openings: TypeAlias = RandomOpenings | GivenOpenings

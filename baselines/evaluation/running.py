@@ -1,77 +1,55 @@
 """Playing jobs, so that no finished game is lost and no agent with a memory mixes up its games."""
 
-import collections
-import concurrent.futures
 import contextlib
 import functools
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
 
-from baselines.evaluation.game_loop import PlayedGames, as_player, play_games, turn_seeds
+from baselines.evaluation.game_loop import Games, play_games, turn_seeds
 from baselines.evaluation.jobs import Job
 from uttt_env.agents.asking import closing_all, for_some_games
 from uttt_env.agents.hand_written import KeepsMemoryError, MayRemember, OneGame, in_one_game
 from uttt_env.games.position_batch import PositionBatch, arrays_of
+from uttt_env.games.record import GameRecord
 from uttt_env.threads import Workers
 
-Finished = tuple[np.ndarray, PlayedGames]  # some games, and their numbers in their job
-HandOver = Callable[[Finished], object]
+Finished = tuple[int, GameRecord]  # a game, with the number of its series
+HandOver = Callable[[list[Finished]], object]
 
 
-def play_jobs(jobs: Iterable[Job], pool: Workers) -> Generator[Finished, None, None]:
-    """The games as they finish. After an error or Ctrl-C it yields those that did, and raises.
+def play_jobs(jobs: Iterable[Job], pool: Workers, hand_over: HandOver) -> Iterator[None]:
+    """Hand over the games as they finish, on any thread. Yield often, to let the caller store them.
 
     An agent that can have only one game under way plays here, on the calling thread, in order.
     The workers' calls to it cannot come between, since this thread would have to make them.
     """
-    waiting, finished = iter(jobs), collections.deque[Finished]()
+    waiting = iter(jobs)
     futures: list[Future[Any]] = []
     left_over: list[Job] = []  # the games that workers have given back
-    news = Future[None]()
-
-    def hand_over(games: Finished) -> None:
-        finished.append(games)
-        with contextlib.suppress(concurrent.futures.InvalidStateError):
-            news.set_result(None)
-
-    def emptied() -> Iterator[Finished]:
-        while finished:
-            yield finished.popleft()
-
-    try:
-        while True:
-            while not left_over and len(futures) < 2 * pool.count and (job := next(waiting, None)):
-                if pool.is_local and _needs_turns(job):
-                    yield from _in_turn(job)
-                elif pool.is_local:
-                    futures.append(pool.submit(functools.partial(_play, hand_over), job))
-                else:
-                    futures.append(pool.submit(_play_elsewhere, job))
-            if futures:
-                done = pool.next_done([*futures, news])
-                news = Future() if done is news else news
-                if done in futures:
-                    futures.remove(done)
-                    if not pool.is_local:
-                        finished += done.result()
-                    elif rest := done.result():
-                        left_over.append(rest)
-                yield from emptied()
-            elif left_over:
-                left_over.sort(key=lambda job: (_begun_game(job) is None, job.numbers[0]))
-                yield from _in_turn(left_over.pop(0))
+    play = functools.partial(_play, hand_over=hand_over) if pool.is_local else _play_elsewhere
+    while True:
+        while not left_over and len(futures) < 2 * pool.count and (job := next(waiting, None)):
+            if pool.is_local and _needs_turns(job):
+                yield from _in_turn(job, hand_over)
             else:
-                return
-    except (Exception, KeyboardInterrupt) as error:
-        pool.stop()
-        if pool.is_local:
-            concurrent.futures.wait([future for future in futures if not future.cancelled()])
-        finished += vars(error).pop("finished_games", ())
-        yield from emptied()
-        raise
+                futures.append(pool.submit(play, job))
+        if futures:
+            pool.attend()
+            for done in [future for future in futures if future.done()]:
+                futures.remove(done)
+                if not pool.is_local:
+                    hand_over(done.result())
+                elif rest := done.result():
+                    left_over.append(rest)
+            yield
+        elif left_over:
+            left_over.sort(key=lambda job: (not _begun_game(job), job.series[0], job.indices[0]))
+            yield from _in_turn(left_over.pop(0), hand_over)
+        else:
+            return
 
 
 def _watched(job: Job) -> list[MayRemember]:
@@ -83,57 +61,60 @@ def _needs_turns(job: Job) -> bool:
     for agent in _watched(job):
         agent.minds_chance = True
     if any(not (agent.has_moved or agent.memory) for agent in _watched(job)):
-        first = job.take(np.arange(1))
         with contextlib.suppress(KeepsMemoryError):
-            _together(first, lambda _: None, ply_limit=int(arrays_of(first.starts).plies[0]) + 2)
+            _together(job.take([0]), lambda *_: None, int(arrays_of(job.starts).plies[0]) + 2)
     return any(agent.needs_turns for agent in _watched(job))
 
 
-def _play(hand_over: HandOver, job: Job) -> Job | None:
+def _play(job: Job, hand_over: HandOver) -> Job | None:
     """Return the games that are left, if an agent turns out to need them one at a time."""
-    is_left = np.ones(len(job.numbers), bool)
+    is_left, watched = np.ones(len(job.indices), bool), _watched(job)
 
-    def note(games: Finished) -> None:
-        is_left[np.isin(job.numbers, games[0])] = False
-        hand_over(games)
+    def note(games: Games, rows: np.ndarray) -> None:
+        is_left[rows] = False
+        hand_over(_finished(job, games, rows))
 
-    if not any(agent.memory for agent in _watched(job)):
+    if not any(agent.memory for agent in watched):
         try:
-            _together(job, note if _watched(job) else hand_over)
-            return None
+            _together(job, note)
         except KeepsMemoryError:
-            if not any(agent.memory for agent in _watched(job)):
+            if not any(agent.memory for agent in watched):
                 raise
     with contextlib.suppress(KeepsMemoryError):
-        for row in np.flatnonzero(is_left):
-            if any(agent.needs_turns for agent in _watched(job)):
-                break
-            note(_alone(job.take(np.array([row])), OneGame(is_alone=False)))
+        while is_left.any() and not any(agent.needs_turns for agent in watched):
+            row = is_left.argmax()
+            hand_over(_alone(job.take([row]), OneGame(is_alone=False)))
+            is_left[row] = False
     return job.take(np.flatnonzero(is_left)) if is_left.any() else None
 
 
 def _play_elsewhere(job: Job) -> list[Finished]:
-    """In another process, which has its own copies of the agents."""
+    """In another process, with its own copies of the agents. An error carries the games back."""
     finished: list[Finished] = []
     try:
         with closing_all(job.agents):
-            if rest := (job if _needs_turns(job) else _play(finished.append, job)):
-                for games in _in_turn(rest):
-                    finished.append(games)
+            if rest := (job if _needs_turns(job) else _play(job, finished.extend)):
+                list(_in_turn(rest, finished.extend))
     except Exception as error:
         vars(error)["finished_games"] = finished
         raise
     return finished
 
 
-def _together(job: Job, hand_over: HandOver, ply_limit: int | None = None) -> None:
-    def verified(rows: np.ndarray, played: PlayedGames) -> None:
+def _finished(job: Job, games: Games, rows: np.ndarray) -> list[Finished]:
+    return list(zip(job.series[rows].tolist(), games.records(rows, job.indices[rows]), strict=True))
+
+
+def _together(
+    job: Job, hand_over: Callable[[Games, np.ndarray], object], ply_limit: int | None = None
+) -> None:
+    def verified(games: Games, rows: np.ndarray) -> None:
         for agent in _watched(job):
             agent.verify()
-        hand_over((job.numbers[rows], played))
+        hand_over(games, rows)
 
     with contextlib.ExitStack() as stack:
-        players = [as_player(stack.enter_context(for_some_games(agent))) for agent in job.agents]
+        players = [stack.enter_context(for_some_games(agent)) for agent in job.agents]
         play_games(job.starts, job.seeds, players, job.seats, ply_limit, hand_over=verified)
 
 
@@ -147,22 +128,22 @@ def _begun_game(job: Job) -> tuple[int, PositionBatch] | None:
     return None
 
 
-def _in_turn(job: Job) -> Iterator[Finished]:
-    rows = list(range(len(job.numbers)))
-    if begun := _begun_game(job):
-        row, position = begun
-        rows.remove(row)
-        yield _alone(job.take(np.array([row]))._replace(starts=position), OneGame())
-    for row in rows:
-        yield _alone(job.take(np.array([row])), OneGame())
+def _in_turn(job: Job, hand_over: HandOver) -> Iterator[None]:
+    """Play the games one at a time, and yield after each. One that has begun comes first."""
+    begun_row, position = _begun_game(job) or (0, None)
+    for row in sorted(range(len(job.indices)), key=lambda row: row != begun_row):
+        hand_over(_alone(job.take([row]), OneGame(), position if row == begun_row else None))
+        yield
 
 
-def _alone(job: Job, game: OneGame) -> Finished:
-    """Play a job of one game."""
+def _alone(job: Job, game: OneGame, reached: PositionBatch | None = None) -> list[Finished]:
+    """Play a job of one game, from its opening or from a position that it has reached."""
     with contextlib.ExitStack() as stack:
         # Every game takes its players in the same order, so no two wait for each other's process.
         sides, seated = [job.agents[side] for side in job.seats[0]], {}
         for seat in sorted((0, 1), key=lambda seat: id(sides[seat])):
-            seated[seat] = as_player(stack.enter_context(in_one_game(sides[seat], game)))
+            seated[seat] = stack.enter_context(in_one_game(sides[seat], game))
         players = [seated[0], seated[1]]
-        return job.numbers, play_games(job.starts, job.seeds, players, np.array([[0, 1]]))
+        games = play_games(reached or job.starts, job.seeds, players, np.array([[0, 1]]))
+    games.opening_plies = arrays_of(job.starts).plies
+    return _finished(job, games, np.arange(1))

@@ -2,23 +2,22 @@
 
 import collections
 import contextlib
+import itertools
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 
-import numpy as np
-
 from baselines.contests.host import threads_of
 from baselines.contests.isolated import IsolatedAgent
-from baselines.evaluation.game_loop import PlayedGames
 from baselines.evaluation.jobs import Job, job_size, regroup, seconds_per_game
-from baselines.evaluation.running import play_jobs
-from baselines.evaluation.series import MAX_GAMES, Series
+from baselines.evaluation.running import Finished, play_jobs
+from baselines.evaluation.series import Series
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.slow import SlowAgent
 from uttt_env.errors import check_integer
 from uttt_env.games.description import find_game
+from uttt_env.games.record import GameRecord
 from uttt_env.threads import MAX_WORKERS, Workers, core_count
 
 _FIRST_LOGGED_GAMES, _UNLOGGED_SECONDS = 8, 60
@@ -51,41 +50,44 @@ def play_series(
     report: is called whenever a series has got more games
     shared: the first side of every series, if their games should fill its batches together
     """
-    under_way: dict[int, Series] = {}  # A job's numbers are `place * MAX_GAMES + index`.
+    under_way: dict[int, Series] = {}  # by the numbers that their jobs carry
+    finished = collections.deque[Finished]()
 
     def begun() -> Iterator[tuple[int, Series]]:
-        for place, series in enumerate(all_series):
-            if not series.ledger.is_complete and len(series.missing()):
-                under_way[place] = series
-                yield place, series
+        for number, series in enumerate(all_series):
+            if not series.ledger.is_complete:
+                under_way[number] = series
+                yield number, series
 
-    def store(numbers: np.ndarray, played: PlayedGames) -> list[Series]:
-        places, indices = np.divmod(numbers, MAX_GAMES)
-        grown = []
-        for place in np.unique(places).tolist():
-            rows = np.flatnonzero(places == place)
-            grown.append(series := under_way[place])
-            series.add(indices[rows], played if len(rows) == len(places) else played.take(rows))
-            if series.ledger.games_added == len(series.ledger.rows):
-                del under_way[place]
+    def store_finished() -> list[Series]:
+        """Return the series that have grown."""
+        records: dict[int, list[GameRecord]] = {}
+        with _ctrl_c_put_off():
+            for number, record in (finished.popleft() for _ in range(len(finished))):
+                records.setdefault(number, []).append(record)
+            grown = [under_way[number] for number in records]
+            for number, series in zip(records, grown, strict=True):
+                series.add(records[number])
+                if len(series.ledger) == series.ledger.wanted:
+                    del under_way[number]
         return grown
 
     if shared and shared.batch_size:
-        whole = [_numbered(series.job(series.missing()), place) for place, series in begun()]
+        whole = [series.job(number, series.ledger.missing()) for number, series in begun()]
         jobs: Iterable[Job] = regroup(whole, shared, pool)
     else:
-        jobs = _side_by_side(begun(), pool)
-    with contextlib.closing(play_jobs(jobs, pool)) as results:
-        for finished in results:
-            try:
-                with _ctrl_c_put_off():
-                    grown = store(*finished)
-                for series in grown:
-                    report(series)
-                    if series.ledger.sprt and series.ledger.sprt.decision:
-                        return
-            except KeyboardInterrupt as error:  # The other games that have ended still come.
-                store(*results.throw(error))
+        jobs = _side_by_side((_jobs_of(*numbered, pool) for numbered in begun()), pool.count)
+    try:
+        for _ in play_jobs(jobs, pool, finished.extend):
+            for series in store_finished() if finished else ():
+                report(series)
+                if series.ledger.sprt and series.ledger.sprt.decision:
+                    return
+    except (Exception, KeyboardInterrupt) as error:
+        pool.stop()
+        finished += vars(error).pop("finished_games", ())
+        store_finished()
+        raise
 
 
 @contextlib.contextmanager
@@ -105,32 +107,26 @@ def _ctrl_c_put_off() -> Iterator[None]:
         handler(*caught[0])
 
 
-def _numbered(job: Job, place: int) -> Job:
-    return job._replace(numbers=place * MAX_GAMES + job.numbers)
-
-
-def _side_by_side(waiting: Iterator[tuple[int, Series]], pool: Workers) -> Iterator[Job]:
+def _side_by_side(waiting: Iterator[Iterator[Job]], count: int) -> Iterator[Job]:
     """From a few series in turn, so that the workers stay busy while a player is in one game."""
-    turns: collections.deque[tuple[int, Iterator[Job]]] = collections.deque()
-    while True:
-        while len(turns) < pool.count and (numbered := next(waiting, None)):
-            turns.append((numbered[0], _jobs_of(numbered[1], pool)))
-        if not turns:
-            return
-        place, jobs = turns.popleft()
-        if job := next(jobs, None):
-            turns.append((place, jobs))
-            yield _numbered(job, place)
+    turns = collections.deque(itertools.islice(waiting, count))
+    while turns:
+        if job := next(turns[0], None):
+            turns.rotate(-1)
+            yield job
+        else:
+            turns.popleft()
+            turns += itertools.islice(waiting, 1)
 
 
-def _jobs_of(series: Series, pool: Workers) -> Iterator[Job]:
-    missing, sides, given = series.missing(), series.sides, 0
-    seconds = seconds_per_game(find_game(series.ledger.game), sides)
-    size = job_size(sides, seconds, len(missing), pool)
-    while given < len(missing):
+def _jobs_of(number: int, series: Series, pool: Workers) -> Iterator[Job]:
+    missing = series.ledger.missing()
+    seconds = seconds_per_game(find_game(series.ledger.game), series.sides)
+    size = job_size(series.sides, seconds, len(missing), pool)
+    while len(missing):
         count = min(size, _games_to_risk(series) or size)
-        yield series.job(missing[given : given + count])
-        given += count
+        yield series.job(number, missing[:count])
+        missing = missing[count:]
 
 
 def _games_to_risk(series: Series) -> int | None:

@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from baselines.evaluation.game_loop import PlayedGames
 from baselines.evaluation.jobs import Job
 from baselines.evaluation.ledger import Ledger, seat_of_first
 from baselines.evaluation.logged_play import LoggedPlay
 from baselines.evaluation.openings import OpeningSource, choose_openings, refuses_openings
 from baselines.evaluation.statistics import Sprt
-from baselines.storage.log import Header, MatchLog, without_folders
+from baselines.storage.log import Header, MatchLog
 from baselines.storage.migrations.logs import began_without_openings, current_name
 from baselines.storage.store import Store
 from uttt_env.agents.base import BatchAgent
 from uttt_env.files import check_same_settings
 from uttt_env.games.description import find_game
+from uttt_env.games.record import GameRecord
 from uttt_env.kernels.random import derive_seeds, sub_seed
 
 MAX_GAMES = 20_000_000
@@ -53,7 +53,6 @@ class Series:
         conditions: Mapping[str, object] | None = None,
     ) -> None:
         self.sides, self.seed, self.store = sides, seed, store
-        self.wanted = games  # The scheduler plays up to this many.
         first, second = map(str, names or sides)
         self.ledger = Ledger(game, (first, second), games, None if sprt is None else Sprt(*sprt))
         self._games_seed = np.uint64(sub_seed(seed, _GAMES_STREAM))
@@ -105,7 +104,7 @@ class Series:
             **self._openings.settings(logged["games"] // 2),
         }
         check_same_settings(log.path, logged | names, self._settings | as_far_as_logged)
-        self.ledger.add(record for record in log.games() if (record.index or 0) < self.wanted)
+        self.ledger.add(log.games())
 
     def check_player(self, side: int, header: Header) -> None:
         """Raise OtherPlayerError, unless the logged games are this side's own."""
@@ -118,24 +117,19 @@ class Series:
             for side in (0, 1):
                 self.check_player(side, header)
 
-    def missing(self) -> np.ndarray:
-        """The indices of the wanted games that are still to be played."""
-        return np.flatnonzero(~self.ledger.rows["played"][: self.wanted])
-
-    def job(self, indices: np.ndarray) -> Job:
+    def job(self, number: int, indices: np.ndarray) -> Job:
+        """Some of its games. `number` is what the scheduler knows this series by."""
         seat = seat_of_first(indices)
         return Job(
             agents=self.sides,
-            numbers=indices,
+            series=np.full(len(indices), number),
+            indices=indices,
             seats=np.stack([seat, 1 - seat], axis=1),
             starts=self._openings.positions(indices // 2),
             seeds=derive_seeds(self._games_seed, indices),
         )
 
-    def add(self, indices: np.ndarray, played: PlayedGames) -> None:
-        faults = {row: without_folders(fault) for row, fault in played.faults.items()}
-        plies = self._openings.plies_of(indices // 2)
-        records = self.ledger.records_of(indices, played._replace(faults=faults), plies)
+    def add(self, records: Sequence[GameRecord]) -> None:
         if self._log:
             identities = [player.identity() for player in self._players]
             self._log.append(Header(self._settings, self._table_names, identities), records)

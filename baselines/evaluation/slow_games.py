@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,79 +14,73 @@ from uttt_env.games.position_batch import PositionBatch
 _LONGEST_WAIT = 0.02  # seconds; then the loop looks for Ctrl-C, and for room to begin a game
 
 
-class SlowPlayer:
-    """A player of the game loop. It is given only the turns that it is `ready` for."""
-
-    def __init__(self, agent: SlowAgent) -> None:
-        self.agent = agent
-        self.asked: dict[int, Future[Reply]] = {}  # by the game's row
-        self.history: dict[int, dict[tuple[int, Position], Future[Reply]]] = {}  # likewise
-
-    def ready(self, rows: np.ndarray, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
-        """Ask in those of these games where it has not yet. Return the rows that have a reply."""
-        for row in rows.tolist():
-            if row not in self.asked and not self.agent.failure:
-                turn = int(seeds[row]), positions[row]
-                future = self.agent.spare.pop(turn, None) or self.agent.begin(positions[row])
-                self.asked[row] = self.history.setdefault(row, {})[turn] = future
-        futures = map(self.asked.get, rows.tolist())
-        return rows[[bool(each and each.done() and not each.exception()) for each in futures]]
-
-    def raise_any_failure(self) -> None:
-        for future in self.asked.values():
-            if future.done() and future.exception():
-                self.agent.failure = future.exception()
-        if self.agent.failure:
-            raise self.agent.failure
-
-    def __call__(self, turns: Any) -> Choices:
-        return choices_of([self.asked.pop(row).result() for row in turns.rows.tolist()])
+class _Call(NamedTuple):
+    row: int  # of its game
+    agent: SlowAgent
+    turn: tuple[int, Position]  # with the game's seed
+    reply: Future[Reply]
 
 
 class SlowGames:
     """Holds each slow agent to its `concurrency`, across all the loops that it plays in."""
 
     def __init__(self, players: Sequence[object], seats: np.ndarray) -> None:
-        self._players = {n: each for n, each in enumerate(players) if isinstance(each, SlowPlayer)}
+        self._agents = {n: each for n, each in enumerate(players) if isinstance(each, SlowAgent)}
         self._seats = seats
         self._under_way: dict[int, set[SlowAgent]] = {}  # each game's slow agents, by its row
-        self.has_games = True  # under way, or waiting for room
+        self._awaited: dict[int, _Call] = {}  # likewise
+        self._calls: list[_Call] = []
 
     def admit(self, unfinished: np.ndarray) -> np.ndarray:
         """The games that may go on. They begin in order, as their agents have room."""
-        self.has_games = len(unfinished) > 0
+        if not self._agents:
+            return unfinished
         for row in self._under_way.keys() - set(unfinished.tolist()):
             _release(self._under_way.pop(row))
         for row in unfinished.tolist():
-            if row not in self._under_way and not self._begin(row):
-                break
+            if row not in self._under_way:
+                agents = {self._agents[n] for n in self._seats[row].tolist() if n in self._agents}
+                with_room = {agent for agent in agents if agent.free_games.acquire(blocking=False)}
+                if with_room != agents:  # Holding one while waiting for the other could deadlock.
+                    _release(with_room)
+                    break
+                self._under_way[row] = agents
         return np.array(sorted(self._under_way), np.int64)
 
-    def _begin(self, row: int) -> bool:
-        seated = self._players.keys() & self._seats[row].tolist()
-        agents = {self._players[number].agent for number in seated}
-        with_room = {agent for agent in agents if agent.free_games.acquire(blocking=False)}
-        if with_room != agents:  # Holding on to one while waiting for the other could deadlock.
-            _release(with_room)
-            return False
-        self._under_way[row] = agents
-        return True
+    def answered(
+        self, agent: SlowAgent, rows: np.ndarray, positions: PositionBatch, seeds: np.ndarray
+    ) -> np.ndarray:
+        """Ask in those of these games where it has not yet. Return the rows that have a reply."""
+        for row in rows.tolist():
+            if row not in self._awaited and not agent.failure:
+                turn = int(seeds[row]), positions[row]
+                reply = agent.spare.pop(turn, None) or agent.begin(positions[row])
+                self._awaited[row] = _Call(row, agent, turn, reply)
+                self._calls.append(self._awaited[row])
+        done = (call for call in self._awaited.values() if call.reply.done())
+        return rows[np.isin(rows, [call.row for call in done if not call.reply.exception()])]
 
-    def wait(self) -> None:
+    def replies(self, turns: Any) -> Choices:
+        """The player of the turns that have been `answered`."""
+        return choices_of([self._awaited.pop(row).reply.result() for row in turns.rows.tolist()])
+
+    def wait(self, unfinished: np.ndarray) -> None:
         """Raise the error of any call that failed. If no game can go on, wait until one may."""
-        for player in self._players.values():
-            player.raise_any_failure()
-        futures = [future for each in self._players.values() for future in each.asked.values()]
-        if self.has_games and len(futures) == len(self._under_way):
-            # With no futures at all, `wait` would return at once.
-            wait(futures or [Future()], _LONGEST_WAIT, FIRST_COMPLETED)
+        for call in self._awaited.values():
+            if call.reply.done() and call.reply.exception():
+                call.agent.failure = call.reply.exception()
+        for agent in self._agents.values():
+            if agent.failure:
+                raise agent.failure
+        if self._agents and len(unfinished) and len(self._awaited) == len(self.admit(unfinished)):
+            futures = [call.reply for call in self._awaited.values()]
+            wait(futures or [Future()], _LONGEST_WAIT, FIRST_COMPLETED)  # It does not wait for [].
 
     def close(self, is_finished: np.ndarray) -> None:
         """Give up the games' places, and leave each agent its replies in the unfinished ones."""
-        for player in self._players.values():
-            for row, replies in player.history.items():
-                if not is_finished[row]:
-                    player.agent.spare.update(replies)
+        for call in self._calls:
+            if not is_finished[call.row]:
+                call.agent.spare[call.turn] = call.reply
         while self._under_way:
             _release(self._under_way.popitem()[1])
 

@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+import scipy  # It loads each of its parts on first use.
 from numpy.typing import ArrayLike
 
+from baselines.reports.chart import Estimate
 from uttt_env.errors import InputError, check_number
 
 Z95 = NormalDist().inv_cdf(0.975)
 ELO_PER_LOGIT = 400 / math.log(10)
+PAIR_SCORES = np.linspace(0, 1, 5)
 _EDGE = 1e-12
 
 
@@ -31,9 +34,7 @@ def score_of(elo: float) -> float:
 
 
 def _root(function: Callable[[float], float], low: float, high: float) -> float:
-    from scipy.optimize import brentq
-
-    return float(brentq(function, low, high, xtol=1e-14))
+    return float(scipy.optimize.brentq(function, low, high, xtol=1e-14))
 
 
 def moments(counts: ArrayLike) -> tuple[float, float, float]:
@@ -82,6 +83,13 @@ def score_interval(counts: ArrayLike) -> tuple[float, float]:
     return low, high
 
 
+def score_estimate(counts: ArrayLike) -> Estimate:
+    """The mean score with its interval, which without any results holds every score."""
+    if not np.any(counts):
+        return Estimate(0.5, 0.0, 1.0)
+    return Estimate(moments(counts)[1], *score_interval(counts))
+
+
 def likelihood_of_superiority(counts: ArrayLike) -> float:
     """The chance that the true score is above one half.
 
@@ -112,9 +120,8 @@ class Sprt:
     llr: float = 0.0
 
     def __post_init__(self) -> None:
-        if check_number("elo0", self.elo0, -2000, 2000) >= check_number(
-            "elo1", self.elo1, -2000, 2000
-        ):
+        check_number("elo0", self.elo0, -2000, 2000)
+        if self.elo0 >= check_number("elo1", self.elo1, -2000, 2000):
             raise InputError(f"An SPRT needs elo0 below elo1, not {self.elo0:g} and {self.elo1:g}.")
         check_number("alpha", self.alpha, 1e-9, 0.49)
         check_number("beta", self.beta, 1e-9, 0.49)

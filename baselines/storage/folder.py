@@ -8,14 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from baselines.storage.identity import Identity
+from baselines.storage.json_files import stored_json
 from baselines.storage.migrations.runs import migrate_run
 from uttt_env.errors import InputError
-from uttt_env.files import (
-    check_file,
-    check_format,
-    check_same_settings,
-    write_atomically,
-)
+from uttt_env.files import check_same_settings, write_atomically
 
 FORMAT, VERSION = "uttt-env run", 2
 MANIFEST = "run.json"
@@ -31,22 +27,11 @@ class Manifest(NamedTuple):
 
 
 def read_manifest(folder: Path) -> Manifest:
-    path = check_file(folder / MANIFEST, 2**20)
-    try:
-        stored = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
-    check_format(path, stored, FORMAT, VERSION)
-    if not isinstance(stored.get("settings"), dict):
-        raise InputError(f"{path} is damaged: the settings are missing.")
-    stored = migrate_run(stored, folder)
-    if not isinstance(defaulted := stored.get("defaulted"), list):
-        raise InputError(f"{path} is damaged: it does not say which settings were defaults.")
-    try:
+    with stored_json(folder / MANIFEST, FORMAT, VERSION, 2**20) as stored:
+        stored = migrate_run(stored, folder)
+        settings, defaulted = {**stored["settings"]}, list(stored["defaulted"])
         teacher = Identity.from_json(stored["teacher"]) if "teacher" in stored else None
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{path} is damaged: what it says of the teacher is unreadable.") from None
-    return Manifest(stored["settings"], defaulted, stored.get("is_finished"), teacher)
+        return Manifest(settings, defaulted, stored.get("is_finished"), teacher)
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

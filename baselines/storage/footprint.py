@@ -24,8 +24,16 @@ _listeners: list[tuple[Listener, set[Place] | None]] = []
 
 @functools.cache
 def _nobodys_folders() -> tuple[str, ...]:
-    ours = (Path(__file__).parents[2] / package for package in OUR_PACKAGES)
-    folders = (*LIBRARIES, *ours, cache_directory().absolute(), "/proc", "/sys", "/dev", "/etc")
+    ours = (str(Path(__file__).parents[2] / package) for package in OUR_PACKAGES)
+    folders = (
+        *LIBRARIES,
+        *ours,
+        str(cache_directory().absolute()),
+        "/proc",
+        "/sys",
+        "/dev",
+        "/etc",
+    )
     return tuple(os.path.join(folder, "") for folder in folders)
 
 

@@ -1,7 +1,9 @@
 """A match log that survives any interruption, and says who played its games."""
 
 import codecs
+import collections
 import functools
+import itertools
 import json
 import os
 import platform
@@ -10,7 +12,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import uttt_env
 from baselines.storage.identity import Identity
@@ -85,58 +87,40 @@ class MatchLog:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.header: Header | None = None  # None if there is no log yet
-        self._body_start = self._sound_end = 0  # Past the sound part lies a torn line, if anything.
-        self._is_mended = False
         if not os.path.exists(path):
             check_replaceable(path)
             return
-        check_file(path)
-        for _, text, end, is_cut_short in self._lines():
-            is_torn = is_cut_short and match_log.parse_json(text) is None
-            if not (is_torn and _HEADER_START.startswith(text[: len(_HEADER_START)])):
-                self.header = _parse_header(path, text)
-                self._body_start = self._sound_end = end
-            break
-
-    def _lines(self) -> Iterator[tuple[int, bytes, int, bool]]:
-        """Each line that is not blank: its number, text and end, and whether it lacks its break."""
-        with self.path.open("rb") as file:
-            end = 0
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 1):
-                end += len(line)
-                if text := line.removeprefix(codecs.BOM_UTF8).strip():
-                    yield number, text, end, not line.endswith(b"\n") and len(line) < MAX_LINE
+        with check_file(path).open("rb") as file:
+            _, text, is_torn = next(_lines(file), (0, b"", True))
+        if not (is_torn and _HEADER_START.startswith(text[: len(_HEADER_START)])):
+            self.header = _parse_header(path, text)
 
     def games(self) -> Iterator[GameRecord]:
         if self.header is None:
             return
-        for number, text, end, is_cut_short in self._lines():
-            if end > self._body_start:
-                fields = match_log.parse_json(text)
-                if fields is None and is_cut_short:
-                    return
+        with self.path.open("rb") as file:
+            for number, text, is_torn in itertools.islice(_lines(file), 1, None):
                 try:
-                    yield match_log.parse_game(fields, self.header.settings)
+                    if not is_torn:
+                        yield match_log.parse_game(match_log.parse_json(text), self.header.settings)
                 except InputError as error:
                     raise InputError(f"{self.path}, line {number}: {error}") from None
-                self._sound_end = end
 
     def append(self, header: Header, records: Sequence[GameRecord]) -> None:
         """The header comes first, so that no game is ever logged under one that misstates it."""
-        lines = b"".join(_encode(record_to_json(record)) for record in records)
         try:
             if self.header is None:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-                self.path.write_bytes(first_line := _encode_header(header))
-                self._body_start = len(first_line)
-            else:
-                if not self._is_mended:
-                    self._mend()
-                if header != self.header:
-                    self._replace_header(_encode_header(header))
-            self.header, self._is_mended = header, True
-            with self.path.open("ab") as file:
-                file.write(lines)
+                self.path.write_bytes(_encode_header(header))
+            elif header != self.header:
+                with replacing(self.path) as new, self.path.open("rb") as old:
+                    next(_lines(old))
+                    new.write(_encode_header(header))
+                    shutil.copyfileobj(old, new)
+            self.header = header
+            with self.path.open("a+b") as file:
+                _mend(file)
+                file.write(b"".join(_encode(record_to_json(record)) for record in records))
         except OSError as error:
             raise OSError(
                 error.errno,
@@ -144,18 +128,22 @@ class MatchLog:
                 "make room and run the same command to resume.",
             ) from None
 
-    def _mend(self) -> None:
-        """Drop a torn last line, or end a whole one."""
-        with self.path.open("r+b") as file:
-            file.truncate(self._sound_end)
-            file.seek(self._sound_end - 1)
-            if file.read(1) != b"\n":
-                file.write(b"\n")
-                self._body_start += self._body_start == self._sound_end
 
-    def _replace_header(self, line: bytes) -> None:
-        with replacing(self.path) as new, self.path.open("rb") as old:
-            new.write(line)
-            old.seek(self._body_start)
-            shutil.copyfileobj(old, new)
-        self._body_start = len(line)
+def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes, bool]]:
+    """Each line that is not blank: its number, its text, and whether it is a torn last one."""
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 1):
+        if text := line.removeprefix(codecs.BOM_UTF8).strip():
+            is_cut_short = not line.endswith(b"\n") and len(line) < MAX_LINE
+            yield number, text, is_cut_short and match_log.parse_json(text) is None
+
+
+def _mend(file: BinaryIO) -> None:
+    """Drop a torn last line, or end a whole one."""
+    size = file.seek(-1, os.SEEK_END) + 1
+    if file.read(1) != b"\n":
+        file.seek(0)
+        (last,) = collections.deque(file, maxlen=1)
+        if match_log.parse_json(last) is None:
+            file.truncate(size - len(last))
+        else:
+            file.write(b"\n")

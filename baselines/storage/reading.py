@@ -1,5 +1,6 @@
 """The games of match logs, and of the folders of tournaments, ratings and comparisons."""
 
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -47,7 +48,8 @@ def stored_matches(paths: Iterable[str | os.PathLike[str]]) -> Iterator[StoredMa
                 )
                 game, seed = header.settings["game"], header.settings.get("seed", 0)
                 names = first, second
-                yield StoredMatch(log.path, game, seed, names, _games_of(log, names))
+                games = map(functools.partial(with_players, sides=names), log.games())
+                yield StoredMatch(log.path, game, seed, names, games)
 
 
 def _logs_at(path: Path) -> Iterator[tuple[MatchLog, Header]]:
@@ -81,7 +83,7 @@ def _name_of_version(name: str, identity: Identity, versions: list[Identity]) ->
     return f"{name} #{number + 1}" if number else name
 
 
-def _games_of(log: MatchLog, names: tuple[str, str]) -> Iterator[GameRecord]:
-    for record in log.games():
-        players = names[::-1] if (record.index or 0) % 2 else names
-        yield record if record.players == players else replace(record, players=players)
+def with_players(record: GameRecord, sides: tuple[str, str]) -> GameRecord:
+    """A game of a match between these sides, with their names in their seats."""
+    players = sides[::-1] if (record.index or 0) % 2 else sides
+    return record if record.players == players else replace(record, players=players)

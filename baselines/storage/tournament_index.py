@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from baselines.storage.json_files import stored_json
 from baselines.storage.migrations.tournaments import EarlierLogs
-from uttt_env.errors import InputError
-from uttt_env.files import check_file, check_format, write_atomically
-from uttt_env.games.formats.match_log import parse_json
+from uttt_env.files import write_atomically
 
 FORMAT, VERSION = "uttt-env tournament", 2
 _INDEX = "tournament.json"
@@ -23,13 +22,9 @@ class Index(NamedTuple):
 def read_index(folder: Path) -> Index:
     if not (path := folder / _INDEX).exists():
         return Index({}, EarlierLogs(folder, {}))
-    fields = parse_json(check_file(path, _MAX_BYTES).read_bytes())
-    check_format(path, fields, FORMAT, VERSION)
-    try:
+    with stored_json(path, FORMAT, VERSION, _MAX_BYTES) as fields:
         settings = {name: value for name, value in fields["settings"].items() if name != "games"}
         return Index(settings, EarlierLogs(folder, fields))
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise InputError(f"{path} is damaged. Restore it, or choose another folder.") from None
 
 
 def write_index(folder: Path, index: Index) -> None:

@@ -96,7 +96,7 @@ def _nearest_of_each_style(game: str, elo: float) -> list[_Opponent]:
 
 def _score(match: MatchResult) -> Estimate:
     ledger = typing.cast(Ledger, match.records)
-    counted, _ = shipped_ladder(match.game).evidence(ledger, match.games)
+    counted, _ = shipped_ladder(match.game).evidence(ledger)
     if not counted.any():
         return Estimate(0.5, 0.0, 1.0)
     return Estimate(moments(counted)[1], *score_interval(counted))

@@ -1,20 +1,14 @@
 """Playing a ladder's matches again, and fitting it afresh."""
 
 import warnings
-from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 
 from baselines.evaluation.match import evaluate
-from baselines.evaluation.rating.ladder import Ladder, LadderMatch, shipped_ladder
+from baselines.evaluation.match_result import ledger_of
+from baselines.evaluation.rating.ladder import Ladder, shipped_ladder
 from uttt_env.agents.specs import make_player
 from uttt_env.errors import InputError, check_number
-from uttt_env.games.record import GameRecord
-
-
-def count_drawn_pairs(records: Sequence[GameRecord]) -> int:
-    draws = [record.winner is None for record in records]
-    return sum(first and second for first, second in zip(draws[::2], draws[1::2], strict=True))
 
 
 def _can_play(name: str, game: str) -> bool:
@@ -49,10 +43,7 @@ def calibrate(
                 out=folder / f"{game}-{plan.ladder_version}-{number}.jsonl",
                 trust_log=True,  # The ladder's version fixes its engines.
             )
-            drawn = 0 if plan.ends_at_perfect_play else count_drawn_pairs(result.records)
-            matches.append(
-                LadderMatch(match.first, match.second, match.seed, list(result.pairs), drawn)
-            )
+            matches.append(plan.match_of(ledger_of(result), match.seed))
     ties = [name for name in plan.ties if name in players]
     ladder = Ladder.fitted(game, plan.ladder_version, list(plan.rungs), ties, matches)
     ladder.save(folder / f"{game}.json")

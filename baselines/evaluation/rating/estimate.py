@@ -12,7 +12,7 @@ an agent whose scores fit no Elo curve.
 That weighs a rung of two games like one of twenty, which is too noisy when games are few. Then the
 estimate leans towards the plain likelihood fit of the same games. The interval does not.
 
-Most ladders leave out the pairs in which both games were drawn: see `Ladder.evidence`.
+Most ladders leave out the pairs in which both games were drawn: see `Ladder.match_of`.
 """
 
 from typing import NamedTuple
@@ -20,12 +20,11 @@ from typing import NamedTuple
 import numpy as np
 
 from baselines.evaluation.bradley_terry import PRIOR_DRAWS
-from baselines.evaluation.statistics import ELO_PER_LOGIT, Z95
+from baselines.evaluation.statistics import ELO_PER_LOGIT, PAIR_SCORES, Z95
 
 FULL_WEIGHT_WITHIN, NO_WEIGHT_BEYOND = 300, 700  # Elo from the rating
 _BEYOND_THE_ENDS = 800  # how far past the ladder a rating is looked for
 _FEW_PAIRS = 60  # With this many, the estimate is half the plain fit's. Past it, that fades fast.
-_PAIR_SCORES = np.linspace(0, 1, 5)
 _ONE_OF_EACH = np.array([0.5, 0, 0, 0, 0.5])  # an imagined pair, so that no spread is ever zero
 
 
@@ -70,7 +69,7 @@ def rung_weights(elo: float | np.ndarray, rung_elos: np.ndarray) -> np.ndarray:
 def _guessed_scores(results: Results, rung_elos: np.ndarray) -> np.ndarray:
     """A score for every rung, as the nearest rungs that were played suggest it."""
     played, smoothed = results.pairs > 0, results.counted + _ONE_OF_EACH
-    scores = (smoothed @ _PAIR_SCORES / smoothed.sum(axis=1))[played]
+    scores = (smoothed @ PAIR_SCORES / smoothed.sum(axis=1))[played]
     performances = rung_elos[played] + ELO_PER_LOGIT * np.log(scores / (1 - scores))
     gaps = rung_elos - np.interp(rung_elos, rung_elos[played], performances)
     return 1 / (1 + np.exp(gaps / ELO_PER_LOGIT))
@@ -84,7 +83,7 @@ def surpluses(
     A rung that was not played gets a guess, which is as uncertain as a single pair.
     """
     expected, pairs = expected_scores(elo, rung_elos), results.pairs
-    surplus = _PAIR_SCORES - expected[..., None]
+    surplus = PAIR_SCORES - expected[..., None]
     mean = (surplus * results.counted).sum(axis=-1) / np.maximum(pairs, 1e-9)
     squares = ((surplus - mean[..., None]) ** 2 * (results.counted + _ONE_OF_EACH)).sum(axis=-1)
     variance = (squares + results.drawn * mean**2) / np.maximum(pairs, 1)
@@ -96,10 +95,8 @@ def surpluses(
 def estimate_rating(results: Results, rung_elos: np.ndarray) -> RatingEstimate:
     """The rating, and as its interval every Elo that the games do not rule out."""
     candidates = np.arange(rung_elos[0] - _BEYOND_THE_ENDS, rung_elos[-1] + _BEYOND_THE_ENDS, 5.0)
-    weights, (means, variances) = (
-        rung_weights(candidates, rung_elos),
-        surpluses(results, rung_elos, candidates),
-    )
+    weights = rung_weights(candidates, rung_elos)
+    means, variances = surpluses(results, rung_elos, candidates)
     surplus = (weights * means).sum(axis=1)
     error = np.sqrt((weights**2 * variances / np.maximum(results.pairs, 1)).sum(axis=1))
     least, most = surplus - Z95 * error, surplus + Z95 * error
@@ -118,7 +115,7 @@ def _surplus_of_all_games(results: Results, rung_elos: np.ndarray, elos: np.ndar
     """The points over what each of `elos` expects. It is zero at the maximum of the likelihood."""
     pairs = results.counted.sum(axis=1)
     draws = PRIOR_DRAWS / 2 * pairs / pairs.sum()
-    points = (results.counted @ _PAIR_SCORES + draws / 2).sum()
+    points = (results.counted @ PAIR_SCORES + draws / 2).sum()
     return points - expected_scores(elos, rung_elos) @ (pairs + draws)
 
 

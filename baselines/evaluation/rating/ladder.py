@@ -1,6 +1,7 @@
 """The rating ladder: players of fixed strength whose Elo has been settled once, for each game."""
 
 import functools
+import itertools
 import json
 import os
 import re
@@ -19,8 +20,10 @@ from baselines.reports import tables
 from baselines.reports.chart import Estimate
 from baselines.reports.result import plain
 from baselines.reports.wording import elo_range
+from baselines.storage.json_files import stored_json
+from baselines.storage.migrations.ladders import migrate_ladder
 from uttt_env.errors import InputError
-from uttt_env.files import check_file, check_format, write_atomically
+from uttt_env.files import write_atomically
 
 FORMAT, VERSION = "uttt-env ladder", 2
 ANCHOR, ANCHOR_ELO = "mcts:1000", 1000.0
@@ -29,7 +32,7 @@ ANCHOR, ANCHOR_ELO = "mcts:1000", 1000.0
 class LadderMatch(NamedTuple):
     first: str
     second: str
-    seed: int | None  # None in files of version 1
+    seed: int | None  # None if it is not known
     pairs: list[int]  # as in `MatchResult`
     drawn_pairs: int  # how many of the level pairs are left out, as two draws
 
@@ -62,15 +65,8 @@ class Ladder:
         meetings = _meetings(numbers, matches)
         fit = fit_ratings(len(numbers), meetings, {numbers[ANCHOR]: ANCHOR_ELO}, adds_draws=False)
         margins = Z95 * np.sqrt(fit.covariance.diagonal())
-        settled = {
-            name: _rounded(
-                fit.elo[number],
-                fit.elo[number] - margins[number],
-                fit.elo[number] + margins[number],
-            )
-            for name, number in numbers.items()
-            if name in rungs
-        }
+        ends = zip(numbers, fit.elo, fit.elo - margins, fit.elo + margins, strict=True)
+        settled = {name: _rounded(*elos) for name, *elos in ends if name in rungs}
         settled = dict(sorted(settled.items(), key=lambda item: item[1].value))
         elos = np.array([rung.value for rung in settled.values()])
         players = dict.fromkeys(name for match in matches for name in (match.first, match.second))
@@ -89,31 +85,24 @@ class Ladder:
     def ends_at_perfect_play(self) -> bool:
         return profile_of(self.game).ends_at_perfect_play
 
-    def evidence(self, ledger: Ledger, games: int) -> tuple[np.ndarray, float]:
-        """The pairs among a match's first games that count here, and how many are left out.
+    def match_of(self, ledger: Ledger, seed: int | None = None) -> LadderMatch:
+        """Pairs of two draws are left out, unless the ladder ends at perfect play. There a draw may
+        be the best result that can be had, and so says as much as a win."""
+        drawn = 0 if self.ends_at_perfect_play else ledger.drawn_pairs()
+        return LadderMatch(*ledger.sides, seed, list(ledger.pairs), drawn)
 
-        Pairs of two draws are left out, unless the ladder ends at perfect play. There a draw may be
-        the best result that can be had, and so says as much as a win.
-        """
-        counted, drawn = ledger.evidence_apart_from_draws(games)
-        if self.ends_at_perfect_play:
-            return counted + drawn * (np.arange(5) == 2), 0.0
-        return counted, drawn
+    def evidence(self, ledger: Ledger) -> tuple[np.ndarray, float]:
+        """The pairs of a match that count here, and how many are left out. Repeats count once."""
+        match, share = self.match_of(ledger), ledger.share_of_different_pairs()
+        return np.array(match.counted) * share, match.drawn_pairs * share
 
     @functools.cached_property
     def mcts_ratings(self) -> dict[int, float]:
         """The rating of plain MCTS by its size, rising. One simulation plays at random."""
         players = self.rungs | self.placed
-        found = {
-            int(name[5:]): players[name].value
-            for name in players
-            if re.fullmatch(r"mcts:\d+", name)
-        }
-        sizes = [1, *sorted(found)]
-        ratings = np.maximum.accumulate(
-            [players["random"].value, *(found[size] for size in sizes[1:])]
-        )
-        return dict(zip(sizes, ratings.tolist(), strict=True))
+        sizes = sorted(int(name[5:]) for name in players if re.fullmatch(r"mcts:\d+", name))
+        elos = [players["random"].value, *(players[f"mcts:{size}"].value for size in sizes)]
+        return dict(zip([1, *sizes], itertools.accumulate(elos, max), strict=True))
 
     def mcts_equivalent(self, elo: float) -> int:
         """The size of MCTS that has this rating, within the range that was measured."""
@@ -194,35 +183,16 @@ def _read_players(entries: list[dict[str, Any]]) -> dict[str, Estimate]:
     return players
 
 
-def _from_version_1(stored: dict[str, Any]) -> Ladder:
-    """Its rungs were a chain of matches, fitted on reading, and its draws all counted."""
-    matches = [LadderMatch(m["first"], m["second"], None, m["pairs"], 0) for m in stored["matches"]]
-    rungs = [matches[0].second, *(match.first for match in matches)]
-    settled = Ladder.fitted(stored["game"], 1, rungs, [], matches).rungs
-    return Ladder(stored["game"], 1, settled, _read_players(stored["placed"]), [], matches)
-
-
 def read_ladder(path: str | os.PathLike[str]) -> Ladder:
-    file = check_file(path, 2**24)
-    try:
-        stored = json.loads(file.read_bytes())
-        check_format(file, stored, FORMAT, VERSION)
-        if str(stored["version"]) == "1":
-            return _from_version_1(stored)
-        return Ladder(
-            game=str(stored["game"]),
-            ladder_version=int(stored["ladder_version"]),
-            rungs=_read_players(stored["rungs"]),
-            placed=_read_players(stored["placed"]),
-            ties=list(stored["ties"]),
-            matches=[LadderMatch(**match) for match in stored["matches"]],
-        )
-    except InputError:
-        raise
-    except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{file} is not a whole ladder file ({type(error).__name__}: {error})."
-        ) from None
+    with stored_json(path, FORMAT, VERSION, 2**24) as stored:
+        migrate_ladder(stored)
+        game, version, ties = str(stored["game"]), int(stored["ladder_version"]), stored["ties"]
+        matches = [LadderMatch(**match) for match in stored["matches"]]
+        if "unrated_rungs" in stored:
+            rungs = Ladder.fitted(game, version, stored["unrated_rungs"], ties, matches).rungs
+        else:
+            rungs = _read_players(stored["rungs"])
+        return Ladder(game, version, rungs, _read_players(stored["placed"]), list(ties), matches)
 
 
 @functools.cache

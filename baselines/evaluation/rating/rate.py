@@ -1,35 +1,32 @@
 """Placing one agent on the ladder."""
 
-import contextlib
+import functools
 import math
 import os
 import warnings
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from baselines.contests.contest import Contest, all_loaded
-from baselines.contests.entries import read_entry
 from baselines.engines.limits import Limits
 from baselines.evaluation.jobs import seconds_per_game
 from baselines.evaluation.ledger import Ledger
-from baselines.evaluation.match import check_games
-from baselines.evaluation.rating import schedule
+from baselines.evaluation.match import check_games, seated
 from baselines.evaluation.rating.estimate import RatingEstimate, Results
 from baselines.evaluation.rating.ladder import Ladder, shipped_ladder
 from baselines.evaluation.rating.result import Rating, describe_rating
-from baselines.evaluation.scheduler import play_series, workers_for
+from baselines.evaluation.rating.schedule import measure
+from baselines.evaluation.scheduler import play_series
 from baselines.evaluation.series import Series
 from baselines.progress import announce_compiling, progress_bar
-from baselines.storage.store import Store, open_store
+from baselines.storage.store import Store
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import IllegalMoveWarning, check_number, check_seed
 from uttt_env.games.description import find_game
 from uttt_env.kernels.random import sub_seed
+from uttt_env.render.plain_text import printable
 from uttt_env.threads import Workers
 
 
@@ -63,33 +60,23 @@ def rate(
     move_time, memory: limits for the agent, as in `evaluate`. The rungs have none
     guess: a rough rating, which saves the games that would find the agent's level
     """
-    precision, max_games, seed = (
-        check_precision(precision),
-        check_games(max_games),
-        check_seed(seed),
-    )
+    precision, max_games = check_precision(precision), check_games(max_games)
     guess = None if guess is None else check_number("guess", guess, -1e5, 1e5)
+    seed, ladder, limits = check_seed(seed), shipped_ladder(game), Limits.read(move_time, memory)
     announce_compiling(progress)
-    entries, ladder = [read_entry(agent)], shipped_ladder(game)
-    output = None if out is None else Path(out, "output")
-    contest = Contest.of(entries, game, Limits.read(move_time, memory), output)
-    with contextlib.ExitStack() as stack:
-        (player,) = stack.enter_context(all_loaded(contest, entries, workers))
-        pool = workers_for([player], workers, executor)
-        if store := stack.enter_context(open_store(out, trust_log, pool.is_local)):
-            store.player(player, **entries[0].traces())
+    with seated([agent], game, limits, workers, executor, out, trust_log) as seats:
         return place(
-            player,
+            seats.agents[0],
             ladder,
-            stack.enter_context(pool),
+            seats.pool,
+            name=seats.names[0],
+            store=seats.store,
+            conditions=limits.settings(),
             seed=seed,
             precision=precision,
             max_games=max_games,
-            store=store,
-            name=entries[0].name,
-            progress=progress,
             guess=guess,
-            conditions=contest.limits.settings(),
+            progress=progress,
         )
 
 
@@ -107,84 +94,46 @@ def place(
     guess: float | None = None,
     conditions: Mapping[str, object] | None = None,
 ) -> Rating:
-    """`rate`, for checked arguments. The caller closes the agent and the pool.
+    """`rate`, for checked arguments. The caller closes the agent and the pool."""
+    rungs = [make_player(rung, ladder.game) for rung in ladder.rungs]
+    logs = [store and store / f"{rung}.jsonl".replace(":", "-") for rung in rungs]
+    ledgers: dict[int, Ledger] = {}  # of the rungs that count
 
-    guess: a rough rating, which saves the games that would find the agent's level
-    """
-    options = {"game": ladder.game, "games": max_games, "conditions": conditions}
-    with progress_bar(f"Rating {player}", 1, progress) as update:
-        games = _RungGames(player, name or str(player), ladder, pool, seed, store, options)
-
-        def report(estimate: RatingEstimate) -> None:
-            margin = f" ± {estimate.margin:,.0f}" if math.isfinite(estimate.margin) else ""
-            update((precision / estimate.margin) ** 2, f"{estimate.elo:,.0f}{margin} Elo")
-
-        estimate, results = schedule.measure(
-            games.play, ladder.elos, games.rung_seconds, precision, max_games // 2, report, guess
+    @functools.cache
+    def series_against(rung: int) -> Series:
+        return Series(
+            (player, rungs[rung]),
+            game=ladder.game,
+            games=max_games,
+            seed=sub_seed(seed, rung) % 2**32,
+            store=logs[rung],
+            table_names=(name or str(player), str(rungs[rung])),
+            conditions=conditions,
         )
-    rating = describe_rating(player, ladder, estimate, results, games.ledgers(), precision)
-    if rating.forfeits:
-        reason = next(
-            note for ledger, _ in games.ledgers().values() for note in ledger.forfeit_notes()
-        )
-        warnings.warn(reason, IllegalMoveWarning, stacklevel=3)
-    return rating
 
-
-class _RungGames:
-    """An agent's series against the rungs. A round's games are played together, to fill batches."""
-
-    def __init__(
-        self,
-        player: BatchAgent,
-        name: str,
-        ladder: Ladder,
-        pool: Workers,
-        seed: int,
-        store: Store | None,
-        options: Mapping[str, Any],
-    ) -> None:
-        self._player, self._name, self._ladder, self._pool = player, name, ladder, pool
-        self._seed, self._store, self._options = seed, store, options
-        self._rungs = [make_player(rung, ladder.game) for rung in ladder.rungs]
-        game = find_game(ladder.game)
-        self.rung_seconds = np.array([seconds_per_game(game, [rung]) for rung in self._rungs])
-        self._series: dict[int, Series] = {}
-        self._pairs = np.zeros(len(self._rungs), np.int64)
-        for rung in range(len(self._rungs)):  # Any refusal comes before the first new game.
-            if store and (store.path / self._file(rung)).exists():
-                self._series_against(rung).check_players()
-
-    def _file(self, rung: int) -> str:
-        return f"{self._rungs[rung]}.jsonl".replace(":", "-")
-
-    def _series_against(self, rung: int) -> Series:
-        if rung not in self._series:
-            self._series[rung] = Series(
-                (self._player, self._rungs[rung]),
-                seed=sub_seed(self._seed, rung) % 2**32,
-                store=self._store / self._file(rung) if self._store else None,
-                table_names=(self._name, str(self._rungs[rung])),
-                **self._options,
-            )
-        return self._series[rung]
-
-    def play(self, pairs: np.ndarray) -> Results:
-        """Bring the pairs against each rung up to these numbers, and return all the results."""
-        self._pairs = pairs.copy()
+    def play(pairs: np.ndarray) -> Results:
+        """A round's games are played together, to fill the player's batches."""
+        for rung in np.flatnonzero(pairs).tolist():
+            ledgers[rung] = series_against(rung).ledger
+            ledgers[rung].want(2 * int(pairs[rung]))
         # The slowest come first, so that no worker is left with a long one at the end.
-        rungs = np.flatnonzero(pairs)[::-1].tolist()
-        for rung in rungs:
-            self._series_against(rung).wanted = 2 * int(pairs[rung])
-        play_series([self._series[rung] for rung in rungs], self._pool, shared=self._player)
-        results = Results.none(len(pairs))
-        for rung, (ledger, games) in self.ledgers().items():
-            results.counted[rung], results.drawn[rung] = self._ladder.evidence(ledger, games)
+        play_series(map(series_against, sorted(ledgers, reverse=True)), pool, shared=player)
+        results = Results.none(len(rungs))
+        for rung, ledger in ledgers.items():
+            results.counted[rung], results.drawn[rung] = ladder.evidence(ledger)
         return results
 
-    def ledgers(self) -> dict[int, tuple[Ledger, int]]:
-        """For each rung that was played, its ledger and how many of those games count."""
-        return {
-            rung: (self._series[rung].ledger, 2 * int(self._pairs[rung]))
-            for rung in np.flatnonzero(self._pairs).tolist()
-        }
+    def report(estimate: RatingEstimate) -> None:
+        margin = f" ± {estimate.margin:,.0f}" if math.isfinite(estimate.margin) else ""
+        update((precision / estimate.margin) ** 2, f"{estimate.elo:,.0f}{margin} Elo")
+
+    with progress_bar(f"Rating {player}", 1, progress) as update:
+        for rung, log in enumerate(logs):  # Any refusal comes before the first new game.
+            if log and log.path.exists():
+                series_against(rung).check_players()
+        seconds = np.array([seconds_per_game(find_game(ladder.game), [rung]) for rung in rungs])
+        estimate, _ = measure(play, ladder.elos, seconds, precision, max_games // 2, report, guess)
+    ledgers = dict(sorted(ledgers.items()))
+    if notes := [note for ledger in ledgers.values() for note in ledger.forfeit_notes()]:
+        warnings.warn(printable(notes[0]), IllegalMoveWarning, stacklevel=3)
+    return describe_rating(str(player), ladder, estimate, ledgers, precision)

@@ -9,16 +9,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from baselines.evaluation.ledger import Ledger
-from baselines.evaluation.rating.estimate import RatingEstimate, Results, expected_scores
+from baselines.evaluation.rating.estimate import RatingEstimate, expected_scores
 from baselines.evaluation.rating.ladder import Ladder, shipped_ladder
 from baselines.evaluation.rating.schedule import bound_of
-from baselines.evaluation.statistics import moments, score_interval
+from baselines.evaluation.statistics import moments, score_estimate
 from baselines.reports import tables
 from baselines.reports.chart import Estimate, Line, LineChart
 from baselines.reports.report import Report
 from baselines.reports.result import Result, one_row
 from baselines.reports.wording import elo_range
-from uttt_env.agents.base import BatchAgent
 from uttt_env.render.plain_text import printable, shortened
 
 _NOTABLE_GAP = 0.05  # between a score's interval and what the rating's interval expects
@@ -98,25 +97,12 @@ class Rating(Result):
         )
 
     def _table(self) -> tables.Table:
-        header = (
-            f"rung of ladder {self.ladder_version}",
-            "rung's Elo",
-            "games",
-            "agent's score",
-            "95% interval",
-            "expected",
-        )
-        rows = [
-            (
-                rung,
-                f"{elo:,.0f}",
-                f"{games:,}",
-                f"{score:.2f}",
-                f"{low:.2f} to {high:.2f}",
-                f"{expected:.2f}",
-            )
-            for rung, elo, games, score, (low, high), expected in self.curve
-        ]
+        rungs = f"rung of ladder {self.ladder_version}"
+        header = rungs, "rung's Elo", "games", "agent's score", "95% interval", "expected"
+        rows = []
+        for rung, elo, games, score, (low, high), expected in self.curve:
+            scores = f"{score:.2f}", f"{low:.2f} to {high:.2f}", f"{expected:.2f}"
+            rows.append([rung, f"{elo:,.0f}", f"{games:,}", *scores])
         return [header, *rows]
 
     def _notes(self) -> list[str]:
@@ -151,58 +137,50 @@ class Rating(Result):
 
 
 def describe_rating(
-    player: BatchAgent,
+    agent: str,
     ladder: Ladder,
     estimate: RatingEstimate,
-    results: Results,
-    ledgers: Mapping[int, tuple[Ledger, int]],
+    ledgers: Mapping[int, Ledger],
     precision: float,
 ) -> Rating:
-    """`ledgers` has the ledger of each rung that was played, and how many of its games count."""
+    """`ledgers` has the games against each rung that was played, from the weakest up."""
     names, elos, bound = list(ladder.rungs), ladder.elos, bound_of(estimate, ladder.elos)
     elo, interval = {
         None: (estimate.elo, (estimate.low, estimate.high)),
         "lower": (estimate.low, (estimate.low, math.inf)),
         "upper": (estimate.high, (-math.inf, estimate.high)),
     }[bound]
-    curve = [
-        RungScore(
-            rung=names[rung],
-            rung_elo=float(elos[rung]),
-            games=games,
-            score=moments(counted)[1] if (counted := results.counted[rung]).any() else 0.5,
-            score_interval=score_interval(counted) if counted.any() else (0.0, 1.0),
-            expected=float(expected_scores(elo, elos)[rung]),
-        )
-        for rung, (_, games) in ledgers.items()
-    ]
-    rows = {names[rung]: ledger.rows[:games] for rung, (ledger, games) in ledgers.items()}
-    games = sum(map(len, rows.values()))
+    curve, scores = [], {}
+    for rung, ledger in ledgers.items():
+        score, low, high = score_estimate(ladder.evidence(ledger)[0])
+        rung_elo, expected = float(elos[rung]), float(expected_scores(elo, elos)[rung])
+        curve.append(RungScore(names[rung], rung_elo, len(ledger), score, (low, high), expected))
+        scores[names[rung]] = moments(ledger.pairs)[1], len(ledger)
+    played = ledgers.values()
+    games = sum(map(len, played))
 
     doubts = []
     if not bound and estimate.margin > precision:
         doubts.append(
             f"The limit of {games:,} games came before ±{precision:g} Elo: raise max_games."
         )
-    if any(len(ledger) and not ledger[0].opening_plies for ledger, _ in ledgers.values()):
+    if any(not ledger[0].opening_plies for ledger in played):
         doubts.append(
-            f"{player} played from the empty board, while the rungs met in random openings."
+            f"{agent} played from the empty board, while the rungs met in random openings."
         )
-    if 2 * results.pairs.sum() < (1 - _MANY_REPEATS) * games:
+    if 2 * sum(ledger.evidence().sum() for ledger in played) < (1 - _MANY_REPEATS) * games:
         doubts.append("Many games repeated move for move. The interval counts repeats once.")
     return Rating(
-        agent=str(player),
+        agent=agent,
         game=ladder.game,
         elo=elo,
         elo_interval=interval,
         mcts_equivalent=ladder.mcts_equivalent(estimate.elo),
         bound=bound,
         games=games,
-        retries=sum(ledger.retries(0, count) for ledger, count in ledgers.values()),
-        forfeits=sum(int(played["forfeit"].sum()) for played in rows.values()),
-        scores={
-            name: (float(played["points"].mean() / 2), len(played)) for name, played in rows.items()
-        },
+        retries=sum(ledger.retries(0) for ledger in played),
+        forfeits=sum(len(ledger.forfeited_by(0)) for ledger in played),
+        scores=scores,
         ladder_version=ladder.ladder_version,
         curve=curve,
         notes=_departures(curve, interval) + [f"{WARNING}{doubt}" for doubt in doubts],

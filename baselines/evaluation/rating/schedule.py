@@ -88,9 +88,8 @@ def _pairs_needed(
         return float(rung_weights(elo, rung_elos) @ surpluses(results, rung_elos, elo)[0])
 
     reach = max(precision, 50)
-    slope = (total_surplus(estimate.elo - reach) - total_surplus(estimate.elo + reach)) / (
-        2 * reach
-    )
+    fall = total_surplus(estimate.elo - reach) - total_surplus(estimate.elo + reach)
+    slope = fall / (2 * reach)
     if trust_formula:
         variances, slope = by_formula, 0.85
     allowed_variance = (max(slope, 0.2) * precision / Z95) ** 2 / _SPARE
@@ -106,10 +105,8 @@ def _next_round(wanted: np.ndarray, pairs: np.ndarray, costs: np.ndarray, left: 
     if pairs.sum() > _FULL_ROUND_PAIRS / 2:  # Past the first round, at most treble the games.
         more *= min(1, 2 * pairs.sum() / more.sum())
     filled = more * _FULL_ROUND_PAIRS / more.sum()
-    if (
-        more.sum() < _FULL_ROUND_PAIRS
-        and 2 * filled @ (costs - _LEAST_GAME_SECONDS) < _FULL_ROUND_SECONDS
-    ):
+    seconds = 2 * filled @ (costs - _LEAST_GAME_SECONDS)
+    if more.sum() < _FULL_ROUND_PAIRS and seconds < _FULL_ROUND_SECONDS:
         more = filled
     more[(pairs + more < _FEWEST_PAIRS) & (more < more.max())] = 0
     total = min(left, max(1, round(more.sum())))
