@@ -6,36 +6,26 @@ import shlex
 import warnings
 from pathlib import Path
 
+from baselines.agents.puct import PuctAgent
 from baselines.agents.zero import ZeroAgent
 from baselines.export.bot import readable_bot, short_bot
 from baselines.export.page import playable_page
-from baselines.export.reading import holds_a_network, read_agent
-from baselines.export.source import Player
+from baselines.export.source import ExportedPlayer, cpp_of
 from baselines.export.zero_player import ZeroPlayer
-from baselines.games import PROFILES, profile_of
-from baselines.games.profile import CppGame
-from baselines.models.onnx import OnnxAgent
+from baselines.models.base import ModelAgent
+from baselines.models.onnx import OnnxAgent, OnnxModel
+from baselines.models.torch import TorchModel
+from uttt_env.agents.base import Agent
 from uttt_env.agents.specs import AgentLike, make_agent
 from uttt_env.errors import InputError, check_flag, require, shown
 from uttt_env.files import check_output, write_atomically
-from uttt_env.games.description import Game, find_game
+from uttt_env.games.description import find_game
 from uttt_env.render.plain_text import printable
 
 Exportable = AgentLike | os.PathLike[str]
 BOT_SUFFIX, PAGE_SUFFIX = ".cpp", ".html"
-_DEFAULT_GAME = "uttt"
 _LONGEST_NAME = 60
 _FOR_MODELS = ("onnx", "onnxruntime", "emx_onnx_cgen", "wasmtime", "ziglang")
-
-
-def _cpp_of(game: Game) -> CppGame:
-    cpp = profile_of(game).cpp
-    if cpp is None:
-        offered = ", ".join(name for name, profile in PROFILES.items() if profile.cpp)
-        raise InputError(
-            f"No player of {game.name} can be exported. There is C++ only for {offered}."
-        )
-    return cpp
 
 
 def _not_exportable(agent: Exportable, problem: str, game: str, path: Path) -> InputError:
@@ -60,20 +50,29 @@ def _is_onnx_file(agent: object) -> bool:
     return isinstance(agent, os.PathLike)
 
 
-def choose_player(source: Exportable, path: Path, game: str | None, name: str | None) -> Player:
+def _holds_a_network(agent: Agent) -> bool:
+    """A subclass of `puct` may play in a way that the C++ does not."""
+    if type(agent) is PuctAgent:
+        return isinstance(agent._network.reader.model, TorchModel | OnnxModel)
+    return isinstance(agent, ModelAgent) and isinstance(agent.model, TorchModel | OnnxModel)
+
+
+def _choose_player(
+    source: Exportable, path: Path, game: str | None, name: str | None
+) -> ExportedPlayer:
     if name is not None:
         if not isinstance(name, str) or not name.strip() or len(name) > _LONGEST_NAME:
             raise InputError(f"name must be 1 to {_LONGEST_NAME} characters, not {shown(name)}.")
         name = " ".join(printable(name).split())
-    rules = find_game(_DEFAULT_GAME if game is None else game)
-    cpp = _cpp_of(rules)
+    rules = find_game("uttt" if game is None else game)
+    cpp_of(rules)  # A game with none is refused before any agent is loaded.
     agent = OnnxAgent(str(source)) if _is_onnx_file(source) else make_agent(source)
-    if holds_a_network(agent):
+    if _holds_a_network(agent):
         for library in _FOR_MODELS:
             require(library, "export")
         from baselines.export.model_player import ModelPlayer
 
-        return ModelPlayer(name or "Network", read_agent(agent, rules), cpp)
+        return ModelPlayer(name or "Network", agent, rules)
     if type(agent) is not ZeroAgent:  # A subclass may play in a way that the C++ does not.
         problem = (
             "Only zero can be exported, or a torch module or an ONNX file, alone or inside puct; "
@@ -91,7 +90,7 @@ def choose_player(source: Exportable, path: Path, game: str | None, name: str | 
             "used. To set its time, give one such as zero:time=20ms.",
             stacklevel=4,
         )
-    return ZeroPlayer(name or "zero", agent, weights, _cpp_of(rules))
+    return ZeroPlayer(name or "zero", agent, weights)
 
 
 def write_player(
@@ -100,7 +99,7 @@ def write_player(
     game: str | None,
     name: str | None,
     readable: bool,
-) -> tuple[Path, Player]:
+) -> tuple[Path, ExportedPlayer]:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the path of a file, not {shown(path)}.")
     suffix = Path(path).suffix.lower()
@@ -109,7 +108,7 @@ def write_player(
     if check_flag("readable", readable) and suffix == PAGE_SUFFIX:
         raise InputError(f"Only C++ has a readable form: choose a path that ends in {BOT_SUFFIX}.")
     file = check_output(path)
-    player = choose_player(agent, file, game, name)
+    player = _choose_player(agent, file, game, name)
     form = playable_page if suffix == PAGE_SUFFIX else readable_bot if readable else short_bot
     write_atomically(file, form(player))
     return file, player

@@ -5,7 +5,7 @@ import warnings
 
 import uttt_env
 from baselines.export.shorten import shorten
-from baselines.export.source import CPP, Limit, Packed, Player, code_of, data_of, read_cpp
+from baselines.export.source import CPP, ExportedPlayer, Limit, Packed, code_of, data_of, read_cpp
 from baselines.export.wasm import bot_as_wasm
 
 MAX_CHARACTERS = 100_000  # CodinGame's limit
@@ -14,11 +14,11 @@ _FIRST_SECONDS = 0.5  # CodinGame allows at least 1 s for the first turn, start-
 _NO_LIMIT = 2**31 - 1
 
 
-def thinking_seconds(player: Player) -> float:
+def thinking_seconds(player: ExportedPlayer) -> float:
     return player.seconds or player.cpp.bot_seconds
 
 
-def _heading(player: Player) -> str:
+def _heading(player: ExportedPlayer) -> str:
     # As JSON, the name is one line of ASCII that ends in a quote, so it cannot leave the comment.
     return (
         f"// {json.dumps(player.name)}, a player of {player.game.name} with the weights "
@@ -27,7 +27,7 @@ def _heading(player: Player) -> str:
     )
 
 
-def _code(player: Player, packed: Packed) -> str:
+def _code(player: ExportedPlayer, packed: Packed) -> str:
     constants = {
         "NODES": _NODES,
         "FIRST_SECONDS": player.seconds or _FIRST_SECONDS,
@@ -41,18 +41,18 @@ def _code(player: Player, packed: Packed) -> str:
     return code_of(player, packed, constants, helpers, CPP / "bot.cpp")
 
 
-def _checked(player: Player, bot: str) -> str:
+def _checked(player: ExportedPlayer, bot: str) -> str:
     player.check(lambda: bot_as_wasm(bot), max(thinking_seconds(player), player.cpp.bot_seconds))
     return bot
 
 
-def readable_bot(player: Player) -> str:
+def readable_bot(player: ExportedPlayer) -> str:
     """The code as it was written, with the weights unrounded, at any length."""
     packed = player.pack()
     return _checked(player, f"{_heading(player)}{_code(player, packed)}\n{data_of(packed.text)}")
 
 
-def short_bot(player: Player) -> str:
+def short_bot(player: ExportedPlayer) -> str:
     def whole(packed: Packed) -> str:
         return _heading(player) + shorten(_code(player, packed)) + data_of(packed.text)
 

@@ -9,20 +9,21 @@ from typing import Any
 import numpy as np
 import onnx
 
+from baselines.agents.puct import PuctAgent
 from baselines.export.check import check_export, opinions_of
 from baselines.export.graph import INPUTS, OUTPUTS, Port, plain_graph
 from baselines.export.graph_code import graph_code
 from baselines.export.packing import BITS_PER_CHARACTER, RICE_BLOCK
-from baselines.export.reading import Reading
-from baselines.export.source import CPP, Limit, Packed, Player, Table, read_cpp
-from baselines.games.profile import CppGame
+from baselines.export.source import CPP, ExportedPlayer, Limit, Packed, Table, read_cpp
+from baselines.models.base import ModelAgent
 from baselines.models.onnx import OnnxModel
 from baselines.models.torch import TorchModel, copy_of_values, unwrapped
 from uttt_env.agents import scores as scoring
 from uttt_env.agents.contract import Contract
-from uttt_env.agents.heads import ACTIONS, WDL, row_shapes
+from uttt_env.agents.heads import ACTIONS, WDL, OutputError, row_shapes
 from uttt_env.agents.model import in_layout, is_channels_first
 from uttt_env.errors import InputError
+from uttt_env.games.description import Game
 from uttt_env.games.position_batch import states_of
 
 MAX_WEIGHTS = 5_000_000
@@ -31,20 +32,35 @@ _LEVELS = np.geomspace(2**14, 2**5, 19)
 _EXPONENTS = (-126, 127)  # those that a float32 has
 
 
-class ModelPlayer(Player):
-    def __init__(self, name: str, reading: Reading, cpp: CppGame) -> None:
-        contract = self._contract = reading.contract
-        super().__init__(name, contract.game, cpp)
-        self.rule, self.seconds = reading.rule, reading.seconds
-        self.has_policy, self.has_value = (head is not None for head in contract.heads[:2])
-        self.simulations, self.digest = reading.simulations, reading.model.fingerprint()
-        self._rows = reading.model.fixed_batch_size() or 1
-
-        if isinstance(reading.model, OnnxModel):
-            self._expected = opinions_of(reading.model, contract)
-            graph, inputs, outputs = _from_file(reading.model, contract)
+class ModelPlayer(ExportedPlayer):
+    def __init__(self, name: str, agent: Any, game: Game) -> None:
+        """agent: a module's or a file's own agent, or `puct` around one"""
+        super().__init__(name, game)
+        if isinstance(agent, PuctAgent):
+            unused = agent.spec_options().keys() & {"noise", "temperature"}
+            search, contract = agent, _contract_in_search(agent, game)
+            self.simulations = None if agent.budget.seconds else agent.budget.simulations
         else:
-            graph, inputs, outputs = self._from_module(reading.model)
+            unused, search = {"sample"} if agent._sample else set(), PuctAgent(model=agent)
+            contract, self.simulations = _read_alone(agent, search, game)
+        if unused:
+            warnings.warn(
+                f"An exported player does not use {' or '.join(sorted(unused))}: a bot plays its "
+                "best move, and a page has its levels.",
+                stacklevel=5,
+            )
+        model, self._contract = search._network.reader.model, contract
+        self.rule, self.seconds = search._rule, search.budget.seconds
+        self.has_policy, self.has_value = (head is not None for head in contract.heads[:2])
+        self.digest, self._rows = model.fingerprint(), model.fixed_batch_size() or 1
+
+        if isinstance(model, OnnxModel):
+            self._expected = opinions_of(model, contract)
+            graph = onnx.load(str(model.path), format="protobuf")
+            inputs = [each.name for each in model._inputs]
+            outputs = [str(head.key) for head in contract.heads[:2] if head]
+        else:
+            graph, inputs, outputs = self._from_module(model)
         self._graph = plain_graph(graph, *self._ports(inputs, outputs))
         self._size = self._graph.size
         _check_size(self._size)
@@ -145,6 +161,40 @@ class ModelPlayer(Player):
         check_export(build(), self._expected, bot_seconds, self._rounding)
 
 
+def _contract_in_search(search: PuctAgent, game: Game) -> Contract:
+    with search._network.in_use(search, game) as contract:
+        if contract.heads.policy is None and not search.budget.simulations:
+            raise InputError(f"{search} has no policy to play: its model gives only values.")
+    return contract
+
+
+def _read_alone(agent: ModelAgent, search: PuctAgent, game: Game) -> tuple[Contract, int | None]:
+    """Its contract and simulations. With a value it searches by the clock, and else not at all."""
+    refusal = None
+    try:
+        contract = _contract_in_search(search, game)
+        if not _names_its_moves(search, game):
+            return contract, None
+    except InputError as error:
+        refusal = error
+    try:
+        agent.check_game(game.name)
+    except InputError as failure:
+        gives_no_policy = isinstance(failure.__cause__, OutputError)
+        raise (refusal if refusal and gives_no_policy else failure) from None
+    contract = agent.reader.contract(game)
+    if refusal and contract.heads.output_count > 1:
+        warnings.warn(f"The export plays the policy with no search: {refusal}", stacklevel=6)
+    return contract, 0
+
+
+def _names_its_moves(search: PuctAgent, game: Game) -> bool:
+    """An action has the shape of a value, so a search would take it for one."""
+    probes = scoring.probe_positions(game.name)
+    scores, value = search._network.reader.read(game, probes.observations(), probes.action_masks())
+    return scores is None and value.dtype.kind in "iu"
+
+
 def _first_cause(error: BaseException) -> str:
     """torch's exporter wraps what went wrong in pages of advice."""
     if error.__cause__:
@@ -158,14 +208,6 @@ def _check_size(weights: int) -> None:
             f"A network of {weights:,} weights is too large: a page takes {MAX_WEIGHTS:,}, and a "
             "bot what fits in 100,000 characters."
         )
-
-
-def _from_file(model: OnnxModel, contract: Contract) -> tuple[Any, list[str], list[str]]:
-    """Its graph, with the names of the inputs and of the heads."""
-    heads = (contract.heads.policy, contract.heads.value)
-    outputs = [str(head.key) for head in heads if head]
-    graph = onnx.load(str(model.path), format="protobuf")
-    return graph, [each.name for each in model._inputs], outputs
 
 
 def _value_constants(contract: Contract) -> dict[str, Any]:

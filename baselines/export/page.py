@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
-from baselines.export.source import Player
+from baselines.export.source import ExportedPlayer
 from baselines.export.wasm import page_wasm
 from baselines.reports.viewer import asset
 from uttt_env.games.description import DRAWN_BLOCK, EMPTY, Game
@@ -40,7 +40,7 @@ LEVELS = [
 ]
 
 
-def _levels(player: Player) -> list[Level]:
+def _levels(player: ExportedPlayer) -> list[Level]:
     """With no policy to draw from, every level searches; and with no value, none does."""
     if not player.has_policy:
         counts = zip(LEVELS, (8, 24, 64, 200, 1000, None), strict=True)
@@ -96,7 +96,7 @@ def _pgn_tags(game: Game, players: tuple[str, str]) -> list[str]:
     return [line for line in lines if line.startswith("[") and not line.startswith("[Result ")]
 
 
-def playable_page(player: Player) -> str:
+def playable_page(player: ExportedPlayer) -> str:
     game, name = player.game, player.name
     wasm = page_wasm(player)
     data = {

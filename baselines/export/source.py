@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baselines.export.packing import CONSTANTS, pack
+from baselines.games import PROFILES, profile_of
 from baselines.games.profile import CppGame
 from baselines.search.selection import Puct
+from uttt_env.errors import InputError
 from uttt_env.games.description import Game
 
 CPP = Path(__file__).with_name("cpp")
@@ -31,7 +33,17 @@ class Limit(NamedTuple):
     name: str  # It completes "does not fit in ...".
 
 
-class Player(ABC):
+def cpp_of(game: Game) -> CppGame:
+    cpp = profile_of(game).cpp
+    if cpp is None:
+        offered = ", ".join(name for name, profile in PROFILES.items() if profile.cpp)
+        raise InputError(
+            f"No player of {game.name} can be exported. There is C++ only for {offered}."
+        )
+    return cpp
+
+
+class ExportedPlayer(ABC):
     """What is exported: a network, and how to search with it."""
 
     digest: str  # of its weights
@@ -43,8 +55,8 @@ class Player(ABC):
     lap = 1  # A bot looks at the clock after so many simulations.
     max_page_bytes: int | None = None
 
-    def __init__(self, name: str, game: Game, cpp: CppGame) -> None:
-        self.name, self.game, self.cpp = name, game, cpp
+    def __init__(self, name: str, game: Game) -> None:
+        self.name, self.game, self.cpp = name, game, cpp_of(game)
 
     @abstractmethod
     def constants(self) -> dict[str, Any]:
@@ -76,7 +88,7 @@ def read_cpp(*files: Path) -> list[str]:
     return [file.read_text("utf-8") for file in files]
 
 
-def _constants(player: Player) -> dict[str, Any]:
+def _constants(player: ExportedPlayer) -> dict[str, Any]:
     game = player.game
     return {
         "SIDE": game.side,
@@ -114,7 +126,11 @@ def _generated(constants: Mapping[str, Any], tables: Mapping[str, Table]) -> Ite
 
 
 def code_of(
-    player: Player, packed: Packed, constants: Mapping[str, Any], helpers: list[str], main: Path
+    player: ExportedPlayer,
+    packed: Packed,
+    constants: Mapping[str, Any],
+    helpers: list[str],
+    main: Path,
 ) -> str:
     """All but the packed text. A form adds its constants, its helpers and its main file."""
     parts = [

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from baselines.export.source import CPP, Limit, Player, code_of, data_of, read_cpp
+from baselines.export.source import CPP, ExportedPlayer, Limit, code_of, data_of, read_cpp
 from uttt_env.errors import InputError, require
 
 _NODES = 4_000_000  # of 32 bytes, which a phone can spare
@@ -19,7 +19,7 @@ _BUILD = [
 ]
 
 
-def page_wasm(player: Player) -> bytes:
+def page_wasm(player: ExportedPlayer) -> bytes:
     limit = None
     if player.max_page_bytes:
         # A packed character takes two bytes in the module, and base64 makes four bytes of three.

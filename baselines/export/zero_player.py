@@ -8,8 +8,7 @@ import numpy as np
 
 from baselines.agents.zero import ZeroAgent
 from baselines.export.packing import BITS_PER_CHARACTER
-from baselines.export.source import CPP, Limit, Packed, Player, Table, read_cpp
-from baselines.games.profile import CppGame
+from baselines.export.source import CPP, ExportedPlayer, Limit, Packed, Table, read_cpp
 from baselines.network import kernel
 from baselines.network.inputs import encoder_for
 from baselines.network.weights import SECOND, Weights
@@ -22,12 +21,12 @@ _HARMLESS_STEP = 4  # It changes the likeliest move in about one position in a h
 _FEWEST_BITS_PER_WEIGHT = 5.6  # what a trained network takes at the largest step, with a margin
 
 
-class ZeroPlayer(Player):
+class ZeroPlayer(ExportedPlayer):
     lap = 16
     max_page_bytes = 2_000_000
 
-    def __init__(self, name: str, agent: ZeroAgent, weights: Weights, cpp: CppGame) -> None:
-        super().__init__(name, weights.game, cpp)
+    def __init__(self, name: str, agent: ZeroAgent, weights: Weights) -> None:
+        super().__init__(name, weights.game)
         self._weights, self.digest = weights, weights.digest
         self.rule, self.prior_exponent = agent.rule, agent.prior_exponent
         self.seconds = agent.budget.seconds
