@@ -6,7 +6,8 @@ from baselines.analysis.diagnosis.result import Diagnosis
 from baselines.analysis.endgames import EndgameAccuracy, endgame_accuracy
 from baselines.analysis.exploit.exploit import exploit
 from baselines.analysis.exploit.result import ExploitResult
-from baselines.analysis.review import Mistake, Review, review
+from baselines.analysis.mistake import Mistake
+from baselines.analysis.review import Review, review
 from baselines.evaluation.comparison.compare import compare
 from baselines.evaluation.comparison.result import (
     Comparison,

@@ -15,6 +15,7 @@ from test_cli import uttt  # noqa: F401  (a fixture)
 import baselines
 import uttt_env
 from baselines.analysis.diagnosis import styles
+from baselines.analysis.diagnosis.moves import Setup
 from baselines.games import profile_of
 from uttt_env import IllegalMoveWarning, InputError
 from uttt_env.games.position import view_of
@@ -230,9 +231,10 @@ def test_an_opponent_that_defies_ratings_is_not_held_against_the_agent():
     """Random play scores 0.27 against Othello's `minimax:1`, where the ratings predict 0.09."""
     with Workers(None) as pool:
         player = uttt_env.make_agent("random")
-        played = styles.survey(
-            player, "random", [], pool, "othello", games=1000, seed=0, progress=False
+        setup = Setup(
+            "othello", games=1000, groups={}, judge=None, pool=pool, seed=0, progress=False
         )
+        played = styles.survey(player, "random", [], setup)
     (minimax,) = (score for score in played.scores if score.opponent == "minimax:1")
     assert minimax.score > minimax.expected + 0.1 and minimax.peer == "random"
     assert not any(score.is_surprising for score in played.scores)

@@ -1,11 +1,12 @@
 """A diagnosis's intervals and findings, on simulated moves whose truth is known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from baselines.analysis.diagnosis import intervals, losses
+from baselines.analysis.diagnosis import faults, intervals
 from baselines.analysis.diagnosis.intervals import Ratio
-from baselines.analysis.diagnosis.moves import Valuations
 from baselines.reports.chart import Estimate
 
 PAIRS = np.repeat(np.arange(50), 20)  # of 1,000 moves
@@ -41,13 +42,13 @@ def test_an_interval_stays_open_when_nothing_was_seen():
 
 
 def weak_spots(lost, stakes, groups):
-    valuations = Valuations(None, None, lost, lost, stakes, None)
-    return losses.weak_spots(PAIRS, valuations, {losses.ALL_MOVES: EVERYWHERE, **groups})
+    moves = SimpleNamespace(pairs=PAIRS, losses=lost, net_losses=lost, random_losses=stakes)
+    return faults.weak_spots(moves, {faults.ALL_MOVES: EVERYWHERE, **groups})
 
 
 def test_many_groups_of_moves_make_no_false_finding(monkeypatch):
     """Each group is some whole pairs of games, the worst case. Any sure excess would be named."""
-    monkeypatch.setattr(losses, "_NOTABLE_EXCESS", 0)
+    monkeypatch.setattr(faults, "_NOTABLE_EXCESS", 0)
     generator, trials, alarms = np.random.default_rng(1), 300, 0
     for _ in range(trials):
         stakes = generator.random(len(PAIRS))

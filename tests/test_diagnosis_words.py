@@ -6,14 +6,14 @@ These tests read only what a reader sees: the words, and the numbers that are dr
 import math
 import re
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import baselines
-from baselines.analysis.diagnosis import losses, slips
+from baselines.analysis.diagnosis import faults
 from baselines.analysis.diagnosis.groups import ALL_MOVES, find_groups
-from baselines.analysis.diagnosis.moves import Valuations
 from baselines.analysis.diagnosis.repairs import Repair
 from baselines.analysis.diagnosis.styles import StyleScore
 from uttt_env.games.description import find_game
@@ -35,7 +35,7 @@ def simulated(seed):
         errs[members[name]] += generator.uniform(0, 0.6)
     stakes = generator.random(len(pairs))
     lost = stakes * (generator.random(len(pairs)) < errs)
-    valuations = Valuations(None, None, lost, lost, stakes, None)
+    moves = SimpleNamespace(pairs=pairs, losses=lost, net_losses=lost, random_losses=stakes)
 
     repairs, margin, level = {}, generator.choice([50, 150, 400]), generator.choice([50, 600])
     for name in NAMES if seed % 2 == 0 else ():
@@ -43,15 +43,15 @@ def simulated(seed):
         high = gain + above if generator.random() < 0.9 else math.inf
         repairs[name] = Repair(gain, (gain - below, high), 0, 100, "zero:64")
     rates = {
-        name: slips.rate_of(pairs, lost > 0.5, stakes > generator.random() / 2)
-        for name in slips.SLIPS
+        name: faults.rate_of(pairs, lost > 0.5, stakes > generator.random() / 2)
+        for name in faults.SLIPS
     }
     habits = [name for name, rate in rates.items() if seed % 3 and rate.rate_interval[0] > 0.02]
     score, is_surprising = generator.random(), generator.random() < 0.3
     return baselines.Diagnosis(
         *("agent", "uttt", "judge", seed, 2 * int(pairs[-1] + 1)),
-        faults=losses.weak_spots(pairs, valuations, members) + habits,
-        losses={name: losses.loss_of(pairs, valuations, each) for name, each in members.items()},
+        faults=faults.weak_spots(moves, members) + habits,
+        losses={name: faults.loss_of(moves, each) for name, each in members.items()},
         slips=rates,
         styles=[StyleScore("x", "x", 0, 2, score, (0, 1), 0.5, (0, 1), None, None, is_surprising)],
         repairs=repairs,

@@ -16,7 +16,8 @@ from uttt_env.agents.base import NO_ACTION
 from uttt_env.errors import InputError
 from uttt_env.games.position_batch import PositionBatch, states_of
 
-_FEWEST_VISITS = 10  # for a value that is shown beside those of the compared moves
+COSTLY = 0.1  # A loss of this much expected score is well clear of a judge's noise.
+_FEWEST_VISITS = 10
 
 
 class Judgements(NamedTuple):
@@ -55,8 +56,8 @@ def judge_moves(
     found = search_positions(judge, positions, seed)
     rows = np.arange(len(positions))
     is_solved = is_quickly_solved(positions) & exact
-    values, visits, priors = _well_visited(found), found.visits.copy(), found.priors.copy()
-    root_values = found.root_values.copy()
+    values = np.where(is_well_visited(found.visits), found.values, np.nan)
+    visits, priors, root_values = found.visits.copy(), found.priors.copy(), found.root_values.copy()
 
     is_compared = np.zeros(values.shape, bool)
     is_compared[rows, found.actions] = True
@@ -96,10 +97,14 @@ def search_positions(judge: SearchAgent, positions: PositionBatch, seed: int) ->
     return found
 
 
-def _well_visited(found: SearchBatch) -> np.ndarray:
-    """The values, with NaN for the moves that the search hardly looked at."""
-    enough = np.minimum(_FEWEST_VISITS, found.visits.max(axis=1, keepdims=True) // 10)
-    return np.where(found.visits >= enough, found.values, np.nan)
+def is_well_visited(visits: np.ndarray) -> np.ndarray:
+    """For each action, whether a search has looked at it enough for its value to be shown."""
+    return visits >= np.minimum(_FEWEST_VISITS, visits.max(axis=-1, keepdims=True) // 10)
+
+
+def results_for(seats: np.ndarray, positions: PositionBatch) -> np.ndarray:
+    """The score of these seats in each game that is over."""
+    return np.where(positions.winners < 0, 0.5, positions.winners == seats)
 
 
 def _values_after(
@@ -107,7 +112,7 @@ def _values_after(
 ) -> np.ndarray:
     """The mover's expected score after each action, from a search of the position that it makes."""
     after = positions.play(actions)
-    values = np.where(after.winners < 0, 0.5, after.winners == positions.to_move)
+    values = results_for(positions.to_move, after)
     if len(going := np.flatnonzero(~after.is_over)):
         _, firsts, places = np.unique(
             states_of(after)[going], axis=0, return_index=True, return_inverse=True

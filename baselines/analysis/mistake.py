@@ -1,12 +1,15 @@
 """A mistake, as reviews and diagnoses both list, draw and save it."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from baselines.reports import tables
-from baselines.reports.viewer import Frame
+from baselines.reports.report import Board
+from baselines.reports.viewer import Frame, Replay, replay_of
+from uttt_env.games.description import find_game
 from uttt_env.games.position import Position, view_of
+from uttt_env.games.record import GameRecord
 from uttt_env.render import board_picture
-from uttt_env.render.canvas import Canvas
 
 _WARNING, _CALM = 1.0, 0.0  # the two ends of a heat map: orange and blue
 
@@ -21,19 +24,29 @@ class Mistake(NamedTuple):
     loss: float  # the expected score after the better move, less that after the one played
 
 
-def mistake_picture(mistake: Mistake) -> Canvas:
+def mistake_board(mistake: Mistake, heading: str) -> Board:
     """The board before the move."""
-    marks = {mistake.played: (_WARNING, ["played"]), mistake.better: (_CALM, ["better"])}
-    return board_picture.draw(view_of(mistake.position), marks)
+    ply, at, played, better, loss = mistake
+    caption = (
+        f"{heading} Move {ply + 1}, as {find_game(at.game).player_names[at.to_move]}: it played "
+        f"{at.action_name(played)}, and {at.action_name(better)} was {loss:.2f} better."
+    )
+    marks = {played: (_WARNING, ["played"]), better: (_CALM, ["better"])}
+    return Board(board_picture.draw(view_of(at), marks), caption, str(at))
 
 
-def mistake_frame(mistake: Mistake, comment: str) -> Frame:
-    """For the viewer: the board after the move, with the better one marked too."""
-    _, at, played, better, loss = mistake
-    marks = {played: (_WARNING, []), better: (_CALM, ["better"])}
-    picture = board_picture.draw(view_of(at.play(played)), marks)
-    comment = f"{comment} {at.action_name(better)} was {loss:.2f} better."
-    return Frame([picture], comment, is_mistake=True)
+def marked_replay(record: GameRecord, mistakes: Iterable[Mistake], remark: str = "") -> Replay:
+    """A game in which the board after each of these mistakes has the better move marked too."""
+    replay, known = replay_of(record), {(each.position, each.played): each for each in mistakes}
+    for ply in range(record.opening_plies, len(record.moves)):
+        if mistake := known.get((record.position(ply), record.moves[ply])):
+            _, at, played, better, loss = mistake
+            marks = {played: (_WARNING, []), better: (_CALM, ["better"])}
+            picture = board_picture.draw(view_of(at.play(played)), marks)
+            advice = f"{remark} {at.action_name(better)} was {loss:.2f} better.".lstrip()
+            comment = f"{replay.frames[ply + 1].comment} {advice}"
+            replay.frames[ply + 1] = Frame([picture], comment, is_mistake=True)
+    return replay
 
 
 def mistake_fields(mistake: Mistake) -> dict[str, Any]:

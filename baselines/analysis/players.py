@@ -1,12 +1,16 @@
-"""The players under analysis: their names, their turns, and which of them a user means."""
+"""The players under analysis: their turns, their answers, and which of them a user means."""
 
+import dataclasses
 from typing import NamedTuple
 
-from uttt_env.agents.base import BatchAgent
+import numpy as np
+
+from uttt_env.agents.asking import choose
+from uttt_env.agents.base import NO_ACTION, BatchAgent
 from uttt_env.agents.hand_written import memory_of
-from uttt_env.errors import InputError, check_integer, unknown
 from uttt_env.games.description import find_game
 from uttt_env.games.position import Position
+from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord
 
 
@@ -14,6 +18,11 @@ class Turn(NamedTuple):
     ply: int  # the move's index in its record, with any passes
     position: Position
     action: int
+
+
+def with_passes(record: GameRecord) -> GameRecord:
+    """A file of games may leave out forced passes."""
+    return dataclasses.replace(record, moves=record.position().moves)
 
 
 def turns_of(record: GameRecord, seat: int) -> list[Turn]:
@@ -32,21 +41,15 @@ def can_be_asked(agent: BatchAgent) -> bool:
     return agent.max_games is None and not agent.needs_empty_board and not memory_of(agent)
 
 
-def player_label(record: GameRecord, seat: int) -> str:
-    """Such as `mcts:1000 (Black)`; or only `Black`, if the record has no name."""
-    colour, name = find_game(record.game).player_names[seat], record.players[seat]
-    return f"{name} ({colour})" if name else colour
+def legal_choices(agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
+    """The agent's moves, with NO_ACTION where it forfeits."""
+    choices = choose(agent, positions, seeds)
+    return np.where(choices.are_legal(positions), choices.actions, NO_ACTION)
 
 
-def find_seat(record: GameRecord, who: int | str) -> int:
-    """The seat, 0 or 1, of a player who is given by seat, by name or by colour, as `side`."""
-    if not isinstance(who, str):
-        return check_integer("side", who, 0, 1)
-    colours = find_game(record.game).player_names
-    for names in (record.players, colours, ("0", "1")):
-        seats = [seat for seat in (0, 1) if who and names[seat].lower() == who.lower()]
-        if len(seats) == 2:
-            raise InputError(f"Both players are {who}: give the side as {' or '.join(colours)}.")
-        if seats:
-            return seats[0]
-    raise unknown("side", who, {*filter(None, record.players), *colours, "0", "1"})
+def seats_called(who: str, record: GameRecord) -> list[int]:
+    """The seats of the players with this name; or with none, the seat of this colour."""
+    for names in (record.players, find_game(record.game).player_names):
+        if seats := [seat for seat in (0, 1) if who and names[seat].lower() == who.lower()]:
+            return seats
+    return []

@@ -14,12 +14,11 @@ from typer import Argument, Option
 import baselines
 import uttt_env
 from baselines.analysis.judging import is_quickly_solved, judge_moves
-from baselines.analysis.players import player_label
-from baselines.analysis.review import DEFAULT_JUDGE, find_judge
-from baselines.analysis.reviewed_game import judgement
+from baselines.analysis.review import DEFAULT_JUDGE, find_judge, judgement
 from baselines.cli import options as o
 from baselines.games import endings_of
 from baselines.play.human_game import HumanGame
+from baselines.reports.viewer import player_names
 from uttt_env.agents.base import NO_ACTION
 from uttt_env.agents.specs import load_factory, parameters_of, registered_agents
 from uttt_env.errors import InputError, check_integer, check_seed
@@ -128,7 +127,7 @@ def _nth_game(file: Path, game: str | None, number: int) -> GameRecord:
 def _move_line(record: GameRecord, ply: int, findings: baselines.Review | None) -> str:
     """Who played a move, and what a review makes of it."""
     at = record.position(ply)
-    line = f"Move {ply + 1}: {player_label(record, at.to_move)} {_does(at, record.moves[ply])}."
+    line = f"Move {ply + 1}: {player_names(record)[at.to_move]} {_does(at, record.moves[ply])}."
     return f"{line} {judgement(findings, ply)}".rstrip() if findings else line
 
 

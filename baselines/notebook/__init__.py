@@ -2,8 +2,14 @@
 
 from typing import Any
 
-from baselines.analysis.review import DEFAULT_JUDGE, HasRecord, Review, record_of, review
-from baselines.analysis.reviewed_game import reviewed_replay
+from baselines.analysis.review import (
+    DEFAULT_JUDGE,
+    HasRecord,
+    Review,
+    record_of,
+    review,
+    reviewed_replay,
+)
 from baselines.notebook.pictures import heat_map, planes
 from baselines.play.human_game import HumanGame
 from baselines.reports.viewer import replay_of
@@ -22,7 +28,7 @@ def play(
     It has a `position`, a `record` of your latest game, and `records` of all that were finished.
     """
     require("anywidget", "notebook")
-    from baselines.notebook.play_widget import PlayWidget
+    from baselines.notebook.widgets import PlayWidget
 
     return PlayWidget(HumanGame(opponent, game, seat, seed))
 
@@ -40,7 +46,7 @@ def replay(
     side: keep to one player's mistakes: a seat (0 or 1), a player's name, or a colour
     """
     require("anywidget", "notebook")
-    from baselines.notebook.replay_widget import ReplayWidget
+    from baselines.notebook.widgets import ReplayWidget
 
     game = record_of(record)
     if judge is None:

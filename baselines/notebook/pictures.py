@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from baselines.analysis.review import Review
-from baselines.analysis.reviewed_game import judged_position
+from baselines.analysis.judging import is_well_visited
+from baselines.analysis.review import Review, judged_position
 from baselines.search.agent import SearchAgent
 from baselines.search.results import SearchResult, draw_search, goes_by_values, heat_title
 from uttt_env.agents import scores as scoring
@@ -21,8 +21,6 @@ from uttt_env.games.position_batch import PositionBatch
 from uttt_env.render import board_picture, heat_picture
 from uttt_env.render.canvas import Canvas
 from uttt_env.render.heat_picture import Outline, Shading, by_shares
-
-_FEWEST_VISITS = 10  # for a value that is worth showing
 
 
 def _shares_of_numbers(numbers: np.ndarray, mask: np.ndarray, scores: str | None) -> np.ndarray:
@@ -47,8 +45,7 @@ def _without_thin_values(search: SearchResult) -> SearchResult:
     """A tree search's value for a move that it hardly visited is only noise."""
     if goes_by_values(search):
         return search
-    enough = min(_FEWEST_VISITS, search.visits.max() // 10)
-    is_firm = search.visits >= enough
+    is_firm = is_well_visited(search.visits)
     is_firm[search.action] = True
     return dataclasses.replace(search, values=np.where(is_firm, search.values, np.nan))
 

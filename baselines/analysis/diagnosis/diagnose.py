@@ -2,20 +2,17 @@
 
 import contextlib
 import dataclasses
-import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from baselines.analysis.diagnosis import losses, moves, styles
-from baselines.analysis.diagnosis.findings import FORFEITS, advised_group, worst_habit
+from baselines.analysis.diagnosis import faults, styles
+from baselines.analysis.diagnosis.examples import choose_examples
 from baselines.analysis.diagnosis.games import Games, Played, count_games, is_games, recorded_games
-from baselines.analysis.diagnosis.groups import ALL_MOVES, Group, find_groups
-from baselines.analysis.diagnosis.mirrors import MIRROR_IMAGES, compare_mirrors
-from baselines.analysis.diagnosis.mistakes import choose_examples, largest_mistakes
+from baselines.analysis.diagnosis.groups import ALL_MOVES, find_groups
+from baselines.analysis.diagnosis.moves import Setup, judge_games
 from baselines.analysis.diagnosis.repairs import quick_stand_in, try_repairs
-from baselines.analysis.diagnosis.result import Diagnosis
-from baselines.analysis.diagnosis.slips import SLIPS, count_slips
+from baselines.analysis.diagnosis.result import Diagnosis, advised
 from baselines.analysis.players import can_be_asked
 from baselines.contests.contest import Contest, load_agents
 from baselines.contests.entries import read_entry
@@ -24,7 +21,7 @@ from baselines.evaluation.match import check_games, play_match
 from baselines.games import profile_of
 from baselines.games.profile import PositionTest
 from baselines.progress import announce_compiling, progress_bar
-from baselines.search.agent import SearchAgent, make_searcher
+from baselines.search.agent import make_searcher
 from uttt_env.agents.asking import closing_all
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.hand_written import memory_of, verify
@@ -33,8 +30,9 @@ from uttt_env.errors import InputError, check_flag, check_integer, check_seed, s
 from uttt_env.games.description import find_game
 from uttt_env.threads import Workers
 
-DEFAULT_GAMES, MAX_GAMES = 100, 20_000
-_OTHER_NAMES = {ALL_MOVES, FORFEITS, MIRROR_IMAGES, styles.STYLES, *SLIPS}  # than a group's
+_MAX_GAMES = 20_000
+_FORFEITS, _STYLES, _MIRROR_IMAGES = "forfeits", "styles", "mirror images"  # names of faults
+_OTHER_NAMES = {ALL_MOVES, _FORFEITS, _STYLES, _MIRROR_IMAGES, *faults.SLIPS}  # than a group's
 _TRIAL_GAMES = 6
 
 
@@ -43,7 +41,7 @@ def diagnose(
     *,
     game: str | None = None,
     side: int | str | None = None,
-    games: int = DEFAULT_GAMES,
+    games: int = 100,
     judge: AgentLike | None = None,
     opponents: Sequence[AgentLike] = (),
     seed: int = 0,
@@ -70,7 +68,7 @@ def diagnose(
         each group of positions, such as the endgame
     move_time, memory: limits for the agent, as in `evaluate`
     """
-    games, seed = check_games(check_integer("games", games, 2, MAX_GAMES)), check_seed(seed)
+    games, seed = check_games(check_integer("games", games, 2, _MAX_GAMES)), check_seed(seed)
     game = None if game is None else find_game(game).name
     if not isinstance(opponents, list | tuple):
         raise InputError(f"opponents must be a list of agents, not {shown(opponents)}.")
@@ -89,12 +87,10 @@ def diagnose(
     searcher = make_searcher(profile_of(game).diagnosis_judge if judge is None else judge, game)
     all_groups = find_groups(find_game(game), groups, _OTHER_NAMES)
 
-    with contextlib.ExitStack() as stack:
-        stack.callback(searcher.close)
-        pool = stack.enter_context(Workers(workers))
-        examine = functools.partial(_examine, all_groups, searcher, pool, seed, progress)
+    with contextlib.closing(searcher), Workers(workers) as pool, contextlib.ExitStack() as stack:
+        setup = Setup(game, games, all_groups, searcher, pool, seed, progress)
         if recorded:
-            return examine(recorded)
+            return _examine(setup, recorded)
 
         entry = read_entry(agent)  # type: ignore[arg-type]
         if entry.problem:
@@ -105,7 +101,7 @@ def diagnose(
         stack.enter_context(closing_all([player, *given]))
         if problems := load_agents({0: player}, pool.count):
             return Diagnosis(
-                entry.label, game, str(searcher), seed, 0, [FORFEITS], load_error=problems[0]
+                entry.label, game, str(searcher), seed, 0, [_FORFEITS], load_error=problems[0]
             )
         name = entry.name or str(player)
         if contest.isolates:  # One that always hangs would take hours over a rating.
@@ -116,9 +112,9 @@ def diagnose(
             if trial.forfeits_by_side[0] == _TRIAL_GAMES:
                 played = recorded_games(trial, game, 0, games, seed)
                 notes = ["It forfeited all its first games, against random, so it played no more."]
-                return examine(played._replace(notes=notes))
+                return _examine(setup, played._replace(notes=notes))
 
-        survey = styles.survey(player, name, given, pool, game, games, seed, progress)
+        survey = styles.survey(player, name, given, setup)
         played = survey.played
         if not can_be_asked(player):
             kept = memory_of(player)
@@ -128,19 +124,15 @@ def diagnose(
             played.notes.append(
                 f"It {habit}, so it cannot be tried with help, or on mirror images."
             )
-            return examine(played, survey)
+            return _examine(setup, played, survey)
         stand_in = (quick_stand_in(survey.rating) if judge is None else None) or searcher
-        diagnosis = examine(played, survey, player, stand_in if repairs else None)
+        diagnosis = _examine(setup, played, survey, player, stand_in if repairs else None)
         verify(player)
         return diagnosis
 
 
 def _examine(
-    groups: dict[str, Group],
-    judge: SearchAgent,
-    pool: Workers,
-    seed: int,
-    progress: bool,
+    setup: Setup,
     played: Played,
     survey: styles.Survey | None = None,
     player: BatchAgent | None = None,
@@ -152,68 +144,49 @@ def _examine(
     games, notes = played.without_repeats()
     found = Diagnosis(
         agent=played.name,
-        game=games[0].record.game,
-        judge=str(judge),
-        seed=seed,
+        game=setup.game,
+        judge=str(setup.judge),
+        seed=setup.seed,
         games=count_games(games),
-        faults=[FORFEITS] if played.forfeits else [],
+        faults=[_FORFEITS] if played.forfeits else [],
         rating=survey.rating if survey else None,
         styles=survey.scores if survey else [],
         notes=notes,
         forfeits=played.forfeits,
     )
-    if not (decisions := moves.decisions_in(games)):
-        if not played.forfeits:
-            raise InputError(f"{played.name} has no move of its own choice in these games.")
-        return found
+    with progress_bar(f"Judging the moves of {played.name}", 1, setup.progress) as update:
+        if (moves := judge_games(games, setup, update)) is None:
+            if not played.forfeits:
+                raise InputError(f"{played.name} has no move of its own choice in these games.")
+            return found
+        mirrors = faults.compare_mirrors(player, moves, setup) if player else None
 
-    with progress_bar(f"Judging the moves of {played.name}", 1, progress) as update:
-        valuations = moves.value_decisions(decisions, judge, pool, seed, update)
-        mirrors = compare_mirrors(player, decisions, judge, pool, seed) if player else None
-    members = {ALL_MOVES: np.ones(len(decisions.played), bool)}
-    for name, group in groups.items():
-        if (is_inside := group.test(decisions.positions, valuations.better)).any():
+    members = {ALL_MOVES: np.ones(len(moves.played), bool)}
+    for name, group in setup.groups.items():
+        if (is_inside := group.test(moves.positions, moves.better)).any():
             members[name] = is_inside
-    met = {name: group for name, group in groups.items() if name in members}
-    if unmet := [name for name in groups if name not in met]:
-        notes.append(f"No judged move fell in these groups: {', '.join(unmet)}.")
-    by_group = {n: losses.loss_of(decisions.pairs, valuations, members[n]) for n in members}
-    weak_spots = losses.weak_spots(decisions.pairs, valuations, members)
-    slips, habits = count_slips(decisions, valuations, pool)
-
-    faults = [*found.faults, *weak_spots, *habits]
+    met = {name: group for name, group in setup.groups.items() if name in members}
+    if unmet := [name for name in setup.groups if name not in met]:
+        found.notes.append(f"No judged move fell in these groups: {', '.join(unmet)}.")
+    slips, habits = faults.count_slips(moves, setup)
+    found.faults.extend([*faults.weak_spots(moves, members), *habits])
     if mirrors and mirrors.is_fault:
-        faults.append(MIRROR_IMAGES)
+        found.faults.append(_MIRROR_IMAGES)
     if any(score.is_surprising for score in found.styles):
-        faults.append(styles.STYLES)
-    repairs = {}
+        found.faults.append(_STYLES)
     if player and survey and stand_in:
-        repairs = try_repairs(
-            player,
-            survey.rating,
-            stand_in,
-            met,
-            weak_spots,
-            pool,
-            len(played.games),
-            seed,
-            progress,
-        )
-    is_judge_weak = moves.outplays_the_judge(valuations)
-    advised = advised_group(repairs, by_group, faults, is_judge_weak)
-    advised = advised or (None if repairs else worst_habit(slips, faults)) or ALL_MOVES
-    mistakes, members = largest_mistakes(decisions, valuations), members | habits
-    if not members[advised][list(mistakes)].any():
-        advised = ALL_MOVES
-    return dataclasses.replace(
+        found.repairs.update(try_repairs(player, survey.rating, stand_in, met, found.faults, setup))
+
+    rows = moves.costly_rows()
+    found = dataclasses.replace(
         found,
-        faults=faults,
-        losses=by_group,
+        losses={name: faults.loss_of(moves, each) for name, each in members.items()},
         slips=slips,
         mirrors=mirrors,
-        mistakes=list(mistakes.values()),
-        examples=choose_examples(mistakes, decisions, games, advised, members[advised]),
-        repairs=repairs,
+        mistakes=list(map(moves.mistake, rows.tolist())),
         groups={name: group.meaning for name, group in met.items()},
-        is_judge_weak=is_judge_weak,
+        is_judge_weak=moves.outplay_the_judge(),
     )
+    subject = advised(found) or ALL_MOVES
+    examples = choose_examples(moves, subject, rows[(members | habits)[subject][rows]])
+    return dataclasses.replace(found, examples=examples or choose_examples(moves, ALL_MOVES, rows))

@@ -1,5 +1,6 @@
 """The games that a diagnosis judges, and whose moves in them."""
 
+import dataclasses
 import heapq
 import itertools
 import os
@@ -8,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
+from baselines.analysis.players import seats_called
 from baselines.evaluation.ledger import seat_of_first
 from baselines.evaluation.match_result import MatchResult
 from baselines.evaluation.tournament.losses import Losses
@@ -48,12 +50,20 @@ def count_games(games: Iterable[SeatedGame]) -> int:
 class Forfeits(NamedTuple):
     times: int
     games: int
-    causes: list[tuple[int, GameRecord]]  # how many games each cost, and the first of them
+    causes: Losses
 
     @classmethod
     def of(cls, losses: Losses, games: int) -> "Forfeits | None":
-        causes = [(count, losses.examples[cause]) for cause, count in losses.forfeits.most_common()]
-        return cls(losses.forfeits.total(), games, causes) if causes else None
+        causes = dataclasses.replace(losses, game=None)  # It leaves out the game lost on the board.
+        return cls(losses.forfeits.total(), games, causes) if losses.forfeits else None
+
+    def as_json(self) -> dict[str, Any]:
+        causes = []
+        for cause, times in self.causes.forfeits.most_common():
+            record = self.causes.examples[cause]
+            board = record.position().board_string()
+            causes.append({"times": times, "reason": record.reason, "position": board})
+        return self._asdict() | {"causes": causes}
 
 
 class Played(NamedTuple):
@@ -107,75 +117,65 @@ def _records_in(source: Any, game: str | None) -> Iterator[GameRecord]:
     yield from itertools.chain.from_iterable(match.games for match in stored_matches(stored))
 
 
-class _Reader:
-    """Finds one player's games in a stream of them, and keeps count of all that go by.
+def _seat_in_match(record: GameRecord, first_game: GameRecord, agent_number: int) -> int:
+    """The seat of a match's first agent (0), or of its second (1)."""
 
-    who: a player's name; a colour; or, in one match, 0 for its first agent and 1 for its second
-    """
+    def agents(game: GameRecord) -> tuple[str, ...]:
+        return game.players[::-1] if seat_of_first(game.index or 0) else game.players
 
-    def __init__(self, who: int | str, game: str | None) -> None:
-        self._who, self.game = who, game
-        self._match: tuple[str, str] | None = None  # its first and second agent
-        self.names, self.losses, self.count = set[str](), Losses(), 0
-
-    def seated(self, records: Iterable[GameRecord]) -> Iterator[SeatedGame]:
-        """Every match numbers its games from 0. So a match is known by its players, and by how
-        often they have had a game of this number before."""
-        times_seen, matches = Counter[object](), dict[object, int]()
-        for place, record in enumerate(records):
-            if self.game not in (None, record.game):
-                raise InputError(f"Expected games of {self.game}, but one is of {record.game}.")
-            self.game = record.game
-            self.names.update(record.players)
-            seats, index = self._seats(record), place if record.index is None else record.index
-            self.count += bool(seats)
-            for seat in seats:
-                times_seen[key := (record.players, index, seat)] += 1
-                match = matches.setdefault(
-                    (frozenset(record.players), times_seen[key]), len(matches)
-                )
-                yield SeatedGame(record, seat, pair=match * _MOST_PAIRS + index // 2)
-                if record.winner == 1 - seat:
-                    self.losses.add(record)
-
-    def _seats(self, record: GameRecord) -> list[int]:
-        if isinstance(self._who, int):
-            return [self._seat_in_match(record, self._who)]
-        wanted = self._who.lower()
-        for names in (record.players, find_game(record.game).player_names):
-            if seats := [seat for seat in (0, 1) if wanted and names[seat].lower() == wanted]:
-                return seats
-        return []
-
-    def _seat_in_match(self, record: GameRecord, agent_number: int) -> int:
-        first = seat_of_first(record.index or 0)
-        agents = record.players[first], record.players[1 - first]
-        self._match = self._match or agents
-        if record.index is None or not all(agents) or agents != self._match:
-            example = record.players[0] or find_game(record.game).player_names[0]
-            raise InputError(
-                "These are not the games of one match, so they have no first or second agent. "
-                f"Give the side as a player's name or a colour, such as {shown(example)}."
-            )
-        return first ^ agent_number
+    if record.index is None or not all(record.players) or agents(record) != agents(first_game):
+        example = record.players[0] or find_game(record.game).player_names[0]
+        raise InputError(
+            "These are not the games of one match, so they have no first or second agent. "
+            f"Give the side as a player's name or a colour, such as {shown(example)}."
+        )
+    return seat_of_first(record.index) ^ agent_number
 
 
 def recorded_games(
     source: object, game: str | None, side: int | str, most: int, seed: int
 ) -> Played:
-    """One player's games among recorded ones: a sample of at most `most`, in whole pairs."""
-    reader = _Reader(side if isinstance(side, str) else check_integer("side", side, 0, 1), game)
-    games = reader.seated(_records_in(source, game))
-    sample = heapq.nsmallest(most, games, lambda each: sub_seed(seed, each.pair))
-    if not reader.names:
+    """One player's games among recorded ones: a sample of at most `most`, in whole pairs.
+
+    side: a player's name; a colour; or, in one match, 0 for its first agent and 1 for its second
+    """
+    who = side if isinstance(side, str) else check_integer("side", side, 0, 1)
+    records = _records_in(source, game)
+    if (first := next(records, None)) is None:
         raise InputError(f"There are no games to diagnose in {shown(source)}.")
+    game, names, losses, count = game or first.game, set[str](), Losses(), 0
+
+    def seated() -> Iterator[SeatedGame]:
+        """Every match numbers its games from 0. So a match is known by its players, and by how
+        often they have had a game of this number before."""
+        nonlocal count
+        times_seen, matches = Counter[object](), dict[object, int]()
+        for place, record in enumerate(itertools.chain([first], records)):
+            if record.game != game:
+                raise InputError(f"Expected games of {game}, but one is of {record.game}.")
+            names.update(record.players)
+            if isinstance(who, str):
+                seats = seats_called(who, record)
+            else:
+                seats = [_seat_in_match(record, first, who)]
+            count += bool(seats)
+            index = place if record.index is None else record.index
+            for seat in seats:
+                times_seen[key := (record.players, index, seat)] += 1
+                which = frozenset(record.players), times_seen[key]
+                match = matches.setdefault(which, len(matches))
+                yield SeatedGame(record, seat, pair=match * _MOST_PAIRS + index // 2)
+                if record.winner == 1 - seat:
+                    losses.add(record)
+
+    sample = heapq.nsmallest(most, seated(), lambda each: sub_seed(seed, each.pair))
     if not sample:
-        colours = find_game(str(reader.game)).player_names
-        raise unknown("side", side, [*sorted(reader.names - {""})[:_NAMES_LISTED], *colours])
+        colours = find_game(game).player_names
+        raise unknown("side", side, [*sorted(names - {""})[:_NAMES_LISTED], *colours])
     name, *others = {each.record.players[each.seat] for each in sample}
     notes = ["A rating, and the Elo that it could gain, need the agent itself, not its games."]
-    if reader.count > count_games(sample):
-        notes.append(f"These games are a sample of its {reader.count:,}.")
+    if count > count_games(sample):
+        notes.append(f"These games are a sample of its {count:,}.")
     sample.sort(key=lambda each: (each.pair, each.record.index or 0))
     name = name if name and not others else str(side)
-    return Played(name, sample, Forfeits.of(reader.losses, reader.count), notes)
+    return Played(name, sample, Forfeits.of(losses, count), notes)

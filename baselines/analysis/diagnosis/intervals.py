@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # Its slow parts load when they are first used.
 
 from baselines.reports.chart import Estimate
 
@@ -43,18 +44,19 @@ class Ratio(NamedTuple):
         return (self.tops.sum() - self.tops) / (self.bottoms.sum() - self.bottoms)
 
 
+def _normal_margin(tail: float) -> float:
+    return float(scipy.special.ndtri(1 - tail))
+
+
 def _margin(left_out: np.ndarray, pairs: int, tail: float = _TAIL) -> float:
     """Half the width of Student's interval, from the jackknife's estimates."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(pairs - 1, 1 - tail) * math.sqrt((len(left_out) - 1) * left_out.var()))
+    error = math.sqrt((len(left_out) - 1) * left_out.var())
+    return float(scipy.special.stdtrit(pairs - 1, 1 - tail) * error)
 
 
 def _variance(ratio: Ratio, tail: float = _TAIL) -> float:
     """The ratio's variance, widened as Student's interval is for few pairs."""
-    from scipy.special import ndtri
-
-    return (_margin(ratio.without_each_pair(), ratio.pairs, tail) / float(ndtri(1 - tail))) ** 2
+    return (_margin(ratio.without_each_pair(), ratio.pairs, tail) / _normal_margin(tail)) ** 2
 
 
 def mean_loss(ratio: Ratio, most: float = 1.0) -> Estimate:
@@ -63,13 +65,11 @@ def mean_loss(ratio: Ratio, most: float = 1.0) -> Estimate:
     A few large mistakes make up most of a sum of losses, so the interval leans upwards, and it
     stays open when none was seen.
     """
-    from scipy.special import gammaincinv
-
     if ratio.pairs < 2:
         return Estimate(ratio.value, 0.0, most)
 
     def quantile(mean: float, variance: float, share: float) -> float:
-        return float(gammaincinv(mean**2 / variance, share) * variance / mean)
+        return float(scipy.special.gammaincinv(mean**2 / variance, share) * variance / mean)
 
     mean, unseen = ratio.value, _UNSEEN_LOSS / float(ratio.bottoms.sum())
     variance = _variance(ratio)
@@ -82,8 +82,6 @@ def rate(ratio: Ratio, tail: float = _TAIL) -> Estimate:
 
     That is Clopper and Pearson's, for as many independent chances as would give this variance.
     """
-    from scipy.special import betaincinv
-
     if ratio.pairs < 2:
         return Estimate(ratio.value, 0.0, 1.0)
     share, chances = ratio.value, float(ratio.bottoms.sum())
@@ -94,8 +92,8 @@ def rate(ratio: Ratio, tail: float = _TAIL) -> Estimate:
     times, others = share * chances, (1 - share) * chances
     return Estimate(
         share,
-        float(betaincinv(times, others + 1, tail)) if times else 0.0,
-        float(betaincinv(times + 1, others, 1 - tail)) if others else 1.0,
+        float(scipy.special.betaincinv(times, others + 1, tail)) if times else 0.0,
+        float(scipy.special.betaincinv(times + 1, others, 1 - tail)) if others else 1.0,
     )
 
 
@@ -120,6 +118,4 @@ def difference(first: Estimate, second: Estimate, widening: float = 1) -> Estima
 
 def widening_for(comparisons: int) -> float:
     """What a 95% interval is widened by, so that the chance of any false alarm is `FALSE_ALARM`."""
-    from scipy.special import ndtri
-
-    return float(ndtri(1 - FALSE_ALARM / comparisons) / ndtri(1 - _TAIL))
+    return _normal_margin(FALSE_ALARM / comparisons) / _normal_margin(_TAIL)

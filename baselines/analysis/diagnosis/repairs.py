@@ -12,6 +12,7 @@ import numpy as np
 
 from baselines.analysis.diagnosis.groups import HALVES, Group
 from baselines.analysis.diagnosis.intervals import difference
+from baselines.analysis.diagnosis.moves import Setup
 from baselines.evaluation.rating.ladder import shipped_ladder
 from baselines.evaluation.rating.rate import place
 from baselines.evaluation.rating.result import Rating
@@ -22,7 +23,6 @@ from uttt_env.agents.base import NO_ACTION, BatchAgent, Choices, actions_or_forf
 from uttt_env.agents.specs import make_player
 from uttt_env.errors import IllegalMoveWarning
 from uttt_env.games.position_batch import PositionBatch
-from uttt_env.threads import Workers
 
 _QUICK_MOVE_SECONDS = 4e-4  # by a player's own rough figure
 _CLEAR_LEAD = 300  # Elo
@@ -92,28 +92,25 @@ def try_repairs(
     rating: Rating,
     stand_in: BatchAgent,
     groups: Mapping[str, Group],
-    weak_spots: Collection[str],
-    pool: Workers,
-    games: int,
-    seed: int,
-    progress: bool,
+    faults: Collection[str],
+    setup: Setup,
 ) -> dict[str, Repair]:
     """The repair of each group, from the largest gain down."""
     repairs: dict[str, Repair] = {}
     is_slow = stand_in.seconds_per_move > _QUICK_MOVE_SECONDS
     with (
-        progress_bar(f"Repairing {agent}", len(groups), progress) as update,
+        progress_bar(f"Repairing {agent}", len(groups), setup.progress) as update,
         warnings.catch_warnings(action="ignore", category=IllegalMoveWarning),  # Said already.
     ):
         for name, group in groups.items():
             update(len(repairs), name)
-            halvings = is_slow + (name in HALVES and name not in weak_spots)
-            most = min(max(_GAMES * games // 2**halvings, _FEWEST_GAMES), _MOST_GAMES)
+            halvings = is_slow + (name in HALVES and name not in faults)
+            most = min(max(_GAMES * setup.games // 2**halvings, _FEWEST_GAMES), _MOST_GAMES)
             repaired = place(
                 _Repaired(agent, stand_in, group),
                 shipped_ladder(rating.game),
-                pool,
-                seed=seed,
+                setup.pool,
+                seed=setup.seed,
                 precision=_PRECISION,
                 max_games=most - most % 2,
                 guess=rating.elo + _USUAL_GAIN,

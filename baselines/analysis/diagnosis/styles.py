@@ -5,6 +5,7 @@ against weak. So where a score is far from its prediction, the ladder's nearest 
 match. The score is a surprise only if it is far from that peer's too.
 """
 
+import functools
 import itertools
 import math
 import typing
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 from baselines.analysis.diagnosis.games import Forfeits, Played, SeatedGame
 from baselines.analysis.diagnosis.intervals import difference, widening_for
+from baselines.analysis.diagnosis.moves import Setup
 from baselines.evaluation.ledger import Ledger, seat_of_first
 from baselines.evaluation.match import play_match
 from baselines.evaluation.match_result import MatchResult
@@ -27,9 +29,7 @@ from baselines.reports.wording import listed
 from uttt_env.agents.base import BatchAgent
 from uttt_env.agents.specs import make_player
 from uttt_env.kernels.random import sub_seed
-from uttt_env.threads import Workers
 
-STYLES = "styles"
 _FAMILIES = {
     "random": "random",
     "minimax": "look-ahead by a heuristic",
@@ -102,11 +102,6 @@ def _score(match: MatchResult) -> Estimate:
     return Estimate(moments(counted)[1], *score_interval(counted))
 
 
-def _prediction(own: Estimate, opponents_elo: Estimate) -> Estimate:
-    """The score that two ratings predict."""
-    return Estimate(*map(score_of, difference(own, opponents_elo)))
-
-
 def _prediction_by_peer(own: Estimate, peer_elo: float, peer_score: Estimate) -> Estimate:
     """A peer's score, moved by the small difference of the two ratings."""
     value, low, high = (score_of(elo_of(score) + own.value - peer_elo) for score in peer_score)
@@ -133,44 +128,24 @@ def _forfeits(rating: Rating, matches: Sequence[MatchResult]) -> Forfeits | None
         for index, record in enumerate(match.records if match.forfeits else ()):
             if record.winner == 1 - seat_of_first(index):
                 losses.add(record)
-    in_rating = Forfeits(rating.forfeits, rating.games, []) if rating.forfeits else None
+    in_rating = Forfeits(rating.forfeits, rating.games, Losses()) if rating.forfeits else None
     return Forfeits.of(losses, sum(match.games for match in matches)) or in_rating
 
 
-def survey(
-    player: BatchAgent,
-    name: str,
-    given: Sequence[BatchAgent],
-    pool: Workers,
-    game: str,
-    games: int,
-    seed: int,
-    progress: bool,
-) -> Survey:
-    """Rate an agent, and play `games` games against each style and each `given` opponent."""
+def survey(player: BatchAgent, name: str, given: Sequence[BatchAgent], setup: Setup) -> Survey:
+    """Rate an agent, and play a match against each style and each `given` opponent."""
+    game, games, _, _, pool, seed, progress = setup
+    ladder = shipped_ladder(game)
+    rate = functools.partial(
+        place, seed=seed, precision=_PRECISION, max_games=_RATING_GAMES * games, progress=progress
+    )
 
-    def rate(agent: BatchAgent) -> tuple[Rating, Estimate]:
-        rating = place(
-            agent,
-            shipped_ladder(game),
-            pool,
-            seed=seed,
-            precision=_PRECISION,
-            max_games=_RATING_GAMES * games,
-            progress=progress,
-            name=name if agent is player else None,
-        )
-        return rating, Estimate(rating.elo, *rating.elo_interval)
-
-    def play(agent: BatchAgent, number: int) -> MatchResult:
+    def play(agent: BatchAgent, label: str, number: int) -> MatchResult:
+        sides = agent, opponents[number].agent
+        stream = sub_seed(seed, 2**32 + number)  # A rating's streams are the lowest.
+        names = label, str(sides[1])
         return play_match(
-            (agent, opponents[number].agent),
-            pool,
-            names=(name if agent is player else str(agent), str(opponents[number].agent)),
-            game=game,
-            games=games,
-            seed=sub_seed(seed, 2**32 + number),  # A rating's streams are the lowest.
-            progress=progress,
+            sides, pool, names=names, game=game, games=games, seed=stream, progress=progress
         )
 
     def is_itself(opponent: BatchAgent) -> bool:
@@ -182,12 +157,13 @@ def survey(
     def compare(number: int) -> StyleScore:
         agent, style, opponents_elo = opponents[number]
         score = _score(matches[number])
-        # Two ratings of one player differ only by their errors.
-        expected = Estimate.exact(0.5) if is_itself(agent) else _prediction(own, opponents_elo)
+        expected = Estimate(*map(score_of, difference(own, opponents_elo)))
+        if is_itself(agent):  # Two ratings of one player differ only by their errors.
+            expected, opponents_elo = Estimate.exact(0.5), own
         found = StyleScore(
             opponent=str(agent),
             style=style,
-            opponent_elo=float((own if is_itself(agent) else opponents_elo).value),
+            opponent_elo=float(opponents_elo.value),
             games=games,
             score=score.value,
             score_interval=(score.low, score.high),
@@ -196,18 +172,20 @@ def survey(
         )
         if is_itself(agent) or not (direction := _departure(score, expected, len(opponents))):
             return found
-        rungs = shipped_ladder(game).rungs
+        rungs = ladder.rungs
         peer = min(rungs, key=lambda rung: abs(rungs[rung].value - own.value))
-        peer_score = _score(play(make_player(peer, game), number))
+        peer_score = _score(play(make_player(peer, game), peer, number))
         by_peer = _prediction_by_peer(own, rungs[peer].value, peer_score)
         is_surprising = _departure(score, by_peer, len(opponents)) == direction
         return found._replace(peer=peer, peer_score=peer_score.value, is_surprising=is_surprising)
 
-    rating, own = rate(player)
-    names = set(map(str, given))
+    rating = rate(player, ladder, pool, name=name)
+    own, names = Estimate(rating.elo, *rating.elo_interval), set(map(str, given))
     opponents = [o for o in _nearest_of_each_style(game, own.value) if str(o.agent) not in names]
-    opponents += [_Opponent(agent, "your choice", rate(agent)[1]) for agent in given]
-    matches = [play(player, number) for number in range(len(opponents))]
+    for agent in given:
+        rated = rating if agent is player else rate(agent, ladder, pool)
+        opponents.append(_Opponent(agent, "your choice", Estimate(rated.elo, *rated.elo_interval)))
+    matches = [play(player, name, number) for number in range(len(opponents))]
 
     gaps = [abs(opponent.elo.value - own.value) for opponent in opponents]
     even = [number for number, gap in enumerate(gaps) if gap <= max(_EVEN_MATCH, min(gaps))]

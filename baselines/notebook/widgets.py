@@ -1,15 +1,24 @@
-"""A board to play on."""
+"""A board and a replay. Python draws every picture; the scripts show it and report clicks.
 
+A widget lasts only as long as its kernel. So it is displayed with a second output, a still picture
+that follows it, and that is what a saved notebook shows. A running widget hides its still.
+"""
+
+import threading
+import uuid
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
+import anywidget
 import traitlets
+from IPython.display import display, update_display
 
-from baselines.analysis.review import review
-from baselines.analysis.reviewed_game import reviewed_replay
-from baselines.notebook.widget import WidgetWithStill, script
+from baselines.analysis.review import review, reviewed_replay
 from baselines.play.human_game import HumanGame
-from baselines.reports.viewer import encode
+from baselines.reports import page, viewer
+from baselines.reports.report import Board, Report
+from baselines.reports.viewer import Replay, encode
 from uttt_env.errors import InputError
 from uttt_env.games.position import Position, view_of
 from uttt_env.games.record import GameRecord
@@ -18,10 +27,86 @@ from uttt_env.render.canvas import Canvas
 from uttt_env.threads import Workers, raise_if_cancelled
 
 Answer = TypeVar("Answer")
+# Where a widget's kernel has gone, JupyterLab writes a bare line of text: "model not found".
+_HIDE_MISSING_WIDGET = (
+    "<style>.jp-OutputArea-child:has(+ * .uttt-still) > .jupyter-widgets:not(:has(*))"
+    "{display:none}</style>"
+)
 
 
-class PlayWidget(WidgetWithStill):
-    _esm = script("play.js")
+def _asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def _script(name: str) -> str:
+    """A widget's module, with the scripts that it builds on."""
+    return "\n".join([viewer.asset("viewer.js"), _asset("widget.js"), _asset(name)])
+
+
+class _WidgetWithStill(anywidget.AnyWidget):
+    _css = viewer.asset("viewer.css") + _asset("widget.css")
+    widget_id = traitlets.Unicode().tag(sync=True)
+    still: Any = traitlets.Dict().tag(sync=True)  # the second output, for a page that was reloaded
+
+    def __init__(self, **traits: Any) -> None:
+        super().__init__(**traits)
+        self.widget_id = self.model_id or uuid.uuid4().hex
+        self._is_displayed = False
+        self._guard = threading.RLock()  # for whatever changes on another thread
+
+    def _still(self) -> tuple[Sequence[Canvas], str]:
+        """The pictures to keep, and what to say under them."""
+        raise NotImplementedError
+
+    def _still_output(self) -> dict[str, str]:
+        pictures, caption = self._still()
+        title, boards = "A still picture. Run the cell to use it.", [Board(p, "") for p in pictures]
+        block = page.notebook_block(Report(title=title, verdict=[caption], notes=boards))
+        classes = f"uttt-still uttt-still-{self.widget_id}"
+        return {
+            "text/html": f'<div class="{classes}">{block}</div>{_HIDE_MISSING_WIDGET}',
+            "text/plain": caption,
+        }
+
+    def _update_still(self) -> None:
+        if self._is_displayed:
+            self.still = self._still_output()
+            update_display(self.still, raw=True, display_id=self.widget_id)
+
+    def _ipython_display_(self) -> None:
+        data, metadata = self._repr_mimebundle_() or ({}, {})
+        with self._guard:
+            self.still = self._still_output()
+            display({**data, "text/plain": ""}, metadata=metadata, raw=True)
+            display(self.still, raw=True, display_id=self.widget_id)
+            self._is_displayed = True
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._still()[1]}>"
+
+
+class ReplayWidget(_WidgetWithStill):
+    _esm = _script("replay.js")
+    ply = traitlets.Int().tag(sync=True)
+    games: Any = traitlets.Dict().tag(sync=True)  # for the viewer
+
+    def __init__(self, record: GameRecord, replay: Replay) -> None:
+        self.record, self._replay, self.last_ply = record, replay, len(replay.frames) - 1
+        super().__init__(games=encode([replay]), ply=self.last_ply)
+        self.observe(lambda _: self._update_still(), "ply")
+
+    @traitlets.validate("ply")
+    def _within_the_game(self, proposal: Any) -> int:
+        return min(max(proposal["value"], 0), self.last_ply)
+
+    def _still(self) -> tuple[Sequence[Canvas], str]:
+        frame = self._replay.frames[self.ply]
+        place = f"{self._replay.players}, move {self.ply} of {self.last_ply}."
+        return frame.pictures, f"{place} {frame.comment}"
+
+
+class PlayWidget(_WidgetWithStill):
+    _esm = _script("play.js")
     sides = traitlets.Unicode().tag(sync=True)
     picture = traitlets.Unicode().tag(sync=True)
     message = traitlets.Unicode().tag(sync=True)
@@ -71,10 +156,6 @@ class PlayWidget(WidgetWithStill):
             except InputError as error:
                 self.message = str(error)
 
-    def _sides(self) -> str:
-        number, sides = self._human_game.number, self._human_game.sides()
-        return sides if number == 1 else f"Game {number}. {sides}"
-
     def _playable(self) -> list[int]:
         return self.position.legal_actions() if self._human_game.is_my_turn else []
 
@@ -91,7 +172,8 @@ class PlayWidget(WidgetWithStill):
         heat = {hint: (1.0, ["hint"])} if hint is not None and hint in view.playable else None
         with self.hold_sync():
             self.reviewed = {}
-            self.sides = self._sides()
+            number = f"Game {human_game.number}. " if human_game.number > 1 else ""
+            self.sides = number + human_game.sides()
             self.picture = board_picture.draw(view, heat).svg()
             self.targets = [
                 {"action": a, "name": at.action_name(a), "box": board_picture.cell_box(view, a)}
