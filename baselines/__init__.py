@@ -26,11 +26,17 @@ from baselines.evaluation.tournament.saved_games import standings
 from baselines.evaluation.tournament.standings import Standing
 from baselines.evaluation.tournament.tournament import tournament
 from baselines.export.api import export
+from baselines.learn.api import (
+    Imitation,
+    make_network,
+    train_imitate,
+    train_league,
+    train_ppo,
+    train_zero,
+)
 from baselines.learn.data.dataset import make_dataset, self_play
 from baselines.learn.data.loading import load_dataset
-from baselines.learn.ppo.api import train_league, train_ppo
 from baselines.learn.runs.kept import checkpoints
-from baselines.learn.zero.api import Imitation, make_network, train_imitate, train_zero
 from baselines.learn.zero.loss import zero_loss
 from baselines.learn.zero.settings import ZeroSettings
 from baselines.models.snapshot import snapshot

@@ -7,6 +7,7 @@ import os
 import pickle
 import shutil
 import threading
+import time
 import warnings
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
@@ -20,8 +21,7 @@ from test_trainer import GAME, network, train
 import baselines
 import uttt_env
 from baselines.learn.data import loading
-from baselines.learn.data.arrays import as_arrays
-from baselines.learn.data.examples import examples_of_records
+from baselines.learn.data.examples import as_arrays, examples_of_records
 from baselines.learn.zero.settings import zero_settings
 from baselines.storage.folder import read_manifest, recorded_defaults
 from uttt_env import InputError
@@ -157,7 +157,7 @@ def test_self_play_goes_on_during_ratings_exports_and_callbacks(torch, tmp_path)
 @pytest.mark.parametrize("kind", ["module", "built-in", "rich"])
 def test_no_step_leaves_the_device_or_waits_for_it(torch, kind):
     """On torch's `meta` device, reading a number or mixing in a CPU's tensor is an error."""
-    from baselines.learn.networks.built_in import BuiltInNetwork
+    from baselines.learn.networks.integer import BuiltInNetwork
     from baselines.learn.networks.module import ModuleNetwork
     from baselines.learn.runs.settings import take_model_options
     from baselines.learn.zero.learner import Learner, Step
@@ -203,14 +203,15 @@ def test_a_batch_on_the_device_is_the_arrays_through_their_symmetries(torch, gam
 
 @slow
 def test_the_replay_buffer_keeps_the_latest_positions_and_resumes_from_its_files(torch, tmp_path):
-    from baselines.learn.networks.built_in import BuiltInNetwork
+    from baselines.learn.networks.integer import BuiltInNetwork
     from baselines.learn.zero.learner import Learner
     from baselines.learn.zero.replay import Replay
 
     chosen = baselines.ZeroSettings(replay_capacity=1000, reuse=100, batch_size=30_000)
     learner = Learner(BuiltInNetwork("uttt", 0, 128, False, None), chosen, baselines.zero_loss)
-    replay, resumed, values = Replay(chosen, learner), Replay(chosen, learner), []
-    replay.open(tmp_path, rounds=0, games=0, positions=0)
+    replay, resumed = (Replay(chosen, learner, tmp_path) for _ in range(2))
+    values = []
+    replay.open(rounds=0, games=0, positions=0)
     for number in range(6):
         examples = examples_of_records(match("random", "random", games=6, seed=number).records[:])
         examples.values[:] = len(values) + np.arange(len(examples))
@@ -219,7 +220,7 @@ def test_the_replay_buffer_keeps_the_latest_positions_and_resumes_from_its_files
     replay.delete_old_files()
     assert len(values) > 2000 and len(list(tmp_path.iterdir())) == 3
     resumed.load_state_dict(replay.state_dict())
-    resumed.open(tmp_path, rounds=6, games=36, positions=len(values))
+    resumed.open(rounds=6, games=36, positions=len(values))
     drawn, again = (next(r.batches(0, np.random.default_rng(0))).batch for r in (replay, resumed))
     torch.testing.assert_close(drawn, again, atol=0, rtol=0, equal_nan=True)
     assert set(drawn["values"].tolist()) == set(values[-1000:])
@@ -309,6 +310,34 @@ def test_the_rounds_of_warming_up_are_saved_if_they_are_long(torch, unexported, 
 
     train(tmp_path, network(), checkpoint_seconds=1e-6, callback=callback)
     assert saved == [1, 2, 3]
+
+
+@slow
+def test_the_time_that_a_resumed_run_takes_to_load_is_not_spent(torch, tmp_path, monkeypatch):
+    replay, seen = needs("baselines.learn.zero.replay").Replay, []
+    train(tmp_path, None, game="uttt")
+    load, clock, delays = replay.open, time.monotonic, []
+    monkeypatch.setattr(replay, "open", lambda *counts: delays.append(3600) or load(*counts))
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + sum(delays))
+    train(tmp_path, None, game="uttt", games=32, callback=seen.append)
+    assert delays and seen[-1]["minutes"] < 30
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda out: baselines.train_zero("uttt", out),
+        lambda out: baselines.train_imitate(SAMPLES / "dataset-v2", out),
+        lambda out: baselines.train_league("uttt", out),
+        lambda out: baselines.train_ppo("uttt", out),
+        lambda out: baselines.make_dataset("random", out),
+        baselines.load_dataset,
+        baselines.checkpoints,
+    ],
+)
+def test_a_folder_that_is_no_path_gets_one_line(call):
+    with pytest.raises(InputError, match="Expected the path of a folder, not None"):
+        call(None)
 
 
 @slow

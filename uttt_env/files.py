@@ -118,6 +118,13 @@ def check_file(path: str | os.PathLike[str], max_bytes: int | None = None) -> Pa
     return file
 
 
+def check_folder(path: str | os.PathLike[str]) -> Path:
+    """Refuse what is no path. The folder need not exist."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a folder, not {shown(path)}.")
+    return Path(path).expanduser()
+
+
 def file_digest(path: str | os.PathLike[str]) -> str:
     with check_file(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -1,5 +1,8 @@
 """The commands that make data sets and train."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,20 +23,6 @@ app = Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-
-
-def _flag(settings: type[Settings], name: str) -> Any:
-    """A setting as a flag. Its default is None, which leaves the choice to the trainer."""
-    return Option(help=settings.describe(name), show_default=False)
-
-
-Minutes = Annotated[float | None, _flag(ZeroSettings, "minutes")]
-Seed = Annotated[int | None, _flag(ZeroSettings, "seed")]
-Hidden = Annotated[int | None, _flag(ZeroSettings, "hidden")]
-Steps = Annotated[int | None, _flag(PpoSettings, "steps")]
-Precision = Annotated[str | None, _flag(ZeroSettings, "precision")]
-Compile = Annotated[bool, Option("--compile", help=ZeroSettings.describe("compile"))]
-Keep = Annotated[int, _flag(Monitoring, "keep")]
 Model = Annotated[
     str | None,
     Option(help="symmetric, mlp, resnet or py:file.py:Net. By default, the built-in network."),
@@ -41,19 +30,41 @@ Model = Annotated[
 Device = Annotated[
     str | None, Option(help="Such as cpu or cuda. By default, a GPU if there is one.")
 ]
-Others = Annotated[
-    list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="Any other setting. May be repeated."),
-]
+_OTHERS = o.flag(list[str] | None, "Any other setting. May be repeated.", metavar="NAME=VALUE")
+# The trainer checks these, so their flags take any text.
+_TEXT_FLAGS = {"search": str, "precision": str, "init": Path}
 
 
-def _arguments(context: Context, settings: type[Settings]) -> dict[str, Any]:
-    """The command's flags and each `--set`, as keywords of its trainer."""
-    flags, written = dict(context.params), {}
-    for text in flags.pop("settings") or ():
-        name, _, value = text.partition("=")
-        written[name.strip().replace("-", "_")] = OptionText(value.strip())
-    return flags | read_options(written, parameters_of(settings) | parameters_of(ModelOptions))
+def _trainer(settings: type[Settings], *names: str) -> Callable[[o.Command], o.Command]:
+    """Add a command whose `**flags` are these settings, those that every trainer has a flag for,
+    and any that `--set` gives. The default None leaves the choice to the trainer."""
+    flags: dict[str, tuple[Any, Any]] = {}  # each with its annotation and its default
+    for name in (*names, "seed", "precision"):
+        kind: Any = _TEXT_FLAGS.get(name, settings.__dataclass_fields__[name].type)
+        flags[name] = o.flag(kind | None, settings.describe(name), show_default=False), None
+    flags["compile"] = o.flag(bool, settings.describe("compile"), "--compile"), False
+    flags["keep"] = o.flag(int, Monitoring.describe("keep"), show_default=False), Monitoring.keep
+    flags["set"] = _OTHERS, None
+
+    def add(command: o.Command) -> o.Command:
+        @functools.wraps(command)
+        def with_flags(**given: Any) -> None:
+            pairs = (text.partition("=") for text in given.pop("set") or ())
+            written = {n.strip().replace("-", "_"): OptionText(v.strip()) for n, _, v in pairs}
+            known = parameters_of(settings) | parameters_of(ModelOptions)
+            command(**given | read_options(written, known))
+
+        *parameters, _ = inspect.signature(command).parameters.values()
+        parameters += [
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, annotation=flag, default=default
+            )
+            for name, (flag, default) in flags.items()
+        ]
+        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        return app.command()(with_flags)
+
+    return add
 
 
 def _print_trained(path: Path, spec_start: str) -> None:
@@ -63,6 +74,7 @@ def _print_trained(path: Path, spec_start: str) -> None:
 
 
 def dataset(
+    context: Context,
     out: o.Folder,
     teacher: Annotated[
         str | None,
@@ -77,124 +89,77 @@ def dataset(
     ] = None,
     source: Annotated[
         Path | None,
-        Option(
-            help="A file of games or positions for the teacher to examine and finish.",
-        ),
+        Option(help="A file of games or positions for the teacher to examine and finish."),
     ] = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     trust_log: o.TrustLog = False,
 ) -> None:
     """Store an agent's games as training data. The same command resumes."""
-    with o.placement(workers, scheduler) as where:
-        folder = baselines.make_dataset(
-            teacher,
-            out,
-            game=game,
-            games=games,
-            seed=seed,
-            opening_plies=opening_plies,
-            source=source,
-            trust_log=trust_log,
-            **where,
-        )
-    print(printable(f"Data set: {folder}"))
+    flags = dict(context.params)
+    with o.placement(workers, flags.pop("scheduler")) as where:
+        print(printable(f"Data set: {baselines.make_dataset(**flags | where)}"))
 
 
-@app.command()
+@_trainer(
+    ZeroSettings,
+    *("minutes", "games", "hidden", "search", "simulations", "games_at_once", "reuse"),
+    *("learning_rate", "init"),
+)
 def zero(
-    context: Context,
     out: o.Folder,
     game: o.GameName = "uttt",
-    minutes: Minutes = None,
-    games: Annotated[int | None, _flag(ZeroSettings, "games")] = None,
-    seed: Seed = None,
-    hidden: Hidden = None,
-    search: Annotated[str | None, _flag(ZeroSettings, "search")] = None,
-    simulations: Annotated[int | None, _flag(ZeroSettings, "simulations")] = None,
-    games_at_once: Annotated[int | None, _flag(ZeroSettings, "games_at_once")] = None,
-    reuse: Annotated[float | None, _flag(ZeroSettings, "reuse")] = None,
-    learning_rate: Annotated[float | None, _flag(ZeroSettings, "learning_rate")] = None,
-    init: Annotated[Path | None, _flag(ZeroSettings, "init")] = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
     model: Model = None,
     device: Device = None,
-    precision: Precision = None,
-    compile: Compile = False,
-    keep: Keep = Monitoring.keep,
-    settings: Others = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    **flags: Any,
 ) -> None:
     """Learn by self-play. The same command resumes, and a larger budget extends the run."""
-    arguments = _arguments(context, ZeroSettings)
-    with o.placement(workers, arguments.pop("scheduler")) as where:
-        path = baselines.train_zero(**arguments | where)
+    with o.placement(workers, scheduler) as where:
+        path = baselines.train_zero(game, out, model=model, device=device, **flags | where)
     if model is None:
         print(printable(f"Trained. Its spec is zero:1000,weights={path}"))
     else:
         _print_trained(path, "puct:200,model=onnx:")
 
 
-@app.command()
+@_trainer(ImitationSettings, "epochs", "hidden")
 def imitate(
-    context: Context,
     data: Annotated[Path, Argument(help="A folder from `uttt dataset`.")],
     out: o.Folder,
-    epochs: Annotated[int | None, _flag(ImitationSettings, "epochs")] = None,
-    hidden: Hidden = None,
-    seed: Seed = None,
     model: Model = None,
     device: Device = None,
-    precision: Precision = None,
-    compile: Compile = False,
-    keep: Keep = Monitoring.keep,
-    settings: Others = None,
+    **flags: Any,
 ) -> None:
     """Fit a network to a data set. The same command resumes."""
-    print(printable(baselines.train_imitate(**_arguments(context, ImitationSettings))))
+    print(printable(baselines.train_imitate(data, out, model=model, device=device, **flags)))
 
 
-@app.command()
+@_trainer(PpoSettings, "minutes", "steps")
 def ppo(
-    context: Context,
     out: o.Folder,
     game: o.GameName = "uttt",
     opponent: Annotated[str, Option(help="The agent to learn against.")] = "random",
-    minutes: Minutes = None,
-    steps: Steps = None,
-    seed: Seed = None,
-    precision: Precision = None,
-    compile: Compile = False,
-    keep: Keep = Monitoring.keep,
-    settings: Others = None,
+    **flags: Any,
 ) -> None:
     """Train MaskablePPO against an opponent. The same command resumes."""
-    model = baselines.train_ppo(**_arguments(context, PpoSettings))
+    model = baselines.train_ppo(game, out, opponent=opponent, **flags)
     print(printable(f"Trained. Its spec is sb3:{model}"))
 
 
-@app.command()
+@_trainer(LeagueSettings, "minutes", "steps", "hidden", "learning_rate")
 def league(
-    context: Context,
     out: o.Folder,
     game: o.GameName = "uttt",
-    minutes: Minutes = None,
-    steps: Steps = None,
-    seed: Seed = None,
     ladder: Annotated[
         list[str] | None,
         Option("--rung", metavar="SPEC", help=f"{LeagueSettings.describe('ladder')} Repeat it."),
     ] = None,
-    hidden: Annotated[int | None, _flag(LeagueSettings, "hidden")] = None,
-    learning_rate: Annotated[float | None, _flag(LeagueSettings, "learning_rate")] = None,
     model: Annotated[str, Option(help="symmetric, mlp, resnet or py:file.py:Net.")] = "symmetric",
     device: Device = None,
-    precision: Precision = None,
-    compile: Compile = False,
-    keep: Keep = Monitoring.keep,
-    settings: Others = None,
+    **flags: Any,
 ) -> None:
     """Train by PPO against the baselines and its own snapshots. The same command resumes."""
-    arguments = _arguments(context, LeagueSettings)
-    arguments["ladder"] = arguments["ladder"] or None
-    _print_trained(baselines.train_league(**arguments), "onnx:")
+    path = baselines.train_league(game, out, ladder=ladder, model=model, device=device, **flags)
+    _print_trained(path, "onnx:")

@@ -1,1 +1,1 @@
-"""Training. To follow self-play, read `zero/settings.py`, and then `zero/train.py`."""
+"""Training. To follow self-play, read `zero/settings.py`, `api.py` and then `zero/train.py`."""

@@ -6,8 +6,9 @@ import math
 import os
 import shutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +17,7 @@ import numpy as np
 from baselines.evaluation.game_loop import turn_seeds
 from baselines.evaluation.series import MAX_GAMES
 from baselines.learn.data.examples import Examples, examples_of_records, join, load_examples
-from baselines.learn.data.loading import (
-    MAX_POSITIONS,
-    check_loadable,
-    joined_arrays,
-    shard_path,
-    shards_of,
-)
+from baselines.learn.data.loading import MAX_POSITIONS, check_loadable, joined_arrays, shards_of
 from baselines.learn.data.self_play import BEST, RANDOM, SelfPlayJob, Targets, play, targets_of
 from baselines.progress import progress_bar
 from baselines.storage import same_play
@@ -36,7 +31,7 @@ from uttt_env.agents.hand_written import KeepsMemoryError, OneGame, verify
 from uttt_env.agents.in_process import HandWritten, InOneGame
 from uttt_env.agents.specs import AgentLike, make_player
 from uttt_env.errors import InputError, check_integer, check_seed
-from uttt_env.files import file_digest
+from uttt_env.files import check_folder, file_digest
 from uttt_env.games.description import Game, find_game
 from uttt_env.games.game_files import read_games
 from uttt_env.games.position import position
@@ -55,10 +50,20 @@ class _Shard(NamedTuple):
     """Games that one worker turns into examples."""
 
     teacher: BatchAgent | None  # Without one, the given moves are the targets.
-    given: list[GameRecord]
     opening_plies: int
     seed: int
-    first_game: int  # the number of the first
+    given: Sequence[GameRecord] = ()
+    first_game: int = 0  # the number of the first
+
+    def series(self, records: Iterator[GameRecord], size: int) -> Iterator["_Shard"]:
+        """Shards like this one, each with the next `size` games."""
+        firsts = itertools.count(0, size)
+        while given := list(itertools.islice(records, size)):
+            yield self._replace(given=given, first_game=next(firsts))
+
+
+def _shard_path(folder: Path, first_game: int) -> Path:
+    return folder / f"shard-{first_game // SHARD_GAMES:06}.npz"
 
 
 def make_dataset(
@@ -82,7 +87,7 @@ def make_dataset(
     targets. `games` is 1,000 by default, or all of the file. The same call resumes;
     `trust_log` is as in `evaluate`.
     """
-    description, seed = find_game(game), check_seed(seed)
+    description, seed, folder = find_game(game), check_seed(seed), check_folder(out)
     games = None if games is None else check_integer("games", games, 1, MAX_GAMES)
     if teacher is None and (source is None or opening_plies):
         raise InputError("A data set needs a teacher; or else a source, and no opening plies.")
@@ -92,22 +97,18 @@ def make_dataset(
     def records() -> Iterator[GameRecord]:
         if source is None:
             return itertools.repeat(GameRecord(game, []), games or _DEFAULT_GAMES)
-        is_usable = _has_result if agent is None else _can_be_examined
-        return itertools.islice(filter(is_usable, read_games(source, game)), games or MAX_GAMES + 1)
+        usable = (each for each in read_games(source, game) if _is_usable(each, agent is not None))
+        return itertools.islice(usable, games or MAX_GAMES + 1)
 
     count = (games or _DEFAULT_GAMES) if source is None else sum(1 for _ in records())
     if count > MAX_GAMES:
         raise InputError(f"A data set holds up to {MAX_GAMES:,} games, and {source} has more.")
     if not count:
         raise InputError(f"{source} holds no games{' with a result' if agent is None else ''}.")
-    if (
-        agent is None
-        and source
-        and not games
-        and (left_out := sum(1 for _ in read_games(source, game)) - count)
-    ):
+    takes_all = agent is None and games is None
+    if source and takes_all and (left_out := sum(1 for _ in read_games(source, game)) - count):
         warnings.warn(f"Left out {left_out:,} games of {source} that have no result.", stacklevel=2)
-    _check_room(Path(out).expanduser(), description, count)
+    _check_room(folder, description, count)
     settings = {
         "command": "dataset",
         "game": game,
@@ -119,27 +120,24 @@ def make_dataset(
         "source": source and file_digest(source),
     }
 
-    def jobs(folder: Path) -> Iterator[_Shard]:
-        stream = records()
-        for first in range(0, count, SHARD_GAMES):
-            given = list(itertools.islice(stream, SHARD_GAMES))
-            if not shard_path(folder, first // SHARD_GAMES).exists():
-                yield _Shard(agent, given, opening_plies, seed, first)
+    def shards() -> Iterator[_Shard]:
+        return _Shard(agent, opening_plies, seed).series(records(), SHARD_GAMES)
 
     with (
         closing_all([] if agent is None else [agent]),
         Workers(workers, executor) as pool,
-        claim(out, Manifest(settings)) as folder,
+        claim(folder, Manifest(settings)),
         watching(folder, trust_log, pool.is_local) as store,
         progress_bar(f"Games of {source if agent is None else agent}", count, progress) as update,
     ):
         if agent is not None:
-            _check_teacher(store, _Shard(agent, [], opening_plies, seed, 0), records())
+            _check_teacher(store, agent, shards())
         done = SHARD_GAMES * len(shards_of(folder))
-        for first, examples in pool.run(_make_shard, jobs(folder)):
+        missing = (each for each in shards() if not _shard_path(folder, each.first_game).exists())
+        for first_game, examples in pool.run(_make_shard, missing):
             if agent is not None:
                 _note_teacher(store, agent)
-            examples.save(shard_path(folder, first // SHARD_GAMES), for_users=True)
+            examples.save(_shard_path(folder, first_game), for_users=True)
             done += len(examples.lengths)
             update(min(done, count), "")
     return folder
@@ -174,11 +172,8 @@ def self_play(
         # A job is longer than a batch, so that new games keep it full as others end.
         size = min(4 * (teacher.batch_size or 16), math.ceil(games / pool.count))
         size = max(size, teacher.batch_size or 1) if pool.is_local else size
-        start = GameRecord(game, [])
-        jobs = (
-            _Shard(teacher, [start] * min(size, games - first), plies, seed, first)
-            for first in range(0, games, size)
-        )
+        starts = itertools.repeat(GameRecord(game, []), games)
+        jobs = _Shard(teacher, plies, seed).series(starts, size)
         parts = {}
         for first, examples in pool.run(_make_shard, jobs):
             parts[first] = examples
@@ -206,17 +201,16 @@ def _check_room(folder: Path, game: Game, games: int) -> None:
         )
 
 
-def _can_be_examined(record: GameRecord) -> bool:
-    return bool(record.moves) or record.ending == "unfinished"
-
-
-def _has_result(record: GameRecord) -> bool:
+def _is_usable(record: GameRecord, has_teacher: bool) -> bool:
+    """A teacher needs a position to examine. Without one, the game must have a result."""
+    if has_teacher:
+        return bool(record.moves) or record.ending == "unfinished"
     return bool(record.moves) and (record.ending == "finished" or record.winner is not None)
 
 
 def _make_shard(shard: _Shard) -> tuple[int, Examples]:
     """Each game has its given moves, then its random ones, and then the teacher's."""
-    teacher, given, opening_plies, seed, first_game = shard
+    teacher, opening_plies, seed, given, first_game = shard
     if teacher is None:
         return first_game, examples_of_records(given)
     game = find_game(given[0].game)
@@ -258,31 +252,30 @@ def _note_teacher(store: Store, teacher: BatchAgent) -> None:
         write_manifest(store.path, manifest._replace(teacher=identity))
 
 
-def _check_teacher(store: Store, shard: _Shard, given: Iterator[GameRecord]) -> None:
+def _check_teacher(store: Store, teacher: BatchAgent, shards: Iterator[_Shard]) -> None:
     """Refuse to add to the data set of another teacher."""
-    assert shard.teacher is not None
-    store.player(shard.teacher)
-    if shards := shards_of(store.path):
-        examples, first = load_examples(shards[0]), SHARD_GAMES * int(shards[0].stem[-6:])
-        records = list(itertools.islice(given, first, first + len(examples.lengths)))
-        play = _TaughtPlay(shard._replace(given=records, first_game=first), examples, len(shards))
-        store.check_player(shard.teacher, read_manifest(store.path).teacher or Identity({}), play)
+    store.player(teacher)
+    if count := len(shards_of(store.path)):
+        shard = next(each for each in shards if _shard_path(store.path, each.first_game).exists())
+        stored = load_examples(_shard_path(store.path, shard.first_game))
+        play = _TaughtPlay(shard, stored, turns=len(stored) * count)
+        store.check_player(teacher, read_manifest(store.path).teacher or Identity({}), play)
 
 
+@dataclass
 class _TaughtPlay:
-    """A teacher's moves in the first of some shards, to be asked for again."""
+    """A teacher's moves in one shard, to be asked for again."""
 
-    def __init__(self, shard: _Shard, examples: Examples, shards: int) -> None:
-        self._shard, self._examples, self.turns = shard, examples, len(examples) * shards
+    shard: _Shard
+    stored: Examples
+    turns: int  # in all shards
 
     def replay_forfeits(self) -> Play:
         return Play.SAME  # A teacher's illegal move is an error, so none is stored.
 
     def replay(self, most_moves: int) -> Play:
-        (teacher, records, opening_plies, seed, first_game), examples = self._shard, self._examples
+        (teacher, opening_plies, seed, records, first_game), examples = self.shard, self.stored
         assert teacher is not None
-        if teacher.max_games:
-            return self._replay_whole_games()
         games, plies = examples.game_numbers(), examples.plies()
         given_plies = np.array([len(record.moves) for record in records]) + opening_plies
         has_choice = examples.game.masks(examples.states).sum(axis=1) > 1
@@ -290,7 +283,8 @@ class _TaughtPlay:
         is_own_move, is_plain = plies >= given_plies[games], examples.policies.max(axis=1) == 1
         rows = np.flatnonzero(has_choice & (is_own_move | is_plain))
         count = same_play.moves_to_ask(teacher.seconds_per_move, self.turns, most_moves)
-        if not len(rows := np.random.default_rng(0).permutation(rows)[:count]):
+        rows = np.random.default_rng(0).permutation(rows)[:count]
+        if teacher.max_games or not len(rows):
             return self._replay_whole_games()
         positions = PositionBatch(
             position(
@@ -309,16 +303,13 @@ class _TaughtPlay:
 
     def _replay_whole_games(self) -> Play:
         """For an engine, a teacher with a memory, or one whose moves the shard does not show."""
-        shard, stored = (
-            self._shard._replace(given=self._shard.given[:_CHECKED_GAMES]),
-            self._examples,
-        )
+        shard = self.shard._replace(given=self.shard.given[:_CHECKED_GAMES])
 
         def are_alike(new: Examples, old: Examples) -> bool:
             return np.array_equal(new.actions, old.actions[: len(new)]) and np.allclose(
                 new.policies, old.policies[: len(new)], atol=1e-3
             )
 
-        if are_alike(again := _make_shard(shard)[1], stored):
+        if are_alike(again := _make_shard(shard)[1], self.stored):
             return Play.SAME
         return Play.OTHER if are_alike(_make_shard(shard)[1], again) else Play.UNSURE

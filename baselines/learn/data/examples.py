@@ -1,6 +1,7 @@
 """Training examples: whole games, with what a teacher saw at every ply."""
 
 import contextlib
+import functools
 import io
 import zipfile
 import zlib
@@ -11,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from baselines.learn.data.arrays import Columns, as_arrays
 from uttt_env.errors import InputError
 from uttt_env.files import check_file, check_format, write_atomically
 from uttt_env.games.description import Game, find_game
@@ -19,14 +19,14 @@ from uttt_env.games.position import position
 from uttt_env.games.record import GameRecord
 from uttt_env.kernels.states import ILLEGAL
 
+Columns = dict[str, np.ndarray]  # by name, each with a row for each position
 FORMAT, VERSION = "uttt-env shard", 2
 _MAX_BYTES = 2**31
 _PER_GAME = ("boards", "lengths")
-_STORED = ("actions", "policies", "results", "values", "root_values", "is_random")
-_ADDED_IN_VERSION_2 = ("root_values", "is_random")
+_PER_POSITION = ("actions", "policies", "results", "values", "root_values", "is_random")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Examples:
     """One entry for each game in `boards` and `lengths`; one for each position in the rest."""
 
@@ -37,11 +37,9 @@ class Examples:
     policies: np.ndarray  # (positions, actions) float16: the teacher's visit shares
     results: np.ndarray  # int8: the game's result for the player to move
     values: np.ndarray  # float32, from -1 to 1: that result blended with later search values
-    states: np.ndarray  # (positions, words) uint64; not stored, but replayed from the actions
-    ends: np.ndarray  # likewise: the last state of each position's game
     # Version 1 of the shard did not store these.
-    root_values: np.ndarray | None  # float32, from -1 to 1; NaN if the teacher has no values
-    is_random: np.ndarray | None  # bool: whether the move was one of the opening's random ones
+    root_values: np.ndarray | None = None  # float32, from -1 to 1; NaN if the teacher has none
+    is_random: np.ndarray | None = None  # bool: whether the move was a random one of the opening
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -52,19 +50,41 @@ class Examples:
 
     def plies(self) -> np.ndarray:
         """For each position, how many moves of its game came before it."""
-        return np.arange(len(self)) - np.repeat(
-            np.cumsum(self.lengths) - self.lengths, self.lengths
-        )
+        firsts = np.cumsum(self.lengths) - self.lengths
+        return np.arange(len(self)) - np.repeat(firsts, self.lengths)
+
+    @property
+    def states(self) -> np.ndarray:
+        """(positions, words) uint64."""
+        return self._replayed[0]
+
+    @functools.cached_property
+    def _replayed(self) -> tuple[np.ndarray, np.ndarray]:
+        """The state of each position, and the last state of each game."""
+        game, lengths = self.game, self.lengths
+        current, firsts = starting_states(game, self.boards), np.cumsum(lengths) - lengths
+        if len(lengths) != len(current) or lengths.min() < 0 or lengths.sum() != len(self):
+            raise ValueError("its games and moves do not add up")
+        states = np.empty((len(self), current.shape[1]), np.uint64)
+        for ply in range(lengths.max()):
+            rows = np.flatnonzero(lengths > ply)
+            states[firsts[rows] + ply] = current[rows]
+            actions = self.actions[firsts[rows] + ply].astype(np.int64)
+            if ILLEGAL in game.play(current, rows, actions):
+                raise ValueError("it holds an illegal move")
+        return states, current
 
     def columns(self, first_game: int = 0) -> Columns:
-        named = {name: getattr(self, name) for name in (*_STORED, "states", "ends")}
-        known = {name: column for name, column in named.items() if column is not None}
-        return known | {"games": first_game + self.game_numbers()}
+        """All that is known of each position. `ends` is the last state of its game."""
+        (states, ends), games = self._replayed, self.game_numbers()
+        stored = {name: getattr(self, name) for name in _PER_POSITION}
+        known = {name: column for name, column in stored.items() if column is not None}
+        return known | {"games": first_game + games, "states": states, "ends": ends[games]}
 
     def save(self, path: Path, for_users: bool) -> None:
         """A user's shard has all the arrays of a data set. Otherwise it is small and quick."""
         arrays: dict[str, Any] = {"format": FORMAT, "version": VERSION, "game": self.game.name}
-        arrays |= {name: getattr(self, name) for name in (*_PER_GAME, *_STORED)}
+        arrays |= {name: getattr(self, name) for name in _PER_GAME + _PER_POSITION}
         buffer = io.BytesIO()
         if for_users:
             arrays |= as_arrays(self.game, self.columns())
@@ -77,15 +97,41 @@ class Examples:
 
 
 def join(parts: Sequence[Examples]) -> Examples:
-    joined: dict[str, Any] = {}
-    for name in (*_PER_GAME, *_STORED, "states", "ends"):
-        columns = [getattr(part, name) for part in parts]
-        joined[name] = None if any(each is None for each in columns) else np.concatenate(columns)
+    names = _PER_GAME + _PER_POSITION
+    joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     return Examples(parts[0].game, **joined)
 
 
-def starting_states(game: Game, boards: Sequence[str] | np.ndarray) -> np.ndarray:
+def starting_states(game: Game, boards: np.ndarray) -> np.ndarray:
     return np.concatenate([game.encode(game.parse(b)) if b else game.start for b in boards])
+
+
+def results_by_ply(game: Game, boards: np.ndarray, winners: np.ndarray) -> np.ndarray:
+    """(games, max_plies) int8: the result for the player to move. A draw's winner is -1."""
+    starters = game.describe(starting_states(game, boards))[1]
+    for_starter = np.select([winners < 0, winners == starters], [0, 1], -1)
+    return (for_starter[:, None] * (-1) ** np.arange(game.max_plies)).astype(np.int8)
+
+
+def as_arrays(game: Game, columns: Columns) -> Columns:
+    """`Examples.columns` as users get them: from a data set, `self_play`, or in a loss's batch."""
+    states, ends = columns["states"], columns["ends"]
+    arrays = {"observations": game.observations(states), "masks": game.masks(states)}
+    arrays |= {name: each for name, each in columns.items() if name not in ("states", "ends")}
+    signs = (1 - 2 * game.describe(states)[1]).astype(np.int8)  # +1 where player 0 is to move
+    counts, owners = game.counts(ends), _final_owners(game, ends)
+    arrays["ownership"] = signs[:, None, None] * ((owners == 0).astype(np.int8) - (owners == 1))
+    arrays["margins"] = signs * (counts[:, 0] - counts[:, 1]).astype(np.int8)
+    return arrays
+
+
+def _final_owners(game: Game, ends: np.ndarray) -> np.ndarray:
+    """(count, side, side): the player who holds each cell, or who has won its small board."""
+    if game.block == game.side:
+        return game.cells(ends)
+    across = game.side // game.block
+    by_block = game.block_owners(ends).reshape(len(ends), across, across)
+    return by_block.repeat(game.block, axis=1).repeat(game.block, axis=2)
 
 
 def examples_of_records(records: Sequence[GameRecord]) -> Examples:
@@ -93,21 +139,16 @@ def examples_of_records(records: Sequence[GameRecord]) -> Examples:
     game, boards = find_game(records[0].game), np.array([record.board or "" for record in records])
     lengths = np.array([len(record.moves) for record in records])
     actions = np.concatenate([record.moves for record in records]).astype(np.uint8)
-    states, ends = _replay(game, boards, lengths, actions)
-    winners = np.repeat(
-        [-1 if record.winner is None else record.winner for record in records], lengths
-    )
-    results = np.select([winners < 0, winners == game.describe(states)[1]], [0, 1], -1)
+    winners = np.array([-1 if record.winner is None else record.winner for record in records])
+    results = results_by_ply(game, boards, winners)[np.arange(game.max_plies) < lengths[:, None]]
     return Examples(
         game=game,
         boards=boards,
         lengths=lengths,
         actions=actions,
         policies=np.eye(game.action_count, dtype=np.float16)[actions],
-        results=results.astype(np.int8),
+        results=results,
         values=results.astype(np.float32),
-        states=states,
-        ends=ends,
         root_values=np.full(len(actions), np.nan, np.float32),
         is_random=np.zeros(len(actions), bool),
     )
@@ -148,33 +189,13 @@ def game_lengths(path: Path) -> np.ndarray:
 def load_examples(path: Path) -> Examples:
     with _opened(path) as stored:
         game = find_game(str(stored["game"]))
-        absent = _ADDED_IN_VERSION_2 if stored["version"] == 1 else ()
-        arrays = {name: stored[name] for name in (*_PER_GAME, *_STORED) if name not in absent}
-        states, ends = _replay(game, arrays["boards"], arrays["lengths"], arrays["actions"])
-        if (of_legal_moves := arrays["policies"]).ndim == 1:
-            arrays["policies"] = np.zeros((len(states), game.action_count), np.float16)
-            arrays["policies"][game.masks(states).view(bool)] = of_legal_moves
-        shapes = {name: (len(states),) for name in arrays if name not in _PER_GAME}
-        shapes["policies"] += (game.action_count,)  # type: ignore[assignment]
-        if any(arrays[name].shape != shape for name, shape in shapes.items()):
+        arrays = {name: stored[name] for name in _PER_GAME + _PER_POSITION if name in stored}
+        examples = Examples(game, **arrays)
+        masks = game.masks(examples.states).view(bool)
+        if examples.policies.ndim == 1:  # Only those of the legal moves were stored.
+            examples.policies = np.zeros(masks.shape, np.float16)
+            examples.policies[masks] = arrays["policies"]
+        shapes = {arrays[name].shape for name in arrays.keys() - {"policies", *_PER_GAME}}
+        if shapes != {(len(masks),)} or examples.policies.shape != masks.shape:
             raise ValueError("its arrays differ in length")
-    arrays |= dict.fromkeys(absent)
-    return Examples(game, **arrays, states=states, ends=ends)
-
-
-def _replay(
-    game: Game, boards: np.ndarray, lengths: np.ndarray, actions: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each position, its state and the last state of its game."""
-    current, firsts = starting_states(game, boards), np.cumsum(lengths) - lengths
-    if len(lengths) != len(boards) or lengths.min() < 0 or lengths.sum() != len(actions):
-        raise ValueError("its games and moves do not add up")
-    states = np.empty((len(actions), current.shape[1]), np.uint64)
-    for ply in range(lengths.max()):
-        rows = np.flatnonzero(lengths > ply)
-        states[firsts[rows] + ply] = current[rows]
-        if (
-            game.play(current, rows, actions[firsts[rows] + ply].astype(np.int64)) == ILLEGAL
-        ).any():
-            raise ValueError("it holds an illegal move")
-    return states, np.repeat(current, lengths, axis=0)
+    return examples

@@ -1,6 +1,5 @@
 """Reading a data set: shard by shard, or whole if it fits in memory."""
 
-import dataclasses
 import os
 import warnings
 from collections.abc import Iterable
@@ -9,17 +8,20 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from baselines.learn.data.arrays import Columns, as_arrays
-from baselines.learn.data.examples import Examples, game_lengths, load_examples, probe_columns
+from baselines.learn.data.examples import (
+    Columns,
+    Examples,
+    as_arrays,
+    game_lengths,
+    load_examples,
+    probe_columns,
+)
 from baselines.storage.folder import read_manifest
 from uttt_env.errors import InputError
+from uttt_env.files import check_folder
 from uttt_env.games.description import Game, find_game
 
 MAX_POSITIONS = 20_000_000  # that are loaded at once
-
-
-def shard_path(folder: Path, number: int) -> Path:
-    return folder / f"shard-{number:06}.npz"
 
 
 def shards_of(folder: Path) -> list[Path]:
@@ -30,14 +32,14 @@ class DataSet:
     """A folder from `make_dataset`. Opening it reads only the lengths of its games."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.folder = folder = Path(path).expanduser()
+        self.folder = folder = check_folder(path)
         self._settings, self._shards = read_manifest(folder).settings, shards_of(folder)
         if self._settings.get("command") != "dataset" or not self._shards:
             raise InputError(f"{folder} is not a data set, or has no games yet.")
         self.game = find_game(self._settings.get("game", ""))
-        self.lengths = [game_lengths(shard) for shard in self._shards]  # of each shard's games
-        self.positions = int(sum(map(np.sum, self.lengths)))
-        *self.first_games, games = np.cumsum([0, *map(len, self.lengths)]).tolist()
+        lengths = [game_lengths(shard) for shard in self._shards]
+        self.positions = int(sum(map(np.sum, lengths)))
+        *self.first_games, games = np.cumsum([0, *map(len, lengths)]).tolist()
         if games != self._settings.get("games"):
             found = f"{games} of its {self._settings.get('games')} games"
             warnings.warn(f"{folder} is unfinished: it has {found}.", stacklevel=3)
@@ -51,9 +53,9 @@ class DataSet:
             raise InputError(f"{path} holds games of {examples.game.name}, not {self.game.name}.")
         # Version 1 of the shard did not mark the random moves. Without a source, they come first.
         random_plies = self._settings.get("opening_plies", 0)
-        if examples.is_random is not None or (self._settings.get("source") and random_plies):
-            return examples
-        return dataclasses.replace(examples, is_random=examples.plies() < random_plies)
+        if examples.is_random is None and not (self._settings.get("source") and random_plies):
+            examples.is_random = examples.plies() < random_plies
+        return examples
 
 
 def load_dataset(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:

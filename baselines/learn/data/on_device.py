@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.learn.data.arrays import Columns
+from baselines.learn.data.examples import Columns
 from uttt_env.errors import InputError
 from uttt_env.games.description import Game
 

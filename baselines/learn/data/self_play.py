@@ -8,8 +8,8 @@ import numpy as np
 from baselines.agents.mcts import MctsAgent
 from baselines.evaluation.game_loop import Turns, play_games
 from baselines.games import endings_of
-from baselines.learn.data.examples import Examples, starting_states
-from baselines.learn.data.margins import value_of_margins, winning_margins
+from baselines.games.profile import Endings
+from baselines.learn.data.examples import Examples, results_by_ply, starting_states
 from baselines.search.agent import SearchAgent, search_all
 from uttt_env.agents.asking import choose
 from uttt_env.agents.base import BatchAgent, Choices
@@ -27,6 +27,7 @@ from uttt_env.games.position_batch import (
 RANDOM, SAMPLED, MCTS, BEST = -1, -2, -3, -4  # ways to choose a move that is not given
 TRACE_DECAY = 0.8
 _MCTS_SIMULATIONS = 100
+_CLEAR_LEAD = 0.25  # of the top score. Beyond this, a larger margin adds less and less.
 
 
 class SelfPlayJob(NamedTuple):
@@ -74,7 +75,6 @@ def play(job: SelfPlayJob, teacher: Teacher, at_once: int | None = None) -> Exam
     """`at_once` is the most games under way."""
     game, shape = job.game, job.moves.shape
     starts = batch_from_states(game, starting_states(game, job.boards))
-    states = np.zeros((*shape, states_of(starts).shape[1]), np.uint64)
     policies = np.zeros((*shape, game.action_count), np.float16)
     values, was_best = np.zeros(shape), np.zeros(shape, bool)
     others = {RANDOM: RandomAgent(), MCTS: MctsAgent(_MCTS_SIMULATIONS)}
@@ -88,18 +88,19 @@ def play(job: SelfPlayJob, teacher: Teacher, at_once: int | None = None) -> Exam
         for way, agent in others.items():
             if len(rows := np.flatnonzero(ways == way)):
                 actions[rows] = agent.act_batch(turns.positions[rows], turns.seeds[rows])
-        states[where], policies[where] = states_of(turns.positions), targets.policies
-        values[where], was_best[where] = targets.values, actions == targets.actions
+        policies[where], values[where] = targets.policies, targets.values
+        was_best[where] = actions == targets.actions
         return Choices(actions, {})
 
     ends = play_games(starts, job.seeds, [examine_and_move], at_once=at_once).ends
-    lengths, plies = arrays_of(ends).plies.astype(np.int64), np.arange(game.max_plies)
-    for_starter = np.select([ends.winners < 0, ends.winners == starts.to_move], [0, 1], -1)
-    results = (for_starter[:, None] * (1 - 2 * (plies % 2))).astype(np.int8)
-    kept, outcomes = plies < lengths[:, None], results
+    lengths = arrays_of(ends).plies.astype(np.int64)
+    kept = np.arange(game.max_plies) < lengths[:, None]
+    outcomes = results = results_by_ply(game, job.boards, ends.winners)
     if job.margin_weight:
-        margins = results * winning_margins(game, states_of(ends))[:, None]
-        outcomes = value_of_margins(margins, endings_of(game), job.margin_weight)
+        endings = endings_of(game)
+        # The winner's lead as the solver counts it, with any empty cells as the winner's.
+        leads = endings.top_score - 2 * game.counts(states_of(ends)).min(axis=1)
+        outcomes = value_of_margins(results * leads[:, None], endings, job.margin_weight)
     return Examples(
         game=game,
         boards=job.boards,
@@ -108,11 +109,20 @@ def play(job: SelfPlayJob, teacher: Teacher, at_once: int | None = None) -> Exam
         policies=policies[kept],
         results=results[kept],
         values=value_targets(values, outcomes, was_best, kept, job.trace_decay)[kept],
-        states=states[kept],
-        ends=np.repeat(states_of(ends), lengths, axis=0),
         root_values=values[kept].astype(np.float32),
         is_random=(job.moves == RANDOM)[kept],
     )
+
+
+def value_of_margins(margins: np.ndarray, endings: Endings, weight: float) -> np.ndarray:
+    """From -1 to 1: the result, with a share of `weight` given to the size of the margin.
+
+    A result alone says nothing once a game is decided. A margin keeps every position informative.
+    """
+    if not endings.has_margins:
+        return np.sign(margins)
+    sizes = np.tanh(margins / (_CLEAR_LEAD * endings.top_score))
+    return np.asarray((1 - weight) * np.sign(margins) + weight * sizes)
 
 
 def value_targets(

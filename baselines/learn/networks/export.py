@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from baselines.learn.networks.outputs import logits_of, values_of
+from baselines.learn.networks.trainable import logits_of, values_of
 from baselines.models.onnx import OPTION_PREFIX, OnnxModel
 from baselines.models.torch import TorchModel
 from uttt_env.agents import scores as scoring

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from baselines.agents.zero import ZeroAgent
+from baselines.learn.data.examples import Columns
+from baselines.learn.networks.seeding import seeded
+from baselines.learn.networks.trainable import Batch, TrainableNetwork
 from baselines.network.inputs import KINDS, Encoder, encoder_for
 from baselines.network.kernel import HIDDEN_LIMIT, LEAK, VIEWS, WEIGHT_LIMIT
 from baselines.network.rich_kernel import (
@@ -18,8 +23,12 @@ from baselines.network.rich_kernel import (
     PATTERN_WIDTH,
     SECOND,
 )
-from baselines.network.weights import Weights
-from uttt_env.games.description import Game
+from baselines.network.weights import Weights, load_weights
+from uttt_env.agents.contract import Contract
+from uttt_env.agents.heads import SCORES, VALUE, Head, Heads
+from uttt_env.agents.model import CHANNELS_LAST
+from uttt_env.errors import InputError
+from uttt_env.games.description import Game, find_game
 
 _ILLEGAL_LOGIT = -1e4
 _COLUMNS_AT_ONCE = 64  # of a table, so that they stay in the CPU's cache while its rows are summed
@@ -120,12 +129,6 @@ class Network(nn.Module):
             tensors["patterns"] = tensors["patterns"].round().astype(np.int8)
         return Weights(self.game, tensors)
 
-    def clamp_weights(self) -> None:
-        """Keep them within the range of the integer network."""
-        for name, tensor in self.state_dict().items():
-            limit = (127 if name == "patterns" else WEIGHT_LIMIT) / _STORED_SCALES.get(name, 1)
-            tensor.clamp_(-limit, limit)
-
     def forward(
         self, features: torch.Tensor, kinds: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -156,3 +159,51 @@ class Network(nn.Module):
         shares = policy.new_zeros(len(policy), KINDS + 1).scatter_add_(1, kinds, policy)
         effects = shares[:, :KINDS] @ self.kind_effects * _KIND_GAIN
         return torch.cat([patterns, sizes], dim=1) @ self.extra_weights + effects
+
+
+class BuiltInNetwork(TrainableNetwork):
+    """`Network` as the trainers see it."""
+
+    module: Network
+    weights_file = "weights.safetensors"
+    is_symmetric = True
+
+    def __init__(
+        self, game: str, seed: int, hidden: int, is_rich: bool, init: Any, margin_weight: float = 0
+    ) -> None:
+        self.game = find_game(game)
+        # A file always estimates the result, so that a player's values can be read as scores. This
+        # factor, inside the tanh, turns a value that counts the margin back into that.
+        self._value_scale = 1 / (1 - margin_weight / 2)
+        start = None if init is None else load_weights(init)
+        if start and start.game.rules is not self.game.rules:  # Either UTTT can start the other.
+            raise InputError(f"{init} was trained for {start.game.name}, not {game}.")
+        if start:
+            hidden, is_rich = max(hidden, start.hidden), is_rich or start.is_rich
+        with seeded(seed):
+            self.module = Network(self.game, hidden, is_rich)
+        if start:
+            self.module.copy_from(start.with_value_scaled(1 / self._value_scale))
+        heads = Heads(Head("policy", SCORES), Head("value", VALUE), output_count=2)
+        self.contract = Contract(self.game, CHANNELS_LAST, heads)
+        self.identity = {"init": start and start.digest}
+
+    def inputs(self, states: np.ndarray) -> Columns:
+        features, kinds = self.module.encoder.encode(states)
+        return {"features": features, "kinds": kinds.astype(np.int16)}
+
+    def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
+        logits, before_tanh = self.module(batch.pop("features"), batch.pop("kinds").long())
+        return {"policy": logits, "value": before_tanh.tanh()}
+
+    def after_step(self) -> None:
+        """Keep the weights within the range of the integer network."""
+        for name, tensor in self.module.state_dict().items():
+            limit = (127 if name == "patterns" else WEIGHT_LIMIT) / _STORED_SCALES.get(name, 1)
+            tensor.clamp_(-limit, limit)
+
+    def policy_agent(self) -> ZeroAgent:
+        return ZeroAgent(0, weights=self.module.weights())
+
+    def write_weights(self, path: Path) -> None:
+        self.module.weights().with_value_scaled(self._value_scale).save(path)

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from baselines.learn.data.arrays import Columns
+from baselines.learn.data.examples import Columns
 from baselines.learn.networks import export
 from baselines.learn.networks.behaviour import own_tensors, trial_weights
-from baselines.learn.networks.ready_made import make_module, python_target
+from baselines.learn.networks.plain import mlp, resnet
 from baselines.learn.networks.seeding import seeded
-from baselines.learn.networks.symmetric import for_play
+from baselines.learn.networks.symmetric import for_play, symmetric
 from baselines.learn.networks.trainable import Batch, TrainableNetwork
 from baselines.learn.networks.weights import load_module_weights, write_module_weights
 from baselines.models import precision as precisions
 from baselines.models.base import ModelAgent
+from baselines.models.python import import_object
 from baselines.models.torch import TorchModel, unwrapped
 from uttt_env.agents import scores as scoring
 from uttt_env.agents.base import BatchAgent
@@ -27,39 +28,66 @@ from uttt_env.agents.heads import OutputError
 from uttt_env.agents.model import in_layout
 from uttt_env.agents.options import ModelOptions
 from uttt_env.agents.reader import Reader
-from uttt_env.errors import InputError, shown
+from uttt_env.agents.specs import construct, parameters_of
+from uttt_env.errors import InputError, check_choice, check_integer, shown
 from uttt_env.files import file_digest, write_atomically
 from uttt_env.games.description import find_game
 
+READY_MADE = {"mlp": mlp, "resnet": resnet, "symmetric": symmetric}
 _TRIALS_FOR_A_NEGATIVE_VALUE = 20
+
+
+def ready_made(name: str, game: str, seed: int, sizes: dict[str, int]) -> nn.Module:
+    make: Any = READY_MADE[check_choice("network", name, READY_MADE)]
+    for size, number in sizes.items():
+        check_choice("size", size, list(parameters_of(make))[1:])
+        check_integer(size, number, 0 if size == "blocks" else 8, 65_536)
+    with seeded(seed):
+        return make(game, **sizes)
+
+
+def _imported(target: str, game: str) -> Any:
+    """The module that a `py:` spec names or constructs."""
+    found = import_object(target)
+    if isinstance(found, nn.Module) or not callable(found):
+        return found
+    return construct(found, {"game": game} if "game" in parameters_of(found) else {})
 
 
 class ModuleNetwork(TrainableNetwork):
     """Any torch module that gives a policy and a value. It is trained in place."""
 
     weights_file = "model.safetensors"
+    imported_from: str | None = None  # what follows `py:`, if the model is such a spec
 
     def __init__(
         self, model: Any, game: str, seed: int, stated: ModelOptions, init: Any = None
     ) -> None:
         """`model` is as the trainers take it, and `init` a file of weights for it."""
-        self.game, self.imported_from = find_game(game), python_target(model)
+        self.game = find_game(game)
         with seeded(seed):  # A lazy layer draws its weights at its first call.
-            self.module = module = make_module(model, game, seed)
-            self._model = TorchModel(module)
+            if isinstance(model, str) and model.lower().startswith("py:"):
+                self.imported_from = model[len("py:") :]
+                model = _imported(self.imported_from, game)
+            elif isinstance(model, str):
+                model = ready_made(model, game, seed, {})
+            if not isinstance(model, nn.Module):
+                raise InputError(
+                    f"model must be a torch module, {', '.join(READY_MADE)} or a py: spec, "
+                    f"not {shown(model)}."
+                )
+            self.module, self._model = model, TorchModel(model)
             if init is not None:
-                load_module_weights(module, init)
+                load_module_weights(model, init)
             self._find_contract(stated)
-        shapes = repr([(name, tuple(t.shape)) for name, t in own_tensors(module).items()])
-        given = stated.given()
-        self.identity = {
-            "model": f"{type(module).__name__} {hashlib.sha256(shapes.encode()).hexdigest()[:16]}",
+        shapes = repr([(name, tuple(t.shape)) for name, t in own_tensors(model).items()])
+        self.identity = stated.given() | {
+            "model": f"{type(model).__name__} {hashlib.sha256(shapes.encode()).hexdigest()[:16]}",
             "layout": self.contract.layout,
             "init": init and file_digest(init),
-            **{name: each for name, each in given.items() if name != "layout"},
         }
         self._precision = precisions.FLOAT32
-        self._call: Callable[..., Any] = module
+        self._call: Callable[..., Any] = model
         self._graph: export.OnnxGraph | None = None
         self._is_traced = False
 
@@ -100,9 +128,7 @@ class ModuleNetwork(TrainableNetwork):
                 'End its value head with tanh, or pass value_range="0..1" for a sigmoid.'
             )
 
-    @contextlib.contextmanager
-    def accelerated(self, precision: str | None, compile: bool) -> Iterator[None]:
-        """In this context `forward` runs in that precision, if the module can, and compiled."""
+    def accelerate(self, precision: str | None, compile: bool) -> None:
         probes = scoring.probe_game(self.game.name)
         inputs = self._model.inputs(
             probes.observations(), probes.action_masks(), self.contract.layout
@@ -110,11 +136,8 @@ class ModuleNetwork(TrainableNetwork):
         wanted = precision or precisions.default_precision(self.device)
         if wanted == precisions.BFLOAT16 and precisions.works_in_bfloat16(self.module, inputs):
             self._precision = wanted
-        self._call = precisions.compiled(self.module) if compile else self.module
-        try:
-            yield
-        finally:
-            self._precision, self._call = precisions.FLOAT32, self.module
+        if compile:
+            self._call = precisions.compiled(self.module)
 
     def inputs(self, states: np.ndarray) -> Columns:
         return {"observations": self.game.observations(states)}

@@ -1,4 +1,4 @@
-"""What the trainers need of a network, and how it gets to the device and back."""
+"""What the trainers need of a network: its files, its calls, and its outputs as logits."""
 
 import abc
 import contextlib
@@ -11,22 +11,40 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from baselines.learn.data.arrays import Columns
+from baselines.learn.data.examples import Columns
 from baselines.models.torch_modes import keeping_modes
 from uttt_env.agents.base import BatchAgent
-from uttt_env.agents.contract import Contract
+from uttt_env.agents.contract import Contract, Prediction
+from uttt_env.agents.scores import PROBABILITIES
 from uttt_env.errors import InputError, shown
 from uttt_env.games.description import Game
 
 Batch = dict[str, Tensor]
+_HALVES = (torch.float16, torch.bfloat16)
 
 
-class TrainableNetwork(abc.ABC):
-    game: Game
+class SavedNetwork(abc.ABC):
+    """What a run trains, as the files that a user gets."""
+
     module: nn.Module
+    weights_file: str  # the name of its latest weights in the run's folder
+
+    @abc.abstractmethod
+    def write_weights(self, path: Path) -> None: ...
+
+    def keep(self, stem: Path) -> None:
+        """Write it as it is now, to files of this name with its own endings."""
+        self.write_weights(stem.with_suffix(Path(self.weights_file).suffix))
+
+    def finish(self, folder: Path, kept: Path) -> Path:
+        """The file that plays, once `keep(kept)` has been called."""
+        return folder / self.weights_file
+
+
+class TrainableNetwork(SavedNetwork):
+    game: Game
     contract: Contract  # of the module's outputs
     identity: dict[str, Any]  # what a run's folder records of it
-    weights_file: str  # the name of what `save` writes
     is_symmetric = False  # whether it treats a position's mirror images and rotations alike
 
     @abc.abstractmethod
@@ -41,20 +59,11 @@ class TrainableNetwork(abc.ABC):
     def policy_agent(self) -> BatchAgent:
         """The policy alone, as it is now."""
 
-    @abc.abstractmethod
-    def write_weights(self, path: Path) -> None: ...
-
-    def after_step(self) -> None:  # noqa: B027
+    def after_step(self) -> None:
         """Called after each step of the optimiser."""
 
-    def save(self, folder: Path) -> None:
-        self.write_weights(folder / self.weights_file)
-
-    def keep(self, stem: Path) -> None:
-        self.write_weights(stem.with_suffix(".safetensors"))
-
-    def finish(self, folder: Path, kept: Path) -> Path:
-        return folder / self.weights_file
+    def accelerate(self, precision: str | None, compile: bool) -> None:
+        """From here on `forward` runs in that precision, if the module can, and compiled."""
 
     @property
     def device(self) -> torch.device:
@@ -63,18 +72,30 @@ class TrainableNetwork(abc.ABC):
     @contextlib.contextmanager
     def training_on(self, device: torch.device) -> Iterator[None]:
         """Afterwards the module is back on its device, in its mode and in its precision."""
-        if not any(parameter.requires_grad for parameter in self.module.parameters()):
-            raise InputError(f"{type(self.module).__name__} has no parameters to train.")
-        home = self.device
-        with keeping_modes(self.module), _in_full_precision(self.module):
-            if not self.module.training:  # Otherwise, parts that the user has frozen stay so.
-                self.module.train()
+        module = self.module
+        if not any(parameter.requires_grad for parameter in module.parameters()):
+            raise InputError(f"{type(module).__name__} has no parameters to train.")
+        home, types = self.device, {name: each.dtype for name, each in _tensors(module)}
+        with keeping_modes(module):
+            if not module.training:  # Otherwise, parts that the user has frozen stay so.
+                module.train()
             try:
-                self.module.to(device)
+                # In 16 bits, small updates are rounded away and an optimiser's moments underflow.
+                for _, each in _tensors(module):
+                    if each.dtype in _HALVES:
+                        each.data = each.data.float()
+                module.to(device)
                 yield
             finally:
-                self.module.zero_grad()
-                self.module.to(home)
+                module.zero_grad()
+                module.to(home)
+                for name, each in _tensors(module):
+                    if types.get(name) in _HALVES:
+                        each.data = each.data.to(types[name])
+
+
+def _tensors(module: nn.Module) -> list[tuple[str, Tensor]]:
+    return [*module.named_parameters(), *module.named_buffers()]
 
 
 def choose_device(name: str | None, model: Any) -> torch.device:
@@ -91,23 +112,25 @@ def choose_device(name: str | None, model: Any) -> torch.device:
     return trial.device
 
 
-@contextlib.contextmanager
-def _in_full_precision(module: nn.Module) -> Iterator[None]:
-    """In 16 bits, small updates are rounded away and an optimiser's moments underflow."""
+def logits_of(contract: Contract, prediction: Prediction) -> Tensor:
+    """(B, actions), float32."""
+    return _as_logits(prediction.policy, contract.scores)
 
-    def tensors() -> dict[str, Tensor]:
-        return dict([*module.named_parameters(), *module.named_buffers()])
 
-    halves = (torch.float16, torch.bfloat16)
-    types = {name: each.dtype for name, each in tensors().items() if each.dtype in halves}
+def values_of(contract: Contract, prediction: Prediction) -> Tensor:
+    """(B,), float32, from -1 to 1."""
+    if prediction.value.ndim == 1:
+        values: Tensor = contract.signed_values(prediction.value.float())
+        return values
+    shares = outcome_logits_of(contract, prediction).softmax(dim=1)
+    return shares[:, 0] - shares[:, 2]
 
-    def cast(to_full: bool) -> None:
-        for name, each in tensors().items():
-            if name in types:
-                each.data = each.data.to(torch.float32 if to_full else types[name])
 
-    cast(to_full=True)
-    try:
-        yield
-    finally:
-        cast(to_full=False)
+def outcome_logits_of(contract: Contract, prediction: Prediction) -> Tensor:
+    """(B, 3), float32: of the mover's win, draw and loss."""
+    logits = _as_logits(contract.win_draw_loss(prediction.value), contract.outcome_scores)
+    return logits if contract.signs() == 1 else logits.flip(1)
+
+
+def _as_logits(scores: Tensor, kind: str | None) -> Tensor:
+    return scores.float().clamp(min=1e-30).log() if kind == PROBABILITIES else scores.float()

@@ -11,7 +11,8 @@ clock and the files.
 """
 
 import contextlib
-import os
+import copy
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,18 +21,16 @@ import torch
 from torch import Tensor, nn
 
 from baselines.learn.networks.module import ModuleNetwork
-from baselines.learn.networks.outputs import logits_of, values_of
 from baselines.learn.networks.seeding import seeded
+from baselines.learn.networks.trainable import logits_of, values_of
 from baselines.learn.ppo.settings import LeagueSettings
-from baselines.learn.ppo.snapshots import Snapshots
 from baselines.learn.runs.curve import elo_curve
 from baselines.learn.runs.run import Run
-from baselines.learn.runs.settings import Monitoring
 from baselines.learn.zero.learner import Learner
 from baselines.learn.zero.optimiser import can_fuse, match_memory_formats
 from baselines.learn.zero.settings import LearnerSettings
 from baselines.models.precision import compiled
-from baselines.storage.folder import Manifest
+from baselines.models.snapshot import snapshot
 from uttt_env import League, SelfPlayVectorEnv
 from uttt_env.envs.vector import OpponentVectorEnv
 from uttt_env.errors import InputError
@@ -100,6 +99,32 @@ class Games:
 
 def _joined(arrays: Any) -> Tensor:
     return torch.from_numpy(np.concatenate(arrays))
+
+
+class Snapshots:
+    """The members that a league has been given, with their weights for checkpoints."""
+
+    def __init__(self, league: League, network: ModuleNetwork) -> None:
+        self._league, self._network = league, network
+        self._weights: dict[str, dict[str, Any]] = {}  # by name, the oldest first
+
+    def add(self, name: str) -> None:
+        """Add the network as it is now."""
+        self._league.add(snapshot(self._network.policy_agent(sample=True), name=name))
+        weights = self._weights | {name: copy.deepcopy(self._network.module.state_dict())}
+        self._weights = {key: weights[key] for key in weights if key in self._league.names}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"weights": self._weights, "league": self._league.state_dict()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        module = self._network.module
+        latest = copy.deepcopy(module.state_dict())
+        for name, weights in state["weights"].items():
+            module.load_state_dict(weights)
+            self.add(name)
+        module.load_state_dict(latest)
+        self._league.load_state_dict(state["league"])
 
 
 class Rollout(NamedTuple):
@@ -222,48 +247,33 @@ def scores_of(games: Games) -> dict[str, float]:
     return scores
 
 
-def train(
-    settings: LeagueSettings,
-    network: ModuleNetwork,
-    out: str | os.PathLike[str],
-    manifest: Manifest,
-    monitoring: Monitoring,
-) -> Path:
-    module, is_users_module = network.module, "model" in manifest.settings
+def train(run: Run[LeagueSettings], network: ModuleNetwork, is_default: bool) -> Path:
+    """The settings alone tell the default network. Any other is known by what it computes."""
+    settings, module = run.settings, network.module
+    identity = {} if is_default else network.identity
+    behaviour = None if is_default else Learner(network, LearnerSettings()).behaviour()
+    curve = elo_curve(settings, network.policy_agent, ("minutes", "steps"))
     optimiser = torch.optim.Adam(module.parameters(), eps=1e-5, fused=can_fuse(module))
     with contextlib.closing(Games(settings)) as games:
         snapshots = Snapshots(games.snapshots, network)
-        counters = "minutes", "steps"
-        run = Run(
-            settings=settings,
-            manifest=manifest,
-            monitoring=monitoring,
-            network=network,
-            parts={
-                "network": module,
-                "optimiser": optimiser,
-                "ladder": games.ladder,
-                "snapshots": snapshots,
-            },
-            curve=elo_curve(settings.game, network.policy_agent, counters, settings.ratings),
-            behaviour=Learner(network, LearnerSettings()).behaviour() if is_users_module else None,
-        )
+        opponents = {"ladder": games.ladder, "snapshots": snapshots}
+        parts = {"network": module, "optimiser": optimiser, **opponents}
         with (
-            run.open(out),
+            run.open(network, parts, curve, identity, behaviour),
             torch_threads(min(core_count(), _MOST_THREADS)),
-            network.accelerated(settings.precision, settings.compile),
         ):
+            network.accelerate(settings.precision, settings.compile)
             match_memory_formats(optimiser)
-            rng = np.random.default_rng([settings.seed, run.count("rounds")])
+            rng = np.random.default_rng([settings.seed, run.counters["rounds"]])
             games.reset(rng)  # Games under way are in no checkpoint, so they start afresh.
-            while run.progress < 1:
+            for progress in run.rounds():
                 rollout = play(network, games, settings, rng)
                 with seeded(int(rng.integers(2**63)), network.device):  # for any dropout
-                    losses = learn(network, optimiser, rollout, settings, 1 - run.progress, rng)
+                    losses = learn(network, optimiser, rollout, settings, 1 - progress, rng)
                 run.count_round(steps=len(rollout.actions))
 
-                if run.count("rounds") % settings.snapshot_every == 0:
-                    snapshots.add(f"snapshot at {run.count('steps')}")
+                if run.counters["rounds"] % settings.snapshot_every == 0:
+                    snapshots.add(f"snapshot at {run.counters['steps']}")
                 games.ladder.reweigh()
                 games.snapshots.reweigh()
                 run.record_round(losses | scores_of(games))

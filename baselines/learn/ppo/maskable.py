@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import os
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,13 @@ from stable_baselines3.common.utils import ConstantSchedule
 
 from baselines.evaluation.match import evaluate
 from baselines.learn.networks.seeding import seeded
+from baselines.learn.networks.trainable import SavedNetwork
 from baselines.learn.ppo.settings import PpoSettings
 from baselines.learn.runs.checkpoint import naming_damage
-from baselines.learn.runs.curve import Curve
+from baselines.learn.runs.curve import Curve, Numbers, estimate
 from baselines.learn.runs.run import Run
-from baselines.learn.runs.settings import Monitoring
 from baselines.models import precision as precisions
 from baselines.sb3 import BoardCNN, BoardVecEnv
-from baselines.storage.folder import Manifest
 from baselines.storage.migrations.checkpoints import state_in_zip
 from uttt_env.agents.base import Agent
 from uttt_env.agents.specs import make_agent
@@ -30,13 +28,8 @@ _GAMES, _STEPS = 256, 32  # games at once, and steps of each between updates
 _LEARNING_RATE = 0.002  # at the start; it falls to zero
 
 
-def train(
-    settings: PpoSettings,
-    opponent: Agent,
-    out: str | os.PathLike[str],
-    manifest: Manifest,
-    monitoring: Monitoring,
-) -> Path:
+def train(run: Run[PpoSettings], opponent: Agent) -> Path:
+    settings = run.settings
     game, seed = settings.game, settings.seed
     # Random openings, so that it does not learn only the lines that it likes.
     env = BoardVecEnv(game, _GAMES, opponent=opponent, opening_plies=4)
@@ -45,26 +38,20 @@ def train(
     model.set_logger(Logger(None, []))  # The default makes a temporary folder at each `learn`.
     _accelerate(model.policy.features_extractor, model.device, settings)
 
-    def measure(_: int) -> dict[str, float]:
+    def measure(_: int) -> Numbers:
         result = evaluate(model, opponent, game=game, games=400, seed=seed, progress=False)
-        low, high = result.score_interval
-        return {"score": result.score, "score_low": low, "score_high": high}
+        return estimate("score", result.score, result.score_interval)
 
     title = f"Score against {opponent} in {game}"
-    run = Run(
-        settings=settings,
-        manifest=manifest,
-        monitoring=monitoring,
-        network=_ModelFiles(model),
-        parts={"network": model.policy, "optimiser": model.policy.optimizer},
-        curve=Curve(title, ("minutes", "steps"), measure, "score", settings.ratings),
-    )
-    with contextlib.closing(env), run.open(out):
-        rng = np.random.default_rng([seed, run.count("rounds")])
+    curve = Curve(title, ("minutes", "steps"), "score", measure, settings.ratings)
+    parts = {"network": model.policy, "optimiser": model.policy.optimizer}
+    identity = {"opponent": str(opponent)}
+    with contextlib.closing(env), run.open(_ModelFile(model), parts, curve, identity):
+        rng = np.random.default_rng([seed, run.counters["rounds"]])
         env.seed(int(rng.integers(2**31)))
-        model.num_timesteps = run.count("steps")
-        while run.progress < 1:
-            model.lr_schedule = ConstantSchedule(_LEARNING_RATE * (1 - run.progress))
+        model.num_timesteps = run.counters["steps"]
+        for progress in run.rounds():
+            model.lr_schedule = ConstantSchedule(_LEARNING_RATE * (1 - progress))
             with seeded(int(rng.integers(2**63)), model.device):
                 model.learn(_GAMES * _STEPS, reset_num_timesteps=False)
             scalars = {name: float(each) for name, each in model.logger.name_to_value.items()}
@@ -110,16 +97,12 @@ def _accelerate(trunk: Any, device: Any, settings: PpoSettings) -> None:
     trunk.forward = forward
 
 
-class _ModelFiles:
+class _ModelFile(SavedNetwork):
+    weights_file = "model.zip"
+
     def __init__(self, model: MaskablePPO) -> None:
         self._model, self.module = model, model.policy
 
-    def keep(self, stem: Path) -> None:
-        with replacing(stem.with_suffix(".zip")) as file:
+    def write_weights(self, path: Path) -> None:
+        with replacing(path) as file:
             self._model.save(file)
-
-    def save(self, folder: Path) -> None:
-        self.keep(folder / "model")
-
-    def finish(self, folder: Path, kept: Path) -> Path:
-        return folder / "model.zip"

@@ -1,16 +1,15 @@
-"""The file from which a run resumes."""
+"""The file from which a run resumes, and the weights that it keeps."""
 
 import contextlib
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
-from baselines.storage.migrations import checkpoints as migrations
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, require
 from uttt_env.files import check_format, write_atomically
 
 FORMAT, VERSION = "uttt-env checkpoint", 3
@@ -26,19 +25,19 @@ class Checkpoint(NamedTuple):
 
 
 def write(folder: Path, checkpoint: Checkpoint) -> None:
+    import torch
+    from torch.utils._pytree import tree_map_only
+
+    from baselines.storage.migrations.checkpoints import FIRST_FILE
+
+    stored = {"format": FORMAT, "version": VERSION, **checkpoint._asdict()}
+    # A safe load refuses NumPy's numbers, and a scheduler may make a rate into one. A module's
+    # `OrderedDict` stays whole, since it has the versions of its layers as an attribute.
+    stored = tree_map_only(np.generic, np.generic.item, stored, lambda x: type(x) is OrderedDict)
     content = io.BytesIO()  # If torch wrote to the file, it would hide the cause of a failure.
-    torch.save(_plain({"format": FORMAT, "version": VERSION, **checkpoint._asdict()}), content)
+    torch.save(stored, content)
     write_atomically(folder / FILE, content.getvalue())
-    (folder / migrations.FIRST_FILE).unlink(missing_ok=True)
-
-
-def _plain(state: Any) -> Any:
-    """Without NumPy's numbers, which a safe load refuses. A scheduler may make a rate into one."""
-    if type(state) is dict:
-        return {key: _plain(value) for key, value in state.items()}
-    if type(state) in (list, tuple):
-        return type(state)(map(_plain, state))
-    return state.item() if isinstance(state, np.generic) else state
+    (folder / FIRST_FILE).unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -57,6 +56,9 @@ def naming_damage(path: Path) -> Iterator[None]:
 
 def read(folder: Path, parameters: Sequence[str] = ()) -> Checkpoint | None:
     """`parameters` are the names of the network's, by which version 1 stored the optimiser."""
+    torch = require("torch", "train")
+    from baselines.storage.migrations import checkpoints as migrations
+
     with naming_damage(folder):
         if (path := folder / FILE).exists():
             # With `weights_only`, loading runs no code from the file.
@@ -68,7 +70,15 @@ def read(folder: Path, parameters: Sequence[str] = ()) -> Checkpoint | None:
         return stored and Checkpoint(*(stored[name] for name in Checkpoint._fields))
 
 
-def restore(folder: Path, checkpoint: Checkpoint, parts: Mapping[str, Any]) -> None:
-    with naming_damage(folder):
-        for name, part in parts.items():
-            part.load_state_dict(checkpoint.parts[name])
+def kept_path(folder: Path, step: int) -> Path:
+    """Where the weights after this many games or steps are kept, without the file's ending."""
+    return folder / "checkpoints" / f"{step:09}"
+
+
+def kept_files(folder: Path) -> dict[int, list[Path]]:
+    """By rising step."""
+    found: dict[int, list[Path]] = {}
+    for path in kept_path(folder, 0).parent.glob("*.*"):
+        if path.stem.isdecimal():
+            found.setdefault(int(path.stem), []).append(path)
+    return dict(sorted(found.items()))

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from baselines.evaluation.comparison.runs import Checkpoints
-from baselines.learn.runs.checkpoint_files import kept_files
+from baselines.learn.runs import checkpoint
 from baselines.learn.runs.settings import take_model_options
 from baselines.storage.folder import read_manifest
 from uttt_env.agents.base import Agent
 from uttt_env.agents.specs import AgentLike, make_agent
 from uttt_env.errors import InputError, check_integer, require
+from uttt_env.files import check_folder
 
 _AXES = {
     "train zero": "games",
@@ -33,13 +34,13 @@ def checkpoints(
         checkpoint's weights. Without this, a module plays through its ONNX exports
     simulations: how many each agent searches for a move; 0 plays the policy alone
     """
-    folder = Path(out).expanduser()
+    folder = check_folder(out)
     simulations = check_integer("simulations", simulations, 0, 10**7)
     settings, _, is_finished, _ = read_manifest(folder)
     if (axis := _AXES.get(str(settings.get("command")))) is None:
         raise InputError(f"{folder} is not the folder of a training run.")
     is_under_way = is_finished is False
-    kept = kept_files(folder) or _latest_weights(folder, axis, is_under_way)
+    kept = checkpoint.kept_files(folder) or _latest_weights(folder, axis, is_under_way)
     if is_under_way:
         warnings.warn(
             f"{folder} is unfinished: its last weights are after {max(kept):,} {axis}.",
@@ -71,9 +72,6 @@ def checkpoints(
 
 def _latest_weights(folder: Path, axis: str, is_under_way: bool) -> dict[int, list[Path]]:
     """For a run that has kept none: one that is under way, or an early release's."""
-    require("torch", "train")
-    from baselines.learn.runs import checkpoint
-
     files, stored = [*folder.glob("weights.*"), *folder.glob("model.*")], checkpoint.read(folder)
     if is_under_way:  # Any export is from before it was extended.
         files = [file for file in files if file.suffix != ".onnx"]
@@ -86,8 +84,7 @@ def _module_agent(
     model: Any, settings: Mapping[str, Any], files: dict[str, Path], simulations: int
 ) -> Agent:
     require("torch", "train")
-    from baselines.learn.networks.module import ModuleNetwork
-    from baselines.learn.networks.ready_made import ready_made
+    from baselines.learn.networks.module import ModuleNetwork, ready_made
     from baselines.models.torch import copy_of_values
 
     game, weights = settings["game"], files[".safetensors"]

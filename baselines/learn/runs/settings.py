@@ -1,13 +1,13 @@
 """The settings that every trainer has, and how a call's arguments become its settings."""
 
-import dataclasses
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
-from baselines.storage.folder import Manifest, recorded_defaults
+from baselines.storage.folder import recorded_defaults
 from uttt_env.agents.options import ModelOptions
+from uttt_env.files import check_folder
 from uttt_env.games.description import find_game
 from uttt_env.settings import Settings, setting
 
@@ -18,11 +18,16 @@ INCIDENTAL = ("ratings", "checkpoint_seconds", "compile")
 
 @dataclass(frozen=True, kw_only=True)
 class Monitoring(Settings):
-    """How a user follows a run."""
+    """Where a run is kept, and how a user follows it."""
 
+    out: Any = setting(None, "The run's folder.")
     progress: Any = setting(True, "Whether to show a progress bar.")
     keep: int = setting(1, "How many evenly spaced checkpoints to keep.", (0, 1000))
     callback: Callback | None = setting(None, "It gets the counters and losses after each round.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self)["out"] = check_folder(self.out)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,12 +67,6 @@ class RunSettings(Settings):
     def budget(self) -> str:
         """The setting that ends the run."""
         return "minutes" if getattr(self, self.axis) is None else self.axis
-
-    def manifest(self, stated: Mapping[str, Any], identity: Mapping[str, Any]) -> Manifest:
-        """`identity` tells apart what no setting names, such as a module and its loss."""
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        defaulted = [name for name in values if name not in stated]
-        return Manifest({"command": self.command, **values, **identity}, defaulted, False)
 
 
 @dataclass(frozen=True, kw_only=True)

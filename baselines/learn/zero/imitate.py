@@ -4,7 +4,6 @@ Each epoch takes the shards in a new order, and shuffles as many at a time as th
 """
 
 import hashlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,18 +13,38 @@ import numpy as np
 from baselines.evaluation.statistics import score_interval
 from baselines.learn.data.loading import DataSet
 from baselines.learn.networks.trainable import TrainableNetwork
-from baselines.learn.runs.curve import Curve
+from baselines.learn.runs.curve import Curve, Numbers, estimate
 from baselines.learn.runs.run import Run
-from baselines.learn.runs.settings import Monitoring
 from baselines.learn.zero.learner import Learner, Step
 from baselines.learn.zero.settings import ImitationSettings
-from baselines.storage.folder import Manifest
 from uttt_env.agents.asking import choose
 from uttt_env.errors import InputError
 from uttt_env.games.position_batch import batch_from_states
 
 POSITIONS_AT_ONCE = 2_000_000  # on the device; and the most that the agreement is measured on
 _HELD_OUT_EVERY = 10  # games
+
+
+def train(run: Run[ImitationSettings], learner: Learner, data: DataSet) -> Path:
+    settings, network, survey = run.settings, learner.network, _survey(data)
+    learner.leave_out(survey.absent_columns)
+    epochs = _Epochs(settings, learner, data, survey.sizes)
+    curve = Curve(
+        title="Agreement with the teacher on held-out games",
+        counters=("epochs",),
+        drawn="agreement",
+        measure=lambda _: _agreement(network, survey.held_out),
+        points=settings.epochs,
+    )
+    identity = learner.identity | {"data": survey.digest}
+    with run.open(network, {"learner": learner}, curve, identity, learner.behaviour()):
+        learner.accelerate()
+        for _ in run.rounds(warm_up=0):
+            rng = np.random.default_rng([settings.seed, epoch := run.counters["epochs"]])
+            losses = learner.learn(epochs.steps(epoch, rng), rng)
+            run.count_round(epochs=1)
+            run.record_round(losses)
+        return run.finish()
 
 
 class _HeldOut(NamedTuple):
@@ -36,56 +55,28 @@ class _HeldOut(NamedTuple):
     games: np.ndarray  # the number of each one's game
 
 
-def train(
-    settings: ImitationSettings,
-    learner: Learner,
-    data: DataSet,
-    out: str | os.PathLike[str],
-    manifest: Manifest,
-    monitoring: Monitoring,
-) -> tuple[Path, dict[str, float]]:
-    """Return the file that plays, and the last row of the curve."""
-    digest, held_out, absent_columns = _survey(data)
-    learner.leave_out(absent_columns)
-    epochs = _Epochs(settings, learner, data)
-    run = Run(
-        settings=settings,
-        manifest=manifest._replace(settings={**manifest.settings, "data": digest}),
-        monitoring=monitoring,
-        network=learner.network,
-        parts={"learner": learner},
-        curve=Curve(
-            title="Agreement with the teacher on held-out games",
-            counters=("epochs",),
-            measure=lambda _: _agreement(learner.network, held_out),
-            drawn="agreement",
-            points=settings.epochs,
-        ),
-        behaviour=learner.behaviour(),
-        warm_up_rounds=0,
-    )
-    with run.open(out), learner.accelerated():
-        while run.progress < 1:
-            rng = np.random.default_rng([settings.seed, epoch := run.count("epochs")])
-            losses = learner.learn(epochs.steps(epoch, rng), rng)
-            run.count_round(epochs=1)
-            run.record_round(losses)
-        return run.finish(), run.rows[-1]
+class _Survey(NamedTuple):
+    """What one pass over a data set shows."""
+
+    digest: str
+    held_out: _HeldOut
+    sizes: np.ndarray  # for each shard, the positions that are trained on
+    absent_columns: set[str]
 
 
 def _is_held_out(games: np.ndarray) -> np.ndarray:
     return games % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1
 
 
-def _survey(data: DataSet) -> tuple[str, _HeldOut, set[str]]:
-    """In one pass: the data's digest, the held-out positions, and any column that it lacks."""
-    digest, parts, count, absent = hashlib.sha256(), [], 0, set()
+def _survey(data: DataSet) -> _Survey:
+    digest, parts, count, sizes, absent = hashlib.sha256(), [], 0, [], set()
     for number, first_game in enumerate(data.first_games):
         shard = data.shard(number)
+        games = first_game + shard.game_numbers()
         digest.update(shard.policies.data)
+        sizes.append(np.sum(~_is_held_out(games)))
         absent |= {name for name, column in vars(shard).items() if column is None}
         if count < POSITIONS_AT_ONCE:
-            games = first_game + shard.game_numbers()
             rows = _is_held_out(games) & (data.game.masks(shard.states).sum(axis=1) > 1)
             is_best = shard.policies[rows] == shard.policies[rows].max(axis=1, keepdims=True)
             parts.append(_HeldOut(shard.states[rows], is_best, games[rows]))
@@ -95,20 +86,16 @@ def _survey(data: DataSet) -> tuple[str, _HeldOut, set[str]]:
             f"The data set is too small: one game in {_HELD_OUT_EVERY} must be held out."
         )
     held_out = _HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
-    return digest.hexdigest()[:16], held_out, absent
+    return _Survey(digest.hexdigest()[:16], held_out, np.array(sizes), absent)
 
 
 class _Epochs:
     """Brings the positions that are trained on to the device."""
 
-    def __init__(self, settings: ImitationSettings, learner: Learner, data: DataSet) -> None:
-        self._settings, self._learner, self._data = settings, learner, data
-        self._sizes = np.array(
-            [
-                lengths[~_is_held_out(first + np.arange(len(lengths)))].sum()
-                for first, lengths in zip(data.first_games, data.lengths, strict=True)
-            ]
-        )
+    def __init__(
+        self, settings: ImitationSettings, learner: Learner, data: DataSet, sizes: np.ndarray
+    ) -> None:
+        self._settings, self._learner, self._data, self._sizes = settings, learner, data, sizes
         self._loads = -(-self._sizes.sum() // POSITIONS_AT_ONCE)  # in one epoch
         shards_a_load = -(-len(data) // self._loads)
         self._table = learner.new_table(int(np.sort(self._sizes)[-shards_a_load:].sum()))
@@ -135,7 +122,7 @@ class _Epochs:
         return int(starts[-1])
 
 
-def _agreement(network: TrainableNetwork, held_out: _HeldOut) -> dict[str, float]:
+def _agreement(network: TrainableNetwork, held_out: _HeldOut) -> Numbers:
     """How often the network's move is the teacher's first, with an interval over whole games."""
     positions, count = batch_from_states(network.game, held_out.states), len(held_out.games)
     chosen = choose(network.policy_agent(), positions, np.zeros(count, np.uint64)).actions
@@ -144,5 +131,5 @@ def _agreement(network: TrainableNetwork, held_out: _HeldOut) -> dict[str, float
     # Positions of one game resemble each other. Count them as fewer by as much as the games spread.
     by_game = np.bincount(held_out.games, hits - share)
     spread = np.sum(by_game**2) / max(1, np.sum((hits - share) ** 2))
-    low, high = score_interval(np.bincount(hits, minlength=2) / max(1, spread))
-    return {"agreement": share, "agreement_low": low, "agreement_high": high}
+    interval = score_interval(np.bincount(hits, minlength=2) / max(1, spread))
+    return estimate("agreement", share, interval)

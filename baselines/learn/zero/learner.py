@@ -14,12 +14,10 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from baselines.learn.data.arrays import Columns, as_arrays
-from baselines.learn.data.examples import probe_columns
-from baselines.learn.data.margins import result_scale
+from baselines.learn.data.examples import Columns, as_arrays, probe_columns
 from baselines.learn.data.on_device import DevicePositions
-from baselines.learn.networks.behaviour import Behaviour, behaviour_of
-from baselines.learn.networks.built_in import BuiltInNetwork
+from baselines.learn.networks.behaviour import Behaviour, behaviour_of, trial_weights
+from baselines.learn.networks.integer import BuiltInNetwork
 from baselines.learn.networks.module import ModuleNetwork
 from baselines.learn.networks.seeding import seeded
 from baselines.learn.networks.trainable import Batch, TrainableNetwork
@@ -53,17 +51,16 @@ def open_learner(
     """The network is on the device until the context ends."""
     network: TrainableNetwork
     game, seed, init = settings.game, settings.seed, settings.init
+    margin_weight, threads = 0.0, None
+    if isinstance(settings, ZeroSettings):
+        # Self-play needs the other cores. The count can change the rounding, so `workers` does not.
+        threads = min(max(1, core_count() // 2), _MOST_THREADS)
+        margin_weight = settings.margin_weight
     if model is None:
-        scale = result_scale(settings.margin_weight) if isinstance(settings, ZeroSettings) else 1.0
-        network = BuiltInNetwork(game, seed, settings.hidden, settings.rich, init, scale)
+        network = BuiltInNetwork(game, seed, settings.hidden, settings.rich, init, margin_weight)
     else:
         network = ModuleNetwork(model, game, seed, options, init)
-    # Self-play needs the other cores. The count can change the rounding, so no worker decides it.
-    threads = min(max(1, core_count() // 2), _MOST_THREADS)
-    with (
-        network.training_on(device),
-        torch_threads(threads if isinstance(settings, ZeroSettings) else None),
-    ):
+    with network.training_on(device), torch_threads(threads):
         yield Learner(network, settings, loss, make_optimiser)
 
 
@@ -127,20 +124,14 @@ class Learner:
 
         return behaviour_of(self.network.module, forward, lambda found: self._terms(found, batch))
 
-    @contextlib.contextmanager
-    def accelerated(self) -> Iterator[None]:
-        """A context for training in the settings' precision, and compiled if they say so."""
+    def accelerate(self) -> None:
+        """From here on, train in the settings' precision, and compiled if they say so."""
         network, settings = self.network, self._settings
-        if not isinstance(network, ModuleNetwork):
-            yield
-            return
-        with network.accelerated(settings.precision, settings.compile):
-            if settings.compile:  # It compiles now, since no other thread may use torch meanwhile.
-                before, batch = copy.deepcopy(network.module.state_dict()), self._probe_batch()
-                with seeded(0, network.device):
-                    _total(self._terms(network.forward(batch), batch)).backward()
-                network.module.load_state_dict(before)
-            yield
+        network.accelerate(settings.precision, settings.compile)
+        if settings.compile:  # It compiles now, since no other thread may use torch meanwhile.
+            with trial_weights(network.module, 0), seeded(0, network.device):
+                batch = self._probe_batch()
+                _total(self._terms(network.forward(batch), batch)).backward()
 
     def learn(self, steps: Iterable[Step], rng: np.random.Generator) -> dict[str, float]:
         """Take these steps, and return the mean losses."""

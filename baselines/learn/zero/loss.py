@@ -29,7 +29,7 @@ class StandardLoss(NamedTuple):
 
     def __call__(self, outputs: Any, batch: Mapping[str, Any]) -> dict[str, "Tensor"]:
         torch, contract, count = require("torch", "train"), self.contract, len(batch["policies"])
-        from baselines.learn.networks.outputs import logits_of, outcome_logits_of, values_of
+        from baselines.learn.networks.trainable import logits_of, outcome_logits_of, values_of
 
         prediction = contract and contract.pick(outputs, count)
         if contract is None or prediction is None:

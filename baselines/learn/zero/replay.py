@@ -16,8 +16,8 @@ _SMALLEST_WINDOW = 60_000  # positions
 class Replay:
     """A ring of positions. Their files outlast the run, so that a larger budget can extend it."""
 
-    def __init__(self, settings: ZeroSettings, learner: Learner) -> None:
-        self._settings, self._learner = settings, learner
+    def __init__(self, settings: ZeroSettings, learner: Learner, folder: Path) -> None:
+        self._settings, self._learner, self._folder = settings, learner, folder
         self._table = learner.new_table(settings.replay_capacity)
         self._unlearned = 0  # positions that no training step has been spent on yet
         self._first_round = self._rounds = 0  # It holds the rounds from the one up to the other.
@@ -25,16 +25,16 @@ class Replay:
         self._held = self._latest = 0  # positions since it was opened, and of the last round
         self._earlier = self._games = 0  # positions before those, and all games
 
-    def open(self, folder: Path, rounds: int, games: int, positions: int) -> None:
+    def open(self, rounds: int, games: int, positions: int) -> None:
         """Resume after `rounds` rounds, which made so many games and positions in all."""
-        self._folder, self._rounds = folder, self._first_round
+        self._rounds = self._first_round
         paths = [self._path(number) for number in range(self._first_round, rounds)]
         if missing := [path.name for path in paths if not path.exists()]:
             raise InputError(
-                f"The replay buffer in {folder} lacks {missing[0]}, so the run cannot go on as it "
-                "was. Put the files back, or start a new run with this one's weights as init=."
+                f"The replay buffer {self._folder} lacks {missing[0]}, so the run cannot go on as "
+                "it was. Put the files back, or start a new run with this one's weights as init=."
             )
-        folder.mkdir(exist_ok=True)
+        self._folder.mkdir(exist_ok=True)
         self._games = games - sum(len(game_lengths(path)) for path in paths)
         for path in paths:
             self._hold(load_examples(path))

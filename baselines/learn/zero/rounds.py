@@ -20,7 +20,7 @@ import torch
 from baselines.evaluation.cluster import is_cluster, send_once
 from baselines.learn.data.examples import Examples, join
 from baselines.learn.data.self_play import BEST, MCTS, RANDOM, SAMPLED, SelfPlayJob, play
-from baselines.learn.networks.built_in import BuiltInNetwork
+from baselines.learn.networks.integer import BuiltInNetwork
 from baselines.learn.networks.module import ModuleNetwork
 from baselines.learn.networks.trainable import TrainableNetwork
 from baselines.learn.zero.settings import ZeroSettings

@@ -9,8 +9,7 @@ from baselines.agents.gumbel import GumbelAgent
 from baselines.agents.puct import PuctAgent
 from baselines.agents.zero import ZeroAgent
 from baselines.games import endings_of
-from baselines.learn.data.margins import value_of_margins
-from baselines.learn.data.self_play import Targets, targets_of
+from baselines.learn.data.self_play import Targets, targets_of, value_of_margins
 from baselines.learn.zero.settings import PUCT, ZeroSettings
 from baselines.models.torch import TorchModel, copy_of_values
 from baselines.network.weights import Weights, new_cache
