@@ -14,7 +14,7 @@ from support import python
 
 import baselines
 import uttt_env
-from baselines.engines.serve.player import ServedPlayer
+from baselines.engines.served import ServedPlayer
 from uttt_env.agents.watch import Watch
 
 GAME = "othello-6x6"

@@ -193,3 +193,13 @@ def test_no_process_is_left_behind(tmp_path, stop):
         contest.send_signal(stop)
     assert contest.returncode == (130 if stop == signal.SIGINT else -stop)
     wait_until(lambda: not any(map(is_running, pids.read_text().split())), seconds=10)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keeps", ["", "self.last = position"])
+def test_each_game_has_its_own_thinking_time(tmp_path, keeps):
+    """It thinks only as player 0, also in a batch with games in which it is player 1."""
+    spec = write_player(tmp_path / "agent.py", f"{keeps}\ntime.sleep(0.1 * (1 - position.to_move))")
+    options = {"game": "tic-tac-toe", "games": 2, "opening_plies": 0, "workers": 1}
+    first, second = match(spec, "random", move_time=AMPLE, **options).records
+    assert first.seconds[0] >= 0.3 > second.seconds[1]

@@ -11,7 +11,7 @@ import cloudpickle
 
 from baselines.contests.entries import Entry, file_stem
 from baselines.contests.host import Recipe
-from baselines.contests.isolated import IsolatedAgent, LoadError
+from baselines.contests.isolated import IsolatedAgent
 from baselines.engines.agent import EngineAgent
 from baselines.engines.limits import Limits
 from baselines.models.python import forget_if_edited, import_agent
@@ -92,14 +92,10 @@ def load_agents(agents: Mapping[int, BatchAgent], workers: int) -> dict[int, str
     """Load the isolated ones, side by side. Return why some failed, by their places."""
 
     def load(place: int) -> tuple[int, str]:
-        agent = isolated[place]
-        try:
-            agent.load()
-        except LoadError as error:
-            return place, str(error)
+        problem = isolated[place].load()
         if len(isolated) > MOST_LOADED:
-            agent.close()
-        return place, ""
+            isolated[place].close()
+        return place, problem
 
     isolated = {i: agent for i, agent in agents.items() if isinstance(agent, IsolatedAgent)}
     with Workers(min(workers, core_count())) as pool:

@@ -7,7 +7,6 @@ starts again in a moment, with this package already imported and nothing of its 
 
 import base64
 import contextlib
-import functools
 import json
 import os
 import pickle
@@ -20,7 +19,8 @@ import threading
 import time
 import traceback
 import warnings
-from functools import partial
+from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -47,7 +47,6 @@ if sys.platform != "win32":
 START = "start"  # the line that asks for a new process for the player
 NEW_GAME = "new game"  # the request for a fresh player
 _LONGEST_TEXT = 500  # characters of a name, a reason or a warning
-_LONGEST_PART = 4000  # characters of a message. Even quoted again, they fit the other end's line.
 _POLL_MILLISECONDS = 25
 
 
@@ -62,6 +61,17 @@ class Recipe(NamedTuple):
     tells_contents: bool = False
 
 
+class Traits(NamedTuple):
+    """What a player says of itself, once it has been loaded."""
+
+    name: str
+    fingerprint: str
+    repeatable: bool
+    needs_empty_board: bool
+    threads: int
+    contents: Contents
+
+
 def encode(request: object) -> str:
     return base64.b64encode(pickle.dumps(request)).decode()
 
@@ -71,22 +81,21 @@ class _Channel:
 
     def __init__(self) -> None:
         self.requests: IO[bytes] = os.fdopen(os.dup(0), "rb")
-        self._answers = os.fdopen(os.dup(1), "wb", buffering=0)
+        self._answers = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         sys.stdout = sys.stderr
         self._lock = threading.Lock()
 
     def say(self, *message: object) -> None:
-        text = json.dumps(message)
-        lines = [text]
-        if len(text) > _LONGEST_PART:
-            *parts, last = (text[i : i + _LONGEST_PART] for i in range(0, len(text), _LONGEST_PART))
-            lines = [json.dumps(["part", part]) for part in parts]
-            lines.append(json.dumps(["last part", last]))
+        """On a new line, since a process that was killed may have left half of one."""
         with self._lock:
-            for line in lines:
-                self._answers.write(line.encode() + b"\n")
+            self._answers.write(f"\n{json.dumps(message)}\n".encode())
+            self._answers.flush()
+
+    def answer(self, kind: str, *fields: object) -> None:
+        """Say what the other end waits for, with the most memory that has been used so far."""
+        self.say(kind, _peak_memory(), *fields)
 
 
 class _Clock(event.Listener):
@@ -140,11 +149,6 @@ def threads_of(agent: BatchAgent) -> int:
     """The cores that a search on a clock needs, so as to play at its strength."""
     threads = getattr(agent, "threads", 1)
     return max(1, threads) if isinstance(threads, int) and not agent.repeatable else 1
-
-
-def _report_files(channel: _Channel, stack: contextlib.ExitStack) -> None:
-    tell = functools.cache(partial(channel.say, "opened"))  # once for each file
-    stack.enter_context(listening(tell, code=None))
 
 
 def _load(recipe: Recipe) -> Agent:
@@ -213,38 +217,13 @@ class _Seat:
             self.ask = partial(_ask_agent, _load(self._recipe))
 
 
-def _serve(channel: _Channel, game: str) -> None:
-    """Load the player, and then answer for each position that is sent, one at a time."""
-    requests = (pickle.loads(base64.b64decode(line)) for line in channel.requests)
-    event.register("numba:compiler_lock", clock := _Clock(channel))
-    warnings.showwarning = lambda text, *_, **__: channel.say("warning", _one_line(text))
-    until_the_end = contextlib.ExitStack()
-    channel.say("started")
-    try:
-        _seed_global_generators(0)
-        recipe = next(requests)
-        if recipe.tells_files:
-            _report_files(channel, until_the_end)
-        seat = _Seat(recipe, game)
-        player = seat.player
-        contents = read_contents(player)[0] if recipe.tells_contents else Contents()
-        name, fingerprint = str(player)[:_LONGEST_TEXT], str(player.fingerprint())[:_LONGEST_TEXT]
-    except BaseException as error:
-        reason, _ = _report(error)
-        if isinstance(error, InputError):  # The other end knows which spec it is about.
-            reason = _one_line(re.sub(r"^Agent '.*?': ", "", str(error)))
-        return channel.say("failed", reason)
-    traits = name, fingerprint, bool(player.repeatable), bool(player.needs_empty_board)
-    channel.say("loaded", _peak_memory(), *traits, threads_of(player), contents)
-
+def _play(seat: _Seat, channel: _Channel, requests: Iterator[Any], clock: _Clock) -> None:
+    """Answer for each position that is sent, one at a time."""
     watchdog = tracebacks.Watchdog(partial(channel.say, "slow"))
     for request in requests:
         if request == NEW_GAME:
-            try:
-                seat.new_game()
-            except BaseException as error:
-                return channel.say("failed", _report(error)[0])
-            channel.say("renewed")
+            seat.new_game()
+            channel.answer("renewed")
             continue
         positions, seeds, limit = request
         for row, seed in enumerate(seeds.tolist()):
@@ -254,14 +233,44 @@ def _serve(channel: _Channel, game: str) -> None:
             try:
                 with watchdog.move(limit):
                     reply = seat.ask(positions, seeds, row)
-                seconds, fault = clock.now() - began, _one_line(reply.fault)
+                reply = reply._replace(seconds=clock.now() - began, fault=_one_line(reply.fault))
             except BaseException as error:
                 seconds = clock.now() - began
                 print(f"It failed in {positions[row]!r}:", file=sys.__stderr__)
                 reason, trace = _report(error)  # The record's comment on the move not made.
-                reply, fault = Reply(NO_ACTION, comment=trace), f"raised {reason}"
-            answer = reply.action, fault, seconds, seat.memory(), reply.comment, reply.retries
-            channel.say("move", _peak_memory(), *answer)
+                reply = Reply(NO_ACTION, f"raised {reason}", trace, seconds=seconds)
+            if place := seat.memory():
+                channel.say("remembers", place)
+            channel.answer("move", *reply)
+
+
+def _serve(channel: _Channel, game: str) -> None:
+    requests = (pickle.loads(base64.b64decode(line)) for line in channel.requests)
+    event.register("numba:compiler_lock", clock := _Clock(channel))
+    warnings.showwarning = lambda text, *_, **__: channel.say("warning", _one_line(text))
+    note_opened = cache(partial(channel.say, "opened"))  # once for each file
+    channel.answer("started")
+    try:
+        _seed_global_generators(0)
+        recipe = next(requests)
+        with listening(note_opened, code=None) if recipe.tells_files else contextlib.nullcontext():
+            seat = _Seat(recipe, game)
+            player = seat.player
+            traits = Traits(
+                str(player)[:_LONGEST_TEXT],
+                str(player.fingerprint())[:_LONGEST_TEXT],
+                bool(player.repeatable),
+                bool(player.needs_empty_board),
+                threads_of(player),
+                read_contents(player)[0] if recipe.tells_contents else Contents(),
+            )
+            channel.answer("loaded", *traits)
+            _play(seat, channel, requests, clock)
+    except BaseException as error:
+        reason, _ = _report(error)
+        if isinstance(error, InputError):  # The other end knows which spec it is about.
+            reason = _one_line(re.sub(r"^Agent '.*?': ", "", str(error)))
+        channel.say("failed", reason)
 
 
 def _supervise(channel: _Channel, game: str) -> None:
@@ -287,7 +296,7 @@ def main(game: str, forks: bool) -> None:
     start = PositionBatch.start(game, 1)
     start[0].play(make_player("random", game).act(start[0])).observation()
     with contextlib.suppress(BrokenPipeError):
-        channel.say("ready")
+        channel.answer("ready")
         for line in channel.requests:  # Any other line was meant for a process that has ended.
             if line.strip() == START.encode():
                 if not forks:

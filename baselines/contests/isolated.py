@@ -10,26 +10,21 @@ from typing import Any
 import numpy as np
 
 from baselines.contests.host import Recipe
-from baselines.contests.player_process import Answer, PlayerProcess
+from baselines.contests.player_process import PlayerProcess
 from baselines.engines.agent import TIME_TO_START
-from baselines.engines.limits import Forfeit, Limits, charge, off_the_clock
+from baselines.engines.limits import Forfeit, Limits, Timeout, off_the_clock
 from baselines.storage.contents import Contents
 from baselines.storage.identity import Hosted
 from uttt_env.agents.asking import Commenting
 from uttt_env.agents.base import NO_ACTION, BatchAgent, Choices, Reply, check_turns, choices_of
 from uttt_env.agents.hand_written import MayRemember, OneGame
 from uttt_env.agents.watch import Memory
-from uttt_env.errors import InputError
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.render.plain_text import printable
 from uttt_env.threads import raise_if_cancelled
 
 USUAL_MOVE_TIME = 10.0  # seconds, so that an endless loop ends even if no clock was asked for
-_MOST_WARNINGS = 3
-
-
-class LoadError(InputError):
-    """A player's own process could not load it."""
+_WARNINGS = 3  # the most that are passed on
 
 
 class IsolatedAgent(MayRemember, Commenting, Hosted):
@@ -50,7 +45,7 @@ class IsolatedAgent(MayRemember, Commenting, Hosted):
         self._move_time, self._memory = limits.move_time or USUAL_MOVE_TIME, limits.memory
         self._name, self._fingerprint, self._warms_up = "The player", "", False
         self.can_be_remade = recipe.is_ours
-        self._warnings_given: set[str] = set()
+        self._warned: set[str] = set()
         self.opened, self.threads = {}, 1
         self._idle: list[PlayerProcess] = []
         self._free = threading.Semaphore(processes)
@@ -72,36 +67,41 @@ class IsolatedAgent(MayRemember, Commenting, Hosted):
             while True:
                 self._idle.pop().close()
 
-    def load(self) -> None:
-        """Start its first process, and learn its name; or raise LoadError."""
+    def load(self) -> str:
+        """Start its first process, and learn its name. If that fails, return the reason."""
         with self._process() as process:
             try:
                 traits = process.load(self._recipe)
             except Forfeit as fault:
-                raise LoadError(printable(fault)) from None
+                return printable(fault) or "it gave no reason"
             self._name, self._fingerprint = traits.name, traits.fingerprint
             self.repeatable, self.needs_empty_board = traits.repeatable, traits.needs_empty_board
             self.threads, self.contents = traits.threads, Contents(*traits.contents)
             self._recipe = self._recipe._replace(tells_contents=False)
             self._warms_up = self._gains_by_warming_up(process)
+        return ""
 
-    def _trial_move(self, process: PlayerProcess, limit: float) -> Answer:
-        """A move that counts for nothing. A first one may import, compile or load weights."""
+    def _hear(self, message: Any) -> None:
+        match message:
+            case ["remembers", place]:  # A process shares its globals with no other.
+                self.memory = Memory(printable(place))
+            case ["opened", path, is_written]:
+                self.opened[path] = is_written or self.opened.get(path, False)
+            case ["warning", text] if text not in self._warned and len(self._warned) < _WARNINGS:
+                self._warned.add(text)
+                warnings.warn(printable(text), stacklevel=1)
+
+    def _trial_move(self, process: PlayerProcess, extra_time: float) -> float:
+        """The seconds of a move that counts for nothing. A first one may import or load weights."""
         start, seeds = PositionBatch.start(self._game, 1), np.zeros(1, np.uint64)
-        (answer,) = process.answers(start, seeds, limit)
-        self._note_memory(answer)
-        return answer
-
-    def _note_memory(self, answer: Answer) -> None:
-        if answer.memory:  # A process shares its globals with no other.
-            self.memory = Memory(printable(answer.memory))
+        return next(process.replies(start, seeds, self._move_time + extra_time)).seconds
 
     def _gains_by_warming_up(self, process: PlayerProcess) -> bool:
         """Not if it hangs, or if its second move is slow too: that would only delay restarts."""
         try:
-            seconds = self._trial_move(process, TIME_TO_START + self._move_time).seconds
+            seconds = self._trial_move(process, TIME_TO_START)
             if seconds > self._move_time:
-                seconds = self._trial_move(process, self._move_time).seconds
+                seconds = self._trial_move(process, 0)
         except Forfeit:
             self.seconds_per_move = self._move_time / 10
             return False
@@ -113,7 +113,7 @@ class IsolatedAgent(MayRemember, Commenting, Hosted):
             process.load(self._recipe)
             if self._warms_up:
                 with contextlib.suppress(Forfeit):
-                    self._trial_move(process, TIME_TO_START + self._move_time)
+                    self._trial_move(process, TIME_TO_START)
             if not process.is_loaded:
                 process.load(self._recipe)
         except Forfeit as fault:
@@ -127,7 +127,7 @@ class IsolatedAgent(MayRemember, Commenting, Hosted):
         try:
             process = self._idle.pop()
         except IndexError:
-            process = PlayerProcess(self._game, self._memory, self._log, self._warn, self.opened)
+            process = PlayerProcess(self._game, self._memory, self._log, self._hear)
         try:
             yield process
             self._idle.append(process)
@@ -137,11 +137,6 @@ class IsolatedAgent(MayRemember, Commenting, Hosted):
         finally:
             self._free.release()
 
-    def _warn(self, text: str) -> None:
-        if text not in self._warnings_given and len(self._warnings_given) < _MOST_WARNINGS:
-            self._warnings_given.add(text)
-            warnings.warn(printable(text), stacklevel=1)
-
     @contextlib.contextmanager
     def for_one_game(self, game: OneGame) -> Iterator[BatchAgent]:
         with self._process() as process:
@@ -150,50 +145,44 @@ class IsolatedAgent(MayRemember, Commenting, Hosted):
     def choices(self, positions: PositionBatch, seeds: np.ndarray) -> Choices:
         if not self.memory:
             with off_the_clock(), self._process() as process:
-                answers = self.answers(process, positions, check_turns(positions, seeds))
+                choices = self.ask(process, positions, check_turns(positions, seeds))
         if self.memory:
             raise self.refusal()
-        return self.choices_from(answers)
+        return choices
 
-    def answers(
+    def ask(
         self,
         process: PlayerProcess,
         positions: PositionBatch,
         seeds: np.ndarray,
         is_new: bool = False,
-    ) -> list[Answer]:
-        """`is_new` says that these positions begin a game."""
-        answers: list[Answer] = []
-        while (done := len(answers)) < len(positions):
+    ) -> Choices:
+        """Each reply states its own thinking time. `is_new` says that a game begins."""
+        replies: list[Reply] = []
+        while (done := len(replies)) < len(positions):
             try:
                 if not process.is_loaded:
                     self._restart(process)
                 if is_new:
                     process.new_game()
                 rest = (positions[done:], seeds[done:]) if done else (positions, seeds)
-                for answer in process.answers(*rest, self._move_time):
-                    answers.append(answer)
-                    self._note_memory(answer)
+                for reply in process.replies(*rest, self._move_time):
+                    replies.append(_fit_to_record(reply))
             except Forfeit as fault:
-                answers.append(
-                    Answer(NO_ACTION, str(fault), fault.seconds, comment=fault.traceback)
+                place = process.last_seen if isinstance(fault, Timeout) else ""
+                replies.append(
+                    _fit_to_record(Reply(NO_ACTION, str(fault), place, 0, fault.seconds))
                 )
-        return answers
+        seconds = sum(reply.seconds for reply in replies) / len(replies)
+        self.seconds_per_move += 0.1 * (seconds - self.seconds_per_move)
+        return choices_of(replies)
 
-    def choices_from(self, answers: list[Answer]) -> Choices:
-        charge(seconds := sum(answer.seconds for answer in answers))
-        self.seconds_per_move += 0.1 * (seconds / len(answers) - self.seconds_per_move)
-        replies = [
-            Reply(
-                NO_ACTION if each.fault else each.action,
-                printable(each.fault),
-                printable(each.comment),
-                each.retries,
-            )
-            for each in answers
-        ]
-        has_notes = any(reply.comment or reply.retries for reply in replies)
-        return choices_of(replies)._replace(replies=replies if has_notes else ())
+
+def _fit_to_record(reply: Reply) -> Reply:
+    action = NO_ACTION if reply.fault else reply.action
+    return reply._replace(
+        action=action, fault=printable(reply.fault), comment=printable(reply.comment)
+    )
 
 
 class _InOneGame(Commenting):
@@ -210,5 +199,4 @@ class _InOneGame(Commenting):
     def choices(self, positions: PositionBatch, seeds: np.ndarray) -> Choices:
         is_new, self._is_new = self._is_new, False
         with off_the_clock():
-            answers = self._agent.answers(self._process, positions, seeds, is_new)
-        return self._agent.choices_from(answers)
+            return self._agent.ask(self._process, positions, seeds, is_new)

@@ -17,7 +17,8 @@ import numpy as np
 from baselines.engines.limits import Forfeit, Limits, Timeout, off_the_clock
 from baselines.engines.process import Process
 from uttt_env.agents.base import NO_ACTION, BatchAgent, Choices, actions_or_forfeit, check_turns
-from uttt_env.errors import InputError, check_seconds
+from uttt_env.errors import InputError, NotationError, check_seconds, shown
+from uttt_env.games.description import find_game
 from uttt_env.games.position import Position, origin_string
 from uttt_env.games.position_batch import PositionBatch
 
@@ -34,6 +35,18 @@ def split_command(command: str) -> list[str]:
     if not re.search(r"(?<!\S)'", command):  # An apostrophe within a name quotes nothing.
         words.quotes = '"'
     return list(words)
+
+
+def must_pass(position: Position) -> bool:
+    return position.legal_actions() == [find_game(position.game).pass_action]
+
+
+def read_answer(position: Position, move: str, answer: str | None = None) -> int:
+    """The action that an engine has named, in its whole `answer`."""
+    try:
+        return position.parse_action(move)
+    except NotationError:
+        raise Forfeit(f"answered {shown(answer or move)}") from None
 
 
 @dataclass(eq=False)

@@ -1,4 +1,4 @@
-"""`codingame:COMMAND`: a bot that speaks one of CodinGame's two protocols.
+"""CodinGame's two protocols: a bot as the agent `codingame:COMMAND`, and the other way.
 
 In a game of marks, such as UTTT, a bot hears the opponent's last move. In a game of discs, such as
 Othello, it is shown the whole board. Either way it is then offered a list of legal moves.
@@ -7,16 +7,18 @@ Othello, it is shown the whole board. Either way it is then offered a list of le
 import re
 import time
 import warnings
+from collections.abc import Iterable, Iterator
 
 import uttt_env
-from baselines.engines.agent import TIME_TO_START, EngineAgent, EngineGame
+from baselines.engines.agent import TIME_TO_START, EngineAgent, EngineGame, must_pass, read_answer
 from baselines.engines.limits import Forfeit, off_the_clock
+from baselines.engines.served import ServedPlayer
 from uttt_env.agents.specs import write_spec
-from uttt_env.errors import InputError, NotationError, shown
+from uttt_env.errors import InputError, shown
 from uttt_env.games.description import Game, find_game
 from uttt_env.games.position import Position
 
-SQUARES = "01."  # a disc of player 0, a disc of player 1, and (at -1) an empty square
+_SQUARES = "01."  # a disc of player 0, a disc of player 1, and (at -1) an empty square
 _TIMEOUT = "30s"
 # CodinGame's limits for a bot's first turn and for its later ones, in seconds
 _STRICT_TIMES = {"marks": (1.0, 0.1), "discs": (2.0, 0.15)}
@@ -101,18 +103,15 @@ class CodinGameAgent(EngineAgent):
 
     def _force_opening(self, game: EngineGame, position: Position) -> None:
         """Have the bot play the moves of its side that it has missed, by offering only those."""
-        moves = position.moves
-        for ply in range(position.to_move, len(moves), 2):
-            if ply >= len(game.moves):
-                earlier = uttt_env.position(position.game, moves[:ply])
-                if (answer := self._offer(game, earlier, [moves[ply]])) != moves[ply]:
-                    offered, played = (
-                        row_and_column(find_game(position.game), action)
-                        for action in (moves[ply], answer)
-                    )
+        rules, moves = find_game(position.game), position.moves
+        for ply in range(len(game.moves), len(moves)):
+            if ply % 2 == position.to_move:
+                played = self._offer(game, uttt_env.position(rules.name, moves[:ply]), [moves[ply]])
+                if played != moves[ply]:
                     raise IgnoredOffer(
                         f"{self} ignores the list of moves that it is offered: offered only "
-                        f"'{offered}', it played '{played}'. So no opening can be forced on it, "
+                        f"'{row_and_column(rules, moves[ply])}', it played "
+                        f"'{row_and_column(rules, played)}'. So no opening can be forced on it, "
                         "and it can only start from the empty board (--opening-plies 0)."
                     )
 
@@ -128,20 +127,17 @@ class CodinGameAgent(EngineAgent):
 
     def _ask_with_board(self, game: EngineGame, position: Position) -> int:
         rules, legal = find_game(position.game), position.legal_actions()
-        if legal == [rules.pass_action]:  # The referee passes for a bot.
+        if must_pass(position):  # The referee passes for a bot.
             return legal[0]
         lines = [] if game.turns else [str(position.to_move), str(rules.side)]
-        lines += ["".join(SQUARES[owner] for owner in row) for row in position.cells().tolist()]
+        lines += ["".join(_SQUARES[owner] for owner in row) for row in position.cells().tolist()]
         if game.is_expert:
             lines.append("".join(f"{name};" for name in _opponents_run(position)))
         lines += [str(len(legal)), *map(position.action_name, legal)]
         answer = self._turn(game, position, lines)
         move = answer.partition("MSG")[0]
         game.is_expert |= "EXPERT" in move
-        try:
-            return position.parse_action("".join(move.replace("EXPERT", "").split()))
-        except NotationError:
-            raise Forfeit(f"answered {shown(answer)}") from None
+        return read_answer(position, "".join(move.replace("EXPERT", "").split()), answer)
 
 
 def _opponents_run(position: Position) -> list[str]:
@@ -151,3 +147,67 @@ def _opponents_run(position: Position) -> list[str]:
     while start >= 2 and names[start - 1] == "pass":
         start -= 2
     return names[start::2]
+
+
+def serve_codingame(player: ServedPlayer, lines: Iterable[str]) -> Iterator[str]:
+    rows = (" ".join(line.split()) for line in lines if line.strip())
+    return (_serve_discs if player.game.pieces == "discs" else _serve_marks)(player, rows)
+
+
+def _read_action(line: str, actions: dict[str, int], expected: str) -> int:
+    if line.lower() not in actions:
+        raise InputError(f"Expected {expected}, not {shown(line)}. Is --game the referee's game?")
+    return actions[line.lower()]
+
+
+def _choose(
+    player: ServedPlayer, at: Position, rows: Iterator[str], actions: dict[str, int]
+) -> int:
+    """Read the moves on offer, and pick one. A referee that offers fewer forces an opening."""
+    count = next(rows, "")
+    if not count.isdecimal() or len(count) > 2 or int(count) == 0:
+        raise InputError(f"Expected the number of legal moves, not {shown(count)}.")
+    offered = [_read_action(next(rows, ""), actions, "a legal move") for _ in range(int(count))]
+    action = player.move(at) if len(offered) > 1 else offered[0]
+    return action if action in offered else offered[0]
+
+
+def _serve_marks(player: ServedPlayer, rows: Iterator[str]) -> Iterator[str]:
+    game, at = player.game, player.start
+    actions = {row_and_column(game, action): action for action in range(game.side**2)}
+    for last in rows:
+        if last != "-1 -1":
+            at = at.play(_read_action(last, actions, "'row col'"))
+        action = _choose(player, at, rows, actions)
+        at = at.play(action)
+        yield row_and_column(game, action)
+
+
+def _serve_discs(player: ServedPlayer, rows: Iterator[str]) -> Iterator[str]:
+    game, at = player.game, player.start
+    seat = _read_action(next(rows, "0"), {"0": 0, "1": 1}, "the player's id, 0 or 1")
+    _read_action(next(rows, str(game.side)), {str(game.side): 0}, f"the size {game.side}")
+    for top in rows:
+        board = [top, *(next(rows, "") for _ in range(game.side - 1))]
+        for row in board:
+            if len(row) != game.side or not set(row) <= set(_SQUARES):
+                raise InputError(f"Expected a row of {game.side} of ., 0 and 1, not {shown(row)}.")
+        squares = "".join(board).translate(str.maketrans(_SQUARES, "XO-"))
+        shown_board = uttt_env.position(game.name, board=f"{squares} {'XO'[seat]}")
+        at = _with_its_moves(shown_board, at) or shown_board
+        action = _choose(player, at, rows, game.actions_by_name)
+        at = at.play(action)
+        yield at.action_name(action)
+
+
+def _with_its_moves(board: Position, earlier: Position) -> Position | None:
+    """The board as a sequel of the earlier position, if only the opponent has placed discs since.
+
+    The referee tells no moves, but an agent may want them, for a book or for another engine.
+    """
+    if earlier == board:
+        return earlier
+    if earlier.to_move == board.to_move and not must_pass(earlier):
+        return None
+    sequels = (_with_its_moves(board, earlier.play(action)) for action in earlier.legal_actions())
+    return next(filter(None, sequels), None)

@@ -1,7 +1,6 @@
 """A contest's limits on time and memory, and the time that is not charged to a player."""
 
 import contextlib
-import math
 import re
 import threading
 import time
@@ -46,20 +45,13 @@ class Forfeit(Exception):
     """A player's process hung, crashed or talked nonsense. The message is the record's reason."""
 
     seconds = 0.0  # how long it is known to have thought
-    traceback = ""  # where its code was, if that is known
 
 
 class Timeout(Forfeit):
-    def __init__(self, seconds: float | None = None, limit: float | None = None) -> None:
-        taken = "" if seconds is None else f" after {seconds:.3f} s (the limit is {limit:g} s)"
+    def __init__(self, seconds: float = 0.0, limit: float | None = None) -> None:
+        taken = f" after {seconds:.3f} s (the limit is {limit:g} s)" if limit else ""
         super().__init__(f"timed out{taken}")
-        self.seconds = seconds or 0.0
-
-
-class OutOfMemory(Forfeit):
-    def __init__(self, used: int, limit: int) -> None:
-        megabytes, allowed = math.ceil(used / 2**20), limit // 2**20
-        super().__init__(f"used too much memory: {megabytes:,} MB (the limit is {allowed:,} MB)")
+        self.seconds = seconds
 
 
 def may_be_chance(reason: str) -> bool:
@@ -77,11 +69,6 @@ _uncharged = _Uncharged()
 def seconds_off_the_clock() -> float:
     """This thread's total so far, to leave out of a player's thinking time."""
     return _uncharged.seconds
-
-
-def charge(seconds: float) -> None:
-    """Count this much of an `off_the_clock` block as thinking time after all."""
-    _uncharged.seconds -= seconds
 
 
 @contextlib.contextmanager

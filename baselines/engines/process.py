@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 import queue
 import signal
@@ -15,27 +16,33 @@ from typing import IO, Any
 
 import psutil
 
-from baselines.engines.limits import Forfeit, OutOfMemory, Timeout
+from baselines.engines.limits import Forfeit, Timeout
 from uttt_env.errors import InputError
 from uttt_env.render.plain_text import printable
 from uttt_env.threads import raise_if_cancelled
 
-_MAX_LINE = 10_000  # bytes; the rest of a longer line is dropped
+_MAX_LINE = 10_000  # bytes
 _MAX_WAITING_LINES = 1000  # With so many unread, the program has to wait.
 _POLL_SECONDS = 0.05  # between looks at its memory, and at Ctrl-C
 
 
+def _pump(target: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=target, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
 def _pump_lines(
-    stream: IO[bytes], lines: queue.SimpleQueue[str | None], ended: threading.Event
+    stream: IO[bytes], longest: int, lines: queue.SimpleQueue[str | None], ended: threading.Event
 ) -> None:
     with stream:
-        while line := stream.readline(_MAX_LINE):
+        while line := stream.readline(longest):
             while lines.qsize() >= _MAX_WAITING_LINES:
                 if ended.wait(0.001):
                     return
             lines.put(line.decode(errors="replace").strip())
             while line and not line.endswith(b"\n"):
-                line = stream.readline(_MAX_LINE)
+                line = stream.readline(longest)
     lines.put(None)
 
 
@@ -49,7 +56,7 @@ def _pump_errors(
                 log(chunk)
 
 
-def descendants(pid: int) -> list[psutil.Process]:
+def _descendants(pid: int) -> list[psutil.Process]:
     try:
         return psutil.Process(pid).children(recursive=True)
     except psutil.Error:
@@ -57,7 +64,7 @@ def descendants(pid: int) -> list[psutil.Process]:
 
 
 def kill_descendants(pid: int) -> None:
-    for process in descendants(pid):
+    for process in _descendants(pid):
         with contextlib.suppress(psutil.Error):
             process.kill()
 
@@ -102,6 +109,7 @@ class Process:
 
     log: is given all that it writes to standard error
     seconds_to_leave: how long it has to end by itself, once `close` has closed its input
+    longest_line: in bytes; the rest of a longer one is dropped
     """
 
     memory_limit: int | None = None  # in bytes, for it and all that it starts
@@ -114,6 +122,7 @@ class Process:
         environment: Mapping[str, str] | None = None,
         log: Callable[[bytes], None] | None = None,
         seconds_to_leave: float = 0,
+        longest_line: int = _MAX_LINE,
     ) -> None:
         # We keep the program's end of its input too, to see afterwards whether it ever read.
         pipe = [open(fd, mode, 0) for fd, mode in zip(os.pipe(), ("rb", "wb"), strict=True)]  # noqa: SIM115
@@ -141,13 +150,8 @@ class Process:
         self.pid: int = self._child.pid
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._errors, self._last_line = bytearray(), ""
-        self._error_pump = threading.Thread(
-            target=_pump_errors, args=(self._child.stderr, self._errors, log), daemon=True
-        )
-        self._error_pump.start()
-        threading.Thread(
-            target=_pump_lines, args=(self._child.stdout, self._lines, ended), daemon=True
-        ).start()
+        self._error_pump = _pump(_pump_errors, self._child.stderr, self._errors, log)
+        _pump(_pump_lines, self._child.stdout, longest_line, self._lines, ended)
 
     def is_running(self) -> bool:
         return self._child.poll() is None
@@ -185,17 +189,18 @@ class Process:
 
     def resident_sizes(self, with_descendants: bool = True) -> list[int]:
         """The bytes in memory of the program, and of each process that it has started."""
-        sizes, others = [], descendants(self.pid) if with_descendants else []
+        sizes, others = [], _descendants(self.pid) if with_descendants else []
         for pid in [self.pid, *(process.pid for process in others)]:
             with contextlib.suppress(psutil.Error):
                 sizes.append(psutil.Process(pid).memory_info().rss)
         return sizes
 
     def check_memory(self, sizes: list[int]) -> None:
-        """Raise OutOfMemory if processes of these sizes exceed the limit."""
+        """Raise Forfeit if processes of these sizes exceed the limit."""
         used = sum(max(0, size - self.free_memory) for size in sizes)
         if self.memory_limit and used > self.memory_limit:
-            raise OutOfMemory(used, self.memory_limit)
+            size, limit = math.ceil(used / 2**20), self.memory_limit // 2**20
+            raise Forfeit(f"used too much memory: {size:,} MB (the limit is {limit:,} MB)")
 
     def flush_log(self) -> None:
         """After its end, wait until its last words have been read."""
