@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import cloudpickle
@@ -25,22 +24,17 @@ from uttt_env.threads import Workers, core_count
 MOST_LOADED = 40  # isolated players that keep their processes at one time
 
 
-@dataclass
 class Contest:
-    game: str
-    limits: Limits
-    isolates: bool  # whether users' code runs in processes of its own
-    output: Path | None  # the folder for what those print
-    _latest: list[IsolatedAgent] = field(default_factory=list)  # to play; the very latest is last
+    """output: the folder for what isolated players print"""
 
-    @classmethod
-    def of(
-        cls, entries: Sequence[Entry], game: str, limits: Limits, output: Path | None
-    ) -> "Contest":
-        isolates = limits != Limits() or any(entry.is_submitted for entry in entries)
-        return cls(
-            find_game(game).name, limits, isolates, output and output.expanduser().absolute()
-        )
+    def __init__(
+        self, entries: Sequence[Entry], game: str, limits: Limits, output: Path | None = None
+    ) -> None:
+        self.entries, self.game, self.limits = entries, find_game(game).name, limits
+        self.output = output and output.expanduser().absolute()
+        # whether users' code runs in processes of its own
+        self.isolates = limits != Limits() or any(entry.is_submitted for entry in entries)
+        self._latest: list[IsolatedAgent] = []  # to play; the very latest is last
 
     def agent_for(self, entry: Entry, processes: int) -> BatchAgent:
         """The entry's agent. If that is isolated, `load_agents` must still be called for it."""
@@ -61,6 +55,17 @@ class Contest:
         log = self.output and self.output / f"{file_stem(label)}.log"
         recipe = _recipe(entry, label)._replace(tells_files=bool(log), tells_contents=bool(log))
         return IsolatedAgent(recipe, self.game, limits, processes, log)
+
+    @contextlib.contextmanager
+    def all_loaded(self, workers: int | None) -> Iterator[list[BatchAgent]]:
+        """The agents of a match or a rating, in which one that cannot be loaded is an error."""
+        workers = Workers(workers).count
+        agents = [self.agent_for(entry, processes=workers) for entry in self.entries]
+        with closing_all(agents):
+            if problems := load_agents(dict(enumerate(agents)), workers):
+                place = min(problems)
+                raise InputError(f"Cannot load {self.entries[place].label}: {problems[place]}")
+            yield agents
 
     def note_playing(self, agents: Iterable[BatchAgent]) -> None:
         """Stop the processes of those that have waited longest, if there are too many."""
@@ -100,17 +105,3 @@ def load_agents(agents: Mapping[int, BatchAgent], workers: int) -> dict[int, str
     isolated = {i: agent for i, agent in agents.items() if isinstance(agent, IsolatedAgent)}
     with Workers(min(workers, core_count())) as pool:
         return {place: problem for place, problem in pool.run(load, isolated) if problem}
-
-
-@contextlib.contextmanager
-def all_loaded(
-    contest: Contest, entries: Sequence[Entry], workers: int | None
-) -> Iterator[list[BatchAgent]]:
-    """The agents of a match or a rating, in which one that cannot be loaded is an error."""
-    workers = Workers(workers).count
-    agents = [contest.agent_for(entry, processes=workers) for entry in entries]
-    with closing_all(agents):
-        if problems := load_agents(dict(enumerate(agents)), workers):
-            place = min(problems)
-            raise InputError(f"Cannot load {entries[place].label}: {problems[place]}")
-        yield agents

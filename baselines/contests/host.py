@@ -165,21 +165,6 @@ def _seed_global_generators(seed: int) -> None:
     np.random.seed(seed % 2**32)
 
 
-def _ask_batch_agent(
-    agent: BatchAgent, positions: PositionBatch, seeds: np.ndarray, row: int
-) -> Reply:
-    if isinstance(agent, SlowAgent):  # On this thread, where the watchdog looks.
-        return agent.reply(positions[row], is_abandoned=lambda: False)
-    choices = choose(agent, positions[row : row + 1], seeds[row : row + 1])
-    return Reply(int(choices.actions[0]), choices.faults.get(0, ""))
-
-
-def _ask_agent(agent: Agent, positions: PositionBatch, seeds: np.ndarray, row: int) -> Reply:
-    """A plain agent needs no batch, which would take longer to make than a quick move does."""
-    position = positions[row]
-    return read_move(agent.act(position, seed=int(seeds[row])), position)
-
-
 class _Seat:
     """The player that is asked, and what it has been seen to keep."""
 
@@ -187,14 +172,22 @@ class _Seat:
         self._recipe, self._has_played = recipe, False
         self.player = player = make_player(_load(recipe), game)
         self._watched = player if isinstance(player, HandWritten) and not player.max_games else None
-        self.ask = partial(_ask_batch_agent, player)
         if self._watched:
-            self.ask, self._watched.minds_chance = partial(_ask_agent, self._watched.agent), True
+            self._agent, self._watched.minds_chance = self._watched.agent, True
             self._watched.watch()
 
     def before_move(self) -> None:
         if self._watched and not self._watched.memory:
             self._watched.begin_call()
+
+    def ask(self, positions: PositionBatch, seeds: np.ndarray, row: int) -> Reply:
+        if self._watched:  # It needs no batch, which takes longer to make than a quick move does.
+            position = positions[row]
+            return read_move(self._agent.act(position, seed=int(seeds[row])), position)
+        if isinstance(self.player, SlowAgent):  # On this thread, where the watchdog looks.
+            return self.player.reply(positions[row], is_abandoned=lambda: False)
+        choices = choose(self.player, positions[row : row + 1], seeds[row : row + 1])
+        return Reply(int(choices.actions[0]), choices.faults.get(0, ""))
 
     def memory(self) -> str:
         """The place where it keeps something, if any move so far has shown one."""
@@ -212,9 +205,9 @@ class _Seat:
         origin, self._has_played = origin_of(watched.agent), True
         _seed_global_generators(0)
         if self._recipe.is_ours and origin and origin.remake:
-            self.ask = partial(_ask_agent, origin.remake(watched.memory.is_shared))
+            self._agent = origin.remake(watched.memory.is_shared)
         else:
-            self.ask = partial(_ask_agent, _load(self._recipe))
+            self._agent = _load(self._recipe)
 
 
 def _play(seat: _Seat, channel: _Channel, requests: Iterator[Any], clock: _Clock) -> None:

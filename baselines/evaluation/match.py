@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines.contests.contest import Contest, all_loaded
+from baselines.contests.contest import Contest
 from baselines.contests.entries import read_entry
 from baselines.engines.limits import Limits
 from baselines.evaluation.ledger import Ledger
@@ -116,7 +116,7 @@ def seated(
     entries, is_folder, output = list(map(read_entry, players)), len(players) == 1, None
     if out is not None:
         output = Path(out, "output") if is_folder else Path(f"{os.path.splitext(out)[0]}-output")
-    with all_loaded(Contest.of(entries, game, limits, output), entries, workers) as agents:
+    with Contest(entries, game, limits, output).all_loaded(workers) as agents:
         pool, names = workers_for(agents, workers, executor), []
         with open_store(out, trust_log, pool.is_local, is_folder) as store, pool:
             for entry, agent in zip(entries, agents, strict=True):

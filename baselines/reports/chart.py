@@ -1,11 +1,7 @@
 """What a chart shows. `figure.py` draws it."""
 
-import math
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
-
-_NONE: Mapping[float, str] = MappingProxyType({})
 
 
 class Estimate(NamedTuple):
@@ -18,10 +14,6 @@ class Estimate(NamedTuple):
     @classmethod
     def exact(cls, value: float) -> "Estimate":
         return cls(value, value, value)
-
-
-def has_open_end(estimates: Sequence[Estimate]) -> bool:
-    return any(math.isinf(number) for estimate in estimates for number in estimate)
 
 
 class Line(NamedTuple):
@@ -44,7 +36,7 @@ class LineChart(NamedTuple):
     lines: Sequence[Line]
     is_score: bool = False  # The y axis then runs from 0 to 1, with a line at 0.5.
     bands: bool = False
-    marks: Mapping[float, str] = _NONE  # upright lines at these xs, each with its label
+    marks: Mapping[float, str] = {}  # upright lines at these xs, each with its label
 
 
 class IntervalChart(NamedTuple):
@@ -53,7 +45,7 @@ class IntervalChart(NamedTuple):
     title: str
     x_label: str
     rows: Mapping[str, Estimate]
-    marks: Mapping[float, str] = _NONE  # upright lines, such as at 0 or at a score of 0.5
+    marks: Mapping[float, str] = {}  # upright lines, such as at 0 or at a score of 0.5
 
 
 Chart: TypeAlias = LineChart | IntervalChart

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from baselines.reports.chart import Chart, Estimate, IntervalChart, Line, LineChart, has_open_end
+from baselines.reports.chart import Chart, Estimate, IntervalChart, Line, LineChart
 from baselines.reports.tables import one_line
 from uttt_env.render.canvas import BLUE, FAINT, GRID, INK, PAPER, RED
 from uttt_env.render.plain_text import shortened
@@ -114,7 +114,7 @@ def _wrapped(text: str, width: float) -> str:
 
 
 def _label_across(axes: Any, label: str, estimates: Sequence[Estimate], width: int) -> None:
-    lines = [label, OPEN_END_KEY] if has_open_end(estimates) else [label]
+    lines = [label, OPEN_END_KEY] if np.isinf(estimates).any() else [label]
     axes.set_xlabel("\n".join(_wrapped(line, width - 80) for line in lines if line))
     axes.xaxis.get_major_locator().set_params(nbins=max(4, width // 70))
     for axis in (axes.xaxis, axes.yaxis):

@@ -93,9 +93,7 @@ def diagnose(
             return _examine(setup, recorded)
 
         entry = read_entry(agent)  # type: ignore[arg-type]
-        if entry.problem:
-            raise InputError(entry.problem)
-        contest = Contest.of([entry], game, limits, output=None)
+        contest = Contest([entry], game, limits)
         player = contest.agent_for(entry, pool.count)
         given = [player if each is agent else make_player(each, game) for each in opponents]
         stack.enter_context(closing_all([player, *given]))

@@ -19,16 +19,16 @@ _PARTICULARS = re.compile(
 _FUNCTION = re.compile(r'(?m)^  File "(.*)", line \d+, in (.*)')
 
 
-def traceback_of(record: GameRecord) -> str:
+def _traceback(record: GameRecord) -> str:
     """That of a forfeit, if it has one; or else whatever the loser said instead of a move."""
     return record.comments.get(len(record.moves), "")
 
 
-def cause_of(record: GameRecord) -> str:
+def _cause(record: GameRecord) -> str:
     """A forfeit's reason without what differs each time that one bug strikes."""
     if exception := _EXCEPTION.fullmatch(record.reason):
         return exception[1] + (exception[2] or "")
-    innermost = _FUNCTION.findall(traceback_of(record))[-1:]  # A loop is seen on any of its lines.
+    innermost = _FUNCTION.findall(_traceback(record))[-1:]  # A loop is seen on any of its lines.
     return f"{_PARTICULARS.sub('', record.reason)} {innermost}"
 
 
@@ -42,46 +42,38 @@ class Losses:
 
     def add(self, record: GameRecord) -> None:
         if record.ending == "forfeit":
-            cause = cause_of(record)
+            cause = _cause(record)
             self.forfeits[cause] += 1
             self.examples.setdefault(cause, record)
         elif self.game is None:
             self.game = record
 
-    def _commonest(self) -> list[tuple[int, int, GameRecord]]:
-        """The causes of its forfeits: each one's number, its count, and an example."""
-        causes = enumerate(self.forfeits.most_common(_MOST_CAUSES), 1)
-        return [(number, count, self.examples[cause]) for number, (cause, count) in causes]
-
     def parts(self) -> list[Part]:
-        """Its forfeits, for a report."""
-        parts = [part for cause in self._commonest() for part in forfeit_parts(*cause)]
+        """For a report: each cause of its forfeits, with a traceback and a position."""
+        parts: list[Part] = []
+        for number, (cause, count) in enumerate(self.forfeits.most_common(_MOST_CAUSES), 1):
+            record, games = self.examples[cause], "1 game" if count == 1 else f"{count:,} games"
+            parts.append(f"Forfeit {number}, in {games}: {record.reason or 'no reason is given'}")
+            if traceback := _traceback(record):
+                parts.append(Code(traceback))
+            position = record.position()
+            where = f"It was to move here, against {_winner(record)}. To try this position:"
+            parts += [Board(board_picture.draw(view_of(position)), where), Code(repr(position))]
         if (others := len(self.forfeits) - _MOST_CAUSES) > 0:
             parts.append(f"Its other forfeits have {others:,} more causes.")
         return parts
 
     def replays(self) -> list[Replay]:
-        games = [loss_replay(self.game)] if self.game else []
-        return games + [loss_replay(record, number) for number, _, record in self._commonest()]
+        """A forfeited game opens at its end."""
+        replays = []
+        if self.game:
+            replays.append(replay_of(self.game)._replace(label=f"A loss to {_winner(self.game)}"))
+        for number, (cause, _) in enumerate(self.forfeits.most_common(_MOST_CAUSES), 1):
+            replay = replay_of(record := self.examples[cause])
+            label = f"Forfeit {number}, against {_winner(record)}"
+            replays.append(replay._replace(label=label, opens_at=len(replay.frames) - 1))
+        return replays
 
 
 def _winner(record: GameRecord) -> str:
     return shortened(record.players[record.winner or 0], 40)
-
-
-def forfeit_parts(number: int, count: int, record: GameRecord) -> list[Part]:
-    position, games = record.position(), "1 game" if count == 1 else f"{count:,} games"
-    parts: list[Part] = [f"Forfeit {number}, in {games}: {record.reason or 'no reason is given'}"]
-    if traceback := traceback_of(record):
-        parts.append(Code(traceback))
-    where = f"It was to move here, against {_winner(record)}. To try this position:"
-    return [*parts, Board(board_picture.draw(view_of(position)), where), Code(repr(position))]
-
-
-def loss_replay(record: GameRecord, forfeit: int | None = None) -> Replay:
-    """A forfeited game opens at its end."""
-    replay = replay_of(record)
-    if forfeit is None:
-        return replay._replace(label=f"A loss to {_winner(record)}")
-    label = f"Forfeit {forfeit}, against {_winner(record)}"
-    return replay._replace(label=label, opens_at=len(replay.frames) - 1)

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import uttt_env
@@ -45,11 +45,11 @@ class Entrant:
 
 @contextlib.contextmanager
 def load_field(
-    contest: Contest, entries: Sequence[Entry], workers: int, gauntlet: bool
+    contest: Contest, workers: int, gauntlet: bool
 ) -> Iterator[tuple[list[Entrant], dict[str, str]]]:
     """The players, in the order of the list; and why each of the others could not be loaded."""
+    entries, players, problems = contest.entries, [], {}
     _refuse_namesakes(entry.name for entry in entries if entry.name)
-    players, problems = [], {}
     for place, entry in enumerate(entries):
         # Matches are played side by side, so only a small field needs several processes for each.
         processes = math.ceil(workers / (1 if gauntlet and place == 0 else len(entries) // 2))

@@ -1,5 +1,6 @@
 """The result of a tournament, or of rating saved games."""
 
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -153,7 +154,7 @@ class TournamentResult(Result):
                 "A clean sweep sets no limit on a gap in Elo. The Elo that is stated adds about "
                 "half a drawn game for each player."
             )
-        pairs = zip(self.standings, self.standings[1:], strict=False)
+        pairs = itertools.pairwise(self.standings)
         if any(a.group == b.group and b.elo > a.elo + 0.5 for a, b in pairs):
             notes.append(
                 "A full round robin is ranked by points. The ratings are in another order, since "

@@ -5,7 +5,7 @@ import itertools
 import os
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
@@ -70,7 +70,7 @@ def tournament(
     check_integer("The number of players", len(entries), 2, MAX_PLAYERS)
     games, seed, limits = check_games(games), check_seed(seed), Limits.read(move_time, memory)
     path = None if out is None else Path(out).expanduser()
-    contest = Contest.of(entries, game, limits, output=path and path / "output")
+    contest = Contest(entries, game, limits, output=path and path / "output")
     if not isinstance(openings, str | os.PathLike | None):
         openings = list(openings)
     options: dict[str, Any] = {
@@ -84,8 +84,9 @@ def tournament(
     announce_compiling(progress)
 
     with contextlib.ExitStack() as stack:
-        loading = load_field(contest, entries, Workers(workers).count, gauntlet)
-        field, not_loaded = stack.enter_context(loading)
+        field, not_loaded = stack.enter_context(
+            load_field(contest, Workers(workers).count, gauntlet)
+        )
         pool = workers_for([player.agent for player in field], workers, executor)
         anchor = check_anchor(anchor, [player.name for player in field], not_loaded)
         pairs = list(itertools.combinations(field, 2))
@@ -103,23 +104,7 @@ def tournament(
                 sys.stderr.writelines(f"{printable(line)}\n" for line in news)
                 logged = [each.ledger.games_added for each in fixtures if each.ledger is not None]
                 tell_of_resuming(store, sum(logged))
-
-        to_play = [each for each in fixtures if each.ledger is None or not each.ledger.is_complete]
-        update = stack.enter_context(progress_bar("Tournament", max(1, len(to_play)), progress))
-        under_way, ended = set(), 0
-
-        def report(series: Series) -> None:
-            nonlocal ended
-            contest.note_playing(series.sides)
-            under_way.add(series)
-            if series.ledger.is_complete:
-                under_way.remove(series)
-                ended += 1
-            more = sum(each.ledger.games_added for each in under_way) / games
-            update(ended + more, " v ".join(series.ledger.sides))
-
-        to_play.sort(key=lambda fixture: _turn(fixture, field[-1].place + 1))
-        play_series(map(begin, to_play), stack.enter_context(pool), report)
+        _play(contest, fixtures, begin, stack.enter_context(pool), progress)
 
     matches = {(match.first, match.second): match for match in map(Fixture.finish, fixtures)}
     ledgers = [fixture.ledger for fixture in fixtures if fixture.ledger]
@@ -132,11 +117,33 @@ def tournament(
     )
 
 
-def _turn(fixture: Fixture, players: int) -> tuple[int, int, int]:
+def _play(
+    contest: Contest,
+    fixtures: Sequence[Fixture],
+    begin: Callable[[Fixture], Series],
+    pool: Workers,
+    progress: bool,
+) -> None:
     """In rounds in which nobody plays twice. A large field plays in groups, two at a time."""
-    a, b = (player.place for player in fixture.pair)
-    size = min(MOST_LOADED // 2, players)
-    return a // size, b // size, (a + b) % size
+    to_play = [each for each in fixtures if each.ledger is None or not each.ledger.is_complete]
+    size, under_way, ended = min(MOST_LOADED // 2, len(contest.entries)), set(), 0
+
+    def turn(fixture: Fixture) -> tuple[int, int, int]:
+        a, b = (player.place for player in fixture.pair)
+        return a // size, b // size, (a + b) % size
+
+    def report(series: Series) -> None:
+        nonlocal ended
+        contest.note_playing(series.sides)
+        under_way.add(series)
+        if series.ledger.is_complete:
+            under_way.remove(series)
+            ended += 1
+        in_part = sum(each.ledger.games_added / len(each.ledger.rows) for each in under_way)
+        update(ended + in_part, " v ".join(series.ledger.sides))
+
+    with progress_bar("Tournament", max(1, len(to_play)), progress) as update:
+        play_series(map(begin, sorted(to_play, key=turn)), pool, report)
 
 
 def _forfeit_notes(ledgers: Sequence[Ledger], standings: Sequence[Standing]) -> list[str]:
