@@ -52,7 +52,7 @@ def browser(driver):
     return driver.chromium.launch(
         executable_path=needs_program("chromium"),
         args=["--disable-quic"],
-        chromium_sandbox=os.geteuid() != 0,
+        chromium_sandbox=not hasattr(os, "geteuid") or os.geteuid() != 0,
     )
 
 

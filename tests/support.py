@@ -24,6 +24,10 @@ IDS = {
     "othello": "uttt_env/Othello-v0",
 }
 WIPE_OUT = "d3 c3 b3 d2 e1 d6 d7 e3 f4"  # the shortest game of Othello
+WINDOWS = sys.platform == "win32"
+not_on_windows = pytest.mark.skipif(
+    WINDOWS, reason="Windows has no fork, signals or named pipes, and reserves symbolic links"
+)
 _STRICT = bool(os.environ.get("UTTT_REQUIRE_EXTRAS"))
 
 

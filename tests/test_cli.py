@@ -9,7 +9,7 @@ import sys
 
 import pytest
 import typer
-from support import SAMPLES, UTTT, command, local_cluster, match, wait_until
+from support import SAMPLES, UTTT, WINDOWS, command, local_cluster, match, wait_until
 
 import baselines
 import uttt_env
@@ -182,7 +182,7 @@ def workplace(tmp_path, monkeypatch):
     shutil.copy("run-v1/weights.safetensors", "weights.json")
     (tmp_path / "wide.csv").write_bytes((tmp_path / "log.json").read_text().encode("utf-16"))
     (tmp_path / "my book.json").write_text("{}")
-    (tmp_path / "link.gif").symlink_to("games.pgn")
+    (os.link if WINDOWS else os.symlink)("games.pgn", "link.gif")
     os.link("games.csv", "same.csv")
     return tmp_path
 

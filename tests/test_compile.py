@@ -5,7 +5,7 @@ import shutil
 import zlib
 
 import pytest
-from support import command, python
+from support import WINDOWS, command, python
 from typer.testing import CliRunner
 
 from baselines.cli import app, warm_up
@@ -46,7 +46,8 @@ def test_only_our_own_stale_files_are_removed(compile_into, tmp_path):
     (tmp_path / f"uttt_env.notes-{KEY}").write_text("not a kernel")
     (tmp_path / f"uttt_env.folder-{KEY}").mkdir()
     (tmp_path / f"uttt_env.folder-{KEY}/uttt_env.kernels.b-{KEY}").write_bytes(CODE)
-    (tmp_path / f"uttt_env.link-{KEY}").symlink_to(current)
+    if not WINDOWS:
+        (tmp_path / f"uttt_env.link-{KEY}").symlink_to(current)
     kept = set(tmp_path.rglob("*"))
     for name in (f"uttt_env.kernels.a.Uttt-{KEY}", f"baselines.search.b-00000000-{KEY}"):
         (tmp_path / name).write_bytes(CODE)

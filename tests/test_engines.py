@@ -5,6 +5,7 @@ import threading
 from types import SimpleNamespace
 
 import gymnasium
+import psutil
 import pytest
 from support import IDS, UTTT, command, first_legal, match, needs_program, random_game, wait_until
 
@@ -45,8 +46,7 @@ def bot(tmp_path):
     (started := tmp_path / "pids").touch()
     yield lambda behaviour: shlex.join([sys.executable, "-S", str(script), behaviour, str(started)])
     for pid in started.read_text().split():
-        with pytest.raises(ProcessLookupError):
-            os.kill(int(pid), 0)
+        assert not psutil.pid_exists(int(pid))
 
 
 def moves_of(result):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from support import SAMPLES, WIPE_OUT, match, random_game
+from support import SAMPLES, WIPE_OUT, match, not_on_windows, random_game
 
 import uttt_env
 from baselines import cli
@@ -173,6 +173,7 @@ def test_pgn_comments_are_not_games(tmp_path):
     assert (record.moves, record.players[0], record.tags) == ([37, 43], "a;{", {"Board": "3"})
 
 
+@not_on_windows
 def test_links_are_written_through_and_pipes_are_refused(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "target")
     uttt_env.write_positions(tmp_path / "link", [uttt_env.position("uttt")])

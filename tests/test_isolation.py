@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 from entrants import games_by_players, is_running, note_in, write_player
-from support import UTTT, command, first_legal, match, wait_until
+from support import UTTT, command, first_legal, match, not_on_windows, wait_until
 
 import baselines
 import uttt_env
@@ -174,8 +174,10 @@ def test_a_rating_is_the_same_in_isolation():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_no_process_is_left_behind(tmp_path, stop):
+@not_on_windows
+@pytest.mark.parametrize("signal_name", ["SIGINT", "SIGKILL"])
+def test_no_process_is_left_behind(tmp_path, signal_name):
+    stop = signal.Signals[signal_name]
     (pids := tmp_path / "pids").touch()
     act = f"""
         import subprocess

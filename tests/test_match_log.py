@@ -1,13 +1,12 @@
 import importlib
 import json
 import multiprocessing
-import resource
 import signal
 import subprocess
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
-from support import UTTT, command, local_cluster, match, wait_until
+from support import UTTT, command, local_cluster, match, needs, not_on_windows, wait_until
 
 import uttt_env
 from baselines.evaluation.cluster import dask_executor
@@ -99,6 +98,7 @@ def test_a_log_that_another_run_holds_is_refused(tmp_path):
         logged(tmp_path / "match.jsonl")
 
 
+@not_on_windows
 def test_forked_workers_do_not_keep_the_lock(tmp_path):
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as executor:
         assert logged(tmp_path / "log", executor=executor) == logged(tmp_path / "log")
@@ -121,9 +121,10 @@ def unbroken():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_a_killed_match_resumes(tmp_path, unbroken, how):
-    path = tmp_path / "match.jsonl"
+@not_on_windows
+@pytest.mark.parametrize("signal_name", ["SIGINT", "SIGKILL"])
+def test_a_killed_match_resumes(tmp_path, unbroken, signal_name):
+    path, how = tmp_path / "match.jsonl", signal.Signals[signal_name]
     hear_ctrl_c = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(
         [*UTTT, *LONG_MATCH, "--out", path, "--workers", "1"], preexec_fn=hear_ctrl_c
@@ -137,7 +138,10 @@ def test_a_killed_match_resumes(tmp_path, unbroken, how):
 
 
 @pytest.mark.slow
+@not_on_windows
 def test_a_full_disk_is_reported_and_the_log_resumes(tmp_path, unbroken):
+    resource = needs("resource")
+
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
 

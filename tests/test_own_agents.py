@@ -11,7 +11,16 @@ import warnings
 import gymnasium
 import numpy as np
 import pytest
-from support import IDS, WIPE_OUT, always_a1, command, first_legal, match, random_game
+from support import (
+    IDS,
+    WIPE_OUT,
+    always_a1,
+    command,
+    first_legal,
+    match,
+    not_on_windows,
+    random_game,
+)
 
 import baselines
 import baselines.notebook
@@ -268,6 +277,7 @@ def test_a_data_set_is_refused_to_a_teacher_that_now_plays_otherwise(tmp_path):
         baselines.make_dataset(Teacher, tmp_path, games=5, progress=False)
 
 
+@not_on_windows
 def test_records_hold_no_file_and_can_be_read_after_a_fork():
     open_files = len(os.listdir("/dev/fd"))
     records = match("random", "random", games=6000).records
