@@ -17,8 +17,7 @@ import numpy as np
 import torch
 
 import baselines
-from baselines.models.accelerated import AcceleratedModel
-from baselines.models.precision import autocast, compiled, default_precision
+from baselines.models.precision import AcceleratedModel, autocast, compiled, default_precision
 from benchmarks.common import Row, at_least, judged, one_core, per_second, ratio, sample_positions
 from uttt_env.threads import torch_threads
 

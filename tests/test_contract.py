@@ -323,7 +323,8 @@ def test_agents_around_models_that_version_0_3_pickled():
     assert minimax.act(AT) == make_agent("minimax:2", model=net).act(AT)
     expected = make_agent(net, sample=True)
     assert [policy.act(AT, seed) for seed in range(9)] == [expected.act(AT, s) for s in range(9)]
-    assert policy.reader.pads and pickle.loads(pickle.dumps(policy)).act(AT) == expected.act(AT)
+    assert policy.reader.fixed_size
+    assert pickle.loads(pickle.dumps(policy)).act(AT) == expected.act(AT)
 
 
 def test_annotations_that_only_type_checkers_can_read(tmp_path):

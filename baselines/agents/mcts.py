@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from baselines.games import endings_of
-from baselines.search.playouts import Playouts, new_playouts
 from baselines.search.selection import Uct
 from baselines.search.solver import correct_by_solving
 from baselines.search.tree import Findings, Settings
@@ -63,9 +62,6 @@ class MctsAgent(TreeAgent):
                 f"{endings.cells_name}."
             )
 
-    def evaluator(self, game: Game) -> Playouts:
-        return new_playouts()
-
     def search_states(
         self, game: Game, states: np.ndarray, seeds: np.ndarray, out: Findings, stop: np.ndarray
     ) -> None:
@@ -91,6 +87,3 @@ class ClassicMctsAgent(TreeAgent):
 
     def __str__(self) -> str:
         return write_spec("mcts-classic", **self.budget.spec_values())
-
-    def evaluator(self, game: Game) -> Playouts:
-        return new_playouts()

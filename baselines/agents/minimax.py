@@ -5,18 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from baselines.models.policy_value import VALUE_LIMIT, PolicyValue, bad_value
+from baselines.models.policy_value import PolicyValue
 from baselines.search.agent import KernelSearchAgent, choose_among_best
 from baselines.search.batched_minimax import BatchedMinimax
 from baselines.search.minimax import WON, value_moves
 from baselines.search.tree import Findings
-from uttt_env.agents.contract import Contract
 from uttt_env.agents.heads import NO_POLICY
 from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.specs import write_spec
 from uttt_env.errors import InputError, check_integer
 from uttt_env.games.description import Game
-from uttt_env.games.position_batch import batch_from_states
 
 MAX_DEPTH = 30
 
@@ -40,14 +38,14 @@ class MinimaxAgent(KernelSearchAgent):
             return
         self.thread_safe, self.seconds_per_move = False, 2e-6 * 8.0**self._depth
         self._network = PolicyValue(model, policy=NO_POLICY, **options)
-        self.batch_size = self._network.batch_size
+        self.batch_size = self._network.reader.batch_size
 
     def __str__(self) -> str:
         options = self._network.spec_options() | {"policy": None} if self._network else {}
         return write_spec("minimax", self._depth, **options)
 
     def fingerprint(self) -> str:
-        return self._network.fingerprint() if self._network else ""
+        return self._network.model.fingerprint() if self._network else ""
 
     def close(self) -> None:
         if self._network:
@@ -76,22 +74,9 @@ class MinimaxAgent(KernelSearchAgent):
     def _search_with_model(
         self, network: PolicyValue, game: Game, states: np.ndarray, seeds: np.ndarray, out: Findings
     ) -> None:
-        with network.in_use(self, game) as contract:
-            search = BatchedMinimax(game, functools.partial(self._judge, network, contract))
+        with network.in_use(self, game):
+            search = BatchedMinimax(game, functools.partial(network.values, self, game))
             values = search.value_moves(states, self._depth, out)
         out.actions[:] = choose_among_best(values, seeds)
         is_legal = np.isfinite(values)
         out.values[is_legal] = (1 + values[is_legal].clip(-1, 1)) / 2
-
-    def _judge(self, network: PolicyValue, contract: Contract, states: np.ndarray) -> np.ndarray:
-        game, size, values = contract.game, self.batch_size or len(states), np.empty(len(states))
-        for start in range(0, len(states), size):
-            some = states[start : start + size]
-            seen = game.observations(some), game.masks(some).view(bool)
-            positions = functools.partial(batch_from_states, game, some)
-            values[start : start + size] = network.judge(self, contract, some, seen, positions)[1]
-        if not (is_valid := abs(values) <= VALUE_LIMIT).all():
-            row = int(is_valid.argmin())
-            position = batch_from_states(game, states)[row]
-            raise InputError(f"{self} got {bad_value(values[row])} in {position!r}.")
-        return values

@@ -76,7 +76,7 @@ class ModelSearchAgent(SearchAgent):
         self.budget = budget
         acceleration = {"precision": precision, "compile": compile}
         self._network = PolicyValue(model, leaves=leaves, acceleration=acceleration, **options)
-        self._trees_at_once = self._network.batch_size
+        self._trees_at_once = self._network.reader.batch_size
         self.repeatable = budget.seconds is None
         self.batch_size = self._trees_at_once if self.repeatable else None
         self.seconds_per_move = budget.seconds or 1e-5 * (budget.simulations + 1)
@@ -110,7 +110,7 @@ class ModelSearchAgent(SearchAgent):
         return write_spec(self.spec_name, **options)
 
     def fingerprint(self) -> str:
-        return self._network.fingerprint()
+        return self._network.model.fingerprint()
 
     def close(self) -> None:
         self._network.forget()
@@ -157,7 +157,6 @@ class ModelSearchAgent(SearchAgent):
         select = phased_search.select_leaves[game.rules]
         expand = phased_search.expand_leaves[game.rules]
         is_guess, deadline = np.empty(slots, bool), None
-        network, contract = self._network, self._network.reader.contract(game)
         phased_search.begin[game.rules](pool, count)
 
         while deadline is None or time.perf_counter() < deadline:
@@ -171,9 +170,9 @@ class ModelSearchAgent(SearchAgent):
             )
             if not asked:
                 break
-            seen = observations[:asked], masks[:asked].view(bool)
+            inputs = leaves.states[:asked], observations[:asked], masks[:asked].view(bool)
             asked_about = functools.partial(_leaf_positions, positions, pool, asked)
-            logits, values = network.judge(self, contract, leaves.states[:asked], seen, asked_about)
+            logits, values = self._network.judge(self, game, inputs, asked_about)
             if deadline is None:  # These are the roots.
                 logits = self.root_logits(logits, positions.action_masks(), seeds)
             pool = tree.with_room(pool, asked * game.action_count)

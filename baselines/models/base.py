@@ -9,7 +9,7 @@ import numpy as np
 
 from uttt_env.agents.asking import FAILURES
 from uttt_env.agents.heads import OutputError
-from uttt_env.agents.model import LAYOUTS, Model, in_layout
+from uttt_env.agents.model import Model, in_layout
 from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.scores import probe_positions
@@ -37,7 +37,6 @@ class LibraryModel(Model):
     """A model of some library, which may come from a file."""
 
     kind: str  # the name of its spec
-    layouts: tuple[str, ...] = LAYOUTS
 
     def __init__(self, source: Any) -> None:
         """`source` is the model's file, or the object."""
@@ -74,8 +73,10 @@ class ModelAgent(PolicyAgent):
                 )
             cause = "it" if isinstance(failure, OutputError) else f"{type(failure).__name__}:"
             raise InputError(f"{self} cannot play {game}: {cause} {failure}") from failure
-        with self.naming_failures(probe_positions(game)):
+        try:
             self.reader.contract(own)
+        except FAILURES as error:
+            self.reader.explain(error, self, probe_positions(game))
 
     def _failure_in(self, game: Game) -> BaseException | None:
         start = probe_positions(game.name)[:1]

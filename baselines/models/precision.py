@@ -3,11 +3,16 @@
 import contextlib
 import dataclasses
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from baselines.models.torch import TorchModel, unwrapped
 from baselines.models.torch_modes import evaluating
-from uttt_env.errors import require
+from uttt_env.agents.contract import Contract
+from uttt_env.agents.scores import probe_positions
+from uttt_env.errors import InputError, check_choice, require
 
 if TYPE_CHECKING:
     from torch import Tensor, device
@@ -97,3 +102,47 @@ def compiled(module: Any) -> Callable[..., Any]:
         return outputs
 
     return forward
+
+
+class AcceleratedModel(TorchModel):
+    """A module as a search calls it. Until `prepare` has been called for a game, it runs just as it
+    is. So its contract is found in float32, and nothing is compiled for a wrong layout."""
+
+    def __init__(self, model: TorchModel, precision: str | None, compile: bool) -> None:
+        vars(self).update(vars(model))  # Another agent may be using `model`.
+        torch = require("torch", "train")
+        if compile and isinstance(unwrapped(self.module), torch.jit.ScriptModule):
+            raise InputError("torch cannot compile a TorchScript module. Leave out compile.")
+        if precision is not None:
+            check_choice("precision", precision, PRECISIONS)
+        self._stated = precision
+        self._forward = compiled(self.module) if compile else self.module
+        self._precisions: dict[Hashable, str] = {}  # by the inputs' shape and types
+
+    def precision(self) -> str | None:
+        """None where it is float32 and would be so by default. A module that the user has cast to
+        another type runs in that type."""
+        types = self.input_types()
+        is_float32 = types.observations is require("torch", "train").float32
+        default = default_precision(types.device) if is_float32 else FLOAT32
+        precision = self._stated or default
+        return None if precision == default == FLOAT32 else precision
+
+    def prepare(self, contract: Contract, rows: int | None) -> None:
+        """Settle the precision for a game, on fixed positions: just `rows`, if that is given."""
+        key = contract.game.observation_shape, self.input_types()
+        if key in self._precisions:
+            return
+        probes = probe_positions(contract.game.name)
+        probes = probes[np.arange(rows or len(probes)) % len(probes)]
+        inputs = self.inputs(probes.observations(), probes.action_masks(), contract.layout)
+        is_rounded = self.precision() == BFLOAT16 and works_in_bfloat16(self.module, inputs)
+        self._precisions[key] = BFLOAT16 if is_rounded else FLOAT32
+
+    def __call__(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
+        types = self.input_types()
+        precision = self._precisions.get((observations.shape[1:], types))
+        if precision is None:
+            return super().__call__(observations, masks, layout)
+        with self.evaluating(), autocast(types.device, precision):
+            return self._forward(*self.inputs(observations, masks, layout))

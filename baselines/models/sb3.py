@@ -172,9 +172,8 @@ class Sb3Model(LibraryModel):
                 return policy.quantile_net(tensor).mean(dim=1)
             if hasattr(policy, "get_distribution"):  # the actor-critics
                 return policy.get_distribution(tensor).distribution.logits
-            return policy.action_net(
-                policy.extract_features(tensor, policy.features_extractor)
-            )  # ARS
+            features = policy.extract_features(tensor, policy.features_extractor)  # ARS
+            return policy.action_net(features)
 
 
 @takes_options_of(ModelAgent, without=("scores", "policy"))

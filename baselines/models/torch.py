@@ -11,13 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from baselines.models.base import LibraryModel, ModelAgent
-from baselines.models.torch_modes import all_evaluating, evaluating
+from baselines.models.torch_modes import evaluating
 from uttt_env.agents.contract import Contract
 from uttt_env.agents.model import in_layout
 from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.specs import unevaluated_parameters
 from uttt_env.errors import InputError, require, shown
-from uttt_env.threads import torch_threads
 
 Held = TypeVar("Held")
 # The model that this thread is searching with. Its mode and its types need no check at each call.
@@ -191,14 +190,18 @@ class TorchModel(LibraryModel):
         inputs: tuple[np.ndarray, np.ndarray, str],
         run: Callable[[int, Callable[..., Any], Any], Any],
     ) -> np.ndarray:
-        """The inputs are converted once, and the modes are changed once, for all of them."""
+        """The scores of each model for its own `sizes` rows of the `inputs`, joined. The inputs
+        are converted once, and the modes are changed once, for all of them.
+
+        `run(number, function, arguments)` makes one model's call, and gives its scores.
+        """
         torch, tensors = require("torch", "train"), self.inputs(*inputs)
         shares = zip(*(tensor.split_with_sizes(sizes) for tensor in tensors), strict=True)
         dtype = torch.promote_types(tensors[0].dtype, torch.float32)
         scores = torch.empty(inputs[1].shape, dtype=dtype, device=tensors[0].device)
         places = scores.split_with_sizes(sizes)
         live = [model.module for model in models if not model.is_frozen]
-        with torch.no_grad(), torch_threads(), all_evaluating(live):
+        with evaluating(*live):
             for number, (model, share) in enumerate(zip(models, shares, strict=True)):
                 found = run(number, model.module, share)
                 places[number].copy_(found if torch.is_tensor(found) else torch.tensor(found))

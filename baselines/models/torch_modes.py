@@ -33,43 +33,35 @@ def keeping_modes(module: Any) -> Iterator[list[tuple[Any, bool]]]:
 
 
 @contextlib.contextmanager
-def evaluating(module: Any) -> Iterator[None]:
+def evaluating(*modules: Any) -> Iterator[None]:
     """No gradients and no dropout; afterwards each part is back in the mode that it was in."""
-    with keeping_modes(module) as modes, require("torch", "train").no_grad(), torch_threads():
-        if any(is_training for _, is_training in modes):
-            try:
-                module.eval()
-            except NotImplementedError:
+    parts = _parts_in_training(modules)
+    with require("torch", "train").no_grad(), torch_threads(), contextlib.ExitStack() as stack:
+        if all(map(_has_plain_modes, set(map(type, parts)))):
+            stack.callback(_set_flags, parts, True)
+            _set_flags(parts, False)
+        else:
+            for module in modules:
+                modes = stack.enter_context(keeping_modes(module))
+                with contextlib.suppress(NotImplementedError):
+                    module.eval()  # It may do more than `train(False)`.
                 _set_modes([(part, False) for part, _ in modes])
         yield
 
 
-def _parts_in_training(modules: list[Any]) -> list[Any]:
+def _set_flags(parts: list[Any], is_training: bool) -> None:
+    """For a small module, `eval()` and even `Module.__setattr__` cost as much as a call."""
+    for part in parts:
+        part.__dict__["training"] = is_training
+
+
+def _parts_in_training(modules: tuple[Any, ...]) -> list[Any]:
     """As a filter over each one's `modules()`, at a fraction of the cost."""
     parts = list(modules)
     for part in parts:
         if children := part._modules:
             parts += [child for child in children.values() if child is not None]
     return [part for part in parts if getattr(part, "training", False)]
-
-
-@contextlib.contextmanager
-def all_evaluating(modules: list[Any]) -> Iterator[None]:
-    """The modes of `evaluating` for many small modules, whose `eval()` costs as much as a call."""
-    parts = _parts_in_training(modules)
-    with contextlib.ExitStack() as stack:
-        if not all(map(_has_plain_modes, set(map(type, parts)))):
-            for module in modules:
-                stack.enter_context(evaluating(module))
-            parts = []
-        # Writing to `__dict__` skips `Module.__setattr__`, which is slow.
-        for part in parts:
-            part.__dict__["training"] = False
-        try:
-            yield
-        finally:
-            for part in parts:
-                part.__dict__["training"] = True
 
 
 @functools.cache

@@ -79,9 +79,10 @@ class Prover:
             bound = self.bound(state, beta)
             lower, upper = (bound, upper) if bound >= beta else (lower, bound)
             middle = (lower + upper + step) // (2 * step) * step
-            beta = (
-                min(lower + step + stride, middle) if bound >= beta else max(upper - stride, middle)
-            )
+            if bound >= beta:
+                beta = min(lower + step + stride, middle)
+            else:
+                beta = max(upper - stride, middle)
             beta, stride = min(max(beta, lower + step), upper), stride + step
         return lower
 
@@ -118,10 +119,8 @@ def exact_results(positions: PositionBatch) -> np.ndarray:
 def exact_scores(game: Game, states: np.ndarray, stop: np.ndarray) -> np.ndarray:
     """(B, A): the mover's score after each move of some small endings. NaN for an illegal one."""
     nodes = 16 * endings_of(game).usual_nodes(count_open_cells(game, states).max())
-    memory, scores = (
-        Prover(game, nodes, stop).memory,
-        np.full((len(states), game.action_count), np.nan),
-    )
+    memory = Prover(game, nodes, stop).memory
+    scores = np.full((len(states), game.action_count), np.nan)
     memory.nodes_left[0] = NO_LIMIT
     alpha_beta.score_moves[game.rules](memory, states, scores, stop)
     raise_if_cancelled()

@@ -10,6 +10,7 @@ import numpy as np
 from baselines.search import fused_search, tree
 from baselines.search.agent import KernelSearchAgent, rows_of
 from baselines.search.fused_search import SLOTS
+from baselines.search.playouts import new_playouts
 from uttt_env.errors import InputError, check_integer, check_seconds
 from uttt_env.games.description import Game
 
@@ -56,7 +57,7 @@ def overruled_by_proofs(weights: np.ndarray, findings: tree.Findings) -> np.ndar
 
 
 class TreeAgent(KernelSearchAgent):
-    """The fused search, with a selection rule and a budget. Define `evaluator`."""
+    """The fused search, with a selection rule and a budget."""
 
     width = SLOTS  # how many trees grow side by side
     nodes_per_simulation = 8  # room to start with
@@ -78,8 +79,8 @@ class TreeAgent(KernelSearchAgent):
         self.repeatable = budget.seconds is None
 
     def evaluator(self, game: Game) -> Any:
-        """What judges the leaves, with working memory for one thread."""
-        raise NotImplementedError
+        """What judges the leaves, with working memory for one thread. By default, playouts."""
+        return new_playouts()
 
     def policy_targets(self, findings: tree.Findings) -> np.ndarray:
         return visit_targets(findings)

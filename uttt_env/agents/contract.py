@@ -13,7 +13,7 @@ from uttt_env.agents import migrations
 from uttt_env.agents import scores as scoring
 from uttt_env.agents.base import as_array
 from uttt_env.agents.heads import BOARD, Head, Heads, by_key, fits, row_shapes
-from uttt_env.agents.options import SIGNED, WIN_DRAW_LOSS, ValueFor
+from uttt_env.agents.options import SIGNED, WIN_DRAW_LOSS, ValueFor, outcome_order, value_bounds
 from uttt_env.games.description import Game
 
 __getattr__ = migrations.former_class  # Earlier releases' pickles look for their classes here.
@@ -40,6 +40,15 @@ class Contract(NamedTuple):
     outcomes: tuple[str, ...] = WIN_DRAW_LOSS
     value_for: ValueFor = "mover"
 
+    def read_as(self, options: dict[str, Any]) -> "Contract":
+        """With what these of the `ModelOptions` say that its numbers mean."""
+        changes = {name: each for name, each in options.items() if name in ("scores", "value_for")}
+        if "value_range" in options:
+            changes["value_bounds"] = value_bounds(options["value_range"])
+        if "outcomes" in options:
+            changes["outcomes"] = outcome_order(options["outcomes"])
+        return self._replace(**changes)
+
     def pick(self, output: Any, count: int) -> Prediction | None:
         """The heads among a model's outputs, which stay tensors if they are such; or None if the
         outputs are not as they were when the contract was made."""
@@ -53,13 +62,6 @@ class Contract(NamedTuple):
             )
         except LookupError:
             return None
-
-    def pick_scores(self, output: Any, count: int) -> Any:
-        """As `pick`, for the scores alone. It is quick for a model that returns nothing else."""
-        if getattr(output, "shape", None) == (count, self.game.action_count):
-            return output
-        prediction = self.pick(output, count)
-        return prediction and prediction.policy
 
     def _shaped(self, outputs: Any, head: Head, count: int) -> Any:
         part = outputs[head.key]

@@ -37,6 +37,10 @@ class Heads(NamedTuple):
     value: Head | None
     output_count: int
 
+    @property
+    def names_moves(self) -> bool:
+        return self.policy is not None and self.policy.form == ACTIONS
+
 
 def by_key(output: Any, game: Game, count: int) -> Mapping[Key, Any]:
     """What a model returned for `count` positions, as separate outputs."""

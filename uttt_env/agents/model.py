@@ -8,10 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from uttt_env.errors import check_flag, check_integer
-from uttt_env.games.position_batch import MAX_POSITIONS
-
-CPU_BATCH_SIZE, GPU_BATCH_SIZE = 256, 4096
 LAYOUTS = "channels_last", "channels_first", "flat", "flat_channels_first"
 CHANNELS_LAST, CHANNELS_FIRST, FLAT, FLAT_CHANNELS_FIRST = LAYOUTS
 # A model that flattens its input accepts both of such a pair, but was trained on one.
@@ -46,7 +42,7 @@ class Model:
     """It only calls the user's code. `reader.Reader` makes sense of what that returns."""
 
     label: str  # its file, class or function, for names and messages
-    layouts: tuple[str, ...] = (CHANNELS_LAST,)  # to try in this order, if none is stated
+    layouts: tuple[str, ...] = LAYOUTS  # to try in this order, if none is stated
     contract: Any = None  # a trainer's tested `Contract`, if this is a copy of its network
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray, layout: str) -> Any:
@@ -71,13 +67,6 @@ class Model:
     def is_on_gpu(self) -> bool:
         return False
 
-    def batch_size(self, given: int | None, is_fixed: bool) -> int:
-        """A GPU needs large calls. But if every call is padded to this size, small ones pay too."""
-        check_flag("fixed_batch", is_fixed)
-        if given is not None:
-            return check_integer("batch_size", given, 1, MAX_POSITIONS)
-        return GPU_BATCH_SIZE if self.is_on_gpu() and not is_fixed else CPU_BATCH_SIZE
-
     def in_use(self) -> contextlib.AbstractContextManager[None]:
         """A context for many calls, which may spare each some work."""
         return contextlib.nullcontext()
@@ -87,24 +76,13 @@ class Model:
         return None
 
     def input_types(self) -> Hashable:
-        """Models for which this is equal, and not None, can use `score_together`."""
+        """Models for which this is equal, and not None, have `TorchModel.score_together`."""
         return None
-
-    def score_together(
-        self,
-        models: list[Any],
-        sizes: list[int],
-        inputs: tuple[np.ndarray, np.ndarray, str],
-        run: Callable[[int, Callable[..., Any], Any], Any],
-    ) -> np.ndarray:
-        """The scores of each model for its own `sizes` rows of the `inputs`, joined.
-
-        `run(number, function, arguments)` makes one model's call, and gives its scores.
-        """
-        raise NotImplementedError
 
 
 class FunctionModel(Model):
+    layouts = (CHANNELS_LAST,)
+
     def __init__(self, function: Policy) -> None:
         self.function = function
         self.label = getattr(function, "__name__", type(function).__name__)

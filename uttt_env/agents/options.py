@@ -45,8 +45,10 @@ class ModelOptions(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.value_bounds()
-        self.outcome_order()
+        if self.value_range is not None:
+            value_bounds(self.value_range)
+        if self.outcomes is not None:
+            outcome_order(self.outcomes)
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "ModelOptions":
@@ -56,27 +58,25 @@ class ModelOptions(Settings):
         options = vars(self).items()
         return {name: each for name, each in options if each is not None and each is not False}
 
-    def value_bounds(self) -> tuple[float, float]:
-        """The values of a certain loss and of a certain win."""
-        if self.value_range is None:
-            return SIGNED
-        try:
-            low, high = map(float, self.value_range.split(".."))
-        except ValueError:
-            low = high = math.nan
-        if not -math.inf < low < high < math.inf:
-            raise InputError(f'value_range must be such as "0..1", not {shown(self.value_range)}.')
-        return low, high
 
-    def outcome_order(self) -> tuple[str, ...]:
-        if self.outcomes is None:
-            return WIN_DRAW_LOSS
-        order = tuple(word.strip() for word in self.outcomes.lower().split(","))
-        if sorted(order) != sorted(WIN_DRAW_LOSS):
-            raise InputError(
-                f'outcomes must be an order such as "loss,draw,win", not {shown(self.outcomes)}.'
-            )
-        return order
+def value_bounds(value_range: str) -> tuple[float, float]:
+    """The values of a certain loss and of a certain win."""
+    try:
+        low, high = map(float, value_range.split(".."))
+    except ValueError:
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise InputError(f'value_range must be such as "0..1", not {shown(value_range)}.')
+    return low, high
+
+
+def outcome_order(outcomes: str) -> tuple[str, ...]:
+    order = tuple(word.strip() for word in outcomes.lower().split(","))
+    if sorted(order) != sorted(WIN_DRAW_LOSS):
+        raise InputError(
+            f'outcomes must be an order such as "loss,draw,win", not {shown(outcomes)}.'
+        )
+    return order
 
 
 def takes_options_of(source: type, without: tuple[str, ...] = ()) -> Callable[[Class], Class]:
@@ -88,7 +88,8 @@ def takes_options_of(source: type, without: tuple[str, ...] = ()) -> Callable[[C
         parameters = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         lines = [inspect.cleandoc(cls.__doc__ or "")]
         for name, option in inspect.signature(source).parameters.items():
-            if option.kind is option.KEYWORD_ONLY and name not in (*without, *signature.parameters):
+            is_option = option.kind is option.KEYWORD_ONLY and option.default is not option.empty
+            if is_option and name not in (*without, *signature.parameters):
                 parameters.append(option)
                 lines.append(_description(source, name))
         cls.__init__.__signature__ = signature.replace(parameters=parameters)

@@ -1,29 +1,26 @@
 """Batch policies as agents: `policy(observations, masks)` gives actions or scores."""
 
-import contextlib
 import functools
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uttt_env.agents import migrations
 from uttt_env.agents import scores as scoring
-from uttt_env.agents.asking import FAILURES, failure_among
+from uttt_env.agents.asking import FAILURES
 from uttt_env.agents.base import (
     NO_ACTION,
-    AgentError,
     BatchAgent,
     Choices,
     actions_or_forfeit,
     check_turns,
     read_actions,
 )
-from uttt_env.agents.contract import Contract, Prediction
-from uttt_env.agents.heads import OutputError
+from uttt_env.agents.contract import Contract
 from uttt_env.agents.model import FunctionModel, Model, Policy, is_channels_first
-from uttt_env.agents.options import VALUE_OPTIONS, ModelOptions, takes_options_of
+from uttt_env.agents.options import VALUE_OPTIONS, takes_options_of
 from uttt_env.agents.reader import Reader
 from uttt_env.errors import InputError, check_flag, check_number, shown
 from uttt_env.games.description import Game
@@ -43,7 +40,7 @@ class Team(NamedTuple):
 _team_of = functools.lru_cache(maxsize=256)(Team)
 
 
-@takes_options_of(ModelOptions, without=VALUE_OPTIONS)
+@takes_options_of(Reader, without=VALUE_OPTIONS)
 class PolicyAgent(BatchAgent):
     """An agent made from `function(observations, masks)`.
 
@@ -54,8 +51,6 @@ class PolicyAgent(BatchAgent):
     name: in pools, records and results
     sample: draw from the scores, in place of playing the best
     temperature: of that draw
-    batch_size: how many positions it gets at once in a match; by default 256, or 4096 on a GPU
-    fixed_batch: pad or split every call to batch_size rows, as a compiled model needs
     """
 
     _known_team: Team | None = None
@@ -68,8 +63,6 @@ class PolicyAgent(BatchAgent):
         sample: bool = False,
         temperature: float = 1.0,
         name: str | None = None,
-        batch_size: int | None = None,
-        fixed_batch: bool = False,
         **options: Any,
     ) -> None:
         if not callable(function):
@@ -77,15 +70,8 @@ class PolicyAgent(BatchAgent):
         self.model = function if isinstance(function, Model) else FunctionModel(function)
         self._sample = check_flag("sample", sample)
         self._temperature = check_number("temperature", temperature, 1e-6, 1e6)
-        self.batch_size = size = self.model.batch_size(batch_size, fixed_batch)
-        stated = ModelOptions.of(options)
-        self.reader = Reader(
-            self.model,
-            stated,
-            for_search=False,
-            batch_size=size if fixed_batch else None,
-            probes_at_once=size,
-        )
+        self.reader = Reader(self.model, for_search=False, **options)
+        self.batch_size, stated = self.reader.batch_size, self.reader.options
         in_name = ["sample=true"] * sample
         in_name += [f"temperature={temperature}"] * (sample and temperature != 1)
         in_name += [f"layout={stated.layout}"] * (stated.layout is not None)
@@ -96,8 +82,8 @@ class PolicyAgent(BatchAgent):
         vars(self).update(state, _known_team=None)
         if "_sample" in state and not isinstance(state.get("reader"), Reader):
             self.model, options, size = migrations.former_policy(state)
-            stated = ModelOptions.of(options)
-            self.reader = Reader(self.model, stated, for_search=False, batch_size=size)
+            options |= {"batch_size": size, "fixed_batch": size is not None}
+            self.reader = Reader(self.model, for_search=False, **options)
 
     def __str__(self) -> str:
         return self.name
@@ -107,9 +93,8 @@ class PolicyAgent(BatchAgent):
 
     def act_batch(self, positions: PositionBatch, seeds: np.ndarray) -> np.ndarray:
         seeds = check_turns(positions, seeds)
-        return actions_or_forfeit(
-            self, positions, self.choose(self.ask(positions), positions, seeds)
-        )
+        choices = self.choose(self.ask(positions), positions, seeds)
+        return actions_or_forfeit(self, positions, choices)
 
     def choose(self, answer: np.ndarray, positions: PositionBatch, seeds: np.ndarray) -> Choices:
         """Its moves, given its own actions or scores for these positions."""
@@ -118,15 +103,18 @@ class PolicyAgent(BatchAgent):
         masks = positions.action_masks()
         if self._sample:
             shares = self._shares(positions, answer, masks, self._temperature)
-            return self._with_odd_scores(
-                positions, answer, masks, scoring.sample_rows(shares, seeds)
-            )
-        legal_scores = np.where(masks, answer, -np.inf)
-        actions = legal_scores.argmax(axis=1)
-        # This one test keeps the usual case quick. NaN shows in it, since `argmax` prefers NaN.
-        if np.isfinite(legal_scores[np.arange(len(answer)), actions]).all():
-            return Choices(actions, {})
-        return self._with_odd_scores(positions, answer, masks, actions)
+            actions = scoring.sample_rows(shares, seeds)
+        else:
+            legal_scores = np.where(masks, answer, -np.inf)
+            actions = legal_scores.argmax(axis=1)
+            # This one test keeps the usual case quick. NaN shows in it, since `argmax` prefers NaN.
+            if np.isfinite(legal_scores[np.arange(len(answer)), actions]).all():
+                return Choices(actions, {})
+            actions = np.where(masks, scoring.finite(answer), -np.inf).argmax(axis=1)
+        self._warn_if_hopeless(positions, answer, masks)
+        has_nan = (np.isnan(answer) & masks).any(axis=1)
+        faults = dict.fromkeys(np.flatnonzero(has_nan).tolist(), "returned NaN for a legal move")
+        return Choices(np.where(has_nan, NO_ACTION, actions), faults)
 
     def policy_shares(self, positions: PositionBatch, temperature: float = 1) -> np.ndarray | None:
         """Each action's probability, (B, actions); or None if the policy only names its moves."""
@@ -144,29 +132,9 @@ class PolicyAgent(BatchAgent):
     def ask(self, positions: PositionBatch) -> np.ndarray:
         """The policy's actions or scores. The array lasts only until the policy's next call."""
         try:
-            return self._read(positions).policy
-        except FAILURES:
-            with self.naming_failures(positions):
-                raise
-
-    def _read(self, positions: PositionBatch) -> Prediction:
-        game = game_of(positions)
-        return self.reader.read(game, positions.observations(), positions.action_masks())
-
-    @contextlib.contextmanager
-    def naming_failures(self, positions: PositionBatch) -> Iterator[None]:
-        """For calls of its model: an error gets the agent's name, and the position at fault."""
-        try:
-            yield
-        except OutputError as error:
-            raise InputError(f"{self} {error}") from None
-        except Warning:  # The user has asked for warnings to be errors.
-            raise
+            return self.reader.read_at(positions).policy
         except FAILURES as error:
-            failure: AgentError = failure_among(
-                self, lambda rows: self._read(positions[rows]), positions, error
-            )
-            raise failure from failure.__cause__
+            self.reader.explain(error, self, positions)
 
     def prefer_channels_first(self) -> None:
         """Its environment shows the learner such planes, so a model was likely trained on them."""
@@ -178,35 +146,27 @@ class PolicyAgent(BatchAgent):
         types, known = self.model.input_types(), self._known_team
         if known and known.input_types is types and known.contract.game is game:
             return known
-        if type(self).act_batch is not PolicyAgent.act_batch:
+        contract = self.reader.contracts.get(game)
+        if types is None or contract is None or type(self).act_batch is not PolicyAgent.act_batch:
             return None
-        if types is None or self.reader.pads or not self.reader.gives_scores(game):
+        if self.reader.fixed_size or contract.heads.names_moves:
             return None
-        contract = self.reader.contracts[game]
         if self._sample and contract.scores != scoring.LOGITS:
             return None
         self._known_team = _team_of(contract, types, self._temperature if self._sample else GREEDY)
         return self._known_team
 
-    def _with_odd_scores(
-        self, positions: PositionBatch, scores: np.ndarray, masks: np.ndarray, actions: np.ndarray
-    ) -> Choices:
-        """The actions, after a look for rows of scores that are NaN or rule out every move."""
-        kind = self.reader.contracts[game_of(positions)].scores
+    def _warn_if_hopeless(self, at: PositionBatch, scores: np.ndarray, masks: np.ndarray) -> None:
+        kind = self.reader.contracts[game_of(at)].scores
         nothing = 0 if kind == scoring.PROBABILITIES else -np.inf
         is_hopeless = ~(masks & (scores != nothing)).any(axis=1)
         if (is_hopeless := is_hopeless & (masks.sum(axis=1) > 1)).any() and not self._has_warned:
             self._has_warned = True
             warnings.warn(
                 f"{self} gave every legal move the score {nothing}, so its move there is "
-                f"arbitrary. The first such position was {positions[int(is_hopeless.argmax())]!r}.",
+                f"arbitrary. The first such position was {at[int(is_hopeless.argmax())]!r}.",
                 stacklevel=2,
             )
-        if not self._sample:
-            actions = np.where(masks, scoring.finite(scores), -np.inf).argmax(axis=1)
-        has_nan = (np.isnan(scores) & masks).any(axis=1)
-        faults = dict.fromkeys(np.flatnonzero(has_nan).tolist(), "returned NaN for a legal move")
-        return Choices(np.where(has_nan, NO_ACTION, actions), faults)
 
     def _shares(
         self, positions: PositionBatch, scores: np.ndarray, masks: np.ndarray, temperature: float

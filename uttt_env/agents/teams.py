@@ -58,12 +58,13 @@ def _choose_as_team(
     def run(number: int, function: Callable[..., Any], arguments: Any) -> Any:
         try:
             output = function(*arguments)
-            if (scores := contract.pick_scores(output, sizes[number])) is None:
-                raise HeadFinder(output, contract.game, sizes[number]).misfit(for_search=False)
-        except FAILURES:
-            with agents[number].naming_failures(positions[rows_of(number)]):
-                raise
-        return scores
+            if getattr(output, "shape", None) == (sizes[number], width):  # the usual case
+                return output
+            if prediction := contract.pick(output, sizes[number]):
+                return prediction.policy
+            raise HeadFinder(output, contract.game, sizes[number]).misfit(for_search=False)
+        except FAILURES as error:
+            agents[number].reader.explain(error, agents[number], positions[rows_of(number)])
 
     models = [agent.model for agent in agents]
     inputs = positions.observations(), positions.action_masks(), contract.layout

@@ -18,7 +18,7 @@ from uttt_env.agents.known_positions import COUNT, known_positions
 from uttt_env.agents.model import OTHER_ORDER, FunctionModel, Model, in_other_order
 from uttt_env.agents.options import WIN_DRAW_LOSS, ModelOptions, ValueFor
 
-Predict = Callable[[Contract, np.ndarray, np.ndarray], Prediction]
+Predict = Callable[[Contract, np.ndarray, np.ndarray, int], Prediction]
 _FIRST_LOOK = 128  # positions. Only a model that looks misread in these is asked about them all.
 # Changes in its answers, as shares of their spread. Quantised layers scale by the whole batch.
 _ROUNDING, _QUANTISING, _UNRELATED = 0.02, 0.07, 1.2
@@ -31,25 +31,30 @@ _GOOD_POLICY_FIT, _BETTER_POLICY_FIT = 0.12, 0.08
 _TINY_SIDE, _TINY_FACTOR = 4, 3.5
 _SLOW_SECONDS = 0.01  # for one position. Such a function is a search, and is not tested.
 _RULED_OUT = -1e4  # a score that only a mask gives
+_OTHER_ORDERS = [",".join(order) for order in itertools.permutations(WIN_DRAW_LOSS)][1:]
 
 
 class ModelTest:
     """stated: the options that are believed"""
 
-    def __init__(self, model: Model, stated: ModelOptions, for_search: bool) -> None:
-        self._is_function = isinstance(model, FunctionModel)
-        self._stated, self._for_search = stated, for_search
-
-    def run(self, contract: Contract, predict: Predict, one_by_one: Predict) -> Contract:
-        """The contract with the kinds of its scores; or an `OutputError` that says what to state.
-
-        one_by_one: for a model that can answer only one position a call
-        """
-        self._contract, self._known = contract, known_positions(contract.game)
+    def __init__(
+        self,
+        model: Model,
+        contract: Contract,
+        stated: ModelOptions,
+        for_search: bool,
+        predict: Predict,
+    ) -> None:
+        self._is_function, self._contract = isinstance(model, FunctionModel), contract
+        self._stated, self._for_search, self._predict = stated, for_search, predict
+        self._known = known_positions(contract.game)
         self._other_layout = {"layout": OTHER_ORDER[contract.layout]}
         self._layout_factor = _TINY_FACTOR if contract.game.side <= _TINY_SIDE else 1
+
+    def run(self, most_rows: int) -> Contract:
+        """The contract with the kinds of its scores. A refusal is an `OutputError`."""
         states = self._known.choices[:_FIRST_LOOK]
-        for self._predict in (predict, one_by_one):
+        for self._rows in (most_rows, 1):  # Some models can answer only one position a call.
             try:
                 is_slow = self._is_function and self._is_slow(states[:4])
                 answers = self._ask(states := states[: 8 if is_slow else None])
@@ -58,7 +63,7 @@ class ModelTest:
                 failure = error
         else:
             if self._is_function and not self._for_search:  # It may be a table of some positions.
-                return contract
+                return self._contract
             raise failure
         self._contract = self._with_kinds(answers, states)
         if not is_slow:
@@ -81,7 +86,7 @@ class ModelTest:
         game, layout = self._contract.game, self._contract.layout
         planes = game.observations(states)
         planes = in_other_order(planes, layout) if is_reordered else planes
-        return self._predict(self._contract, planes, self._masks(states)).copy()
+        return self._predict(self._contract, planes, self._masks(states), self._rows).copy()
 
     def _masks(self, states: np.ndarray) -> np.ndarray:
         return self._contract.game.masks(states).view(bool)
@@ -106,7 +111,8 @@ class ModelTest:
             by_plane = rng.integers(-extent, extent, (shape[0], 1, 1, shape[3]), endpoint=True)
             planes = (by_plane + rng.integers(-extent, extent, shape)).astype(np.int8)
             with contextlib.suppress(*FAILURES):
-                if (self._predict(self._contract, planes, self._masks(states)).policy < 0).any():
+                answers = self._predict(self._contract, planes, self._masks(states), self._rows)
+                if (answers.policy < 0).any():
                     return True
         return False
 
@@ -213,28 +219,20 @@ class ModelTest:
         answers = self._answers_for_fit(states, is_reordered)
         if answers is None or answers.value is None:
             return [(0, {})]
-        is_one_number = answers.value.ndim == 1
-        alternatives: dict[str, Any] = {
-            "value_for": typing.get_args(ValueFor)[1:],
-            "value_range": ["0..1"] * is_one_number,
-            "outcomes": [] if is_one_number else map(",".join, _OTHER_ORDERS),
-        }
-        choices = [
-            [None, *(() if getattr(self._stated, name) else others)]
-            for name, others in alternatives.items()
-        ]
         fits = []
-        for value_for, value_range, outcomes in itertools.product(*choices):
-            own = self._contract
-            contract = own._replace(
-                value_for=value_for or own.value_for,
-                value_bounds=(0, 1) if value_range else own.value_bounds,
-                outcomes=tuple(outcomes.split(",")) if outcomes else own.outcomes,
-            )
-            error = _size(self._values(contract, answers, states) - results) ** 2
-            options = zip(alternatives, (value_for, value_range, outcomes), strict=True)
-            fits.append((1 - error, {name: each for name, each in options if each}))
+        for options in self._readings(is_one_number=answers.value.ndim == 1):
+            values = self._values(self._contract.read_as(options), answers, states)
+            fits.append((1 - _size(values - results) ** 2, options))
         return fits
+
+    def _readings(self, is_one_number: bool) -> list[dict[str, Any]]:
+        """Every combination of the value's options that are not stated. The first has none."""
+        form = ("value_range", ["0..1"]) if is_one_number else ("outcomes", _OTHER_ORDERS)
+        readings: list[dict[str, Any]] = [{}]
+        for name, others in (form, ("value_for", typing.get_args(ValueFor)[1:])):
+            if not getattr(self._stated, name):
+                readings += [{name: other} | reading for other in others for reading in readings]
+        return readings
 
     def _policy_fit(self, count: int, is_reordered: bool) -> float:
         """The correlation of its scores with the moves' values. A misread network still likes
@@ -250,9 +248,6 @@ class ModelTest:
             scores = np.log(_numbers(scores).clip(1e-6))
         liked, good = (_preferences(each, masks) for each in (scores, values))
         return (liked * good).mean() / (_size(liked) * _size(good) + 1e-9)
-
-
-_OTHER_ORDERS = list(itertools.permutations(WIN_DRAW_LOSS))[1:]
 
 
 def _advice(seen: str, options: dict[str, Any]) -> str:
