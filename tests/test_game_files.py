@@ -212,12 +212,12 @@ SHORTEST = [34, 33, 32, 24, 15, 64, 74, 35, 46]
         (
             "a.pgn",
             b'[Result "0-64"]\n' + WIPE_OUT.encode(),
-            "given as 0-64, but the moves end 64-0",
+            "given as 0-64, but the game ends 64-0",
             0,
         ),
         ("a.obf", b"X" * 64 + b" X;\n" + b"X" * 63 + b" X;\n", "line 2: An Othello board", 1),
         ("a.wtb", wthor([(64, SHORTEST), (64, [56, 99])]), "game 2 of 2: Move 2: 99", 1),
-        ("a.wtb", wthor([(0, SHORTEST)]), "stated score", 0),
+        ("a.wtb", wthor([(0, SHORTEST)]), "score is given as 0-64", 0),
         ("a.wtb", wthor([(64, SHORTEST)], count=2**32 - 1), "truncated", 1),
     ],
 )

@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -218,6 +219,14 @@ def guessed_games() -> list[Game]:
     """The games that a file may hold without naming them, the likeliest first."""
     ranked = (game for game in GAMES.values() if game.habits.guess_rank is not None)
     return sorted(ranked, key=lambda game: game.habits.guess_rank or 0)
+
+
+def game_of_board(text: str) -> str:
+    """The game whose board a text seems to start with, in a file that names none; or nothing."""
+    for game in GAMES.values():
+        if game.habits.board_clue and re.match(game.habits.board_clue, text):
+            return game.name
+    return ""
 
 
 def find_game(name: str) -> Game:

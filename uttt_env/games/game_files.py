@@ -1,17 +1,20 @@
 """Reading and writing files of games and positions, whatever their format."""
 
 import dataclasses
+import itertools
 import os
+import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from uttt_env.errors import InputError, check_choice, shown
 from uttt_env.files import check_file, check_replaceable, replacing, write_atomically
 from uttt_env.games.description import Game, find_game, guessed_games
-from uttt_env.games.formats import bulk, csv_games, ggf, move_list, pgn, recognition
+from uttt_env.games.formats import bulk, csv_games, ggf, match_log, move_list, pgn, wthor
 from uttt_env.games.formats.numberings import NUMBERINGS
-from uttt_env.games.formats.source import Entry, TextFile
+from uttt_env.games.formats.source import Contents, TextFile
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord, check_record, has_result
@@ -19,24 +22,71 @@ from uttt_env.render.plain_text import printable
 
 Made = TypeVar("Made")
 _PROBLEMS_KEPT = 100
+_BATCH_SIZE = 4000
 _NEVER_WRITTEN = (".wtb", ".jsonl", ".obf", ".sgf")  # Any other suffix gets a move list.
+_BINARY_FORMATS = {
+    b"PK\x03\x04": "a zip archive or a spreadsheet",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet or a document",
+    b"\x1f\x8b": "compressed by gzip",
+    b"PAR1": "Parquet",
+    b"\x93NUMPY": "a NumPy array",
+}
+_SGF = re.compile(r"\(\s*;.*?(?<![A-Z])(?:FF|SZ|GM)\[\d", re.DOTALL)
+_GGF_GAME = re.compile(rf"{ggf.START.pattern}\s*+GM", re.IGNORECASE)
+_PGN_TAG = re.compile(r'\[\s*+(?:\w++\s*+["“]|[^\W\d]{2})')
+
+
+def _unreadable(path: Path, kind: str) -> InputError:
+    return InputError(
+        f"{path} is {kind}, which cannot be read. The formats that can be read are PGN, GGF, WTHOR "
+        "(.wtb), CSV with a header and a column of moves, move lists, OBF and uttt.ai positions, "
+        "and match logs."
+    )
+
+
+def _contents(
+    path: Path, game: str = "", numbering: str = "", encoding: str | None = None
+) -> Contents:
+    """The games of a file, whose format is told mostly from its first line."""
+    with path.open("rb") as raw:
+        start, suffix = raw.read(16), path.suffix.lower()
+    for signature, kind in _BINARY_FORMATS.items():
+        if start.startswith(signature):
+            raise _unreadable(path, kind)
+    if suffix == ".wtb":
+        return wthor.contents(path, header=start)
+
+    file = TextFile(path, encoding)
+    texts = (text for _, text in file.content_lines())
+    first, second = next(texts, ""), next(texts, "")
+    if not first:
+        warnings.warn(f"{path} is empty.", stacklevel=3)
+    if first == "(" or (ggf.START.match(first) and (suffix == ".sgf" or _SGF.match(first))):
+        raise _unreadable(path, "SGF")
+    if ggf.START.match(first) or _GGF_GAME.match(second):  # The first game may be damaged.
+        return ggf.contents(file)
+    if suffix == ".pgn" or _PGN_TAG.match(first):
+        return pgn.contents(file, game)
+    if first.startswith("{") and '"format"' in next(file.lines())[1]:
+        return match_log.contents(file)
+    if first.startswith(("{", "[{")) or first == "[":
+        raise _unreadable(path, "JSON other than a match log")
+    return csv_games.contents(file, game, numbering) or move_list.contents(file, game, numbering)
 
 
 class GameReader(Iterator[GameRecord]):
     """What `read_games` returns: an iterator that also counts the games that it skipped."""
 
-    def __init__(
-        self, file: TextFile, game: str | None, numbering: str | None, skip_bad: bool
-    ) -> None:
-        self._path, self._game, self._skip_bad = file.path, game, skip_bad
-        self._entries = recognition.entries(file, game, numbering)
+    def __init__(self, path: Path, contents: Contents, game: str, skip_bad: bool) -> None:
+        self._path, self._contents, self._game, self._skip_bad = path, contents, game, skip_bad
+        self._entries = enumerate(contents.entries)
         self.skipped = 0
         self.problems: list[str] = []  # the messages for the first 100 of them
 
     def __next__(self) -> GameRecord:
-        for entry in self._entries:
+        for index, (line, written) in self._entries:
             try:
-                record = _read_entry(self._path, entry)
+                record = self._read(index, line, written)
             except InputError as error:
                 if not self._skip_bad:
                     raise
@@ -44,21 +94,27 @@ class GameReader(Iterator[GameRecord]):
                 if len(self.problems) < _PROBLEMS_KEPT:
                     self.problems.append(str(error))
                 continue
-            return _check_game(self._path, record, self._game)
+            if self._game not in ("", record.game):
+                raise InputError(f"{self._path} holds games of {record.game}, not {self._game}.")
+            return record
         raise StopIteration
 
+    def _read(self, index: int, line: int, written: Any) -> GameRecord:
+        try:
+            return self._contents.read(written, index)
+        except InputError as error:
+            place = self._contents.place.format(game=index + 1, line=line)
+            raise type(error)(printable(f"{self._path}, {place}: {error}")) from None
 
-def _read_entry(path: Path, entry: Entry) -> GameRecord:
-    try:
-        return entry.read()
-    except InputError as error:
-        raise type(error)(printable(f"{path}, {entry.place}: {error}")) from None
+    def _next_positions(self, game: Game) -> PositionBatch | None:
+        """The last positions of the next lines of a move list, if there are any."""
+        batch = list(itertools.islice(self._entries, _BATCH_SIZE))
 
+        def read_row(row: int) -> Position:
+            return self._read(batch[row][0], *batch[row][1]).position()
 
-def _check_game(path: Path, record: GameRecord, game: str | None) -> GameRecord:
-    if game not in (None, record.game):
-        raise InputError(f"{path} holds games of {record.game}, not {game}.")
-    return record
+        texts = [text for _, (_, text) in batch]
+        return bulk.last_positions(game, texts, read_row) if batch else None
 
 
 def read_games(
@@ -79,8 +135,8 @@ def read_games(
     """
     if numbering is not None:
         check_choice("numbering", numbering, NUMBERINGS)
-    file = TextFile(check_file(path), encoding)
-    return GameReader(file, game and find_game(game).name, numbering, skip_bad)
+    file, name = check_file(path), find_game(game).name if game else ""
+    return GameReader(file, _contents(file, name, numbering or "", encoding), name, skip_bad)
 
 
 def read_positions(
@@ -97,12 +153,12 @@ def read_positions(
 
 def read_position_batches(path: str | os.PathLike[str], game: Game) -> Iterator[PositionBatch]:
     """What `read_positions` gives, in batches. For a move list or boards, this is far faster."""
-    file = TextFile(check_file(path))
-
-    def read_one(entry: Entry) -> Position:
-        return _check_game(file.path, _read_entry(file.path, entry), game.name).position()
-
-    return bulk.last_positions(game, file, recognition.entries(file, game.name), read_one)
+    reader, size = read_games(path, game.name), 1  # The first game shows which game a file holds.
+    while positions := [record.position() for record in itertools.islice(reader, size)]:
+        yield PositionBatch(positions)
+        while reader._contents.is_move_list and (batch := reader._next_positions(game)):
+            yield batch
+        size = _BATCH_SIZE
 
 
 def write_games(path: str | os.PathLike[str], records: Iterable[GameRecord]) -> None:
@@ -124,7 +180,8 @@ def write_games(path: str | os.PathLike[str], records: Iterable[GameRecord]) -> 
     with replacing(file) as draft:
         draft.write(text.encode(errors="replace"))
         draft.flush()
-        _check_reads_back(Path(draft.name), checked)
+        if checked:
+            _check_reads_back(Path(draft.name), checked)
 
 
 def _for_each(step: Callable[[GameRecord], Made], records: Iterable[GameRecord]) -> list[Made]:
@@ -149,11 +206,11 @@ def _check_reads_back(draft: Path, records: Sequence[GameRecord]) -> None:
     def essence(record: GameRecord) -> tuple[object, ...]:
         return record.position(0), record.moves, record.winner, record.ending, has_result(record)
 
-    entries = recognition.entries(TextFile(draft, "utf-8"), game=None) if records else iter(())
+    contents = _contents(draft, encoding="utf-8")
     for number, record in enumerate(records, 1):
         try:
-            entry = next(entries, None)
-            if entry is None or essence(entry.read()) != essence(record):
+            entry = next(contents.entries, None)
+            if entry is None or essence(contents.read(entry[1], number - 1)) != essence(record):
                 raise InputError(f"Its tags, {shown(record.tags)}, would change how it is read.")
         except InputError as error:
             raise InputError(f"Cannot write game {number} so that it reads back: {error}") from None

@@ -85,6 +85,10 @@ def count_move_names(text: str) -> int:
     return count
 
 
+def places_of_moves(text: str) -> list[int]:
+    return [token.start() for token in _TOKEN.finditer(text.lower()) if token["move"]]
+
+
 def starts_with_move(text: str) -> bool:
     telling = (token for token in _TOKEN.finditer(text.lower()) if token.lastgroup)
     return any(token["move"] for token in itertools.islice(telling, 1))

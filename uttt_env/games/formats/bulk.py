@@ -1,14 +1,12 @@
 """The last positions of many lines of a move list at once, for files of a million starts."""
 
-import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from uttt_env.errors import InputError
 from uttt_env.games.description import Game
-from uttt_env.games.formats.source import Entry, TextFile
 from uttt_env.games.position import Position
 from uttt_env.games.position_batch import (
     BatchArrays,
@@ -17,7 +15,6 @@ from uttt_env.games.position_batch import (
     join_batches,
 )
 
-_BATCH_SIZE = 4000
 _MOVES = r"(?:[a-zA-Z][0-9][ ,]*+)++"
 _SCORES = r"(?: *+;(?: *+[a-zA-Z][0-9]:[-+]?[0-9]++)?)*+"
 _BOARD = r"[^; \n]++(?: \w)?"  # It may not be one: the game's parser decides.
@@ -26,35 +23,6 @@ _LINE = re.compile(rf"^(?:({_MOVES})|({_BOARD})(?:{_SCORES}| *+; *+({_MOVES}))|.
 
 
 def last_positions(
-    game: Game, file: TextFile, entries: Iterator[Entry], read_one: Callable[[Entry], Position]
-) -> Iterator[PositionBatch]:
-    """The position at the end of each of a file's entries, in batches."""
-    if (first := next(entries, None)) is None:
-        return
-    yield PositionBatch([read_one(first)])  # This refuses a file of another game.
-    if first.line_number is None:
-        while positions := list(map(read_one, itertools.islice(entries, _BATCH_SIZE))):
-            yield PositionBatch(positions)
-        return
-
-    # Making an entry costs more than reading its line in bulk, so only those needed are reached.
-    numbered = enumerate(entries)
-
-    def read_row(row: int) -> Position:
-        return read_one(next(entry for index, entry in numbered if index == rows_done + row))
-
-    lines = (
-        "" if is_too_long else text
-        for number, text, is_too_long in file.content_texts()
-        if number > first.line_number
-    )
-    rows_done = 0
-    while batch := list(itertools.islice(lines, _BATCH_SIZE)):
-        yield _read_lines(game, batch, read_row)
-        rows_done += len(batch)
-
-
-def _read_lines(
     game: Game, lines: Sequence[str], read_row: Callable[[int], Position]
 ) -> PositionBatch:
     """Lines that hold only a board, moves' names, or both, are read together. Any other is left

@@ -1,25 +1,28 @@
 """GGF, the Othello format of GGS, Edax and NBoard: `(;KEY[value]...;)` for each game."""
 
-import functools
-import itertools
 import re
 from collections.abc import Iterator
 
 from uttt_env.errors import InputError, NotationError, shown
 from uttt_env.games import notation
 from uttt_env.games.description import find_game
-from uttt_env.games.formats import results
-from uttt_env.games.formats.positions import standard_form
-from uttt_env.games.formats.replay import replayed, with_opening_plies
-from uttt_env.games.formats.results import Result
-from uttt_env.games.formats.source import TOO_LONG, Entry, TextFile, bad_entry
+from uttt_env.games.formats import replay
+from uttt_env.games.formats.source import (
+    MAX_LINE,
+    TOO_LONG,
+    Contents,
+    Line,
+    TextFile,
+    check_length,
+    joined,
+)
 from uttt_env.games.record import AGREED_DRAW, GameRecord, has_result
 
 START = re.compile(r"\d*+\s*+\(\s*+;")  # GGS puts the number of games first on each line.
-_VALUE = r"(?:[^\]\\]|\\.?)*+"
-_PROPERTY = re.compile(rf"\s*+(?P<key>[A-Za-z]++)\s*+\[(?P<value>{_VALUE})\]", re.DOTALL)
-_GAME = re.compile(rf"\s*+{START.pattern}((?:[^\[;]|\[{_VALUE}\])*+);\s*+\)", re.DOTALL)
-GAME_START = re.compile(r"\(\s*+;\s*+GM\s*+\[", re.IGNORECASE)
+_PROPERTY = re.compile(r"\s*+([A-Za-z]++)\s*+\[((?:[^\]\\]|\\.)*+)\]")
+_GAME = re.compile(rf"{START.pattern}(?:{_PROPERTY.pattern})*\s*+;\s*+\)[\d\s]*+")
+# Before a game's start and after its end: if one of them is damaged, the other still parts them.
+_BETWEEN_GAMES = re.compile(r"(?=\(\s*+;\s*+[A-Za-z]++\s*+\[)|(?<=\];\))")
 _RESULT = re.compile(r"(?P<margin>[-+]?\d{1,3}(?:\.\d*)?)\s*(?::\s*(?P<how>\w+))?")
 # Synchronised pairs, a choice of colour and random starts leave the rules as they are.
 _PLAIN_TYPE = re.compile(r"[sbw]*8[sbw]*(?:r\d*)?[sbw]*")
@@ -41,13 +44,30 @@ _MARKS = {"resigned": ":r", "timed out": ":t"}  # NTest stops at the `:s` of an 
 _LONGEST_VALUE = 255  # bytes: Edax reads no more
 
 
-def _properties(text: str) -> Iterator[tuple[str, str]]:
-    end, text = 0, text.rstrip()
-    while end < len(text):
-        if not (found := _PROPERTY.match(text, end)):
-            raise NotationError(f"Expected KEY[value], not {shown(text[end:].strip(), 30)}.")
-        yield found["key"].upper(), re.sub(r"\\([\]\\])", r"\1", found["value"])
-        end = found.end()
+def contents(file: TextFile) -> Contents:
+    games = (
+        (number, piece)
+        for number, text in joined(_lines_by_game(file), MAX_LINE)
+        for piece in _BETWEEN_GAMES.split(text)
+        if piece.strip("0123456789 \t\n")
+    )
+    return Contents(games, parse, "game {game} (line {line})")
+
+
+def _lines_by_game(file: TextFile) -> Iterator[Line]:
+    first = 0
+    for number, text in file.lines():
+        if not text.startswith(("#", "%")):
+            first = number if not first or text == TOO_LONG or START.match(text) else first
+            yield first, text
+
+
+def _properties(text: str) -> list[tuple[str, str]]:
+    text = check_length(text, "game").strip().replace("\n", " ")
+    if not _GAME.fullmatch(text):
+        raise NotationError(f"Expected a whole game, (;KEY[value]...;), not {shown(text, 30)}.")
+    found = _PROPERTY.findall(text)
+    return [(key.upper(), re.sub(r"\\([\]\\])", r"\1", value)) for key, value in found]
 
 
 def _check_plain_othello(fields: dict[str, str]) -> None:
@@ -60,22 +80,21 @@ def _check_plain_othello(fields: dict[str, str]) -> None:
 
 def _board_of(value: str) -> str | None:
     """The board string for a `BO`; None for the usual start."""
-    game, (size, *squares) = find_game("othello"), value.split() or [""]
+    size, *squares = value.split() or [""]
     if size != "8":
         raise InputError(f"Its board has the size {shown(size)}; only 8x8 Othello can be read.")
-    board = standard_form(game, "".join(squares))
-    return None if board == game.format(game.start) else board
+    game, board = find_game("othello"), "".join(squares)
+    return None if (notation.parse_board(game, board) == game.start).all() else board
 
 
-def _result_of(value: str) -> tuple[Result | None, str]:
-    """The result in an `RE`, and the same as a PGN tag. Edax gives -127 for no result."""
+def _result_of(value: str) -> tuple[float | None, str, str]:
+    """In an `RE`: Black's lead, any reason for it, and a PGN tag. Edax gives -127 for none."""
     found = _RESULT.fullmatch(value.strip())
-    if not found or abs(margin := float(found["margin"])) > 64:
-        return None, "*"
-    result = results.result_of_margin(margin, value, _REASONS.get((found["how"] or "").lower(), ""))
-    if margin % 2:
-        return result, results.POINTS[result.winner]
-    return result, f"{32 + margin / 2:.0f}-{32 - margin / 2:.0f}"
+    if not found or abs(lead := float(found["margin"])) > 64:
+        return None, "", "*"
+    discs = f"{32 + lead / 2:.0f}-{32 - lead / 2:.0f}"
+    reason = _REASONS.get((found["how"] or "").lower(), "")
+    return lead, reason, replay.POINTS[replay.winner_by(lead)] if lead % 2 else discs
 
 
 def _check_colours(record: GameRecord, stated: list[tuple[str, int]]) -> None:
@@ -87,106 +106,48 @@ def _check_colours(record: GameRecord, stated: list[tuple[str, int]]) -> None:
             raise InputError(f"{colour}[{game.action_names[action]}] is out of turn.")
 
 
-def _read(text: str, index: int) -> GameRecord:
-    game, properties = find_game("othello"), list(_properties(text))
-    fields, notes = {}, {}
-    for key, value in properties:
+def parse(text: str, index: int = 0) -> GameRecord:
+    """One game, from `(;` to `;)`."""
+    game, fields, notes, moves = find_game("othello"), {}, {}, []
+    for key, value in _properties(text):
         if key == "CO" and (note := _NOTE.fullmatch(value)):
             notes[note["name"]] = note["text"]
         elif key not in _COLOURS:
             fields[key] = value
         elif "[" in value:
             raise NotationError(f"A ] is missing in {shown(f'{key}[{value}]', 30)}.")
+        else:
+            moves.append((key, value.partition("/")[0]))  # Then come evaluation and time.
     _check_plain_othello(fields)
     board = _board_of(fields.pop("BO")) if "BO" in fields else None
-    moves = [
-        (key, notation.parse_move(game, value.partition("/")[0]))  # Then come evaluation and time.
-        for key, value in properties
-        if key in _COLOURS
-    ]
-    players = fields.pop("PB", ""), fields.pop("PW", "")
-    forfeit = fields.pop(_OLD_FORFEIT_KEY, notes.get("Forfeit"))
-    result, result_tag = _result_of(fields.pop("RE", ""))
-    if result and "Termination" in notes:
-        result = result._replace(reason=notes["Termination"])
-    tags = {_TAG_NAMES.get(key, key): value for key, value in fields.items()}
-    tags["Result"] = result_tag
-    actions = [action for _, action in moves]
-    record = replayed(game, actions, board, players=players, index=index, tags=tags)
-    _check_colours(record, moves)
-    record = with_opening_plies(record, notes.get("OpeningPlies", ""))
-    record = results.as_forfeit(record, forfeit)
+    lead, reason, result_tag = _result_of(result := fields.pop("RE", ""))
+    reason = notes.get("Termination", reason)
+    stated = [(colour, notation.parse_move(game, name)) for colour, name in moves]
+    record = replay.replayed(
+        game,
+        [action for _, action in stated],
+        board,
+        opening_plies=notes.get("OpeningPlies", ""),
+        forfeit=fields.pop(_OLD_FORFEIT_KEY, notes.get("Forfeit")),
+        players=(fields.pop("PB", ""), fields.pop("PW", "")),
+        index=index,
+        tags={_TAG_NAMES.get(key, key): each for key, each in fields.items()}
+        | {"Result": result_tag},
+    )
+    _check_colours(record, stated)
     # GGS lets a game go on to its end after one side has lost on time.
-    if (result and result.reason) or (board and results.is_inverted_by_edax(record)):
-        return results.with_result(record, result)
-    return results.with_checked_result(record, result)
-
-
-def parse(text: str) -> GameRecord:
-    """One game, from `(;` to `;)`."""
-    if not (found := _GAME.fullmatch(text.strip())):
-        raise NotationError(f"Expected a whole game, from (; to ;), not {shown(text.strip(), 30)}.")
-    return _read(found[1], index=0)
-
-
-def _passages(file: TextFile) -> Iterator[tuple[int, str | None]]:
-    """The text from each line that starts a game up to the next one; None if that is too long."""
-    first, size = 0, 0
-    lines: list[str] = []
-    for line in file.lines():
-        if line.text.startswith(("#", "%")):
-            continue
-        if START.match(line.text) and size:
-            yield first, " ".join(lines) if size <= notation.MAX_MOVE_TEXT else None
-            size, lines = 0, []
-        first = first if size else line.number
-        size += notation.MAX_MOVE_TEXT + 1 if line.is_too_long else len(line.text)
-        if size <= notation.MAX_MOVE_TEXT:
-            lines.append(line.text)
-    if size:
-        yield first, " ".join(lines) if size <= notation.MAX_MOVE_TEXT else None
-
-
-def _pieces(file: TextFile) -> Iterator[tuple[int, str | None]]:
-    """The passages, cut again where a game starts, so that a damaged one takes no other along."""
-    for number, text in _passages(file):
-        if text is None:
-            yield number, None
-            continue
-        own_start = found.end() if (found := START.match(text)) else 1
-        cuts = [found.start() for found in GAME_START.finditer(text, own_start)]
-        for start, end in itertools.pairwise([0, *cuts, len(text)]):
-            yield number, re.sub(r"(?<=\))[\d\s]*+\Z", "", text[start:end])
-
-
-def entries(file: TextFile) -> Iterator[Entry]:
-    index = 0
-    for number, text in _pieces(file):
-        end = 0
-        while text is None or end < len(text):
-            place = f"game {index + 1} (line {number})"
-            found = _GAME.match(text, end) if text else None
-            if found:
-                yield Entry(place, functools.partial(_read, found[1], index))
-            elif text is None:
-                yield bad_entry(place, TOO_LONG.replace("line", "game"))
-            else:
-                rest = shown(text[end:].strip(), 30)
-                yield bad_entry(place, f"Expected a whole game, from (; to ;), not {rest}.")
-            index += 1
-            if not found:
-                break
-            end = found.end()
+    if has_result(record) and (reason or replay.is_inverted_by_edax(record)):
+        return record
+    return replay.with_result(record, lead, result, reason=reason)
 
 
 def _result_to_write(record: GameRecord) -> str:
     if not has_result(record):
         return "?"
-    margin = results.disc_margin(record)
-    if margin is None:
-        margin = {0: 64, 1: -64, None: 0}[record.winner]
+    black, *_, white = map(int, re.findall(r"\d+", replay.result_text(record)))
+    lead = black - white if black + white == 64 else {0: 64, 1: -64, None: 0}[record.winner]
     usual = ":r" if record.ending == "forfeit" else ""
-    return f"{margin:+.3f}{_MARKS.get(record.reason, usual)}"
+    return f"{lead:+.3f}{_MARKS.get(record.reason, usual)}"
 
 
 def _notes_to_write(record: GameRecord) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Match logs in JSON Lines: a header with the settings, then a line for each game."""
 
-import functools
+import itertools
 import json
 import warnings
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from typing import Any
 
 from uttt_env.errors import InputError, check_integer, check_number
 from uttt_env.files import check_format
-from uttt_env.games.formats.source import Entry, TextFile, bad_entry
+from uttt_env.games.formats.source import TOO_LONG, Contents, Line, TextFile, check_length
 from uttt_env.games.record import GameRecord, check_record, record_from_json
 
 FORMAT, VERSION = "uttt-env match log", 2  # In version 2, a game may have comments and retries.
@@ -51,16 +51,19 @@ def parse_game(fields: Any, settings: dict[str, Any]) -> GameRecord:
     return check_record(record)
 
 
-def entries(file: TextFile) -> Iterator[Entry]:
-    lines = file.lines(MAX_LINE)
-    settings = parse_settings(file.path, next(lines).text)
-    following = next(lines, None)
-    while following:
-        line, following = following, next(lines, None)
-        fields = parse_json(line.text)
-        if line.is_too_long:
-            yield bad_entry(line.place, f"The line is longer than {MAX_LINE:,} characters.")
-        elif fields is None and following is None:
-            warnings.warn(f"{file.path}, {line.place}: left out a torn last line.", stacklevel=2)
+def _games(file: TextFile) -> Iterator[Line]:
+    lines = itertools.chain(itertools.islice(file.lines(MAX_LINE), 1, None), [(0, "")])
+    for (number, text), (_, following) in itertools.pairwise(lines):
+        if following or text == TOO_LONG or parse_json(text) is not None:
+            yield number, text
         else:
-            yield Entry(line.place, functools.partial(parse_game, fields, settings))
+            warnings.warn(f"{file.path}, line {number}: left out a torn last line.", stacklevel=2)
+
+
+def contents(file: TextFile) -> Contents:
+    settings = parse_settings(file.path, next(file.lines(MAX_LINE))[1])
+
+    def read(line: str, _: int) -> GameRecord:
+        return parse_game(parse_json(check_length(line, limit=MAX_LINE)), settings)
+
+    return Contents(_games(file), read)

@@ -1,19 +1,15 @@
-"""Plain move lists: a game on each line, perhaps from a board."""
+"""Plain move lists: a game on each line, perhaps from a board, as in OBF and Edax's files."""
 
-import functools
 import itertools
 import re
-from collections.abc import Iterator
 
 from uttt_env.errors import InputError, NotationError
 from uttt_env.games import notation
-from uttt_env.games.description import GAMES, Game, find_game
-from uttt_env.games.formats import positions
+from uttt_env.games.description import GAMES, Game, find_game, game_of_board
 from uttt_env.games.formats.move_text import SAMPLE_GAMES, GameText, TextReader
 from uttt_env.games.formats.numberings import NUMBERINGS, numbers_in
-from uttt_env.games.formats.replay import succeeds
-from uttt_env.games.formats.results import POINTS
-from uttt_env.games.formats.source import TOO_LONG, Entry, Line, TextFile, bad_entry
+from uttt_env.games.formats.replay import POINTS, readable
+from uttt_env.games.formats.source import Contents, TextFile, check_length
 from uttt_env.games.record import GameRecord, has_result
 
 # An opening's name starts with a word. One that has two moves in a row is moves with a slip.
@@ -27,74 +23,93 @@ _NAME = re.compile(
 )
 _TWO_MOVES = re.compile(r"\b(?:[a-i][1-9][\s,\d.]*+){2}", re.IGNORECASE)
 _COUNT = re.compile(r"([1-9][0-9]{0,6})[,;\s]*")
+_SCORE = re.compile(r"\b([A-Za-z][A-Za-z0-9])\s?:\s?([-+]?\d+)")
+# Between semicolons, what is no move: nothing, words, or the position's own score.
+_REMARK = re.compile(r"[\s,-]*+|\s*+(?:(?!pa|ps)[^\W\d]{3}.*|[-+][\d.]++\s*+)", re.IGNORECASE)
+_DATA_POINT = re.compile(
+    r"evaluatedState\{\s*+(?P<board>\d*+)(?P<evaluatedState>[^}]*+)\}"
+    r"(?:\s*+evaluatedActions\{(?P<evaluatedActions>[^}]*+)\})?",
+    re.IGNORECASE,
+)
 
 
-def _moves_and_name(line: str, is_named: bool) -> tuple[str, str]:
+def _starts_with_moves(text: str) -> bool:
+    return notation.starts_with_move(text) or bool(numbers_in(text))
+
+
+def _split_moves(line: str, is_named: bool) -> GameText:
     """Unless the file's lines have names as a rule, a name needs a tab or two spaces before it."""
     found = _NAME.search(line)
     if found and (is_named or re.search(r"\t|  ", found["gap"])):
         moves, name = line[: found.start()], found["name"].rstrip(",;\t ").strip('"')
-        are_moves = notation.starts_with_move(moves.lstrip('"')) or numbers_in(moves)
-        if are_moves and not _TWO_MOVES.search(name):
-            return moves, name
-    return line, ""
+        if _starts_with_moves(moves) and not _TWO_MOVES.search(name):
+            return GameText(moves, tags={"Opening": name})
+    return GameText(line)
 
 
-def _lines(file: TextFile, is_numbered: bool) -> Iterator[Line | Entry]:
-    """The lines that hold games, after any that counts them. A wrong count is a bad entry."""
-    head = list(itertools.islice(file.content_lines(), SAMPLE_GAMES))
+def _starts_with_board(line: str, game: Game | None) -> bool:
+    """Whether a line is meant to start with a board, though perhaps with a slip in it."""
+    if game_of_board(line):
+        return True
+    if game is None or game.habits.board_pattern:
+        return False
+    head = line.partition(";")[0].strip('" ')
+    return bool(readable(game.parse_all, [[head]])) or not _starts_with_moves(head)
+
+
+def _split_board(line: str, game: Game) -> GameText:
+    """A line's board, and the moves that follow it or its tags, such as OBF's scores."""
+    if point := _DATA_POINT.fullmatch(line):
+        tags = {name: text.strip() for name, text in point.groupdict().items() if text}
+        return GameText("", tags.pop("board", line), tags)
+    line = line.replace('"', "")  # A spreadsheet puts them round a cell.
+    start = re.match(game.habits.board_pattern or "[^;]*", line)
+    if not start or re.match(r"[-.*XOxo]", line[start.end() :]):
+        return GameText("", line.partition(";")[0])  # The game's parser will say what is wrong.
+    board, rest = start[0].strip(), line[start.end() :]
+    if scores := _SCORE.findall(rest):
+        return GameText("", board, {move.lower(): score for move, score in scores})
+    fields = [field for field in rest.split(";") if not _REMARK.fullmatch(field)]
+    if len(fields) > 1:
+        raise InputError(
+            "What follows the board may be moves that were played, or moves to choose from. "
+            "Join played moves by spaces, and put a % before anything else."
+        )
+    return GameText("".join(fields), board)
+
+
+def contents(file: TextFile, game: str, numbering: str) -> Contents:
     lines = file.content_lines()
-    if len(head) > 1 and (stated := _COUNT.fullmatch(head[0].text)):
-        sizes = {len(numbers_in(line.text)) for line in head[1:]}
+    head = [text for _, text in itertools.islice(file.content_lines(), SAMPLE_GAMES)]
+    wrong_count = ""
+    if len(head) > 1 and (stated := _COUNT.fullmatch(head[0])):
+        sizes = {len(numbers_in(text)) for text in head[1:]}
         count = sum(1 for _ in file.content_lines()) - 1
-        # Among other numbers, it may be a game of one move.
-        if int(stated[1]) == count and 1 not in sizes:
-            next(lines)
-        elif sizes == {0} and not is_numbered:
-            cause = f"It gives the number of games as {stated[1]}, but {count:,} follow."
-            yield bad_entry(next(lines).place, cause)
-    yield from lines
+        if int(stated[1]) == count and 1 not in sizes:  # Among lone numbers, it is a move.
+            head, lines = head[1:], itertools.islice(lines, 1, None)
+        elif sizes == {0} and not (numbering or file.stated("moves", NUMBERINGS)):
+            head = head[1:]
+            wrong_count = f"It gives the number of games as {stated[1]}, but {count:,} follow."
+    game = file.stated("game", GAMES) or game or next(filter(None, map(game_of_board, head)), "")
+    is_named = 2 * sum(bool(_split_moves(text, True).tags) for text in head) > len(head)
 
+    def split(line: str) -> GameText:
+        if _starts_with_board(check_length(line), GAMES.get(game)):
+            return _split_board(line, GAMES[game or game_of_board(line)])
+        return _split_moves(line, is_named)
 
-def _split(line: str, game: Game | None, is_named: bool) -> GameText:
-    if positions.starts_with_board(line, game):
-        board, moves, tags = positions.split_line(game or GAMES[str(positions.game_of(line))], line)
-        return GameText(moves, board, tags=tags)
-    moves, opening = _moves_and_name(line, is_named)
-    return GameText(moves, tags={"Opening": opening} if opening else {})
-
-
-def entries(file: TextFile, game: str | None, numbering: str | None) -> Iterator[Entry]:
-    lines = _lines(file, is_numbered=bool(numbering or file.stated("moves", NUMBERINGS)))
-    head = list(itertools.islice(lines, SAMPLE_GAMES))
-    texts = [line.text for line in head if isinstance(line, Line)]
-    name = (
-        file.stated("game", GAMES) or game or next(filter(None, map(positions.game_of, texts)), "")
-    )
-    is_named = 2 * sum(bool(_moves_and_name(text, True)[1]) for text in texts) > len(texts)
-    split = functools.partial(_split, game=GAMES.get(name), is_named=is_named)
-    reader = TextReader(
-        file, [split(text) for text in texts if succeeds(split, text)], name, numbering
-    )
+    reader = TextReader(file, readable(split, head), game, numbering)
 
     def read(line: str, index: int) -> GameRecord:
+        if wrong_count and not index:
+            raise InputError(wrong_count)
         try:
             return reader.read(split(line), index)
-        except NotationError as error:
-            if index:
-                raise
-            # Any file that is in no other format ends up here.
-            raise NotationError(
-                f"{error} If this is a CSV file, name its column of moves 'moves'."
-            ) from None
+        except NotationError as error:  # Any file that is in no other format ends up here.
+            hint = "" if index else " If this is a CSV file, name its column of moves 'moves'."
+            raise NotationError(f"{error}{hint}") from None
 
-    for index, line in enumerate(itertools.chain(head, lines)):
-        if isinstance(line, Entry):
-            yield line
-        elif line.is_too_long:
-            yield bad_entry(line.place, TOO_LONG)
-        else:
-            yield Entry(line.place, functools.partial(read, line.text, index), line.number)
+    return Contents(lines, read, is_move_list=True)
 
 
 def game_comment(games: set[str]) -> list[str]:

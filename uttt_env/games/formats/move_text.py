@@ -7,18 +7,18 @@ first games. If two readings fit them equally, the file is refused.
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
 
 from uttt_env.errors import InputError
 from uttt_env.games import notation
-from uttt_env.games.description import GAMES, Game, find_game, guessed_games
-from uttt_env.games.formats import positions
+from uttt_env.games.description import GAMES, Game, find_game, game_of_board, guessed_games
+from uttt_env.games.formats import stated_winners
 from uttt_env.games.formats.numberings import NUMBERINGS, actions_of, numbers_in
-from uttt_env.games.formats.replay import read_as, replayed, succeeds
-from uttt_env.games.formats.results import split_result, with_result
+from uttt_env.games.formats.replay import read_as, readable, replayed, split_score
 from uttt_env.games.formats.source import TextFile
-from uttt_env.games.formats.stated_winners import NO_WINNER, SCALES, agreed_result, fitting_scales
+from uttt_env.games.formats.stated_winners import NO_WINNER, SCALES, Stated
 from uttt_env.games.record import GameRecord
 
 SAMPLE_GAMES = 200  # how many of a file's games show what its results' numbers mean
@@ -31,130 +31,105 @@ class GameText(NamedTuple):
     """One game as a file writes it."""
 
     moves: str  # perhaps with a result at the end
-    board: str | None = None
-    game: str | None = None
+    board: str = ""
+    tags: Mapping[str, str] = MappingProxyType({})
+    game: str = ""
     players: tuple[str, str] = ("", "")
-    results: Mapping[str, str] = {}  # by their column's name
-    tags: Mapping[str, str] = {}
+    results: Stated = MappingProxyType({})
+    opening_plies: str = ""
+
+    def split(self) -> tuple[str, str]:
+        """The moves, and a score or number after them. Among numbers, a sign sets one apart."""
+        moves, score = split_score(self.moves.rstrip(",;\t "))
+        last = None if score else _LAST_NUMBER.search(moves, max(0, len(moves) - 10))
+        if last and (last["sign"] or re.search("[a-zA-Z]", moves)):
+            return moves[: last.start()].rstrip(": "), last["number"]
+        return moves, score
+
+    def numbers(self) -> list[str]:
+        return numbers_in(self.split()[0])
 
 
 class Dialect(NamedTuple):
     game: Game
-    numbering: str | None  # None if only names are moves
+    numbering: str = ""  # empty if only names are moves
 
+    def replay(self, text: GameText, index: int = 0) -> tuple[GameRecord, Stated]:
+        """The record of the moves alone, and all that the file states of the result."""
+        moves, result = text.split()
 
-def _split_result(text: str) -> tuple[str, str]:
-    """The moves, and a score or number after them. Among numbers, only a sign sets one apart."""
-    moves, result = split_result(text.rstrip(",;\t "))
-    last = None if result else _LAST_NUMBER.search(moves, max(0, len(moves) - 10))
-    if last and (last["sign"] or re.search("[a-zA-Z]", moves)):
-        return moves[: last.start()].rstrip(": "), last["number"]
-    return moves, result
+        def play(digits: list[str]) -> GameRecord:
+            if digits:
+                actions = actions_of(self.game, digits, self.numbering)
+            else:
+                actions = notation.parse_moves(self.game, moves)
+            fields = {"players": text.players, "index": index, "tags": dict(text.tags)}
+            return replayed(self.game, actions, text.board, text.opening_plies, None, **fields)
 
-
-def _numbers(text: GameText) -> list[str]:
-    return numbers_in(_split_result(text.moves)[0])
-
-
-def _replay(dialect: Dialect, text: GameText, **fields: Any) -> tuple[GameRecord, dict[str, str]]:
-    """The record of the moves alone, and all that the file states of the result."""
-    game, numbering = dialect
-    board = text.board and positions.standard_form(game, text.board)
-    moves, result = _split_result(text.moves)
-
-    def play(actions: list[int]) -> GameRecord:
-        return replayed(game, actions, board, players=text.players, **fields)
-
-    if not (digits := numbers_in(moves)):
-        record = play(notation.parse_moves(game, moves))
-    elif numbering is None:
-        raise InputError(f"Put a % before these numbers, or if they are moves, {_how_to_state()}")
-    else:
+        if (digits := numbers_in(moves)) and not self.numbering:
+            raise InputError(f"Put a % before these numbers, or if they are moves, {_state()}")
         try:
-            record = play(actions_of(game, digits, numbering))
+            record = play(digits)
         except InputError:  # A number after the game's end can only be its result.
-            if result or not _is_finished(lambda: play(actions_of(game, digits[:-1], numbering))):
+            shorter = readable(play, [digits[:-1]] if digits and not result else [])
+            if not shorter or shorter[0].ending != "finished":
                 raise
-            record, result = play(actions_of(game, digits[:-1], numbering)), digits[-1]
-    stated = {**text.results, _AFTER_THE_MOVES: result}
-    return record, {name: each for name, each in stated.items() if each.lower() not in NO_WINNER}
+            record, result = shorter[0], digits[-1]
+        stated = {**text.results, _AFTER_THE_MOVES: result}.items()
+        return record, {name: each for name, each in stated if each.lower() not in NO_WINNER}
 
 
-def _is_finished(read: Callable[[], GameRecord]) -> bool:
-    return succeeds(read) and read().ending == "finished"
-
-
-def _how_to_state(numberings: Iterable[str] = NUMBERINGS) -> str:
+def _state(numberings: Iterable[str] = NUMBERINGS) -> str:
     lines = " or ".join(f"'# moves: {each}'" for each in numberings)
     return f"state the numbering, by numbering= or --numbering, or by a first line {lines}."
 
 
 def _game_of_names(sample: Sequence[GameText]) -> Game:
     """The game in which the first few named moves go on legally for longest."""
-    starts = [
-        GameText("".join(names[:count]))
-        for names in (re.findall("[a-z][0-9]", text.moves.lower())[:4] for text in sample)
-        for count in range(1, len(names) + 1)
-    ]
-    return max(
-        guessed_games(),
-        key=lambda game: sum(succeeds(_replay, Dialect(game, None), text) for text in starts),
-    )
+    names = (re.findall("[a-z][0-9]", text.moves.lower())[:4] for text in sample)
+    starts = [GameText(start) for each in names for start in itertools.accumulate(each)]
+    return max(guessed_games(), key=lambda game: len(readable(Dialect(game).replay, starts)))
 
 
 def _dialect_of_numbers(
-    file: TextFile, sample: Sequence[GameText], games: Sequence[Game], numbering: str | None
+    file: TextFile, sample: Sequence[GameText], games: Sequence[Game], numbering: str
 ) -> Dialect:
     """The one dialect in which most of the games are legal."""
     numberings = [numbering] if numbering else list(NUMBERINGS)
     dialects = [Dialect(*pair) for pair in itertools.product(games, numberings)]
     if len(dialects) == 1:
         return dialects[0]
-    if not numbering:
+    if not numbering and len(sample) > 1:
         _check_not_a_move_a_line(file, sample, dialects)
-    legal = {
-        dialect: [_replay(dialect, text)[0] for text in sample if succeeds(_replay, dialect, text)]
-        for dialect in dialects
-    }
+    legal = {each: [record for record, _ in readable(each.replay, sample)] for each in dialects}
     most = max(map(len, legal.values()))
     best = [dialect for dialect in dialects if len(legal[dialect]) == most]
     if most and all(legal[dialect] == legal[best[0]] for dialect in best):
         return best[0]
-    if not most and (others := _other_games_that_fit(sample[0], games, numberings)):
-        asked = " or ".join(game.name for game in games)
-        raise InputError(f"{file.path}: its first line fits {' and '.join(others)}, not {asked}.")
+    every = () if most else itertools.product(GAMES.values(), numberings)
+    if others := readable(lambda pair: Dialect(*pair).replay(sample[0])[0].game, every):
+        fits, asked = " and ".join(dict.fromkeys(others)), " or ".join(each.name for each in games)
+        raise InputError(f"{file.path}: its first line fits {fits}, not {asked}.")
     steps = []
     if len(names := dict.fromkeys(f"'# game: {each.game.name}'" for each in best)) > 1:
         steps.append(f"name the game, by game= or --game, or by a first line {' or '.join(names)}.")
-    if len(fitting := list(dict.fromkeys(str(each.numbering) for each in best))) > 1:
-        steps.append(_how_to_state(fitting))
+    if len(fitting := dict.fromkeys(each.numbering for each in best)) > 1:
+        steps.append(_state(fitting))
     cause = "in more than one way. To choose," if most else "in no way. To see the wrong move,"
     raise InputError(f"{file.path}: its numbers are legal moves {cause} {' Also '.join(steps)}")
-
-
-def _other_games_that_fit(
-    text: GameText, games: Sequence[Game], numberings: Sequence[str]
-) -> list[str]:
-    return [
-        name
-        for name, game in GAMES.items()
-        if game not in games
-        and any(succeeds(_replay, Dialect(game, each), text) for each in numberings)
-    ]
 
 
 def _check_not_a_move_a_line(
     file: TextFile, sample: Sequence[GameText], dialects: Sequence[Dialect]
 ) -> None:
     """A bot's transcript of one game would otherwise read as many games of one move."""
-    lines = list(map(_numbers, sample))
-    one_game = GameText(" ".join(itertools.chain(*lines)))
-    for dialect in dialects if len(lines) > 1 else ():
-        size = NUMBERINGS[str(dialect.numbering)]
-        if all(len(line) == size for line in lines) and succeeds(_replay, dialect, one_game):
+    lines = [text.numbers() for text in sample]
+    sizes, one_game = set(map(len, lines)), GameText(" ".join(itertools.chain(*lines)))
+    for dialect in dialects:
+        if sizes == {NUMBERINGS[dialect.numbering]} and readable(dialect.replay, [one_game]):
             raise InputError(
                 f"{file.path} may be one game with a move on each line. If so, put its moves on "
-                f"one line. If each line is a game, {_how_to_state([str(dialect.numbering)])}"
+                f"one line. If each line is a game, {_state([dialect.numbering])}"
             )
 
 
@@ -171,61 +146,55 @@ class TextReader:
     """Reads the games of one file, of which `sample` holds the first."""
 
     def __init__(
-        self,
-        file: TextFile,
-        sample: Sequence[GameText],
-        game: str | None,
-        numbering: str | None,
-        result_scale: str | None = None,
+        self, file: TextFile, sample: Sequence[GameText], game: str, numbering: str, scale: str = ""
     ) -> None:
-        self._sample, self._result_scale = sample, file.stated("result", SCALES) or result_scale
+        self._sample, self._scale = sample, file.stated("result", SCALES) or scale
+        self._scales_of = functools.cache(self._find_scales)
         own_numbering = file.stated("moves", NUMBERINGS)
         if numbering and own_numbering and numbering != own_numbering:
             raise InputError(f"{file.path} numbers its moves as {own_numbering}, not {numbering}.")
-        numbering, tried = numbering or own_numbering, sample[:_GAMES_TRIED]
-        implied = (text.game or positions.game_of(text.board or "") for text in tried)
-        game = file.stated("game", GAMES) or game or next(filter(GAMES.__contains__, implied), None)
-        self._is_game_guessed = game is None
+        numbering, tried = own_numbering or numbering, sample[:_GAMES_TRIED]
+        implied = (text.game or game_of_board(text.board) for text in tried)
+        game = file.stated("game", GAMES) or game or next(filter(GAMES.__contains__, implied), "")
+        self._is_game_guessed = not game
         # A lone number among names is a year or a count. After a board, it may be a score.
-        numeric = [text for text in tried if len(_numbers(text)) > bool(text.board)]
+        numeric = [text for text in tried if len(text.numbers()) > bool(text.board)]
         if len(numeric) > sum(notation.starts_with_move(text.moves) for text in tried):
             possible = [find_game(game)] if game else guessed_games()
-            self._dialect = _dialect_of_numbers(file, numeric, possible, numbering)
+            self._game, self._numbering = _dialect_of_numbers(file, numeric, possible, numbering)
         else:
-            self._dialect = Dialect(find_game(game) if game else _game_of_names(tried), numbering)
+            self._game = find_game(game) if game else _game_of_names(tried)
+            self._numbering = numbering
 
     def read(self, text: GameText, index: int) -> GameRecord:
         def read_in(game: Game) -> GameRecord:
-            dialect = Dialect(game, self._dialect.numbering)
-            record, stated = _replay(dialect, text, index=index, tags=dict(text.tags))
-            if dialect.numbering and _AFTER_THE_MOVES not in stated:
-                self._check_last_number_is_a_move(record, text)
-            result = agreed_result(record, stated, self._scales) if stated else None
-            return with_result(record, result)
+            record, stated = Dialect(game, self._numbering).replay(text, index)
+            is_open = record.ending == "unfinished" and _AFTER_THE_MOVES not in stated
+            if self._numbering and is_open and text.numbers() and self._have_results(text):
+                raise InputError(
+                    "Its last number may be a move, or a result as on other lines. "
+                    "Give every result its sign, as in +1 or +0."
+                )
+            return stated_winners.with_stated_result(record, stated, self._scales_of)
 
-        record = read_as(self._dialect_of(text).game, read_in)
-        if self._is_game_guessed and self._dialect.numbering == "row col":
+        record = read_as(self._game_of(text), read_in)
+        if self._is_game_guessed and self._numbering == "row col":
             _check_same_winner_in_twin(record)
         return record
 
-    def _dialect_of(self, text: GameText) -> Dialect:
-        return self._dialect._replace(game=find_game(text.game)) if text.game else self._dialect
+    def _game_of(self, text: GameText) -> Game:
+        return find_game(text.game) if text.game else self._game
 
-    def _check_last_number_is_a_move(self, record: GameRecord, text: GameText) -> None:
-        if record.ending == "unfinished" and _numbers(text) and self._scales.get(_AFTER_THE_MOVES):
-            raise InputError(
-                "Its last number may be a move, or a result as on other lines. "
-                "Give every result its sign, as in +1 or +0."
-            )
+    def _have_results(self, text: GameText) -> bool:
+        """Whether the lines end in results. In a table, a stated scale is that of the columns."""
+        return not (self._scale and text.results) and bool(self._scales_of(_AFTER_THE_MOVES))
 
-    @functools.cached_property
-    def _scales(self) -> dict[str, list[str]]:
-        """What the numbers in each column of results may mean."""
-        if self._result_scale:
-            names = (name for text in self._sample for name in text.results or [_AFTER_THE_MOVES])
-            return {name: [self._result_scale] for name in names}
+    def _find_scales(self, name: str) -> list[str]:
+        """What the numbers in a column of results may mean."""
 
-        def replay(text: GameText) -> tuple[GameRecord, dict[str, str]]:
-            return _replay(self._dialect_of(text), text)
+        def replay(text: GameText) -> tuple[GameRecord, Stated]:
+            return Dialect(self._game_of(text), self._numbering).replay(text)
 
-        return fitting_scales(replay(text) for text in self._sample if succeeds(replay, text))
+        if self._scale:
+            return [self._scale]
+        return stated_winners.fitting_scales(readable(replay, self._sample), name)

@@ -1,32 +1,181 @@
-"""PGN as Othello players use it: tags, then numbered pairs of moves with passes left out."""
+"""PGN as Othello players use it: tags, then numbered pairs of moves with passes left out.
 
-import functools
+PGN has no escapes, so a character that a comment cannot hold is written as in HTML: `&#125;`.
+"""
+
+import bisect
+import collections
 import itertools
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+import sys
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from uttt_env.errors import InputError, NotationError, shown
 from uttt_env.games import notation
 from uttt_env.games.description import GAMES, Game, find_game, guessed_games
-from uttt_env.games.formats import results
-from uttt_env.games.formats.pgn_comments import (
-    TAG,
-    Comment,
-    OpenComment,
-    uncommented_lines,
-    write_comment,
-)
-from uttt_env.games.formats.replay import read_as, replayed, with_opening_plies
-from uttt_env.games.formats.source import TOO_LONG, Entry, Line, TextFile, bad_entry
+from uttt_env.games.formats import replay
+from uttt_env.games.formats.source import Contents, Line, TextFile, check_length, joined
 from uttt_env.games.record import MAX_COMMENT, GameRecord, has_result
 
-_TAG_WITHOUT_BRACKET = re.compile(r'\w++\s*+["“].*\]')
-_ANNOTATION = re.compile(r"[!?‼⁇⁈⁉]|\$\d+")
-_MOST_COMMENTS = 1000  # that are kept of one game
+_TAG = re.compile(
+    r'\[\s*(?P<name>\w+)\s*["“](?P<value>(?:[^"”\\\n]|\\.|["”](?!\s*\])){0,1000})["”]\s*\]'
+)
+# The start of a line of tags, even if a quote or a bracket is missing.
+_TAG_LINE = re.compile(r'(?:\{[^}]*+\}\s*+)*+(?:\[\s*+|(?=\w++\s*+["“].*\]$))(?P<name>\w*)')
+_COMMENT = r"(?P<open>\{)[^}]*+\Z|\{(?P<comment>[^}]*+)\}"
+_NOT_MOVES = re.compile(rf"{_TAG.pattern}|{_COMMENT}|;.*")
+_MARKUP = re.compile(rf"{_NOT_MOVES.pattern}|[()!?‼⁇⁈⁉]|\$\d+|\Z")
+_MOVE = re.compile(r"\b[a-i][1-9]|[a-i][1-9]\b", re.IGNORECASE)
+_FEN = re.compile(r"(?P<rows>[1-8pP]{1,8}(?:/[1-8pP]{1,8}){7})\s+(?P<side>[bw])(?:\s.*)?")
 _STANDARD_TAGS = ("Black", "White", "Result", "Variant", "FEN", "Forfeit", "OpeningPlies")
 _CANONICAL = {name.lower(): name for name in _STANDARD_TAGS}
-_FEN = re.compile(r"(?P<rows>[1-8pP]{1,8}(?:/[1-8pP]{1,8}){7})\s+(?P<side>[bw])(?:\s.*)?")
+_MAX_WITH_COMMENTS = 100_000_000  # characters, which hold the longest comment on every move
+_LINES_LOOKED_AHEAD = 1000
+_RESERVED = re.compile(r"[{}]|&(?=#)|\A[ \[]|[ \\]\Z|[^ -~]")
+_ESCAPE = re.compile(r"&#([0-9]{1,7});")
+_PIECE = 5000  # characters of a comment on one line; a backslash joins it to the next
+_AT_THE_END = "[%end]"  # starts a comment that is on the game's end, and not on a move
+Comment = tuple[int, str]  # its place in the text of the moves, and what its braces hold
+
+
+def contents(file: TextFile, game: str) -> Contents:
+    games = joined(_lines_by_game(file), _MAX_WITH_COMMENTS)
+    return Contents(
+        games, lambda text, index: _read(text, game, index), "game {game} (line {line})"
+    )
+
+
+def _lines_by_game(file: TextFile) -> Iterator[Line]:
+    """A game ends at a tag that follows its moves, or at which its tags start over."""
+    first, has_moves, in_comment = 0, False, False
+    tag_names: dict[str, None] = {}
+    lines = file.raw_lines()
+    while line := next(lines, None):
+        number, text = line[0], line[1].strip()
+        if in_comment and _TAG.match(text):
+            lines, ahead = itertools.tee(lines)
+            in_comment = _is_closed(itertools.chain([line], ahead))
+            del ahead  # It would hold on to every later line.
+        if not in_comment and text.startswith(("%", "#")):
+            continue
+        if not in_comment and (tag := _TAG_LINE.match(text)):
+            if not first or has_moves or _starts_over(tag["name"].lower(), tag_names):
+                first, has_moves, tag_names = number, False, {}
+            tag_names[tag["name"].lower()] = None
+        rest = _NOT_MOVES.sub(lambda found: found["open"] or "", "{" * in_comment + text).strip()
+        moves, in_comment = rest.removesuffix("{"), rest.endswith("{")
+        has_moves = has_moves or bool(moves and not _TAG_LINE.match(moves))
+        if first := first or (number if rest else 0):
+            yield first, text
+
+
+def _starts_over(name: str, earlier: Collection[str]) -> bool:
+    """A tag that is merely repeated is no new game: Edax gives `Date` twice."""
+    is_first = len(earlier) > 1 and name == next(iter(earlier))
+    return is_first or (name in earlier and name in ("black", "white", "fen"))
+
+
+def _is_closed(lines: Iterator[Line]) -> bool:
+    """Whether a comment that runs into tags only quotes them. If not, it costs one game alone."""
+    has_moves = False
+    for _, line in itertools.islice(lines, _LINES_LOOKED_AHEAD):
+        text = _TAG.sub("", line).strip()
+        has_moves = has_moves or notation.starts_with_move(text)
+        if brace := re.search("[{}]", text):
+            # A brace among a later game's moves belongs to that game, unless it starts a line.
+            return brace[0] == "}" and (brace.start() == 0 or not has_moves)
+    return False
+
+
+def _parse(text: str) -> tuple[dict[str, str], str, list[Comment]]:
+    """A game's tags, the moves that were played, and their comments. Variations are left out."""
+    check_length(re.sub(_COMMENT, " ", text), "game")
+    tags, moves, comments = {}, "", []
+    depth = end = 0
+    for token in _MARKUP.finditer(text):
+        moves += "" if depth else text[end : token.start()] + " "
+        end, comment = token.end(), token["comment"]
+        if token["open"] or (comment and _MOVE.search(comment.rpartition("{")[0])):
+            raise NotationError(f"The comment {shown(token[0], 30)} is never closed.")
+        if token["name"] and not moves.strip():
+            name = _CANONICAL.get(token["name"].lower(), token["name"])
+            tags[name] = re.sub(r"\\(.)", r"\1", token["value"])
+        elif comment is not None and not depth:
+            comments.append((len(moves), comment))
+        elif token[0] == "(" or (token[0] == ")" and depth):
+            depth += 1 if token[0] == "(" else -1
+        elif token[0] == ")" or token["name"]:  # A bracket may end a move number, as in `1)`.
+            moves += token[0]
+    if depth:
+        raise NotationError("A variation is never closed.")
+    if moves.lstrip().startswith("["):
+        raise InputError(f"Cannot read the tag {shown(moves.strip().splitlines()[0])}.")
+    if not tags and not moves.strip():
+        raise InputError("It has neither tags nor moves.")
+    return tags, moves.replace("…", "."), comments
+
+
+def _read(text: str, game: str, index: int) -> GameRecord:
+    tags, movetext, comments = _parse(text)
+    variant = tags.get("Variant", "").lower()
+    named = _game_named(variant or game)
+    if variant not in named.habits.pgn_variants:
+        tags.pop("Variant", None)
+    fields = {"players": (tags.pop("Black", ""), tags.pop("White", "")), "index": index}
+    board, forfeit = board_of_fen(tags.pop("FEN", "")), tags.pop("Forfeit", None)
+    opening_plies, result = tags.pop("OpeningPlies", ""), tags.get("Result", "")
+    moves, closing_score = replay.split_score(movetext)
+
+    def read(rules: Game) -> GameRecord:
+        actions = notation.parse_moves(rules, moves)
+        record = replay.replayed(rules, actions, board, opening_plies, forfeit, tags=tags, **fields)
+        if comments:
+            record = replace(record, comments=_by_ply(comments, movetext, actions, record.moves))
+        is_stated = replay.lead_in(result) is not None
+        if has_result(record) and (not is_stated or replay.is_inverted_by_edax(record)):
+            return record
+        score, reason = result if is_stated else closing_score, tags.get("Termination", "")
+        return replay.with_result(record, replay.lead_in(score), score, reason=reason)
+
+    return replay.read_as(named, read)
+
+
+def _by_ply(
+    comments: list[Comment], movetext: str, listed: list[int], played: list[int]
+) -> dict[int, str]:
+    """A comment belongs to the move before it. `played` may have passes that are not `listed`."""
+    remaining = iter(enumerate(played))
+    plies = [
+        next((ply for ply, move in remaining if move == action), len(played) - 1)
+        for action in listed
+    ]
+    places, end = notation.places_of_moves(movetext), len(movetext.rstrip())
+    texts = collections.defaultdict(list)
+    for place, comment in comments:
+        is_between_games = "\n\n" in movetext[end:place]
+        if comment.startswith(_AT_THE_END):
+            texts[len(played)].append(_comment_text(comment.removeprefix(_AT_THE_END)))
+        elif (count := bisect.bisect_left(places, place)) and not is_between_games:
+            texts[plies[count - 1]].append(_comment_text(comment))
+    return {ply: " ".join(parts)[:MAX_COMMENT] for ply, parts in texts.items()}
+
+
+def _comment_text(written: str) -> str:
+    """Other programs break their lines anywhere, so a break with no backslash is a space."""
+    pieces = (re.sub("\n+", " ", piece) for piece in re.split(r"\\\n+", written.strip()))
+    return "".join(
+        _ESCAPE.sub(lambda code: chr(min(int(code[1]), sys.maxunicode)), piece) for piece in pieces
+    )
+
+
+def _written_comment(text: str) -> str:
+    def escaped(match: re.Match[str]) -> str:
+        is_letter = not match[0].isascii() and match[0].isprintable()
+        return match[0] if is_letter else f"&#{ord(match[0])};"
+
+    pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
+    return "\\\n".join(_RESERVED.sub(escaped, piece) for piece in pieces)
 
 
 def board_of_fen(fen: str) -> str:
@@ -41,38 +190,7 @@ def board_of_fen(fen: str) -> str:
     return f"{''.join(reversed(rows))} {'X' if fields['side'] == 'b' else 'O'}"
 
 
-def _main_line(movetext: str) -> str:
-    """The moves that were played, without variations or annotations."""
-    kept, depth = [], 0
-    for part in re.split(r"([()])", _ANNOTATION.sub(" ", movetext)):
-        if part == "(":
-            depth += 1
-        elif part == ")" and depth:
-            depth -= 1
-            kept.append(" ")
-        elif not depth:  # A bracket that closes nothing belongs to a move number, as in `1)`.
-            kept.append(part)
-    if depth:
-        raise NotationError("A variation is never closed.")
-    return "".join(kept).replace("…", "...")
-
-
-def _tags_and_movetext(lines: list[str]) -> tuple[dict[str, str], str]:
-    tags = {}
-    movetext: list[str] = []
-    for line in lines:
-        start = 0
-        while not movetext and (tag := TAG.match(line, start)):
-            tags[_CANONICAL.get(tag[1].lower(), tag[1])] = re.sub(r"\\(.)", r"\1", tag[2])
-            start = tag.end()
-        if not movetext and line.startswith("[", start):
-            raise InputError(f"Cannot read the tag {shown(line[start:])}.")
-        if line[start:]:
-            movetext.append(line[start:])
-    return tags, "\n".join(movetext)
-
-
-def _game_named(variant: str | None) -> Game:
+def _game_named(variant: str) -> Game:
     """The game that a value of the tag `Variant` stands for."""
     if not variant:
         return guessed_games()[0]
@@ -80,162 +198,6 @@ def _game_named(variant: str | None) -> Game:
         if variant in (*game.habits.pgn_aliases, *game.habits.pgn_variants):
             return game
     return find_game(variant)
-
-
-def _with_comments(record: GameRecord, block: "_Block", movetext: str) -> GameRecord:
-    """A comment belongs to the move before it. Those in tags and variations are left out."""
-    game = find_game(record.game)
-    # The movetext is the end of the block's text, and a comment has a place in that.
-    starts = list(itertools.accumulate((len(line) + 1 for line in block.lines), initial=0))
-    tags_size = starts[-1] - 1 - len(movetext)
-    comments: dict[int, str] = {}
-    played = iter(enumerate(record.moves))
-    latest = done = 0  # the ply of the latest move, and how much of the movetext has been read
-    for line, comment in block.comments:
-        place = starts[line] + comment.column - tags_size
-        if comment.is_on_the_end:
-            ply = len(record.moves)
-        elif place < 0:
-            continue
-        else:
-            try:
-                moves = results.split_result(_main_line(movetext[done:place]))[0]
-                actions = notation.parse_moves(game, moves)
-            except NotationError:  # It is in a variation, which has not closed yet.
-                continue
-            for action in actions:  # The record may have passes that the file leaves out.
-                latest = next((ply for ply, move in played if move == action), latest)
-            ply, done = latest, place
-        text = f"{comments[ply]} {comment.text}" if ply in comments else comment.text
-        comments[ply] = text[:MAX_COMMENT]
-    return replace(record, comments=comments)
-
-
-def _read(block: "_Block", game: str | None, index: int) -> GameRecord:
-    tags, movetext = _tags_and_movetext(block.lines)
-    variant = tags.get("Variant", "").lower()
-    named = _game_named(variant or game)
-    if variant not in named.habits.pgn_variants:
-        tags.pop("Variant", None)
-    players = tags.pop("Black", ""), tags.pop("White", "")
-    board, forfeit = board_of_fen(tags.pop("FEN", "")) or None, tags.pop("Forfeit", None)
-    moves, closing_result = results.split_result(_main_line(movetext))
-    reason, opening_plies = tags.get("Termination", ""), tags.pop("OpeningPlies", "")
-
-    def read(description: Game) -> GameRecord:
-        actions = notation.parse_moves(description, moves)
-        record = replayed(description, actions, board, players=players, index=index, tags=tags)
-        record = results.as_forfeit(with_opening_plies(record, opening_plies), forfeit)
-        if board and results.is_inverted_by_edax(record) and record.ending == "finished":
-            return record
-        if stated := results.parse_result(tags.get("Result", ""), reason):
-            return results.with_checked_result(record, stated)
-        return results.with_result(record, results.parse_result(closing_result, reason))
-
-    record = read_as(named, read)
-    return _with_comments(record, block, movetext) if block.comments else record
-
-
-@dataclass
-class _Block:
-    """The lines of one game."""
-
-    first_line: int
-    lines: list[str] = field(default_factory=list)
-    tag_names: list[str] = field(default_factory=list)
-    comments: list[tuple[int, Comment]] = field(default_factory=list)  # each with its line's place
-    last_line: int = 0
-    size: int = 0
-    has_moves: bool = False
-    fault: str | None = None
-
-    def ends_before(self, tag_name: str, number: int) -> bool:
-        """A game ends at a tag that follows its moves, or at which its tags start over.
-
-        A tag that is merely repeated is no new game: Edax gives `Date` twice.
-        """
-        if self.has_moves:
-            return True
-        if tag_name not in self.tag_names:
-            return False
-        if tag_name == self.tag_names[-1] and number == self.last_line + 1:
-            return tag_name == "fen"
-        return tag_name in (self.tag_names[0], "black", "white", "fen")
-
-    def add_comments(self, comments: list[Comment], line: Line) -> None:
-        """Those that come before this line's end. It is added next."""
-        for comment in comments[: _MOST_COMMENTS - len(self.comments)]:
-            column = comment.column if comment.last_line == line.number else 0
-            self.comments.append((len(self.lines), comment._replace(column=column)))
-
-    def end_with(self, comments: list[Comment]) -> None:
-        """Those after its last move. One after a blank line is between the games."""
-        last_line = self.last_line
-        for comment in comments:
-            if comment.first_line <= last_line + 1 or comment.is_on_the_end:
-                self.comments.append((len(self.lines), comment._replace(column=0)))
-                last_line = comment.last_line
-
-    def add(self, line: Line, tag_name: str | None) -> None:
-        self.last_line, self.size = line.number, self.size + len(line.text)
-        if line.is_too_long:
-            self.fault = self.fault or TOO_LONG.replace("The line", f"Line {line.number}")
-        elif self.size > notation.MAX_MOVE_TEXT:
-            self.fault = (
-                self.fault or f"A game is limited to {notation.MAX_MOVE_TEXT:,} characters."
-            )
-        else:
-            self.lines.append(line.text)
-            if tag_name is not None and tag_name not in self.tag_names:
-                self.tag_names.append(tag_name)
-        # Moves may follow the tags on their line. What follows a damaged tag is part of that.
-        rest = "" if line.is_too_long else TAG.sub("", line.text)
-        if tag_name is None or (rest and line.text[0] == "[" and rest[0] != "["):
-            self.has_moves = True
-
-
-def _tag_name(text: str) -> str | None:
-    """The name of the tag that a line starts with, even if that is damaged."""
-    if text.startswith("[") or _TAG_WITHOUT_BRACKET.fullmatch(text):
-        return text.removeprefix("[").split('"')[0].strip().lower()
-    return None
-
-
-def _blocks(file: TextFile) -> Iterator[_Block]:
-    block = None
-    comments: list[Comment] = []  # since the last line that held anything else
-    for line in uncommented_lines(file):
-        if isinstance(line, Comment):
-            if len(comments) < _MOST_COMMENTS:
-                comments.append(line)
-            continue
-        if isinstance(line, OpenComment):
-            block = block or _Block(line.line_number)
-            block.fault = block.fault or f"The comment on line {line.line_number} is never closed."
-            continue
-        name = _tag_name(line.text)
-        if block and name is not None and block.ends_before(name, line.number):
-            block.end_with([each for each in comments if each.last_line < line.number])
-            comments = [each for each in comments if each.last_line == line.number]
-            yield block
-            block = None
-        block = block or _Block(line.number)
-        if comments:
-            block.add_comments(comments, line)
-            comments = []
-        block.add(line, name)
-    if block:
-        block.end_with(comments)
-        yield block
-
-
-def entries(file: TextFile, game: str | None) -> Iterator[Entry]:
-    for index, block in enumerate(_blocks(file)):
-        place = f"game {index + 1} (line {block.first_line})"
-        if block.fault:
-            yield bad_entry(place, block.fault)
-        else:
-            yield Entry(place, functools.partial(_read, block, game, index))
 
 
 def _tags_to_write(record: GameRecord) -> dict[str, str | None]:
@@ -246,13 +208,13 @@ def _tags_to_write(record: GameRecord) -> dict[str, str | None]:
         tags[_CANONICAL.get(word.lower(), word)] = value
     game, variant = find_game(record.game), record.tags.get("Variant", "")
     if variant.lower() not in game.habits.pgn_variants:
-        variant = "" if game is _game_named(None) else game.name
+        variant = "" if game is _game_named("") else game.name
     if record.ending == "unfinished" and has_result(record) and record.reason:
         tags["Termination"] = record.reason
     return tags | {
         "Black": record.players[0],
         "White": record.players[1],
-        "Result": results.result_text(record),
+        "Result": replay.result_text(record),
         "Variant": variant or None,
         "FEN": record.board,
         "Forfeit": record.reason if record.ending == "forfeit" else None,
@@ -267,7 +229,7 @@ def write(record: GameRecord) -> str:
     last = len(record.moves) - 1
     names = [
         game.action_names[action].upper()
-        + (f" {write_comment(record.comments[ply])}" if ply in record.comments else "")
+        + (f" {{{_written_comment(record.comments[ply])}}}" if ply in record.comments else "")
         for ply, action in enumerate(record.moves)
         if action != game.pass_action or ply == last or ply in record.comments
     ]
@@ -275,7 +237,7 @@ def write(record: GameRecord) -> str:
     if not names:
         lines.append("*")
     if last + 1 in record.comments:
-        lines.append(write_comment(record.comments[last + 1], is_on_the_end=True))
+        lines.append(f"{{{_AT_THE_END} {_written_comment(record.comments[last + 1])}}}")
     return "\n".join(lines) + "\n\n"
 
 

@@ -1,47 +1,53 @@
-"""Text files as people save them, and what a reader does with a bad entry."""
+"""Text files as people save them, and what the reader of each format makes of one."""
 
 import functools
 import io
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from uttt_env.errors import InputError, shown, unknown
 from uttt_env.games.record import GameRecord
 
 MAX_LINE = 100_000  # characters
-TOO_LONG = f"The line is longer than {MAX_LINE:,} characters."
+TOO_LONG = "\udfff"  # stands in for text that is past its limit; no file decodes to this
+Line = tuple[int, str]  # its number, from 1, and its text
 _STATE_IT = "Save it as UTF-8, or state its encoding by encoding= or `uttt convert --encoding`."
 _WORDS_SAMPLED = 5000
 # Where bytes can be cut without cutting a character. In Asian code pages a bracket may end one.
 _BETWEEN_WORDS = re.compile(r"[\0-\x1f!-/:-?]|(?<![\x80-\xff])[\[\]]")
 
 
-class Entry(NamedTuple):
-    """One game of a file, not yet checked: a bad one need not stop the rest."""
+class Contents(NamedTuple):
+    """A file's games. They are cut apart before they are read, so a bad one stops no other."""
 
-    place: str  # such as "line 12"
-    read: Callable[[], GameRecord]
-    line_number: int | None = None  # Only in a move list, where each later line is an entry too.
-
-
-def bad_entry(place: str, cause: str) -> Entry:
-    def refuse() -> NoReturn:
-        raise InputError(cause)
-
-    return Entry(place, refuse)
+    entries: Iterator[tuple[int, Any]]  # each game as it is written, after its line's number
+    read: Callable[[Any, int], GameRecord]  # takes one of those, and its index in the file
+    place: str = "line {line}"  # how a message names a game; `{game}` is its number
+    is_move_list: bool = False
 
 
-class Line(NamedTuple):
-    number: int  # from 1
-    text: str  # only its start, if it is too long
-    is_too_long: bool = False
+def check_length(text: str, kind: str = "line", limit: int = MAX_LINE) -> str:
+    if text == TOO_LONG or len(text) > limit:
+        raise InputError(f"The {kind} is longer than {limit:,} characters.")
+    return text
 
-    @property
-    def place(self) -> str:
-        return f"line {self.number}"
+
+def joined(lines: Iterable[Line], limit: int) -> Iterator[Line]:
+    """The text of each game, from lines that bear the number of their game's first line."""
+    for first, group in itertools.groupby(lines, key=lambda line: line[0]):
+        texts, size = [], 0
+        for _, text in group:
+            if (size := size + len(text) + 1) <= limit:
+                texts.append(text)
+        yield first, TOO_LONG if size > limit or TOO_LONG in texts else "\n".join(texts)
+
+
+def plain_name(name: str) -> str:
+    """A name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _words_beyond_ascii(path: Path) -> list[bytes]:
@@ -54,27 +60,27 @@ def _words_beyond_ascii(path: Path) -> list[bytes]:
         lines = itertools.filterfalse(str.isascii, iter(functools.partial(file.readline, most), ""))
         whole_lines = itertools.takewhile(lambda line: len(line) < most, lines)
         words = itertools.chain.from_iterable(map(_BETWEEN_WORDS.split, whole_lines))
-        telling = (f"{word}\n".encode("latin-1") for word in words if not word.isascii())
-        short = (word for word in telling if len(word) < 2000)
-        return list(dict.fromkeys(itertools.islice(short, _WORDS_SAMPLED)))
+        telling = (word for word in words if not word.isascii() and len(word) < 2000)
+        sample = dict.fromkeys(itertools.islice(telling, _WORDS_SAMPLED))
+        return [f"{word}\n".encode("latin-1") for word in sample]
 
 
 class TextFile:
     """A file whose lines can be streamed any number of times."""
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
-        self.path, self._stated_encoding = path, encoding
         try:
             io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
         except (LookupError, TypeError, ValueError):
             raise InputError(
                 f"Unknown encoding {shown(encoding)}. Use a name such as utf-8 or cp1252."
             ) from None
+        self.path = path
+        self.encoding = encoding or self._detected_encoding()
 
-    @functools.cached_property
-    def encoding(self) -> str:
-        if self._stated_encoding or not (words := _words_beyond_ascii(self.path)):
-            return self._stated_encoding or "utf-8"
+    def _detected_encoding(self) -> str:
+        if not (words := _words_beyond_ascii(self.path)):
+            return "utf-8"
         import chardet
 
         found = chardet.detect(b"".join(words), encoding_era=chardet.EncodingEra.MODERN_WEB)
@@ -85,48 +91,36 @@ class TextFile:
             raise InputError(f"{self.path} mixes UTF-8 with another encoding. {_STATE_IT}")
         return encoding
 
-    def _texts(self, max_line: int = MAX_LINE) -> Iterator[tuple[int, str, bool]]:
-        """The fields of each `Line`. A plain tuple is far quicker to make."""
+    def raw_lines(self, limit: int = MAX_LINE) -> Iterator[Line]:
+        """Every line, with its white space but without its line ending."""
         try:
             with self.path.open(encoding=self.encoding) as file:
-                texts = iter(functools.partial(file.readline, max_line + 1), "")
+                texts = iter(functools.partial(file.readline, limit + 1), "")
                 for number, text in enumerate(texts, 1):
                     # Joined files have byte-order marks inside, and DOS ends a file with Ctrl-Z.
-                    yield number, text.rstrip("\n").strip("\ufeff\x1a"), len(text) > max_line
+                    yield number, TOO_LONG if len(text) > limit else text.strip("\n\ufeff\x1a")
                     while text and text[-1] != "\n":
-                        text = file.readline(max_line)
+                        text = file.readline(limit)
         except UnicodeError:
             raise InputError(f"{self.path} is not all {self.encoding} text. {_STATE_IT}") from None
 
-    def _stripped_texts(self, max_line: int = MAX_LINE) -> Iterator[tuple[int, str, bool]]:
-        for number, text, is_too_long in self._texts(max_line):
-            text = text.strip().strip("\ufeff\x1a").strip()
-            if text or is_too_long:
-                yield number, text or "...", is_too_long
-
-    def raw_lines(self) -> Iterator[Line]:
-        """Every line, with its white space but without its line ending."""
-        return itertools.starmap(Line, self._texts())
-
-    def lines(self, max_line: int = MAX_LINE) -> Iterator[Line]:
+    def lines(self, limit: int = MAX_LINE) -> Iterator[Line]:
         """The lines that are not blank, stripped."""
-        return itertools.starmap(Line, self._stripped_texts(max_line))
+        for number, text in self.raw_lines(limit):
+            if stripped := text.strip().strip("\ufeff\x1a").strip():
+                yield number, stripped
 
     def content_lines(self) -> Iterator[Line]:
         """`lines` without comments, which start at `#` or `%`, or a spreadsheet's empty rows."""
-        return itertools.starmap(Line, self.content_texts())
-
-    def content_texts(self) -> Iterator[tuple[int, str, bool]]:
-        """The same as plain tuples."""
-        for number, text, is_too_long in self._stripped_texts():
-            content = text.partition("#")[0].partition("%")[0].strip()
-            if content.strip(',;\t "') or is_too_long:
-                yield number, content or text, is_too_long
+        for number, text in self.lines():
+            content = text.partition("#")[0].partition("%")[0].rstrip()
+            if content.strip(',;\t "'):
+                yield number, content
 
     def stated(self, key: str, choices: Collection[str]) -> str | None:
         """The choice that a header line such as `# game: uttt` makes, however it is spaced."""
-        for line in itertools.takewhile(lambda line: line.text[0] in "#%", self.lines()):
-            comment = line.text.lower().rstrip(",; \t")  # A spreadsheet pads it with empty cells.
+        for number, text in itertools.takewhile(lambda line: line[1][0] in "#%", self.lines()):
+            comment = text.lower().rstrip(",; \t")  # A spreadsheet pads it with empty cells.
             if found := re.fullmatch(rf"#\s*{key}\s*:\s*(.+)", comment):
                 for choice in choices:
                     if plain_name(choice) == plain_name(found[1]).replace("column", "col"):
@@ -134,10 +128,5 @@ class TextFile:
                 # `# game: 12` and `# moves: sixty` are remarks, but a game's name may be mistyped.
                 if key == "game" and re.fullmatch(r"[^\W\d]\S*", found[1]):
                     cause = unknown(key, found[1], choices)
-                    raise InputError(f"{self.path}, {line.place}: {cause}")
+                    raise InputError(f"{self.path}, line {number}: {cause}")
         return None
-
-
-def plain_name(name: str) -> str:
-    """A name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", name.lower())

@@ -1,22 +1,22 @@
 """What a table's column, or the end of a line of moves, says of the winner."""
 
-import collections
-import contextlib
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from uttt_env.errors import InputError, shown
-from uttt_env.games.formats.results import POINTS, Result, parse_result, result_of_margin
-from uttt_env.games.record import GameRecord
+from uttt_env.games.formats.replay import contradiction, lead_in, readable, winner_by, with_result
+from uttt_env.games.record import GameRecord, has_result
 
+Stated = Mapping[str, str]  # all that a file says of a game's result, by the column's name
 NO_WINNER = ("", "*", "?", "-", "0-0", "none", "null", "nan", "na", "n/a", "unknown", "unfinished")
-_WORDS = {"black": 0, "b": 0, "x": 0, "white": 1, "w": 1, "o": 1, "draw": None, "tie": None}
-_CODES: dict[str, dict[float, int | None]] = {
-    "player 0 1": {0: 0, 1: 1, -1: None, 2: None},
-    "player 1 2": {1: 0, 2: 1, 0: None, 3: None},
-    "points": {1: 0, 0: 1, 0.5: None},
+# The first player's lead, for each word and for each number of a scale.
+_WORDS = {"black": 1, "b": 1, "x": 1, "white": -1, "w": -1, "o": -1, "draw": 0, "tie": 0}
+_CODES: dict[str, dict[float, int]] = {
+    "player 0 1": {0: 1, 1: -1, -1: 0, 2: 0},
+    "player 1 2": {1: 1, 2: -1, 0: 0, 3: 0},
+    "points": {1: 1, 0: -1, 0.5: 0},
 }
-SCALES = ("margin", *_CODES)  # A margin is the first player's lead, or just its sign.
+SCALES = ("margin", *_CODES)  # A margin is the lead itself, or just its sign.
 
 
 def number_in(text: str) -> float | None:
@@ -28,74 +28,58 @@ def number_in(text: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _in_words(text: str, players: tuple[str, str]) -> Result | None:
-    """The result in a score, a player's name or a colour."""
-    if stated := parse_result(text):
-        return stated
-    if players.count(text) == 1:
-        return Result(players.index(text), text)
-    return Result(_WORDS[text.lower()], text) if text.lower() in _WORDS else None
-
-
-def _known_result(record: GameRecord, stated: Mapping[str, str]) -> Result | None:
-    """The result that the moves and the words agree on."""
-    known = Result(record.winner, POINTS[record.winner]) if record.ending == "finished" else None
+def _with_words(record: GameRecord, stated: Stated) -> tuple[GameRecord, Stated]:
+    """The record with the result in any score, player's name or colour; and what else is stated."""
+    others = {}
     for name, text in stated.items():
-        result = _in_words(text, record.players)
-        if result and known and result.winner != known.winner:
-            raise InputError(f"The {name} is given as {text}, but the game ends {known.text}.")
-        known = known or result
-    return known
+        lead = _WORDS.get(text.lower(), lead_in(text))
+        if record.players.count(text) == 1:
+            lead = 1 if text == record.players[0] else -1
+        record = with_result(record, lead, text, name)
+        if lead is None:
+            others[name] = text
+    return record, others
 
 
-def _winners(number: float | None, scales: Sequence[str]) -> set[int | None]:
-    """Whom a number stands for on any of these scales."""
-    if number is None:
-        return set()
-    winners = {_CODES[scale][number] for scale in scales if number in _CODES.get(scale, ())}
-    return winners | {result_of_margin(number, "").winner} if "margin" in scales else winners
+def _readings(number: float, scales: Sequence[str]) -> dict[int | None, float]:
+    """Each winner that a number stands for on one of these scales, with the lead."""
+    leads = (number if scale == "margin" else _CODES[scale].get(number) for scale in scales)
+    return {winner_by(lead): lead for lead in leads if lead is not None}
 
 
-def _best_scales(examples: Sequence[tuple[float, int | None]]) -> list[str]:
-    """The scales that fit most of these numbers and their games' winners."""
+def fitting_scales(games: Sequence[tuple[GameRecord, Stated]], name: str) -> list[str]:
+    """The scales on which a column's numbers fit the most games whose winner is known."""
+    examples = [
+        (number, record.winner)
+        for record, others in readable(lambda game: _with_words(*game), games)
+        if has_result(record) and (number := number_in(others.get(name, ""))) is not None
+    ]
     numbers = [number for number, _ in examples]
-    if 2 * sum(number > 3 for number in numbers) >= len(numbers) and min(numbers) >= 0:
+    if 2 * sum(number > 3 for number in numbers) >= len(numbers) and min(numbers, default=0) >= 0:
         return []  # Large numbers that are never negative may be players' ids, or counts of discs.
     fits = {
-        scale: sum(winner in _winners(number, [scale]) for number, winner in examples)
+        scale: sum(winner in _readings(number, [scale]) for number, winner in examples)
         for scale in SCALES
     }
     return [scale for scale in SCALES if fits[scale] == max(fits.values())]
 
 
-def fitting_scales(games: Iterable[tuple[GameRecord, Mapping[str, str]]]) -> dict[str, list[str]]:
-    """For each column that gives numbers, what the games whose winner is known show them to be."""
-    examples = collections.defaultdict(list)
-    for record, stated in games:
-        with contextlib.suppress(InputError):  # A bad game is refused in its turn.
-            known = _known_result(record, stated)
-            for name, text in stated.items():
-                if known and text not in record.players and (number := number_in(text)) is not None:
-                    examples[name].append((number, known.winner))
-    return {name: _best_scales(found) for name, found in examples.items()}
-
-
-def agreed_result(
-    record: GameRecord, stated: Mapping[str, str], scales: Mapping[str, Sequence[str]]
-) -> Result | None:
-    """The result that the moves and all that is `stated` agree on."""
-    known = _known_result(record, stated)
-    for name, text in stated.items():
-        if _in_words(text, record.players):
-            continue
-        winners = _winners(number := number_in(text), scales.get(name, ()))
-        if not known and len(winners) != 1:
+def with_stated_result(
+    record: GameRecord, stated: Stated, scales_of: Callable[[str], Sequence[str]]
+) -> GameRecord:
+    """The record with the result that the moves and all that is `stated` agree on."""
+    record, others = _with_words(record, stated)
+    for name, text in others.items():
+        number = number_in(text)
+        readings = {} if number is None else _readings(number, scales_of(name))
+        if len(readings) == 1:
+            record = with_result(record, readings.popitem()[1], text, name)
+        elif not has_result(record):
             raise InputError(
                 f"The game is not played out, and nothing shows whom the {name} {shown(text)} "
                 "stands for. Write 1-0, 0-1 or 1/2-1/2, or start the file with a line such as "
                 f"'# result: margin' (or {', '.join(_CODES)})."
             )
-        if known and number is not None and scales.get(name) and known.winner not in winners:
-            raise InputError(f"The {name} is given as {text}, but the game ends {known.text}.")
-        known = known or Result(winners.pop(), text)
-    return known
+        elif number is not None and scales_of(name) and record.winner not in readings:
+            raise contradiction(record, text, name)
+    return record
