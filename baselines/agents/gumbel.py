@@ -78,9 +78,8 @@ class GumbelAgent(ModelSearchAgent):
             grown = self.grow(positions, seeds, simulations, deadline - began)
             now = time.perf_counter()
             fitting = int(0.9 * simulations * (deadline - now) / (now - began))
-            if fitting < 1.5 * simulations or grown.findings.visits.sum() < simulations:
-                return grown
-            if simulations == MAX_SIMULATIONS:
+            was_cut_short = grown.findings.visits.sum() < simulations
+            if fitting < 1.5 * simulations or was_cut_short or simulations == MAX_SIMULATIONS:
                 return grown
             # A trial that is not the last must leave most of the time for the one that is.
             is_last = fitting <= 4 * _BUDGET_GROWTH * simulations

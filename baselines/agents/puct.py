@@ -66,17 +66,13 @@ class PuctAgent(ModelSearchAgent):
             return logits
         from scipy.special import gammaincinv
 
-        gammas = np.zeros(masks.shape)
-        gammas[masks] = (
-            gammaincinv(self._alpha, uniform_noise(seeds, masks.shape[1])[masks]) + 1e-300
-        )
+        gammas, uniform = np.zeros(masks.shape), uniform_noise(seeds, masks.shape[1])
+        gammas[masks] = gammaincinv(self._alpha, uniform[masks]) + 1e-300
         with np.errstate(divide="ignore", invalid="ignore"):  # The kernel finds any NaN.
             priors = softmax(np.where(masks, logits, -np.inf))
             priors[masks.sum(axis=1) == 1] = 1
-            mixed = (1 - self._noise) * priors + self._noise * gammas / gammas.sum(
-                axis=1, keepdims=True
-            )
-            return np.log(mixed).astype(np.float32)
+            noise = self._noise * gammas / gammas.sum(axis=1, keepdims=True)
+            return np.log((1 - self._noise) * priors + noise).astype(np.float32)
 
     def conclude(self, positions: PositionBatch, grown: Grown) -> np.ndarray:
         return visit_targets(grown.findings)

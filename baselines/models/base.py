@@ -1,8 +1,6 @@
 """What the adapters for users' models share: fitting a model to a game, and playing it."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +13,9 @@ from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.scores import probe_positions
 from uttt_env.agents.specs import write_spec
 from uttt_env.errors import InputError
-from uttt_env.files import check_file
 from uttt_env.games.description import GAMES, Game, find_game
 
-_MAX_BYTES = 8 * 2**30
+MAX_BYTES = 8 * 2**30  # of a model's file
 
 
 def in_shape(observations: np.ndarray, layout: str, shape: Sequence[object]) -> np.ndarray:
@@ -33,24 +30,11 @@ def in_shape(observations: np.ndarray, layout: str, shape: Sequence[object]) -> 
     return array
 
 
-class LibraryModel(Model):
-    """A model of some library, which may come from a file."""
-
-    kind: str  # the name of its spec
-
-    def __init__(self, source: Any) -> None:
-        """`source` is the model's file, or the object."""
-        self.path: Path | None = None
-        if isinstance(source, str | os.PathLike):
-            self.path = check_file(source, _MAX_BYTES)
-        self.label = os.fspath(source) if self.path else type(source).__name__
-
-
 @takes_options_of(PolicyAgent, without=("name",))
 class ModelAgent(PolicyAgent):
     """Plays a model's policy. It tests the model in a game before playing it."""
 
-    def __init__(self, model: LibraryModel, **options: Any) -> None:
+    def __init__(self, model: Model, **options: Any) -> None:
         super().__init__(model, **options)
         temperature = options.get("temperature")
         self.name = write_spec(

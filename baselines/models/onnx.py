@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from baselines.models.base import LibraryModel, ModelAgent, in_shape
+from baselines.models.base import MAX_BYTES, ModelAgent, in_shape
+from uttt_env.agents.model import Model
 from uttt_env.agents.options import takes_options_of
 from uttt_env.errors import InputError, require
-from uttt_env.files import file_digest
+from uttt_env.files import check_file, file_digest
 from uttt_env.threads import core_count
 
 OPTION_PREFIX = "uttt_env."  # of the metadata in which our own exports state their options
@@ -40,13 +41,13 @@ def _as_input(array: np.ndarray, declared: Any) -> np.ndarray:
     return np.ascontiguousarray(array, kind)
 
 
-class OnnxModel(LibraryModel):
+class OnnxModel(Model):
     """Gives a graph's outputs, by name."""
 
     kind = "onnx"
 
     def __init__(self, path: str) -> None:
-        super().__init__(path)
+        self.path, self.label = check_file(path, MAX_BYTES), os.fspath(path)
         if not 1 <= len(self._inputs) <= 2:
             raise InputError(f"{path} must take the observations, and at most also the masks.")
 
@@ -62,8 +63,7 @@ class OnnxModel(LibraryModel):
     @functools.cached_property
     def _digests(self) -> list[str]:
         """Of the graph's file, and then of any external weights."""
-        path = Path(str(self.path))
-        return [file_digest(file) for file in (path, *_external_weights(path))]
+        return [file_digest(file) for file in (self.path, *_external_weights(self.path))]
 
     @functools.cached_property
     def _session(self) -> Any:

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from baselines.models.base import LibraryModel, ModelAgent, in_shape
+from baselines.models.base import MAX_BYTES, ModelAgent, in_shape
 from baselines.models.torch import parameter_digest, weight_sums
 from baselines.models.torch_modes import evaluating
 from uttt_env.agents.base import as_array
+from uttt_env.agents.model import Model
 from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.scores import LOGITS
 from uttt_env.agents.specs import unevaluated_parameters
@@ -73,7 +74,7 @@ def _saw_normalised_observations(attributes: dict[str, Any]) -> bool:
     return not all(np.isin(array, (0, 1)).all() for array in arrays)
 
 
-class Sb3Model(LibraryModel):
+class Sb3Model(Model):
     """Gives a policy's logits, or a Q-network's values, for each action."""
 
     kind = "sb3"
@@ -83,10 +84,11 @@ class Sb3Model(LibraryModel):
     def __init__(self, model: Any, vec_normalize: Any) -> None:
         if isinstance(model, str) and not os.path.exists(model) and os.path.exists(f"{model}.zip"):
             model += ".zip"  # as `model.save` adds it
-        super().__init__(model)
-        if self.path:
-            self._policy, attributes = _load_policy(self.path)
+        if isinstance(model, str | os.PathLike):
+            self.label = os.fspath(model)
+            self._policy, attributes = _load_policy(check_file(model, MAX_BYTES))
         else:
+            self.label = type(model).__name__
             self._policy, attributes = getattr(model, "policy", model), vars(model)
         if hasattr(self._policy, "lstm_actor"):
             raise InputError(

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from baselines.models.base import LibraryModel, ModelAgent
+from baselines.models.base import ModelAgent
 from baselines.models.torch_modes import evaluating
 from uttt_env.agents.contract import Contract
-from uttt_env.agents.model import in_layout
+from uttt_env.agents.model import Model, in_layout
 from uttt_env.agents.options import takes_options_of
 from uttt_env.agents.specs import unevaluated_parameters
 from uttt_env.errors import InputError, require, shown
@@ -93,7 +93,7 @@ def _shared(types: _InputTypes) -> _InputTypes:
     return types
 
 
-class TorchModel(LibraryModel):
+class TorchModel(Model):
     """Gives what a module returns. The module is used live, so training it changes its play."""
 
     kind = "torch"
@@ -104,7 +104,7 @@ class TorchModel(LibraryModel):
     def __init__(self, module: Any, contract: Contract | None = None) -> None:
         if isinstance(module, str):
             raise InputError("Pass a torch module as an object, or name one with py:module:name.")
-        super().__init__(module)
+        self.label = type(module).__name__
         torch = require("torch", "train")
         if isinstance(module, torch.export.ExportedProgram):
             module = module.module()

@@ -4,7 +4,6 @@ It follows attributes, items, classes, closures, defaults, and the globals that 
 names. A library's code stands for its version and the file that defines it.
 """
 
-import dis
 import functools
 import hashlib
 import io
@@ -32,6 +31,7 @@ from uttt_env.agents.users_code import (
     is_tensor,
     is_users,
     named,
+    names_used,
     package_of,
     slots_of,
 )
@@ -256,11 +256,10 @@ class _Walk:
             ordered = [sorted(map(repr, c)) if type(c) is frozenset else c for c in constants]
             self.code.update(ascii((code.co_code, code.co_names, ordered)).encode())
             parts += [each for each in constants if isinstance(each, str)]
-            for step in dis.get_instructions(code):
-                if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in namespace:
-                    parts.append(namespace[step.argval])
-                elif step.opname == "IMPORT_NAME":
-                    self._note_import(package_of(step.argval))
+        global_names, modules = names_used(function.__code__)
+        parts += [namespace[name] for name in global_names if name in namespace]
+        for module in modules:
+            self._note_import(package_of(module))
         return [*parts, *named(vars(function))]
 
     def _note_import(self, package: str) -> None:

@@ -28,8 +28,6 @@ from uttt_env.games.position_batch import MAX_POSITIONS, PositionBatch
 
 Remake = Callable[[bool], Agent]  # makes a fresh agent; given True, with fresh globals if it can
 _SLOW_CHECK_SHARE = 0.03  # of the time
-
-
 # The game that each object with a memory is in, by its id; or by its class's, if that shares it.
 _games_under_way = weakref.WeakValueDictionary[int, OneGame]()
 
@@ -184,10 +182,10 @@ class HandWritten(MayRemember):
 
     def act(self, position: Position, seed: int = 0) -> int:
         """For a caller with one game at a time. A position that does not follow begins another."""
-        last, player = self._followed or (None, None)
-        if last is None or player is None or not _follows(position, last):
-            player = InOneGame(self, OneGame())
-        elif self.memory:  # Some protocols make a player's forced moves, which it must still see.
+        if self._followed is None or not _follows(position, self._followed[0]):
+            self._followed = position, InOneGame(self, OneGame())
+        last, player = self._followed
+        if self.memory:  # Some protocols make a player's forced moves, which it must still see.
             for skipped in _forced_turns(last, position):
                 player.act(skipped, seed)
         self._followed = position, player

@@ -41,6 +41,7 @@ def in_other_order(observations: np.ndarray, layout: str) -> np.ndarray:
 class Model:
     """It only calls the user's code. `reader.Reader` makes sense of what that returns."""
 
+    kind: str  # the name of its spec, if it is a library's
     label: str  # its file, class or function, for names and messages
     layouts: tuple[str, ...] = LAYOUTS  # to try in this order, if none is stated
     contract: Any = None  # a trainer's tested `Contract`, if this is a copy of its network

@@ -28,9 +28,6 @@ class SlowAgent(BatchAgent):
 
     def __init__(self, concurrency: int) -> None:
         self.concurrency = check_integer("concurrency", concurrency, 1, MAX_CONCURRENCY)
-        self._make_limits()
-
-    def _make_limits(self) -> None:
         self.free_games = threading.Semaphore(self.concurrency)  # shared by all game loops
         self._free_calls = threading.Semaphore(self.concurrency)
         # The replies in games that were broken off, by the game's seed and the position. A match
@@ -48,7 +45,7 @@ class SlowAgent(BatchAgent):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._make_limits()
+        SlowAgent.__init__(self, self.concurrency)
 
     def reply(self, position: Position, is_abandoned: Callable[[], bool]) -> Reply:
         """Wait for one move. Make no further call once nobody wants it."""
@@ -61,15 +58,11 @@ class SlowAgent(BatchAgent):
         def run() -> None:
             with self._free_calls, contextlib.suppress(InvalidStateError):
                 try:
-                    reply = self.reply(position, future.cancelled)
-                except InputError as error:
-                    future.set_exception(error)
-                except FAILURES as error:
-                    future.set_exception(failure_in(self, repr(position), error))
+                    future.set_result(self.reply(position, future.cancelled))
                 except BaseException as error:
+                    if isinstance(error, FAILURES) and not isinstance(error, InputError):
+                        error = failure_in(self, repr(position), error)
                     future.set_exception(error)
-                else:
-                    future.set_result(reply)
 
         # A call cannot be interrupted. On a daemon thread it does not keep the program from ending.
         threading.Thread(target=run, name="uttt-slow-agent", daemon=True).start()
