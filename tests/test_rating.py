@@ -76,7 +76,7 @@ def test_the_interval_covers_the_rating_whatever_the_curve(name):
     scores, drawn = CURVES[name]
     truth, rng = plain_rating(scores, drawn), np.random.default_rng(0)
     estimates = [
-        schedule.measure(simulated_games(scores, drawn, rng), ELOS, SECONDS, 50, 1000)[0]
+        schedule.measure(simulated_games(scores, drawn, rng), ELOS, SECONDS, 50, 1000)
         for _ in range(60)
     ]
     assert sum(estimate.low <= truth <= estimate.high for estimate in estimates) >= 52
@@ -89,9 +89,7 @@ def test_few_games_give_nearly_all_that_they_hold():
     rng, errors = np.random.default_rng(0), {None: [], 2400: []}
     for guess in [None, 2400] * 60:
         play = simulated_games(logistic(2400), 0, rng)
-        errors[guess].append(
-            schedule.measure(play, ELOS, SECONDS, 50, 20, guess=guess)[0].elo - 2400
-        )
+        errors[guess].append(schedule.measure(play, ELOS, SECONDS, 50, 20, guess=guess).elo - 2400)
     unguided, guided = (np.sqrt(np.mean(np.square(each))) for each in errors.values())
     assert guided < 85 and guided < unguided < 110
 

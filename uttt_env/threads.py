@@ -40,14 +40,6 @@ class _Assignment(NamedTuple):
     threads: Callable[[], int] | None  # how many it may share its work among just now; else one
 
 
-class _ThisThread(threading.local):
-    assignment: _Assignment | None = None
-    is_submitting = False  # to an executor, which may then fork its workers
-
-
-_this_thread = _ThisThread()
-
-
 def core_count() -> int:
     """The number of cores that this process may use. UTTT_THREADS can lower it."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -57,6 +49,15 @@ def core_count() -> int:
     return min(cores or 1, int(limit))
 
 
+_NOT_A_WORKER = _Assignment(_NEVER, None, core_count)
+
+
+class _ThisThread(threading.local):
+    assignment = _NOT_A_WORKER
+    is_submitting = False  # to an executor, which may then fork its workers
+
+
+_this_thread = _ThisThread()
 _torch_was_forked = False
 
 
@@ -186,8 +187,7 @@ def on_main_thread(function: Callable[[], Result]) -> Result:
 
     It may not be thread-safe, or may count on that thread's state, such as `torch.no_grad()`.
     """
-    assignment = _this_thread.assignment
-    if assignment is None or assignment.mailbox is None:
+    if (mailbox := _this_thread.assignment.mailbox) is None:
         return function()
     answer: Future[Result] = Future()
 
@@ -197,18 +197,14 @@ def on_main_thread(function: Callable[[], Result]) -> Result:
         except Exception as error:
             answer.set_exception(error)
 
-    assignment.mailbox.put(call)
+    mailbox.put(call)
     while not wait([answer], timeout=0.1).done:
         raise_if_cancelled()
     return answer.result()
 
 
-def _stop_flag() -> np.ndarray:
-    return _NEVER if _this_thread.assignment is None else _this_thread.assignment.stop
-
-
 def raise_if_cancelled() -> None:
-    if _stop_flag()[0]:
+    if _this_thread.assignment.stop[0]:
         raise Cancelled
 
 
@@ -216,15 +212,14 @@ def share(work: Callable[[slice, np.ndarray], object], count: int, seconds_each:
     """Call `work(rows, stop)` on slices that cover `range(count)`; on threads if that pays."""
 
     def work_on(rows: slice) -> None:
-        work(rows, _stop_flag())
+        work(rows, _this_thread.assignment.stop)
         raise_if_cancelled()
 
     assignment = _this_thread.assignment
     if count * seconds_each < (_WORTH_SHARING if count > 1 else _WORTH_INTERRUPTING):
         return work_on(slice(0, count))
-    allowed = core_count if assignment is None else assignment.threads
-    threads = min(count, allowed() if allowed else 1)
-    if assignment and threads == 1:  # This is a worker already, so Ctrl-C reaches it.
+    threads = min(count, assignment.threads() if assignment.threads else 1)
+    if threads == 1 and assignment is not _NOT_A_WORKER:  # So Ctrl-C reaches it already.
         return work_on(slice(0, count))
 
     # Several slices a thread even out the load. Multiples of 8 keep the playout lanes full.

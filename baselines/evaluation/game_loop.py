@@ -91,21 +91,22 @@ class Games:
         """The records of some games that have ended, with no players' names."""
         has_board = (self._arrays.origins[rows] != self._game.start).any(axis=1).tolist()
         seconds, retries = self._seconds[rows].round(7).tolist(), self._retries[rows].tolist()
+        plies, opening_plies = self.plies[rows].tolist(), self.opening_plies[rows].tolist()
         return [
             GameRecord(
                 game=self._game.name,
-                moves=self._arrays.moves[row, : self.plies[row]].tolist(),
+                moves=self._arrays.moves[row, : plies[place]].tolist(),
                 winner=winner_of(self.statuses[row]),
                 ending="forfeit" if row in self._faults else "finished",
                 reason=self._faults.get(row, ""),
                 board=origin_string(self.ends[row]) if has_board[place] else None,
-                index=int(indices[place]),
-                opening_plies=int(self.opening_plies[row]),
+                index=index,
+                opening_plies=opening_plies[place],
                 seconds=tuple(seconds[place]),
                 comments=self._comments.get(row, {}),
                 retries=tuple(retries[place]),
             )
-            for place, row in enumerate(rows.tolist())
+            for place, (row, index) in enumerate(zip(rows.tolist(), indices.tolist(), strict=True))
         ]
 
 

@@ -119,11 +119,8 @@ class Ledger(Sequence[GameRecord]):
                 self.sprt = replace(self.sprt, llr=ratio)
 
     def _store(self, index: int, record: GameRecord) -> None:
-        moves, seat, is_forfeit = (
-            bytes(record.moves),
-            seat_of_first(index),
-            record.ending == "forfeit",
-        )
+        moves, seat = bytes(record.moves), seat_of_first(index)
+        is_forfeit = record.ending == "forfeit"
         turns = len(moves) - record.opening_plies + is_forfeit
         starter = (record.position(0).to_move if record.board else 0) + record.opening_plies
         own_turns = (turns + (starter % 2 == seat)) // 2

@@ -1,5 +1,7 @@
 """One side's moves in a match log, to be asked for again."""
 
+import itertools
+
 import numpy as np
 
 from baselines.engines.limits import may_be_chance
@@ -16,6 +18,11 @@ _MOST_FORFEITS = 1000  # of one log, which are plenty to show that a fault is st
 _Turn = tuple[GameRecord, int]  # a game and a ply
 
 
+def _has_choice(turn: _Turn) -> bool:
+    record, ply = turn
+    return len(record.position(ply).legal_actions()) > 1
+
+
 class LoggedPlay:
     def __init__(self, ledger: Ledger, side: int, agent: BatchAgent, games_seed: np.uint64) -> None:
         self._ledger, self._side, self._agent, self._games_seed = ledger, side, agent, games_seed
@@ -30,17 +37,12 @@ class LoggedPlay:
         count = moves_to_ask(seconds / self.turns, self.turns, most_moves)
         turns: list[_Turn] = []
         for index in rng.permutation(np.flatnonzero(rows["played"]))[:count].tolist():
-            turns += self._turns_in(index)
-            if self._in_order and len(turns) >= count:
-                return self._compare(turns)
+            if not self._in_order or len(turns) < count:
+                turns += self._turns_in(index)
         if self._in_order:
             return self._compare(turns)
-        chosen: list[_Turn] = []
-        for place in rng.permutation(len(turns)):
-            record, ply = turns[place]
-            if len(chosen) < count and len(record.position(ply).legal_actions()) > 1:
-                chosen.append((record, ply))
-        return self._compare(chosen)
+        shuffled = (turns[place] for place in rng.permutation(len(turns)))
+        return self._compare(list(itertools.islice(filter(_has_choice, shuffled), count)))
 
     def replay_forfeits(self) -> Play:
         rows = self._ledger.rows

@@ -1,6 +1,7 @@
 """Who a player is: its spec, its code, its weights, and the files that it opens."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -80,7 +81,8 @@ class Player:
         self.agent, self._folder = agent, folder or Path.cwd()
         self._opened: dict[str, bool] = agent.opened if isinstance(agent, Hosted) else {}
         self._noted: dict[str, bool] = {}
-        self._on_disk: dict[str, str] = {}
+        self._digest_on_disk = functools.cache(digest_or_missing)
+        self.checked: list[Identity] = []  # the stored players whose moves it has been asked for
         self._contents, self._code = (
             (agent.contents, set()) if isinstance(agent, Hosted) else read_contents(agent)
         )
@@ -141,9 +143,7 @@ class Player:
             return None
 
     def _files_now(self, stored: Identity) -> dict[str, str]:
-        for name in stored.files.keys() - self._on_disk.keys():
-            self._on_disk[name] = digest_or_missing(self._folder / name)
-        return {name: self._on_disk[name] for name in stored.files}
+        return {name: self._digest_on_disk(self._folder / name) for name in stored.files}
 
     def change_since(self, stored: Identity) -> str | None:
         """A file that is gone proves nothing, since the command may be run from another folder."""
@@ -152,9 +152,8 @@ class Player:
 
     def is_known_as(self, stored: Identity) -> bool:
         """Whether it is the stored player beyond doubt, given that no change was found."""
-        if (
-            not stored.states
-        ):  # Its moves tell a built-in agent from a namesake, if it has no clock.
+        if not stored.states:
+            # Its moves tell a built-in agent from a namesake, if it has no clock.
             return self.is_built_in and not self.agent.repeatable
         now = self._files_now(stored)
         has_files = all(digest in (now[name], _WRITTEN) for name, digest in stored.files.items())

@@ -1,10 +1,9 @@
 """Where one call keeps its games, and the one rule for whether stored games are a player's own."""
 
-import collections
 import contextlib
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -22,7 +21,7 @@ _MOST_MOVES_IN_DOUBT = 2000
 class OtherPlayerError(InputError):
     """Stored games are another player's, or may be."""
 
-    def __init__(self, message: str, reason: str = "") -> None:
+    def __init__(self, message: str, reason: str) -> None:
         super().__init__(message)
         self.reason = reason  # to follow the player's name
 
@@ -48,9 +47,6 @@ class Store:
     plays_here: bool  # whether the games are played in this process
     _watches: contextlib.ExitStack
     _players: dict[int, Player] = dataclasses.field(default_factory=dict)
-    _checked: Mapping[Player, list[Identity]] = dataclasses.field(
-        default_factory=lambda: collections.defaultdict(list)
-    )
 
     def __truediv__(self, name: str) -> "Store":
         return dataclasses.replace(self, path=self.path / name)
@@ -74,7 +70,7 @@ class Store:
             if not is_known:
                 raise self._changed(agent, "no longer forfeits where it did")
             self._need_trust(agent, "no longer forfeits where it did, though it seems unchanged")
-        if play.turns and not is_known and stored not in self._checked[player]:
+        if play.turns and not is_known and stored not in player.checked:
             is_in_doubt = stored.has_other_state_than(player.identity())
             most_moves = _MOST_MOVES_IN_DOUBT if is_in_doubt else _MOST_MOVES
             found = play.replay(most_moves) if can_be_asked else Play.UNSURE
@@ -84,7 +80,7 @@ class Store:
                 sign = "holds other data than it did" if is_in_doubt else "may have changed unseen"
                 self._need_trust(agent, f"{sign}, and its moves cannot be checked")
             if play.turns >= FEWEST_MOVES:
-                self._checked[player].append(stored)
+                player.checked.append(stored)
         player.accept(stored)
 
     def _changed(self, agent: BatchAgent, reason: str) -> OtherPlayerError:

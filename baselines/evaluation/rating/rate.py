@@ -132,7 +132,7 @@ def place(
             if log and log.path.exists():
                 series_against(rung).check_players()
         seconds = np.array([seconds_per_game(find_game(ladder.game), [rung]) for rung in rungs])
-        estimate, _ = measure(play, ladder.elos, seconds, precision, max_games // 2, report, guess)
+        estimate = measure(play, ladder.elos, seconds, precision, max_games // 2, report, guess)
     ledgers = dict(sorted(ledgers.items()))
     if notes := [note for ledger in ledgers.values() for note in ledger.forfeit_notes()]:
         warnings.warn(printable(notes[0]), IllegalMoveWarning, stacklevel=3)

@@ -41,7 +41,7 @@ def measure(
     most_pairs: int,
     report: Callable[[RatingEstimate], None] = lambda estimate: None,
     guess: float | None = None,
-) -> tuple[RatingEstimate, Results]:
+) -> RatingEstimate:
     """Play rounds until the interval is within ±`precision`, or `most_pairs` are played.
 
     `play(pairs)` brings the games against each rung up to those numbers, and returns all results.
@@ -67,7 +67,7 @@ def measure(
         pairs = pairs + _next_round(wanted, pairs, costs, most_pairs - int(pairs.sum()))
         results, share = play(pairs), 1.0
         estimate = estimate_rating(results, rung_elos)
-    return estimate, results
+    return estimate
 
 
 def _pairs_needed(
