@@ -49,8 +49,8 @@ def test_a_log_cut_anywhere_resumes_to_the_same_games(tmp_path):
 def test_a_line_that_is_there_twice_counts_once(tmp_path):
     path = tmp_path / "match.jsonl"
     whole, lines = logged(path, games=60), path.read_bytes().splitlines(keepends=True)
-    path.write_bytes(b"".join(lines[:27] + lines[1:27]))
-    assert logged(path, games=60, workers=1) == whole
+    path.write_bytes(b"".join(lines[:27] + lines[1:18]))
+    assert logged(path, games=60, workers=2) == whole
 
 
 def test_a_finished_log_is_not_played_again(tmp_path):

@@ -104,10 +104,10 @@ class Ledger(Sequence[GameRecord]):
 
     def add(self, records: Iterable[GameRecord]) -> None:
         """Keep those that it has room for, and has not yet."""
-        for record in records:
-            if (index := record.index or 0) < len(self.rows) and not self.rows["played"][index]:
-                self._store(index, record)
         played, points = self.rows["played"], self.rows["points"]
+        for record in records:
+            if (index := record.index or 0) < len(played) and not played[index]:
+                self._store(index, record)
         while not self.is_complete and played[self._counted] and played[self._counted + 1]:
             pair = slice(self._counted, self._counted + 2)
             self.pairs[points[self._counted] + points[self._counted + 1]] += 1

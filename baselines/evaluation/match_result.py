@@ -279,8 +279,3 @@ def match_summary(match: MatchResult) -> dict[str, Any]:
 def ledger_of(match: MatchResult) -> Ledger:
     """For a match that was just played."""
     return typing.cast(Ledger, match.records)
-
-
-def match_evidence(match: MatchResult) -> np.ndarray:
-    """The pairs of a match that was just played, with repeats counted once."""
-    return ledger_of(match).evidence()

@@ -26,7 +26,7 @@ from baselines.evaluation.comparison.runs import (
     steps_of,
 )
 from baselines.evaluation.match import check_games, warn_of_forfeits
-from baselines.evaluation.match_result import MatchResult, match_evidence
+from baselines.evaluation.match_result import MatchResult, ledger_of
 from baselines.evaluation.rating.ladder import shipped_ladder
 from baselines.evaluation.rating.rate import check_precision, place
 from baselines.evaluation.rating.result import Rating
@@ -180,7 +180,7 @@ def _summarise(
 def _scores_and_pairs(matches: list[list[MatchResult]]) -> tuple[np.ndarray, np.ndarray]:
     """Each match's score, and the counts of all their pairs of games."""
     scores = np.array([[match.score for match in row] for row in matches])
-    return scores, np.sum([match_evidence(match) for row in matches for match in row], axis=0)
+    return scores, np.sum([ledger_of(match).evidence() for row in matches for match in row], axis=0)
 
 
 def _head_to_head(first: str, second: str, matches: list[list[MatchResult]]) -> HeadToHead:

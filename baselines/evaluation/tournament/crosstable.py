@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from baselines.evaluation.bradley_terry import Meetings
-from baselines.evaluation.match_result import MatchResult, match_evidence
+from baselines.evaluation.match_result import MatchResult, ledger_of
 
 
 class Tallies(NamedTuple):
@@ -39,7 +39,7 @@ class Crosstable:
         for pair, match in matches.items():
             forfeits.update(dict(zip(pair, match.forfeits_by_side, strict=True)))
             a, b = (numbers[name] for name in pair)
-            share = round(match_evidence(match).sum() / sum(match.pairs), 12)
+            share = ledger_of(match).share_of_different_pairs()
             rows.append(((a, b), match.pairs, match.by_seat[0], share))
             rows.append(((b, a), match.pairs[::-1], match.by_seat[1][::-1], share))
         players, pairs, moving_first, shares = map(np.array, zip(*sorted(rows), strict=True))
