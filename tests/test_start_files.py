@@ -46,8 +46,8 @@ def test_plain_lines_are_not_read_one_by_one_even_with_a_pass_left_out(tmp_path,
     position = next(each for each in games if 64 in each.moves[:-1])
     lines = [position.board_string() + ";", "".join(names(position)).replace("pass", "")]
     (path := tmp_path / "starts.txt").write_text("\n".join(lines * 25))
-    read, read_entry = [], game_files.GameReader._read
-    monkeypatch.setattr(game_files.GameReader, "_read", lambda *e: read.append(e) or read_entry(*e))
+    read, read_entry = [], game_files._read
+    monkeypatch.setattr(game_files, "_read", lambda *e: read.append(e) or read_entry(*e))
     assert list(starts.read_starts(path, find_game("othello"))) == [position] * 50
     assert len(read) == 1
 

@@ -27,15 +27,10 @@ class BoardGameAEC(common.ShowsItsBoard, AECEnv):
     ) -> None:
         super().__init__()
         self._game = find_game(game)
-        self._screen = common.Screen(render_mode)
         self._must_be_legal = common.must_be_legal(on_illegal)
-        self.render_mode = render_mode
-        self.metadata = {
-            "name": f"{game.replace('-', '_')}_v0",
-            "render_modes": list(common.RENDER_MODES),
-            "render_fps": common.RENDER_FPS,
-            "is_parallelizable": False,
-        }
+        self.render_mode = common.check_render_mode(render_mode)
+        name = f"{game.replace('-', '_')}_v0"
+        self.metadata = {"name": name, **common.METADATA, "is_parallelizable": False}
         self.possible_agents = list(_AGENTS)
         self.observation_spaces = {agent: FORMATS["dict"].space(self._game) for agent in _AGENTS}
         self.action_spaces = {agent: Actions(self._game.action_count) for agent in _AGENTS}
@@ -53,12 +48,9 @@ class BoardGameAEC(common.ShowsItsBoard, AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, from `options["position"]` if that is given. Nothing in it is random."""
         start = common.start_from(options, self._game) or Position(self._game, self._game.start)
-        self._words, self._origin, self._moves = (
-            words_of(start).copy(),
-            origin_of(start),
-            start.moves,
-        )
-        self._forfeiter: str | None = None
+        self._words = words_of(start).copy()
+        self._origin, self._moves = origin_of(start), start.moves
+        self._is_forfeited = False
         self.agents = list(_AGENTS)
         self.agent_selection = self._on_turn = _AGENTS[start.to_move]
         self.rewards = dict.fromkeys(_AGENTS, 0.0)
@@ -83,17 +75,13 @@ class BoardGameAEC(common.ShowsItsBoard, AECEnv):
         """The planes from this agent's side, and its mask: all zeros unless it is to move."""
         game = self._game
         if agent == self._on_turn:
-            planes, mask = (
-                np.empty(game.observation_shape, np.int8),
-                np.empty(game.action_count, np.int8),
-            )
+            planes = np.empty(game.observation_shape, np.int8)
+            mask = np.empty(game.action_count, np.int8)
             kernels.observe_one[game.rules](self._words, planes, mask)
         elif agent in _AGENTS:
             waiting = agent != _AGENTS[self.position.to_move]
-            planes, mask = (
-                game.observations(self._words, waiting)[0],
-                np.zeros(game.action_count, np.int8),
-            )
+            planes = game.observations(self._words, waiting)[0]
+            mask = np.zeros(game.action_count, np.int8)
         else:
             raise unknown("agent", agent, _AGENTS)
         return {"observation": planes, "action_mask": mask}
@@ -114,13 +102,8 @@ class BoardGameAEC(common.ShowsItsBoard, AECEnv):
             self._check_started()
             return super().last(observe)
         agent = self._on_turn
-        return (
-            self.observe(agent) if observe else None,
-            0.0,
-            False,
-            self.truncations[agent],
-            self.infos[agent],
-        )
+        observation = self.observe(agent) if observe else None
+        return observation, 0.0, False, self.truncations[agent], self.infos[agent]
 
     def step(self, action: Any) -> None:
         """Play an action or a move's name. A finished agent steps None."""
@@ -133,7 +116,7 @@ class BoardGameAEC(common.ShowsItsBoard, AECEnv):
             if self._must_be_legal:
                 raise notation.illegal_move(self._game, self._words, action)
             common.warn_of_forfeit()
-            self._forfeiter = self._on_turn
+            self._is_forfeited = True
             self._finish(1 - _AGENTS.index(self._on_turn))
         else:
             self._moves.append(action)
@@ -162,16 +145,10 @@ class BoardGameAEC(common.ShowsItsBoard, AECEnv):
 
     def _view(self) -> View:
         at = self.position
-        return forfeit_view(at) if self._forfeiter else view_of(at)
-
-    def render(self) -> str | np.ndarray | None:
-        return self._screen.render(self._view())
+        return forfeit_view(at) if self._is_forfeited else view_of(at)
 
     def close(self) -> None:
         """There is nothing to release: no mode opens a window."""
-
-    def _current_view(self) -> View | None:
-        return self._view() if "_words" in vars(self) else None
 
 
 def env(

@@ -5,33 +5,29 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from uttt_env.agents.base import Choices
 from uttt_env.agents.teams import choose_in_turn
 from uttt_env.envs import common
 from uttt_env.envs.opponents import Opponents, Turns
-from uttt_env.envs.spaces import find_format
+from uttt_env.envs.spaces import FORMATS
 from uttt_env.envs.starts import StartSource, read_starts
-from uttt_env.errors import IllegalMoveError, IllegalMoveWarning, InputError, check_integer, shown
+from uttt_env.errors import (
+    IllegalMoveError,
+    IllegalMoveWarning,
+    InputError,
+    check_choice,
+    check_integer,
+    shown,
+)
 from uttt_env.games import notation
 from uttt_env.games.description import SYMMETRY_COUNT, find_game
 from uttt_env.games.position import Position, after_moves, forfeit_view, view_of, words_of
 from uttt_env.games.position_batch import BatchArrays, PositionBatch, arrays_of, batch_from_arrays
 from uttt_env.games.record import GameRecord
 from uttt_env.kernels import episodes
-from uttt_env.kernels.episodes import (
-    DONE,
-    EARLIER_PLIES,
-    EPISODES,
-    FORFEIT,
-    KEY,
-    PLIES,
-    RANDOM_PLIES,
-    SEAT,
-    SEED,
-    STEPS,
-    SYMMETRY,
-)
+from uttt_env.kernels.episodes import DONE, EARLIER_PLIES, FORFEIT, PLIES, SEAT, STEPS, SYMMETRY
 from uttt_env.render.view import View
 
 MAX_GAMES = 10_000_000
@@ -63,20 +59,23 @@ class History(NamedTuple):
 
 
 class Batch:
-    """`count` games, each between a learner and an opponent; or with the learner on both sides."""
+    """`count` games, each between a learner and an opponent; or with the learner on both sides.
+
+    The options are those of every single-agent and vector environment.
+    """
 
     def __init__(
         self,
         game: str,
         count: int,
         *,
-        opponent: Any,
-        seat: int | str,
-        opening_plies: int,
-        position: StartSource | None,
-        random_symmetry: bool,
-        observation_format: str,
-        on_illegal: str,
+        opponent: Any = "random",
+        seat: int | str = "random",
+        opening_plies: int = 0,
+        position: StartSource | None = None,
+        random_symmetry: bool = False,
+        observation_format: str = "box",
+        on_illegal: str = "forfeit",
     ) -> None:
         self.game = find_game(game)
         self.count = check_integer("num_envs", count, 1, MAX_GAMES)
@@ -87,7 +86,9 @@ class Batch:
         self._starts = read_starts(position, self.game)
         self._symmetries = SYMMETRY_COUNT if random_symmetry else 1
         self._must_be_legal = common.must_be_legal(on_illegal)
-        self.format = find_format(observation_format)
+        self.format = FORMATS[check_choice("observation format", observation_format, FORMATS)]
+        self.observation_space = self.format.space(self.game)
+        self.action_space = Discrete(self.game.action_count)
         has_openings = bool(opening_plies) or position is not None
         self.opponents = (
             None
@@ -109,10 +110,10 @@ class Batch:
             self.opponents.close()
 
     def seed(self, rows: np.ndarray, keys: np.ndarray) -> None:
-        self._seeds[rows, KEY], self._seeds[rows, EPISODES] = keys, 0
+        self._seeds[rows, episodes.KEY], self._seeds[rows, episodes.EPISODES] = keys, 0
 
     def seed_of(self, row: int) -> int:
-        return int(self._seeds[row, KEY])
+        return int(self._seeds[row, episodes.KEY])
 
     def restart(self, rows: np.ndarray, start: Position | None = None) -> None:
         """Begin new episodes. Call `reply` next, for those in which the opponent moves first."""
@@ -138,7 +139,7 @@ class Batch:
             last_moves=self._last.moves,
         )
         if self.opponents:
-            self.opponents.draw(rows, self._seeds[:, SEED])
+            self.opponents.draw(rows, self._seeds[:, episodes.SEED])
         self.started = True
 
     def check_started(self) -> None:
@@ -289,7 +290,7 @@ class Batch:
         record = dataclasses.replace(
             GameRecord.from_position(end),
             players=(other, LEARNER) if facts[SEAT] else (LEARNER, other),
-            opening_plies=facts[EARLIER_PLIES] + facts[RANDOM_PLIES],
+            opening_plies=facts[EARLIER_PLIES] + facts[episodes.RANDOM_PLIES],
         )
         if facts[FORFEIT]:
             return dataclasses.replace(

@@ -1,11 +1,12 @@
 """What all the environments do alike: options, forfeit warnings and rendering."""
 
+import contextlib
 import sys
 import warnings
 from typing import Any
 
-import gymnasium
 import numpy as np
+from gymnasium.error import ResetNeeded
 
 from uttt_env.errors import IllegalMoveWarning, check_choice
 from uttt_env.games.description import Game
@@ -14,8 +15,11 @@ from uttt_env.render import board_picture, text
 from uttt_env.render.canvas import Canvas, Pictured
 from uttt_env.render.view import View
 
-RENDER_MODES = ["ansi", "rgb_array", "human"]
-RENDER_FPS = 2
+METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
+
+
+def check_render_mode(mode: str | None) -> str | None:
+    return None if mode is None else check_choice("render mode", mode, METADATA["render_modes"])
 
 
 def must_be_legal(on_illegal: str) -> bool:
@@ -29,7 +33,7 @@ def start_from(options: dict[str, Any] | None, game: Game) -> Position | None:
 
 
 def reset_needed(reason: str) -> Exception:
-    return gymnasium.error.ResetNeeded(f"{reason}: call reset() first.")
+    return ResetNeeded(f"{reason}: call reset() first.")
 
 
 def warn_of_forfeit() -> None:
@@ -52,42 +56,42 @@ def notebook_shell() -> Any:
 class ShowsItsBoard(Pictured):
     """An environment that is its board at a prompt and in a notebook. `str` stays its name."""
 
-    def _current_view(self) -> View | None:
-        """None before the first reset."""
+    render_mode: str | None
+    _display = ((0, 0), "")  # which environment drew in which run of a cell, and that picture's id
+
+    def _view(self) -> View:
+        """Before the first reset, it raises ResetNeeded."""
         raise NotImplementedError
 
-    def _picture(self) -> Canvas | None:
-        view = self._current_view()
-        return None if view is None else board_picture.draw(view)
+    def render(self) -> Any:
+        return self._render(self._view())
 
-    def __repr__(self) -> str:
-        view = self._current_view()
-        return str(self) if view is None else f"{self}\n{text.draw(view)}"
-
-
-class Screen:
-    """Renders in one mode. In a notebook, `human` redraws one picture for each cell run."""
-
-    def __init__(self, mode: str | None) -> None:
-        self.mode = mode if mode is None else check_choice("render mode", mode, RENDER_MODES)
-        self._shown: tuple[int, Any] | None = None
-
-    def __reduce__(self) -> Any:
-        return Screen, (self.mode,)
-
-    def render(self, view: View) -> str | np.ndarray | None:
-        if self.mode == "ansi":
+    def _render(self, view: View) -> str | np.ndarray | None:
+        """In a notebook, `human` redraws one picture for each run of a cell."""
+        if self.render_mode == "ansi":
             return text.draw(view)
-        if self.mode == "rgb_array":
+        if self.render_mode == "rgb_array":
             return board_picture.draw(view).rgb()
-        if self.mode is None:
+        if self.render_mode is None:
             warnings.warn("render() does nothing unless render_mode is set.", stacklevel=3)
         elif (shell := notebook_shell()) is None:
             print(text.draw(view), end="\n\n")
-        elif self._shown and self._shown[0] == shell.execution_count:
-            self._shown[1].update(board_picture.draw(view))
         else:
             from IPython.display import display
 
-            self._shown = shell.execution_count, display(board_picture.draw(view), display_id=True)
+            picture, run = board_picture.draw(view), (id(self), shell.execution_count)
+            if self._display[0] == run:
+                display(picture, display_id=self._display[1], update=True)
+            else:
+                self._display = run, display(picture, display_id=True).display_id
         return None
+
+    def _picture(self) -> Canvas | None:
+        with contextlib.suppress(ResetNeeded):
+            return board_picture.draw(self._view())
+        return None
+
+    def __repr__(self) -> str:
+        with contextlib.suppress(ResetNeeded):
+            return f"{self}\n{text.draw(self._view())}"
+        return str(self)

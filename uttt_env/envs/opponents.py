@@ -12,7 +12,7 @@ from uttt_env.agents.policy import PolicyAgent
 from uttt_env.agents.scores import sample_rows
 from uttt_env.agents.specs import as_asked
 from uttt_env.envs.per_game import PerGame
-from uttt_env.errors import InputError, check_integer, check_number, shown
+from uttt_env.errors import InputError, check_integer, check_number
 from uttt_env.games.description import Game
 from uttt_env.kernels.episodes import OPPONENT_STREAM
 from uttt_env.kernels.random import derive_seeds
@@ -37,6 +37,14 @@ class Pool(NamedTuple):
     members: tuple[Member, ...]
     weights: np.ndarray
 
+    def with_member(self, member: Member, weight: float) -> "Pool":
+        return checked_pool((*self.members, member), [*self.weights, weight])
+
+    def without(self, index: int) -> "Pool":
+        place = check_integer("index", index, 0, len(self.members) - 1)
+        members = self.members[:place] + self.members[place + 1 :]
+        return checked_pool(members, np.delete(self.weights, place))
+
     def index_of(self, member: Member, earlier_index: int) -> int:
         """Where a member of an earlier pool is in this one."""
         alike = [i for i, other in enumerate(self.members) if other.has_source_of(member)]
@@ -54,7 +62,7 @@ class Turns(NamedTuple):
     sizes: list[int]  # how many of the games each agent has
 
 
-def _checked_pool(members: tuple[Member, ...], weights: Any) -> Pool:
+def checked_pool(members: tuple[Member, ...], weights: Any) -> Pool:
     checked = np.array([check_number("A weight", weight, 0, 1e100) for weight in weights])
     if len(checked) != len(members):
         raise InputError(f"The pool has {len(members)} opponents, but got {len(checked)} weights.")
@@ -66,10 +74,7 @@ def _checked_pool(members: tuple[Member, ...], weights: Any) -> Pool:
 
 
 class Opponents:
-    """The pool of each of `count` games, and its opponent. A game keeps that until it ends.
-
-    Methods that change a pool do so in the games `rows`, or by default in all.
-    """
+    """The pool of each of `count` games, and its opponent. A game keeps that until it ends."""
 
     def __init__(
         self, game: Game, count: int, pool: Any, has_openings: bool, channels_first: bool
@@ -82,7 +87,7 @@ class Opponents:
         self._played_last = np.zeros(count, np.int64)  # the same, for its episode before
         self.indices = np.zeros(count, np.int64)  # its opponent's place in its pool
 
-        self._pools = {0: self._read_pool(pool)}  # by number; most often all games share one
+        self._pools = {0: self.read_pool(pool)}  # by number; most often all games share one
         self._members: dict[int, Member] = {}  # by serial: those in a pool or in a game
         self._names: dict[int, str] = {}  # by serial: also those that a record may name
         self._leaving: list[int] = []  # the serials of those that only finish their games
@@ -100,30 +105,6 @@ class Opponents:
     def name(self, row: int, of_last_episode: bool) -> str:
         return self._names[(self._played_last if of_last_episode else self._playing)[row]]
 
-    def replace(self, pool: Any, rows: np.ndarray | None = None) -> None:
-        new = self._read_pool(pool)
-        self._change(lambda _: new, rows)
-
-    def set_weights(self, weights: Any, rows: np.ndarray | None = None) -> None:
-        if isinstance(weights, Mapping) or np.ndim(weights) != 1:
-            raise InputError(f"weights must be a list of numbers, not {shown(weights)}.")
-        listed = weights.tolist() if hasattr(weights, "tolist") else weights
-        self._change(lambda pool: _checked_pool(pool.members, listed), rows)
-
-    def add(self, opponent: Any, weight: float, rows: np.ndarray | None = None) -> None:
-        new = self._admit(opponent)
-        self._change(
-            lambda pool: _checked_pool((*pool.members, new), [*pool.weights, weight]), rows
-        )
-
-    def drop(self, index: int, rows: np.ndarray | None = None) -> None:
-        def without_it(pool: Pool) -> Pool:
-            place = check_integer("index", index, 0, len(pool.members) - 1)
-            members = pool.members[:place] + pool.members[place + 1 :]
-            return _checked_pool(members, np.delete(pool.weights, place))
-
-        self._change(without_it, rows)
-
     def close(self) -> None:
         for member in self._members.values():
             member.agent.close()
@@ -136,7 +117,7 @@ class Opponents:
 
     def draw(self, rows: np.ndarray, seeds: np.ndarray) -> None:
         """Choose the opponents of new episodes. `seeds` holds every row's episode seed."""
-        for agent in self._per_game:
+        for agent in self._per_game.values():
             agent.end_games(rows)
         if len(self._members) == 1:
             return
@@ -151,15 +132,8 @@ class Opponents:
             self._update_members()
 
     def turns(self, rows: np.ndarray) -> Turns:
-        turns = self._sorted(rows)
-        if self._per_game:
-            parts = np.split(rows[turns.order], np.cumsum(turns.sizes[:-1], dtype=int))
-            for agent, part in zip(turns.agents, parts, strict=True):
-                if isinstance(agent, PerGame):
-                    agent.rows = part
-        return turns
-
-    def _sorted(self, rows: np.ndarray) -> Turns:
+        for serial, agent in self._per_game.items():
+            agent.rows = rows[self._playing[rows] == serial]
         if len(self._members) == 1:
             (member,) = self._members.values()
             return Turns(slice(len(rows)), [member.agent], [len(rows)])
@@ -171,17 +145,17 @@ class Opponents:
         agents = [self._members[serial].agent for serial in serials[starts].tolist()]
         return Turns(order, agents, list(map(operator.sub, ends, starts)))
 
-    def _read_pool(self, pool: Any) -> Pool:
+    def read_pool(self, pool: Any) -> Pool:
         if isinstance(pool, Mapping):
             pool = list(pool.items())
         listed = pool if isinstance(pool, list | tuple) else [pool]
         pairs = [entry if isinstance(entry, list | tuple) else (entry, 1) for entry in listed]
         if any(len(pair) != 2 for pair in pairs):
             raise InputError("A pool is a list of opponents, or of (opponent, weight) pairs.")
-        members = tuple(self._admit(opponent) for opponent, _ in pairs)
-        return _checked_pool(members, [weight for _, weight in pairs])
+        members = tuple(self.admit(opponent) for opponent, _ in pairs)
+        return checked_pool(members, [weight for _, weight in pairs])
 
-    def _admit(self, opponent: Any) -> Member:
+    def admit(self, opponent: Any) -> Member:
         agent = as_asked(opponent)
         if self._channels_first and isinstance(agent, PolicyAgent):
             agent.prefer_channels_first()
@@ -195,8 +169,8 @@ class Opponents:
         self._serials_given += 1
         return Member(agent, opponent, str(agent), serial=self._serials_given - 1)
 
-    def _change(self, edit: Callable[[Pool], Pool], rows: np.ndarray | None) -> None:
-        """Give some games edited pools. If an edit is refused, nothing changes."""
+    def change(self, edit: Callable[[Pool], Pool], rows: np.ndarray | None) -> None:
+        """Give some games, or all, edited pools. If an edit is refused, nothing changes."""
         rows = np.arange(len(self._playing)) if rows is None else rows
         numbers = self._pool_numbers[rows]
         edited = {number: edit(self._pools[number]) for number in np.unique(numbers).tolist()}
@@ -228,9 +202,9 @@ class Opponents:
         names = self._names | {serial: member.name for serial, member in pooled.items()}
         named = {*self._members, *np.unique(self._played_last).tolist()}
         self._names = {serial: names[serial] for serial in named}
-        agents = (member.agent for member in self._members.values())
-        self._per_game = [agent for agent in agents if isinstance(agent, PerGame)]
-        in_use = {id(member.agent) for member in self._members.values()}
+        agents = {serial: member.agent for serial, member in self._members.items()}
+        self._per_game = {key: each for key, each in agents.items() if isinstance(each, PerGame)}
+        in_use = set(map(id, agents.values()))
         for member in earlier.values():
             if id(member.agent) not in in_use:
                 member.agent.close()

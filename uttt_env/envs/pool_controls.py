@@ -1,12 +1,14 @@
 """The methods that read and change an environment's pool of opponents."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uttt_env.envs.batch import Batch
-from uttt_env.envs.opponents import Opponents, Pool
+from uttt_env.envs.opponents import Opponents, Pool, checked_pool
+from uttt_env.errors import InputError, shown
 
 
 class PoolControls:
@@ -27,19 +29,24 @@ class PoolControls:
 
     def set_opponent(self, opponent: Any) -> None:
         """Change the opponent or the pool, from each game's next episode on."""
-        self._opponents.replace(opponent, self._rows)
+        new = self._opponents.read_pool(opponent)
+        self._opponents.change(lambda _: new, self._rows)
 
     def set_opponent_weights(self, weights: ArrayLike) -> None:
         """Give each member of the pool a new weight."""
-        self._opponents.set_weights(weights, self._rows)
+        if isinstance(weights, Mapping) or np.ndim(weights) != 1:
+            raise InputError(f"weights must be a list of numbers, not {shown(weights)}.")
+        listed = weights.tolist() if hasattr(weights, "tolist") else weights
+        self._opponents.change(lambda pool: checked_pool(pool.members, listed), self._rows)
 
     def add_opponent(self, opponent: Any, weight: float = 1.0) -> None:
         """Add a member at the end of the pool."""
-        self._opponents.add(opponent, weight, self._rows)
+        new = self._opponents.admit(opponent)
+        self._opponents.change(lambda pool: pool.with_member(new, weight), self._rows)
 
     def drop_opponent(self, index: int) -> None:
         """Take a member out of the pool. Those after it move down by one."""
-        self._opponents.drop(index, self._rows)
+        self._opponents.change(lambda pool: pool.without(index), self._rows)
 
     @property
     def opponent(self) -> Any:

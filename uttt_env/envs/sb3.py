@@ -1,29 +1,26 @@
 """The native vector environment behind Stable-Baselines3's own VecEnv interface."""
 
 import time
-from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 
 from uttt_env.envs import common
 from uttt_env.envs.pool_controls import PoolControls
+from uttt_env.envs.sub_environments import grouped
 from uttt_env.envs.vector import OpponentVectorEnv
-from uttt_env.errors import InputError
-from uttt_env.games.position import Position
+from uttt_env.errors import InputError, check_integer
 from uttt_env.games.record import GameRecord
 
 
 def _info_of_each(infos: dict[str, Any], rows: np.ndarray | slice) -> list[dict[str, Any]]:
     """Some games' own dicts, from the vector environment's dict of arrays."""
-    columns = infos["action_mask"][rows], infos["seat"][rows], infos["opponent"][rows]
+    masks, seats, opponents = (infos[key][rows] for key in ("action_mask", "seat", "opponent"))
     return [
         {"action_mask": mask, "seat": seat, "opponent": opponent}
-        for mask, seat, opponent in zip(
-            columns[0], columns[1].tolist(), columns[2].tolist(), strict=True
-        )
+        for mask, seat, opponent in zip(masks, seats.tolist(), opponents.tolist(), strict=True)
     ]
 
 
@@ -34,14 +31,10 @@ class BoardVecEnv(PoolControls, VecEnv):
     """
 
     def __init__(self, game: str = "uttt", num_envs: int = 64, **options: Any) -> None:
-        self._env = OpponentVectorEnv(
-            game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options
-        )
+        self._env = OpponentVectorEnv(game, num_envs, autoreset_mode="same_step", **options)
         self._batch, self._games = self._env._batch, self._env._games
         self._began = time.time()
-        super().__init__(
-            num_envs, self._env.single_observation_space, self._env.single_action_space
-        )
+        super().__init__(num_envs, self._batch.observation_space, self._batch.action_space)
 
     def reset(self) -> Any:
         if len(self._options) != self.num_envs:
@@ -49,14 +42,10 @@ class BoardVecEnv(PoolControls, VecEnv):
                 f"set_options got a list of {len(self._options)} for {self.num_envs} games."
             )
         starts = [common.start_from(options, self._batch.game) for options in self._options]
-        # Equal positions may have been reached by other moves, so only identical ones are joined.
-        sharing: dict[int, list[int]] = defaultdict(list)
-        for row, start in enumerate(starts):
-            sharing[id(start)].append(row)
-        groups: list[tuple[Position | None, np.ndarray]] = [
-            (starts[rows[0]], np.array(rows)) for rows in sharing.values()
-        ]
-        self._env._begin(np.arange(self.num_envs), self._seeds, groups)
+        self._env._seed(np.arange(self.num_envs), self._seeds)
+        for rows, start in grouped(range(self.num_envs), starts):
+            self._batch.restart(rows, start)
+        self._batch.reply()
         self._reset_seeds()
         self._reset_options()
         observations, infos = self._env._show()
@@ -87,21 +76,29 @@ class BoardVecEnv(PoolControls, VecEnv):
         """The last episode that ended in one game, or None if none has."""
         return self._env.last_record(index)
 
+    def _checked_rows(self, indices: Any) -> Sequence[int]:
+        """As in a list, a negative index counts from the end."""
+        count = self.num_envs
+        if indices is None:
+            return range(count)
+        listed = indices if isinstance(indices, Iterable) else [indices]
+        return [check_integer("index", index, -count, count - 1) % count for index in listed]
+
     def env_method(
         self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
     ) -> list[Any]:
-        return self._games.call(method_name, self._games.rows(indices), args, kwargs)
+        return self._games.call(method_name, self._checked_rows(indices), args, kwargs)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return self._games.get(attr_name, self._games.rows(indices))
+        return self._games.get(attr_name, self._checked_rows(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        rows = self._games.rows(indices)
+        rows = self._checked_rows(indices)
         self._games.set(attr_name, [value] * len(rows), rows)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         """It does the work of `Monitor`, and of no other wrapper."""
-        return [wrapper_class.__name__ == "Monitor" for _ in self._games.rows(indices)]
+        return [wrapper_class.__name__ == "Monitor" for _ in self._checked_rows(indices)]
 
     def get_images(self) -> Any:
         return self._env.render()

@@ -4,12 +4,10 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
 from uttt_env.envs import common
 from uttt_env.envs.batch import OUTCOME_NAMES, Batch
 from uttt_env.envs.pool_controls import PoolControls
-from uttt_env.envs.starts import StartSource
 from uttt_env.errors import check_integer
 from uttt_env.games import notation
 from uttt_env.games.position import Position
@@ -19,40 +17,43 @@ from uttt_env.render.view import View
 _ONLY_ROW = np.zeros(1, np.int64)
 
 
-class BoardGameEnv(PoolControls, common.ShowsItsBoard, gymnasium.Env[Any, Any]):
-    """A game against an opponent. A step is the learner's move and the opponent's reply."""
+class OneGame(PoolControls):
+    """What the single environment shares with one game of a vector environment."""
 
-    metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}  # noqa: RUF012
+    _row = 0
+
+    def action_masks(self) -> np.ndarray:
+        """The legal actions, as bool."""
+        return self._batch.observe(self._rows).masks[0].view(bool)
+
+    def last_record(self, index: int = 0) -> GameRecord | None:
+        """The last episode that ended, or None if none has. `index` can only be 0."""
+        check_integer("index", index, 0, 0)
+        return self._batch.last_record(self._row)
+
+    @property
+    def position(self) -> Position:
+        """The current position, as the learner sees it."""
+        return self._batch.position(self._row)
+
+
+class BoardGameEnv(OneGame, common.ShowsItsBoard, gymnasium.Env[Any, Any]):
+    """A game against an opponent. A step is the learner's move and the opponent's reply.
+
+    `options` are `opponent`, `seat`, `opening_plies`, `position`, `random_symmetry`,
+    `observation_format` and `on_illegal`.
+    """
+
+    metadata = common.METADATA.copy()
 
     def __init__(
-        self,
-        game: str = "uttt",
-        *,
-        opponent: Any = "random",
-        seat: int | str = "random",
-        opening_plies: int = 0,
-        position: StartSource | None = None,
-        random_symmetry: bool = False,
-        observation_format: str = "box",
-        on_illegal: str = "forfeit",
-        render_mode: str | None = None,
+        self, game: str = "uttt", *, render_mode: str | None = None, **options: Any
     ) -> None:
-        self._batch = Batch(
-            game,
-            1,
-            opponent=opponent,
-            seat=seat,
-            opening_plies=opening_plies,
-            position=position,
-            random_symmetry=random_symmetry,
-            observation_format=observation_format,
-            on_illegal=on_illegal,
-        )
-        self._screen = common.Screen(render_mode)
+        self.render_mode = common.check_render_mode(render_mode)
+        self._batch = Batch(game, 1, **options)
         self._keyed_from: np.random.Generator | None = None
-        self.render_mode = render_mode
-        self.observation_space = self._batch.format.space(self._batch.game)
-        self.action_space = spaces.Discrete(self._batch.game.action_count)
+        self.observation_space = self._batch.observation_space
+        self.action_space = self._batch.action_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -85,24 +86,8 @@ class BoardGameEnv(PoolControls, common.ShowsItsBoard, gymnasium.Env[Any, Any]):
             self.render()
         return self._batch.look(0)
 
-    def action_masks(self) -> np.ndarray:
-        """The legal actions, as bool."""
-        return self._batch.observe()[1][0].view(bool)
-
-    def last_record(self, index: int = 0) -> GameRecord | None:
-        """The last episode that ended, or None if none has. `index` can only be 0."""
-        return self._batch.last_record(check_integer("index", index, 0, 0))
-
-    @property
-    def position(self) -> Position:
-        """The current position, as the learner sees it."""
-        return self._batch.position(0)
-
-    def render(self) -> Any:
-        return self._screen.render(self._batch.view(0))
-
     def close(self) -> None:
         self._batch.close()
 
-    def _current_view(self) -> View | None:
-        return self._batch.view(0) if self._batch.started else None
+    def _view(self) -> View:
+        return self._batch.view(0)

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from uttt_env.errors import check_choice
 from uttt_env.games.description import Game
 
 _INT8 = np.dtype(np.int8)
@@ -74,7 +73,3 @@ FORMATS = {
     "tianshou": ObservationFormat(("obs", "mask"), mask_type=bool),
     "rllib": ObservationFormat(("observations", "action_mask"), np.float32, np.float32, flat=True),
 }
-
-
-def find_format(name: str) -> ObservationFormat:
-    return FORMATS[check_choice("observation format", name, FORMATS)]

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from uttt_env.errors import InputError, shown
 from uttt_env.games.description import Game
@@ -21,51 +21,41 @@ def read_starts(source: StartSource | None, game: Game) -> PositionBatch:
         return PositionBatch.start(game.name, 1)
     if isinstance(source, Position):
         return PositionBatch([check_playable(source, game)])
+    origin, starts = "The list of positions", source
     if isinstance(source, str | os.PathLike):
-        return _read_file(source, game)
-    if not isinstance(source, Iterable):
+        origin, starts = os.fspath(source), _read_file(source, game)
+    if isinstance(starts, PositionBatch):  # All are of the same game as the first.
+        _check(origin, starts, [0, *starts.is_over.nonzero()[0][:1]], game)
+        return starts
+    if not isinstance(starts, Iterable):
         raise InputError(
             f"position must be a Position, a list of them or a file, not {shown(source)}."
         )
-    origin = "The list of positions"
-    if isinstance(source, PositionBatch):
-        return _checked_batch(origin, source, game)
-    starts = list(itertools.islice(source, MAX_STARTS + 1))
-    _check_count(origin, len(starts))
-    for row, start in enumerate(starts):
-        _check_entry(origin, row, start, game)
-    return PositionBatch(starts)
+    listed: list[Any] = list(itertools.islice(starts, MAX_STARTS + 1))
+    _check(origin, listed, range(len(listed)), game)
+    return PositionBatch(listed)
 
 
 def _read_file(path: str | os.PathLike[str], game: Game) -> PositionBatch:
-    origin, batches, count = os.fspath(path), [], 0
+    """Its positions, or enough to show that they are too many."""
     if not os.path.exists(os.path.expanduser(path)):
         raise InputError(
-            f"position names a file, and {shown(origin)} does not exist. "
+            f"position names a file, and {shown(os.fspath(path))} does not exist. "
             "For moves or a board string, pass uttt_env.position(...)."
         )
+    batches = [PositionBatch.start(game.name, 0)]
     for batch in read_position_batches(path, game):
         batches.append(batch)
-        if (count := count + len(batch)) > MAX_STARTS:
+        if sum(map(len, batches)) > MAX_STARTS:
             break
-    _check_count(origin, count)
-    return _checked_batch(origin, join_batches(batches), game)
+    return join_batches(batches)
 
 
-def _checked_batch(origin: str, starts: PositionBatch, game: Game) -> PositionBatch:
-    _check_count(origin, len(starts))
-    for row in (0, int(starts.is_over.argmax())):  # All are of the same game as the first.
-        _check_entry(origin, row, starts[row], game)
-    return starts
-
-
-def _check_count(origin: str, count: int) -> None:
-    if not 1 <= count <= MAX_STARTS:
+def _check(origin: str, starts: PositionBatch | list[Any], rows: Iterable[int], game: Game) -> None:
+    if not 1 <= len(starts) <= MAX_STARTS:
         raise InputError(f"{origin} must hold from 1 to {MAX_STARTS:,} positions.")
-
-
-def _check_entry(origin: str, row: int, start: object, game: Game) -> None:
-    try:
-        check_playable(start, game)
-    except InputError as error:
-        raise InputError(f"{origin}, entry {row + 1}: {error}") from None
+    for row in rows:
+        try:
+            check_playable(starts[row], game)
+        except InputError as error:
+            raise InputError(f"{origin}, entry {row + 1}: {error}") from None

@@ -6,17 +6,15 @@ pass these on to it. Here a light view of the game stands in for that environmen
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from gymnasium import Space
 
 from uttt_env.envs import common
-from uttt_env.envs.batch import Batch
 from uttt_env.envs.pool_controls import PoolControls
-from uttt_env.errors import InputError, check_integer
-from uttt_env.games.position import Position
-from uttt_env.games.record import GameRecord
+from uttt_env.envs.single import OneGame
+from uttt_env.errors import InputError, check_seed
 
 _POOL_CHANGES = ("set_opponent", "set_opponent_weights", "add_opponent", "drop_opponent")
 _INDEXED_METHODS = ("position", "last_record")  # The vector environment's own take a game's index.
@@ -26,64 +24,49 @@ _OPTIONS = (
 )
 
 
-class VectorHost(Protocol):
-    """What the views need from the vector environment that they look into."""
-
-    num_envs: int
-    render_mode: str | None
-    single_observation_space: Space[Any]
-    single_action_space: Space[Any]
-    _batch: Batch
-    _screen: common.Screen
-    _games: "SubEnvironments"
-
-    def _begin(
-        self, rows: np.ndarray, seed: Any, starts: Iterable[tuple[Position | None, np.ndarray]]
-    ) -> None: ...
-
-    def action_masks(self) -> np.ndarray: ...
+def grouped(rows: Iterable[int], values: Iterable[Any]) -> list[tuple[np.ndarray, Any]]:
+    """Each value with the rows that have it: as the same text, or else as the very same object."""
+    groups = defaultdict(list)
+    for row, value in zip(rows, values, strict=True):
+        groups[value if isinstance(value, str) else id(value)].append((row, value))
+    return [(np.array([row for row, _ in group]), group[0][1]) for group in groups.values()]
 
 
 class _SomeGames(PoolControls):
-    def __init__(self, env: VectorHost, rows: Sequence[int]) -> None:
+    def __init__(self, env: Any, rows: Any) -> None:
         self._batch, self._rows = env._batch, np.unique(np.array(rows, np.int64))
 
 
-class _OneGame(PoolControls):
+class _SubEnvironment(OneGame):
     """One game of a vector environment, with the interface of the single environment."""
 
-    def __init__(self, env: VectorHost, row: int) -> None:
+    _rows: np.ndarray
+
+    def __init__(self, env: Any, row: int) -> None:
         self._env, self._row = env, row
         self._batch, self._rows = env._batch, np.array([row])
 
     @property
     def observation_space(self) -> Space[Any]:
-        return self._env.single_observation_space
+        return self._batch.observation_space
 
     @property
     def action_space(self) -> Space[Any]:
-        return self._env.single_action_space
+        return self._batch.action_space
 
     @property
     def np_random_seed(self) -> int:
         return self._batch.seed_of(self._row)
 
-    @property
-    def position(self) -> Position:
-        return self._batch.position(self._row)
-
-    def last_record(self) -> GameRecord | None:
-        return self._batch.last_record(self._row)
-
-    def action_masks(self) -> np.ndarray:
-        return self._batch.observe(self._rows)[1][0].view(bool)
-
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         self._batch.check_started()
-        start, rows = common.start_from(options, self._batch.game), np.array([self._row])
-        self._env._begin(rows, [seed] * self._batch.count, [(start, rows)])
+        start = common.start_from(options, self._batch.game)
+        if seed is not None:
+            self._batch.seed(self._rows, np.array(check_seed(seed), np.uint64))
+        self._batch.restart(self._rows, start)
+        self._batch.reply()
         return self._batch.look(self._row)
 
     def step(self, action: Any) -> None:
@@ -92,7 +75,7 @@ class _OneGame(PoolControls):
     def render(self) -> Any:
         if self._env.render_mode == "human" and self._row > 0:
             return None  # That mode shows only the first game.
-        return self._env._screen.render(self._batch.view(self._row))
+        return self._env._render(self._batch.view(self._row))
 
     def get_wrapper_attr(self, name: str) -> Any:
         return self._env._games.get(name, [self._row])[0]
@@ -103,36 +86,24 @@ class _OneGame(PoolControls):
 
 
 class SubEnvironments:
-    """Each method takes the rows of some games, and gives an answer for each."""
+    """Each method takes the rows of some games of `env`, and gives an answer for each."""
 
-    def __init__(self, env: VectorHost) -> None:
+    def __init__(self, env: Any) -> None:
         self._env = env
         self._attributes: dict[str, dict[int, Any]] = {}  # users' own, by name and then by row
 
-    def rows(self, indices: int | Iterable[int] | None) -> Sequence[int]:
-        """Checked row numbers. As in a list, a negative index counts from the end."""
-        count = self._env.num_envs
-        if indices is None:
-            return range(count)
-        listed = indices if isinstance(indices, Iterable) else [indices]
-        return [check_integer("index", index, -count, count - 1) % count for index in listed]
-
     def get(self, name: str, rows: Sequence[int]) -> list[Any]:
-        if hasattr(_OneGame, name):
-            return [getattr(_OneGame(self._env, row), name) for row in rows]
+        if hasattr(_SubEnvironment, name):
+            return [getattr(_SubEnvironment(self._env, row), name) for row in rows]
         own = self._attributes.get(name, {})
         return [own[row] if row in own else getattr(self._env, name) for row in rows]
 
     def set(self, name: str, values: Sequence[Any], rows: Sequence[int]) -> None:
         if name == "opponent":
             # Games that get the same opponent share one agent, which is asked once a step.
-            sharing: dict[object, list[int]] = defaultdict(list)
-            for place, value in enumerate(values):
-                sharing[value if isinstance(value, str) else id(value)].append(place)
-            for places in sharing.values():
-                games = _SomeGames(self._env, [rows[place] for place in places])
-                games.set_opponent(values[places[0]])
-        elif name in _OPTIONS or hasattr(_OneGame, name):
+            for some, opponent in grouped(rows, values):
+                _SomeGames(self._env, some).set_opponent(opponent)
+        elif name in _OPTIONS or hasattr(_SubEnvironment, name):
             raise InputError(f"{name} cannot be set on an environment that is already made.")
         else:
             self._attributes.setdefault(name, {}).update(zip(rows, values, strict=True))
@@ -147,7 +118,7 @@ class SubEnvironments:
         if name in _POOL_CHANGES:
             getattr(_SomeGames(self._env, rows), name)(*args, **kwargs)
             return [None] * len(rows)
-        is_per_game = hasattr(_OneGame, name) or name in self._attributes
+        is_per_game = hasattr(_SubEnvironment, name) or name in self._attributes
         if not is_per_game or (name in _INDEXED_METHODS and (args or kwargs)):
             found = getattr(self._env, name)
             return [found(*args, **kwargs) if callable(found) else found] * len(rows)

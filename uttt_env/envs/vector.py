@@ -1,6 +1,6 @@
 """The native vector environments: no Python runs for each game."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +12,6 @@ from numpy.lib.stride_tricks import as_strided
 from uttt_env.envs import common
 from uttt_env.envs.batch import OUTCOME_NAMES, SELF_PLAY, Batch
 from uttt_env.envs.pool_controls import PoolControls
-from uttt_env.envs.starts import StartSource
 from uttt_env.envs.sub_environments import SubEnvironments
 from uttt_env.errors import InputError, check_choice, check_integer, check_seed
 from uttt_env.games.position import Position
@@ -56,28 +55,28 @@ def _in_rows(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
 class NativeVectorEnv(common.ShowsItsBoard, VectorEnv[Any, Any, Any]):
     """What playing against opponents and self-play have in common."""
 
-    metadata = {  # noqa: RUF012
-        "render_modes": common.RENDER_MODES,
-        "render_fps": common.RENDER_FPS,
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-    }
+    metadata = common.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
-        batch: Batch,
-        autoreset_mode: AutoresetMode | str,
-        max_episode_steps: int | None,
-        render_mode: str | None,
+        game: str = "uttt",
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        **options: Any,
     ) -> None:
         mode = str(getattr(autoreset_mode, "value", autoreset_mode)).lower().replace("_", "")
         self.autoreset_mode = _MODES[check_choice("autoreset mode", mode, _MODES)]
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._batch, self._format, self._games = batch, batch.format, SubEnvironments(self)
+        self.render_mode = common.check_render_mode(render_mode)
+        self._batch = batch = Batch(game, num_envs, **options)
+        self._games = SubEnvironments(self)
         self._max_steps = _read_step_limit(max_episode_steps, batch.game.max_plies)
-        self._screen, self.render_mode = common.Screen(render_mode), render_mode
         self.num_envs, self._everyone = batch.count, np.ones(batch.count, bool)
-        self.single_observation_space = self._format.space(batch.game)
-        self.single_action_space = spaces.Discrete(batch.game.action_count)
+        self.single_observation_space = batch.observation_space
+        self.single_action_space = batch.action_space
         self.observation_space = _repeated(self.single_observation_space, batch.count)
         self.action_space = _repeated(self.single_action_space, batch.count)
 
@@ -93,20 +92,16 @@ class NativeVectorEnv(common.ShowsItsBoard, VectorEnv[Any, Any, Any]):
         if (chosen := (options or {}).get("reset_mask")) is not None:
             self._batch.check_started()
             rows = self._one_for_each("reset_mask", chosen, "b", "bools").nonzero()[0]
-        self._begin(rows, seed, [(start, rows)])
+        self._seed(rows, seed)
+        self._batch.restart(rows, start)
+        self._batch.reply()
         return self._show()
 
-    def _begin(
-        self, rows: np.ndarray, seed: Seeds, starts: Iterable[tuple[Position | None, np.ndarray]]
-    ) -> None:
-        """Seed and restart some games. `starts` divides their rows by where they start."""
+    def _seed(self, rows: np.ndarray, seed: Seeds) -> None:
         seeded, keys = self._read_seeds(rows, seed)
         if len(seeded) < len(rows) and not self._batch.started:
             self._batch.seed(rows, self.np_random.integers(2**63, size=len(rows)))
         self._batch.seed(seeded, keys)
-        for start, some in starts:
-            self._batch.restart(some, start)
-        self._batch.reply()
 
     def _read_seeds(self, rows: np.ndarray, seed: Any) -> tuple[np.ndarray, np.ndarray]:
         """Those of the rows that get a seed, and their seeds."""
@@ -165,7 +160,7 @@ class NativeVectorEnv(common.ShowsItsBoard, VectorEnv[Any, Any, Any]):
     ) -> dict[str, Any]:
         """What the step would have shown of these games, had they not been restarted."""
         planes, masks, seats = self._batch.observe(rows)
-        packed, finals = self._format.pack(planes, masks), np.empty(self.num_envs, object)
+        packed, finals = self._batch.format.pack(planes, masks), np.empty(self.num_envs, object)
         if isinstance(packed, dict):
             packed = [
                 dict(zip(packed, parts, strict=True))
@@ -198,9 +193,9 @@ class NativeVectorEnv(common.ShowsItsBoard, VectorEnv[Any, Any, Any]):
 
     def _show(self) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
-            self._screen.render(self._batch.view(0))
+            self.render()
         planes, masks, seats = self._batch.observe()
-        return self._format.pack(planes, masks), self._infos(masks, seats, self._everyone)
+        return self._batch.format.pack(planes, masks), self._infos(masks, seats, self._everyone)
 
     def action_masks(self) -> np.ndarray:
         """The legal actions of each game, as bool."""
@@ -236,8 +231,8 @@ class NativeVectorEnv(common.ShowsItsBoard, VectorEnv[Any, Any, Any]):
     def render(self) -> Any:
         """A frame for each game. Mode `human` shows only the first."""
         if self.render_mode in (None, "human"):
-            return self._screen.render(self._batch.view(0))
-        return tuple(self._screen.render(self._batch.view(row)) for row in range(self.num_envs))
+            return super().render()
+        return tuple(self._render(self._batch.view(row)) for row in range(self.num_envs))
 
     def close_extras(self, **options: Any) -> None:
         self._batch.close()
@@ -245,73 +240,24 @@ class NativeVectorEnv(common.ShowsItsBoard, VectorEnv[Any, Any, Any]):
     def __str__(self) -> str:
         return VectorEnv.__repr__(self)
 
-    def _current_view(self) -> View | None:
-        return self._batch.view(0) if self._batch.started else None
+    def _view(self) -> View:
+        return self._batch.view(0)
 
 
 class OpponentVectorEnv(PoolControls, NativeVectorEnv):
-    """What `gymnasium.make_vec` returns. A step is the learner's move and the opponent's reply."""
+    """What `gymnasium.make_vec` returns. A step is the learner's move and the opponent's reply.
 
-    def __init__(
-        self,
-        game: str = "uttt",
-        num_envs: int = 1,
-        *,
-        opponent: Any = "random",
-        seat: int | str = "random",
-        opening_plies: int = 0,
-        position: StartSource | None = None,
-        random_symmetry: bool = False,
-        observation_format: str = "box",
-        on_illegal: str = "forfeit",
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        render_mode: str | None = None,
-        max_episode_steps: int | None = None,
-    ) -> None:
-        batch = Batch(
-            game,
-            num_envs,
-            opponent=opponent,
-            seat=seat,
-            opening_plies=opening_plies,
-            position=position,
-            random_symmetry=random_symmetry,
-            observation_format=observation_format,
-            on_illegal=on_illegal,
-        )
-        super().__init__(batch, autoreset_mode, max_episode_steps, render_mode)
+    `options` are those of `gymnasium.make`.
+    """
 
 
 class SelfPlayVectorEnv(NativeVectorEnv):
     """Many games in which the learner plays both sides. A step is one move in each game.
 
     The reward goes to the player who has just moved. The observation is for the player who is now
-    to move, `info["seat"]`.
+    to move, `info["seat"]`. `options` are those of `gymnasium.make_vec`, but for `opponent` and
+    `seat`.
     """
 
-    def __init__(
-        self,
-        game: str = "uttt",
-        num_envs: int = 1,
-        *,
-        opening_plies: int = 0,
-        position: StartSource | None = None,
-        random_symmetry: bool = False,
-        observation_format: str = "box",
-        on_illegal: str = "forfeit",
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        render_mode: str | None = None,
-        max_episode_steps: int | None = None,
-    ) -> None:
-        batch = Batch(
-            game,
-            num_envs,
-            opponent=SELF_PLAY,
-            seat=0,
-            opening_plies=opening_plies,
-            position=position,
-            random_symmetry=random_symmetry,
-            observation_format=observation_format,
-            on_illegal=on_illegal,
-        )
-        super().__init__(batch, autoreset_mode, max_episode_steps, render_mode)
+    def __init__(self, game: str = "uttt", num_envs: int = 1, **options: Any) -> None:
+        super().__init__(game, num_envs, opponent=SELF_PLAY, seat=0, **options)

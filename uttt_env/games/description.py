@@ -75,16 +75,16 @@ class Game(abc.ABC):
     def set_up(self, board: Board, out: np.ndarray) -> None:
         """Write the state for a possible board."""
 
-    @abc.abstractmethod
     def parse(self, text: str) -> Board:
-        """Read a board string, or raise NotationError."""
+        """Read a board string, or raise NotationError. A game has either this or `parse_all`."""
+        raise NotImplementedError
 
     @abc.abstractmethod
     def format(self, words: np.ndarray) -> str:
         """Write a board string."""
 
     def parse_all(self, texts: Sequence[str]) -> np.ndarray:
-        """The states of many board strings, or NotationError. A game may do this in bulk."""
+        """The states of many board strings, or NotationError."""
         return self.encode_all([self.parse(text) for text in texts])
 
     def block_owners(self, states: np.ndarray) -> np.ndarray:

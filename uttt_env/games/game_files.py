@@ -74,6 +74,21 @@ def _contents(
     return csv_games.contents(file, game, numbering) or move_list.contents(file, game, numbering)
 
 
+def _read(path: Path, contents: Contents, index: int, entry: tuple[int, Any]) -> GameRecord:
+    line, written = entry
+    try:
+        return contents.read(written, index)
+    except InputError as error:
+        place = contents.place.format(game=index + 1, line=line)
+        raise type(error)(printable(f"{path}, {place}: {error}")) from None
+
+
+def _check_game(path: Path, record: GameRecord, game: str) -> GameRecord:
+    if game not in ("", record.game):
+        raise InputError(f"{path} holds games of {record.game}, not {game}.")
+    return record
+
+
 class GameReader(Iterator[GameRecord]):
     """What `read_games` returns: an iterator that also counts the games that it skipped."""
 
@@ -84,9 +99,9 @@ class GameReader(Iterator[GameRecord]):
         self.problems: list[str] = []  # the messages for the first 100 of them
 
     def __next__(self) -> GameRecord:
-        for index, (line, written) in self._entries:
+        for index, entry in self._entries:
             try:
-                record = self._read(index, line, written)
+                record = _read(self._path, self._contents, index, entry)
             except InputError as error:
                 if not self._skip_bad:
                     raise
@@ -94,27 +109,8 @@ class GameReader(Iterator[GameRecord]):
                 if len(self.problems) < _PROBLEMS_KEPT:
                     self.problems.append(str(error))
                 continue
-            if self._game not in ("", record.game):
-                raise InputError(f"{self._path} holds games of {record.game}, not {self._game}.")
-            return record
+            return _check_game(self._path, record, self._game)
         raise StopIteration
-
-    def _read(self, index: int, line: int, written: Any) -> GameRecord:
-        try:
-            return self._contents.read(written, index)
-        except InputError as error:
-            place = self._contents.place.format(game=index + 1, line=line)
-            raise type(error)(printable(f"{self._path}, {place}: {error}")) from None
-
-    def _next_positions(self, game: Game) -> PositionBatch | None:
-        """The last positions of the next lines of a move list, if there are any."""
-        batch = list(itertools.islice(self._entries, _BATCH_SIZE))
-
-        def read_row(row: int) -> Position:
-            return self._read(batch[row][0], *batch[row][1]).position()
-
-        texts = [text for _, (_, text) in batch]
-        return bulk.last_positions(game, texts, read_row) if batch else None
 
 
 def read_games(
@@ -153,12 +149,18 @@ def read_positions(
 
 def read_position_batches(path: str | os.PathLike[str], game: Game) -> Iterator[PositionBatch]:
     """What `read_positions` gives, in batches. For a move list or boards, this is far faster."""
-    reader, size = read_games(path, game.name), 1  # The first game shows which game a file holds.
-    while positions := [record.position() for record in itertools.islice(reader, size)]:
-        yield PositionBatch(positions)
-        while reader._contents.is_move_list and (batch := reader._next_positions(game)):
-            yield batch
-        size = _BATCH_SIZE
+    contents, done = _contents(file := check_file(path), game.name), 0
+
+    def read_row(row: int) -> Position:
+        return _check_game(file, _read(file, contents, done + row, batch[row]), game.name).position()
+
+    # The first game is read alone, which refuses a file of another game.
+    while batch := list(itertools.islice(contents.entries, _BATCH_SIZE if done else 1)):
+        if contents.is_move_list and done:
+            yield bulk.last_positions(game, [text for _, text in batch], read_row)
+        else:
+            yield PositionBatch(map(read_row, range(len(batch))))
+        done += len(batch)
 
 
 def write_games(path: str | os.PathLike[str], records: Iterable[GameRecord]) -> None:

@@ -10,14 +10,6 @@ from uttt_env.kernels import othello
 
 _SYMBOLS = "X*O-."
 _OWNERS = bytes.maketrans(_SYMBOLS.encode(), np.array([0, 0, 1, EMPTY, EMPTY], np.int8).tobytes())
-_HABITS = FileHabits(
-    guess_rank=0,
-    board_clue=r'[\s"]*+(?:\s*+[-.*XOxo]){30}',
-    board_pattern=r"(?:\s*+[-.*XOxo]){65}",
-    board_terminator=";",
-    pgn_aliases=("reversi",),
-    pgn_variants=("xot", "standard", "normal", "from position"),
-)
 
 
 class Othello(Game):
@@ -34,7 +26,14 @@ class Othello(Game):
     )
     pass_action = othello.PASS
     opening_plies = 6
-    habits = _HABITS
+    habits = FileHabits(
+        guess_rank=0,
+        board_clue=r'[\s"]*+(?:\s*+[-.*XOxo]){30}',
+        board_pattern=r"(?:\s*+[-.*XOxo]){65}",
+        board_terminator=";",
+        pgn_aliases=("reversi",),
+        pgn_variants=("xot", "standard", "normal", "from position"),
+    )
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -49,13 +48,7 @@ class Othello(Game):
     def set_up(self, board: Board, out: np.ndarray) -> None:
         othello.set_up[self.rules](board.owners, board.to_move, out)
 
-    def parse(self, text: str) -> Board:
-        return self._boards([text])[0]
-
     def parse_all(self, texts: Sequence[str]) -> np.ndarray:
-        return self.encode_all(self._boards(texts))
-
-    def _boards(self, texts: Sequence[str]) -> list[Board]:
         squares = self.side**2
         rows = ["".join(text.partition(";")[0].split()).upper() for text in texts]
         for text, symbols in zip(texts, rows, strict=True):
@@ -74,7 +67,7 @@ class Othello(Game):
             symbol = rows[movers.index(EMPTY)][-1]
             raise NotationError(f"The side to move must be X or O, not {symbol!r}.")
         self._check_reachable(np.ascontiguousarray(owners.T) != EMPTY)
-        return list(map(Board, owners, movers))
+        return self.encode_all(list(map(Board, owners, movers)))
 
     def _check_reachable(self, filled: np.ndarray) -> None:
         """Every disc must be joined to the centre. `filled` is (squares, boards)."""

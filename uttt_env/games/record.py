@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 from uttt_env.errors import InputError, check_choice, check_integer, check_number, shown
+from uttt_env.files import check_replaceable, replacing
 from uttt_env.games.description import find_game
 from uttt_env.games.position import Position, origin_string, position, stopped_view, view_of
-from uttt_env.render import animation, board_picture
+from uttt_env.render import board_picture
 from uttt_env.render.canvas import Canvas, Pictured
 from uttt_env.render.view import View
 
 Ending = Literal["finished", "forfeit", "unfinished"]
 AGREED_DRAW = "agreed draw"  # the reason of a game that stops early and is stated to be drawn
 MAX_COMMENT = 50_000  # characters
+_LAST_FRAME_HOLD = 5  # times as long as the others, in a GIF
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,12 @@ class GameRecord(Pictured):
 
     def save_gif(self, path: str | os.PathLike[str], seconds: float = 0.6) -> None:
         """Write the game as an animated GIF, with this long for each move."""
-        animation.save_gif(Path(path), views_of(self), check_number("seconds", seconds, 0.02, 60))
+        milliseconds = 1000 * check_number("seconds", seconds, 0.02, 60)
+        check_replaceable(Path(path))
+        first, *others = (board_picture.draw(view).image().quantize(64) for view in views_of(self))
+        durations = [milliseconds] * len(others) + [milliseconds * _LAST_FRAME_HOLD]
+        with replacing(Path(path)) as file:
+            first.save(file, "GIF", save_all=True, append_images=others, duration=durations, loop=0)
 
     def _picture(self) -> Canvas:
         return board_picture.draw(final_view(self))

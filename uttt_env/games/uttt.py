@@ -85,22 +85,14 @@ class Uttt(Game):
         readouts.write_digits(words, uttt.stored_forced_board(words[0]), digits)
         return digits.tobytes().translate(_DIGIT_CHARACTERS).decode()
 
-    def parse(self, text: str) -> Board:
-        return self._read([text])[0][0]
-
     def parse_all(self, texts: Sequence[str]) -> np.ndarray:
-        return self._read(texts)[1]
-
-    def _read(self, texts: Sequence[str]) -> tuple[list[Board], np.ndarray]:
-        """The boards in some board strings, and their states."""
         joined = "".join(map(_checked_digits, texts))
         digits = np.frombuffer(joined.encode(), np.int8).reshape(-1, 93) - ord("0")
         cells, movers, forced = digits[:, :81] - 1, digits[:, 90] - 1, digits[:, 91]
         board_digits = _reachable_boards(cells.reshape(-1, 9, 9), movers, forced)
         owners = cells.take(np.argsort(_ACTIONS, axis=None), axis=1)
         focuses = (None if each == uttt.FREE else _BOARD_CENTRES[each] for each in forced.tolist())
-        boards = list(map(Board, owners, movers.tolist(), focuses))
-        states = self.encode_all(boards)
+        states = self.encode_all(list(map(Board, owners, movers.tolist(), focuses)))
         result_digits = np.maximum(self.describe(states)[0] - FINISHED + 1, 0)[:, None]
         for part, derived, given in (
             ("boards", board_digits, digits[:, 81:90]),
@@ -109,7 +101,7 @@ class Uttt(Game):
             if (is_wrong := (derived != given).any(axis=1)).any():
                 right, wrong = ("".join(map(str, each[is_wrong][0])) for each in (derived, given))
                 raise _impossible(f"its cells give the {part} {right}, not {wrong}")
-        return boards, states
+        return states
 
 
 def _checked_digits(text: str) -> str:

@@ -36,7 +36,26 @@ def _font(size: float) -> Any:
     return ImageFont.load_default(size)
 
 
-class Canvas:
+class Pictured:
+    """Something that a notebook draws. It offers a PNG beside the SVG, because JupyterLab shows
+    no SVG from a notebook that is not trusted, as every fresh clone is."""
+
+    __slots__ = ()
+
+    def _picture(self) -> "Canvas | None":
+        """None if there is nothing to draw yet."""
+        raise NotImplementedError
+
+    def _repr_svg_(self) -> str | None:
+        picture = self._picture()
+        return None if picture is None else picture.svg()
+
+    def _repr_png_(self) -> bytes | None:
+        picture = self._picture()
+        return None if picture is None else picture.compact_png()
+
+
+class Canvas(Pictured):
     """A picture. It draws itself as the last line of a notebook cell."""
 
     def __init__(self, width: int, height: int, label: str) -> None:
@@ -155,33 +174,11 @@ class Canvas:
         compact.save(buffer, "PNG")
         return buffer.getvalue()
 
-    def _repr_svg_(self) -> str:
-        return self.svg()
-
-    def _repr_png_(self) -> bytes:
-        return self.compact_png()
+    def _picture(self) -> "Canvas":
+        return self
 
     def __repr__(self) -> str:
         return f"<picture: {self.label}>"
-
-
-class Pictured:
-    """Something that a notebook draws. It offers a PNG beside the SVG, because JupyterLab shows
-    no SVG from a notebook that is not trusted, as every fresh clone is."""
-
-    __slots__ = ()
-
-    def _picture(self) -> Canvas | None:
-        """None if there is nothing to draw yet."""
-        raise NotImplementedError
-
-    def _repr_svg_(self) -> str | None:
-        picture = self._picture()
-        return None if picture is None else picture.svg()
-
-    def _repr_png_(self) -> bytes | None:
-        picture = self._picture()
-        return None if picture is None else picture.compact_png()
 
 
 def _stroke(colour: str, width: float) -> str:
