@@ -152,7 +152,9 @@ def read_position_batches(path: str | os.PathLike[str], game: Game) -> Iterator[
     contents, done = _contents(file := check_file(path), game.name), 0
 
     def read_row(row: int) -> Position:
-        return _check_game(file, _read(file, contents, done + row, batch[row]), game.name).position()
+        return _check_game(
+            file, _read(file, contents, done + row, batch[row]), game.name
+        ).position()
 
     # The first game is read alone, which refuses a file of another game.
     while batch := list(itertools.islice(contents.entries, _BATCH_SIZE if done else 1)):

@@ -103,7 +103,7 @@ def join(parts: Sequence[Examples]) -> Examples:
 
 
 def starting_states(game: Game, boards: np.ndarray) -> np.ndarray:
-    return np.concatenate([game.encode(game.parse(b)) if b else game.start for b in boards])
+    return np.concatenate([game.parse_all([b]) if b else game.start for b in boards])
 
 
 def results_by_ply(game: Game, boards: np.ndarray, winners: np.ndarray) -> np.ndarray:
