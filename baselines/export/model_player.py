@@ -62,8 +62,7 @@ class ModelPlayer(ExportedPlayer):
         else:
             graph, inputs, outputs = self._from_module(model)
         self._graph = plain_graph(graph, *self._ports(inputs, outputs))
-        self._size = self._graph.size
-        _check_size(self._size)
+        _check_size(self._graph.size)
 
         blocks = [math.ceil(tensor.size / RICE_BLOCK) for tensor in self._graph.weights.values()]
         starts = (RICE_BLOCK * np.cumsum([0, *blocks])).tolist()
@@ -139,18 +138,19 @@ class ModelPlayer(ExportedPlayer):
     def pack(self, limit: Limit | None = None) -> Packed:
         if limit is None:
             return self._rounded(_LEVELS[0])
+        size = self._graph.size
         if (shortest := len(self._rounded(_LEVELS[-1]).text)) > limit.room:
-            fitting = math.floor(self._size * max(limit.room, 0) / shortest / 1000) * 1000
+            fitting = math.floor(size * max(limit.room, 0) / shortest / 1000) * 1000
             room = f"about {fitting:,} weights" if fitting else "no weights"
             raise InputError(
-                f"A network of {self._size:,} weights does not fit in {limit.name}. Beside the "
+                f"A network of {size:,} weights does not fit in {limit.name}. Beside the "
                 f"code of its layers, there is room for {room}. A page takes {MAX_WEIGHTS:,}."
             )
         packed = next(p for p in map(self._rounded, _LEVELS) if len(p.text) <= limit.room)
-        bits = len(packed.text) * BITS_PER_CHARACTER / max(self._size, 1)
+        bits = len(packed.text) * BITS_PER_CHARACTER / max(size, 1)
         if bits < 10:
             self._rounding = (
-                f" To fit in {limit.name}, its {self._size:,} weights were rounded to {bits:.1f} "
+                f" To fit in {limit.name}, its {size:,} weights were rounded to {bits:.1f} "
                 "bits each. A smaller network is rounded less."
             )
         return packed

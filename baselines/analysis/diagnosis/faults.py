@@ -133,7 +133,8 @@ def count_slips(moves: JudgedMoves, setup: Setup) -> tuple[dict[str, Rate], Colu
     """
     positions, losses, best_values = moves.positions, moves.losses, moves.best_values
     played, legal = (np.arange(len(positions)), moves.played), positions.action_masks()
-    wins, fatal = setup.in_jobs(lambda rows: _wins_in_one(positions[rows]), len(positions)).values()
+    in_one = setup.in_jobs(lambda rows: _wins_in_one(positions[rows]), len(positions))
+    wins, fatal = in_one["wins"], in_one["fatal"]
     can_miss = wins.any(axis=1) & (legal & ~wins).any(axis=1)
     # In a game that is lost anyway, a quick end is no slip.
     can_allow = fatal.any(axis=1) & (legal & ~fatal).any(axis=1) & (best_values >= COSTLY)
@@ -172,7 +173,8 @@ def compare_mirrors(player: BatchAgent, moves: JudgedMoves, setup: Setup) -> Mir
         matters = _matters(positions, played, answers, setup)
         return {"differs": answers != played[:, None], "matters": matters}
 
-    differs, matters = setup.in_jobs(ask, len(asked)).values()
+    answered = setup.in_jobs(ask, len(asked))
+    differs, matters = answered["differs"], answered["matters"]
     pairs, everywhere = moves.pairs[asked], np.ones(len(asked), bool)
     mirrored, reseeded = (Ratio.of(pairs, column, everywhere) for column in matters.T)
     return Mirrors(

@@ -134,8 +134,8 @@ def _forfeits(rating: Rating, matches: Sequence[MatchResult]) -> Forfeits | None
 
 def survey(player: BatchAgent, name: str, given: Sequence[BatchAgent], setup: Setup) -> Survey:
     """Rate an agent, and play a match against each style and each `given` opponent."""
-    game, games, _, _, pool, seed, progress = setup
-    ladder = shipped_ladder(game)
+    game, games, pool, seed = setup.game, setup.games, setup.pool, setup.seed
+    ladder, progress = shipped_ladder(game), setup.progress
     rate = functools.partial(
         place, seed=seed, precision=_PRECISION, max_games=_RATING_GAMES * games, progress=progress
     )
