@@ -260,6 +260,11 @@ def test_csv_columns_become_tags(read, delimiter):
     assert (second.moves, second.tags) == ([C4], {"#": "#2", "Note": "100%", "Moves": "1"})
 
 
+def test_a_header_may_have_a_line_break_in_a_cell(read):
+    (record,) = read('moves,"time\nleft"\nf5d6,3\n')
+    assert (record.moves, record.tags) == ([F5, D6], {"time\nleft": "3"})
+
+
 def test_csv_with_numbers_boards_and_games(read):
     assert read('id,actions\n1,"[37, 43]"')[0].moves == [F5, D6]
     assert read(f"board,moves\n{AFTER_F5},d6")[0].board == AFTER_F5
@@ -402,6 +407,8 @@ def test_rows_and_columns_need_their_rules_named_where_that_matters(read):
         ("f5 d6 dd3 Tiger\nf5 f6 Cow\nf5 f4 Parallel", "line 1: Cannot read a move"),
         ("# game: othello\n# moves: 9*board+cell\n37", "no small boards"),
         ("40\n38\n22\n", "a move on each line"),
+        ('[Forfeit "late"]\n[Result "1-0"]\n1. f5 d6', "given as 1-0, but the game ends 0-1"),
+        ('[Round "1"]\n1. f5 * [Round "2"] 1. c4', "Cannot read a move"),
         ('[OpeningPlies "3"]\n1. f5 d6', "from 0 to 2"),
         ('[Round "1"]\n1. f5 d6 {oops 2. c3\nd3 {fine} *', "oops.* is never closed"),
         (ggf("f5/0/1W[d6"), r"A \] is missing"),

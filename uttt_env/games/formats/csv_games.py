@@ -40,6 +40,7 @@ _OWN_COLUMNS = (
     *("game", "player_0", "player_1", "winner", "ending", "reason"),
     *("board", "opening_plies", "moves"),
 )
+_NUMBERED = re.compile(r"(?:move|ply)?[ _]?([0-9]{1,3})", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*+(?:%|#(?![,;\t]))")  # A `#` before a delimiter names a column.
 _FORMULA = re.compile(r"'*[-=+@\t\r]")  # A spreadsheet runs such text, unless a ' comes first.
 Row = list[str] | InputError  # its cells, or what is wrong with it
@@ -63,6 +64,10 @@ def _whole_number(text: str) -> str:
 def _reader(texts: Iterable[str], delimiter: str, strict: bool = False) -> Any:
     lines = (check_length(text).rstrip(" ") + "\n" for text in texts)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _stripped(cells: list[str]) -> list[str]:
+    return [cell.strip() for cell in cells]
 
 
 def _holds_moves(text: str, least: int = 2) -> bool:
@@ -105,7 +110,7 @@ class Table:
 
     def _by_number(self) -> list[int]:
         """A column for each move, under 0, 1, 2 as pandas writes them, or under move_1, move_2."""
-        numbered = (re.fullmatch(r"(?:move|ply)?([0-9]{1,3})", name) for name in self._names)
+        numbered = map(_NUMBERED.fullmatch, self._header)
         plies = {column: int(found[1]) for column, found in enumerate(numbered) if found}
         counts = list(range(len(plies))), list(range(1, len(plies) + 1))
         least = 9 if self._names[0].isdecimal() else 2  # A shorter count could be a game's actions.
@@ -146,7 +151,7 @@ class Table:
             lines, ahead = itertools.tee(lines)
             reader = _reader(self._texts_of_row(text, ahead), self._delimiter, strict=True)
             try:
-                cells = list(map(str.strip, next(reader)))
+                cells = _stripped(next(reader))
             except csv.Error as error:
                 yield number, InputError(f"The row's quotes do not match ({error}).")
             except InputError as error:
@@ -219,13 +224,14 @@ def contents(file: TextFile, game: str, numbering: str) -> Contents | None:
     texts = [text[:_CHARACTERS_SEARCHED] for _, text in lines]
     for place, (number, text) in enumerate(lines):
         for delimiter in sorted(_DELIMITERS, key=text.count, reverse=True):
-            rows = (list(map(str.strip, row)) for row in _reader(texts[place:], delimiter))
+            rows = _reader(texts[place:], delimiter)
+            header, last_line = next(rows), lines[place + rows.line_num - 1][0]
             try:
-                table = Table(delimiter, header=next(rows), below=next(rows, []))
+                table = Table(delimiter, _stripped(header), _stripped(next(rows, [])))
             except InputError as error:
                 raise InputError(f"{file.path}, line {number}: {error}") from None
             if table.moves:
-                return table.contents(file, number, game, numbering)
+                return table.contents(file, last_line, game, numbering)
         if _is_game(text):
             break
     return None

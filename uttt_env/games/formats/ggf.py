@@ -6,16 +6,8 @@ from collections.abc import Iterator
 from uttt_env.errors import InputError, NotationError, shown
 from uttt_env.games import notation
 from uttt_env.games.description import find_game
-from uttt_env.games.formats import replay
-from uttt_env.games.formats.source import (
-    MAX_LINE,
-    TOO_LONG,
-    Contents,
-    Line,
-    TextFile,
-    check_length,
-    joined,
-)
+from uttt_env.games.formats import replay, source
+from uttt_env.games.formats.source import TOO_LONG, Contents, Line, TextFile, check_length
 from uttt_env.games.record import AGREED_DRAW, GameRecord, has_result
 
 START = re.compile(r"\d*+\s*+\(\s*+;")  # GGS puts the number of games first on each line.
@@ -47,7 +39,7 @@ _LONGEST_VALUE = 255  # bytes: Edax reads no more
 def contents(file: TextFile) -> Contents:
     games = (
         (number, piece)
-        for number, text in joined(_lines_by_game(file), MAX_LINE)
+        for number, text in source.joined(_lines_by_game(file), source.MAX_LINE)
         for piece in _BETWEEN_GAMES.split(text)
         if piece.strip("0123456789 \t\n")
     )
@@ -123,16 +115,12 @@ def parse(text: str, index: int = 0) -> GameRecord:
     lead, reason, result_tag = _result_of(result := fields.pop("RE", ""))
     reason = notes.get("Termination", reason)
     stated = [(colour, notation.parse_move(game, name)) for colour, name in moves]
+    players = fields.pop("PB", ""), fields.pop("PW", "")
+    forfeit = fields.pop(_OLD_FORFEIT_KEY, notes.get("Forfeit"))
+    tags = {_TAG_NAMES.get(key, key): each for key, each in fields.items()} | {"Result": result_tag}
+    actions, opening_plies = [action for _, action in stated], notes.get("OpeningPlies", "")
     record = replay.replayed(
-        game,
-        [action for _, action in stated],
-        board,
-        opening_plies=notes.get("OpeningPlies", ""),
-        forfeit=fields.pop(_OLD_FORFEIT_KEY, notes.get("Forfeit")),
-        players=(fields.pop("PB", ""), fields.pop("PW", "")),
-        index=index,
-        tags={_TAG_NAMES.get(key, key): each for key, each in fields.items()}
-        | {"Result": result_tag},
+        game, actions, board, opening_plies, forfeit, players=players, index=index, tags=tags
     )
     _check_colours(record, stated)
     # GGS lets a game go on to its end after one side has lost on time.
