@@ -79,7 +79,7 @@ def play_series(
         jobs = _side_by_side((_jobs_of(*numbered, pool) for numbered in begun()), pool.count)
     try:
         for _ in play_jobs(jobs, pool, finished.extend):
-            for series in store_finished() if finished else ():
+            for series in store_finished() if finished else []:
                 report(series)
                 if series.ledger.sprt and series.ledger.sprt.decision:
                     return

@@ -43,7 +43,8 @@ def calibrate(
                 out=folder / f"{game}-{plan.ladder_version}-{number}.jsonl",
                 trust_log=True,  # The ladder's version fixes its engines.
             )
-            matches.append(plan.match_of(ledger_of(result), match.seed))
+            drawn = plan.left_out(ledger_of(result))
+            matches.append(match._replace(pairs=list(result.pairs), drawn_pairs=drawn))
     ties = [name for name in plan.ties if name in players]
     ladder = Ladder.fitted(game, plan.ladder_version, list(plan.rungs), ties, matches)
     ladder.save(folder / f"{game}.json")

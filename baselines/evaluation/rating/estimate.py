@@ -12,7 +12,7 @@ an agent whose scores fit no Elo curve.
 That weighs a rung of two games like one of twenty, which is too noisy when games are few. Then the
 estimate leans towards the plain likelihood fit of the same games. The interval does not.
 
-Most ladders leave out the pairs in which both games were drawn: see `Ladder.match_of`.
+Most ladders leave out the pairs in which both games were drawn: see `Ladder.left_out`.
 """
 
 from typing import NamedTuple

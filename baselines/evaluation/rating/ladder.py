@@ -27,6 +27,7 @@ from uttt_env.files import write_atomically
 
 FORMAT, VERSION = "uttt-env ladder", 2
 ANCHOR, ANCHOR_ELO = "mcts:1000", 1000.0
+_LEVEL = np.array([0, 0, 1, 0, 0])  # the count of pairs that holds those of two draws
 
 
 class LadderMatch(NamedTuple):
@@ -37,9 +38,9 @@ class LadderMatch(NamedTuple):
     drawn_pairs: int  # how many of the level pairs are left out, as two draws
 
     @property
-    def counted(self) -> list[int]:
+    def counted(self) -> np.ndarray:
         """`pairs`, without those that are left out."""
-        return [count - self.drawn_pairs * (place == 2) for place, count in enumerate(self.pairs)]
+        return self.pairs - self.drawn_pairs * _LEVEL
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,16 +86,15 @@ class Ladder:
     def ends_at_perfect_play(self) -> bool:
         return profile_of(self.game).ends_at_perfect_play
 
-    def match_of(self, ledger: Ledger, seed: int | None = None) -> LadderMatch:
-        """Pairs of two draws are left out, unless the ladder ends at perfect play. There a draw may
-        be the best result that can be had, and so says as much as a win."""
-        drawn = 0 if self.ends_at_perfect_play else ledger.drawn_pairs()
-        return LadderMatch(*ledger.sides, seed, list(ledger.pairs), drawn)
+    def left_out(self, ledger: Ledger) -> int:
+        """A match's pairs of two draws, unless the ladder ends at perfect play. There a draw may be
+        the best result that can be had, and so says as much as a win."""
+        return 0 if self.ends_at_perfect_play else ledger.drawn_pairs()
 
     def evidence(self, ledger: Ledger) -> tuple[np.ndarray, float]:
         """The pairs of a match that count here, and how many are left out. Repeats count once."""
-        match, share = self.match_of(ledger), ledger.share_of_different_pairs()
-        return np.array(match.counted) * share, match.drawn_pairs * share
+        drawn, share = self.left_out(ledger), ledger.share_of_different_pairs()
+        return (ledger.pairs - drawn * _LEVEL) * share, drawn * share
 
     @functools.cached_property
     def mcts_ratings(self) -> dict[int, float]:
