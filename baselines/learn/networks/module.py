@@ -156,12 +156,9 @@ class ModuleNetwork(TrainableNetwork):
     def frozen_copy(self) -> nn.Module:
         return for_play(unwrapped(self.module))
 
-    def frozen_model(self) -> TorchModel:
-        """A copy for agents, which need not test it again."""
-        return TorchModel(self.frozen_copy(), self.contract)
-
     def policy_agent(self, sample: bool = False) -> BatchAgent:
-        return ModelAgent(self.frozen_model(), sample=sample)
+        """It gets the contract, and so need not test the module again."""
+        return ModelAgent(TorchModel(self.frozen_copy(), self.contract), sample=sample)
 
     def write_weights(self, path: Path) -> None:
         write_module_weights(self.module, self.game.name, path)

@@ -7,20 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from baselines.evaluation.comparison.runs import Checkpoints
+from baselines.learn.ppo.settings import LeagueSettings, PpoSettings
 from baselines.learn.runs import checkpoint
 from baselines.learn.runs.settings import take_model_options
+from baselines.learn.zero.settings import ImitationSettings, ZeroSettings
 from baselines.storage.folder import read_manifest
 from uttt_env.agents.base import Agent
 from uttt_env.agents.specs import AgentLike, make_agent
 from uttt_env.errors import InputError, check_integer, require
 from uttt_env.files import check_folder
 
-_AXES = {
-    "train zero": "games",
-    "train imitate": "epochs",
-    "train league": "steps",
-    "train ppo": "steps",
-}
+_TRAINERS = ZeroSettings, ImitationSettings, LeagueSettings, PpoSettings
+_AXES = {each.command: each.axis for each in _TRAINERS}
 
 
 def checkpoints(
@@ -54,8 +52,8 @@ def checkpoints(
         if is_built_in:
             return make_agent(f"zero:{simulations}", weights=files[".safetensors"])
         if model is not None and ".safetensors" in files:
-            return _module_agent(model, settings, files, simulations)
-        if ".zip" in files:
+            policy = _module_policy(model, settings, files)
+        elif ".zip" in files:
             require("sb3_contrib", "sb3")
             from baselines.learn.ppo.maskable import kept_policy
 
@@ -80,9 +78,7 @@ def _latest_weights(folder: Path, axis: str, is_under_way: bool) -> dict[int, li
     return {stored.counters.get(axis, 0): files}
 
 
-def _module_agent(
-    model: Any, settings: Mapping[str, Any], files: dict[str, Path], simulations: int
-) -> Agent:
+def _module_policy(model: Any, settings: Mapping[str, Any], files: dict[str, Path]) -> Agent:
     require("torch", "train")
     from baselines.learn.networks.module import ModuleNetwork, ready_made
     from baselines.models.torch import copy_of_values
@@ -94,6 +90,4 @@ def _module_agent(
     network = ModuleNetwork(copy_of_values(model), game, 0, options, weights)
     if ".onnx" in files and network.differs_from(files[".onnx"]):
         raise InputError(f"{weights} was trained with another module: this one plays otherwise.")
-    if not simulations:
-        return network.policy_agent()
-    return make_agent(f"puct:{simulations}", model=network.frozen_model())
+    return network.policy_agent()

@@ -78,8 +78,9 @@ class Run(Generic[S]):
             self.counters.update(stored.counters)
             self._seconds, self.rows = stored.seconds, stored.curve
             for step, files in kept_files(folder).items():
-                for file in files if step > self._step else ():  # An interruption undid its round.
-                    file.unlink()
+                if step > self._step:  # An interruption undid its round.
+                    for file in files:
+                        file.unlink()
         elif any(folder.glob("model.*")) or any(folder.glob("weights.*")):
             raise InputError(f"{folder} has weights but no checkpoint. Choose a new folder.")
         else:

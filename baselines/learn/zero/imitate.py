@@ -104,22 +104,23 @@ class _Epochs:
     def steps(self, epoch: int, rng: np.random.Generator) -> Iterator[Step]:
         done, total = 0, self._sizes.sum()
         for shards in np.array_split(rng.permutation(len(self._data)), self._loads):
-            count = self._load(sorted(shards.tolist()))
+            self._load(sorted(shards.tolist()))
+            count = int(self._sizes[shards].sum())
             steps, rows = -(-count // self._settings.batch_size), rng.permutation(count)
             for batch in self._learner.batches(self._table, rows, steps, rng):
                 yield Step(batch, (epoch + done / total) / self._settings.epochs)
                 done += len(batch["masks"])
 
-    def _load(self, shards: list[int]) -> int:
-        """Return how many positions they have. A data set that fits is loaded only once."""
-        starts = np.cumsum([0, *self._sizes[shards]]).tolist()
-        for number, start in zip(shards, starts, strict=False) if shards != self._loaded else ():
+    def _load(self, shards: list[int]) -> None:
+        if shards == self._loaded:  # A data set that fits is loaded only once.
+            return
+        self._loaded, start = shards, 0
+        for number in shards:
             columns = self._data.shard(number).columns(self._data.first_games[number])
             if (rows := ~_is_held_out(columns["games"])).any():
                 chosen = {name: column[rows] for name, column in columns.items()}
                 self._table.write(start, self._learner.arrays(chosen))
-        self._loaded = shards
-        return int(starts[-1])
+                start += int(rows.sum())
 
 
 def _agreement(network: TrainableNetwork, held_out: _HeldOut) -> Numbers:
