@@ -268,6 +268,7 @@ def test_a_full_disk_behind_standard_output_is_one_line():
     )
 
 
+@pytest.mark.skipif(WINDOWS, reason="a file's name cannot hold an escape code there")
 def test_escape_codes_in_names_and_logs_stay_text(uttt, tmp_path, capsys, monkeypatch):
     red, spelled = "\x1b[31m", r"\x1b[31m"
     assert spelled in uttt("replay", tmp_path / f"{red}.pgn", status=2)

@@ -19,7 +19,7 @@ from uttt_env.games.position_batch import PositionBatch
 from uttt_env.games.record import GameRecord
 from uttt_env.games.symmetry import Symmetry
 
-__version__ = "0.4.0.dev0"
+__version__ = "0.4.0"
 __all__ = [
     "Agent",
     "AgentError",

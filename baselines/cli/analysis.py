@@ -56,7 +56,10 @@ def diagnose(
     ] = None,
     opponent: Annotated[
         list[str] | None,
-        Option(help="Also play this agent, such as the one it was trained on. May be repeated."),
+        Option(
+            metavar="SPEC",
+            help="Also play this agent, such as the one it was trained on. May be repeated.",
+        ),
     ] = None,
     positions: Annotated[
         Path | None, Option(help="Write the positions of its mistakes here, to train from.")

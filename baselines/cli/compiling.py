@@ -53,7 +53,8 @@ def _compile_games(games: list[str]) -> None:
 
 def compile_ahead(
     game: Annotated[
-        list[str] | None, Option(help="Only this game. May be repeated. By default, all.")
+        list[str] | None,
+        Option(metavar="NAME", help="Only this game. May be repeated. By default, all."),
     ] = None,
     keep_stale: Annotated[
         bool, Option("--keep-stale", help="Keep the files that other versions have cached.")

@@ -17,7 +17,9 @@ from uttt_env.errors import InputError, shown
 
 Anchors = Annotated[
     list[str] | None,
-    Option(help="Fix a player's rating: NAME=ELO, such as mcts:1000=1000. May be repeated."),
+    Option(
+        metavar="NAME=ELO", help="Fix a player's rating, as in mcts:1000=1000. May be repeated."
+    ),
 ]
 
 

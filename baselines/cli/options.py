@@ -50,7 +50,9 @@ GameFile = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Export = Annotated[
     list[Path] | None,
-    Option(help="Also write a report, such as .json, .csv, .html or .md. May be repeated."),
+    Option(
+        metavar="FILE", help="Also write a report: .json, .csv, .html and so on. May be repeated."
+    ),
 ]
 Folder = Annotated[Path, Option(help="The folder to write to.")]
 
