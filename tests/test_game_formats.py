@@ -260,6 +260,19 @@ def test_csv_columns_become_tags(read, delimiter):
     assert (second.moves, second.tags) == ([C4], {"#": "#2", "Note": "100%", "Moves": "1"})
 
 
+@pytest.mark.parametrize("header", ["", "moves\n"])
+@pytest.mark.parametrize("line", ["#DIV/0!", "#N/A", '"#NAME?"', "f5,d6,#REF!,d3"])
+def test_a_spreadsheets_error_value_is_a_bad_line_and_no_comment(read, header, line):
+    text = f"{header}f5d6\n{line}\n# #N/A is a remark here\nc4\n"
+    with pytest.raises(InputError, match=f"line {2 + bool(header)}: Cannot read a move"):
+        read(text)
+    assert [record.moves for record in read(text, skip_bad=True)] == [[F5, D6], [C4]]
+
+
+def test_a_line_may_start_with_any_number_of_spaces(read):
+    assert read(" " * 5000 + "f5d6")[0].moves == [F5, D6]
+
+
 def test_a_header_may_have_a_line_break_in_a_cell(read):
     (record,) = read('moves,"time\nleft"\nf5d6,3\n')
     assert (record.moves, record.tags) == ([F5, D6], {"time\nleft": "3"})

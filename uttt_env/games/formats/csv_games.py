@@ -16,6 +16,7 @@ from uttt_env.games.formats.numberings import numbers_in
 from uttt_env.games.formats.pgn import board_of_fen
 from uttt_env.games.formats.replay import readable, split_score
 from uttt_env.games.formats.source import (
+    ERROR_VALUE,
     TOO_LONG,
     Contents,
     Line,
@@ -41,7 +42,8 @@ _OWN_COLUMNS = (
     *("board", "opening_plies", "moves"),
 )
 _NUMBERED = re.compile(r"(?:move|ply)?[ _]?([0-9]{1,3})", re.IGNORECASE)
-_COMMENT = re.compile(r"\s*+(?:%|#(?![,;\t]))")  # A `#` before a delimiter names a column.
+# A `#` before a delimiter names a column.
+_COMMENT = re.compile(rf"\s*+(?:%|(?!{ERROR_VALUE})#(?![,;\t]))")
 _FORMULA = re.compile(r"'*[-=+@\t\r]")  # A spreadsheet runs such text, unless a ' comes first.
 Row = list[str] | InputError  # its cells, or what is wrong with it
 
@@ -113,7 +115,8 @@ class Table:
         numbered = map(_NUMBERED.fullmatch, self._header)
         plies = {column: int(found[1]) for column, found in enumerate(numbered) if found}
         counts = list(range(len(plies))), list(range(1, len(plies) + 1))
-        least = 9 if self._names[0].isdecimal() else 2  # A shorter count could be a game's actions.
+        # A shorter count could be a game's actions.
+        least = 9 if self._names and self._names[0].isdecimal() else 2
         return list(plies) if list(plies.values()) in counts and len(plies) >= least else []
 
     def _by_content(self, below: list[str]) -> list[int]:

@@ -16,6 +16,9 @@ TOO_LONG = "\udfff"  # stands in for text that is past its limit; no file decode
 Line = tuple[int, str]  # its number, from 1, and its text
 _STATE_IT = "Save it as UTF-8, or state its encoding by encoding= or `uttt convert --encoding`."
 _WORDS_SAMPLED = 5000
+# A spreadsheet's error value stands where moves were lost, so it must not pass for a comment.
+ERROR_VALUE = r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC|ERROR)!)"
+_COMMENT = re.compile(rf"%|(?!{ERROR_VALUE})#")
 # Where bytes can be cut without cutting a character. In Asian code pages a bracket may end one.
 _BETWEEN_WORDS = re.compile(r"[\0-\x1f!-/:-?]|(?<![\x80-\xff])[\[\]]")
 
@@ -113,7 +116,8 @@ class TextFile:
     def content_lines(self) -> Iterator[Line]:
         """`lines` without comments, which start at `#` or `%`, or a spreadsheet's empty rows."""
         for number, text in self.lines():
-            content = text.partition("#")[0].partition("%")[0].rstrip()
+            has_mark = "#" in text or "%" in text  # This is far quicker than the pattern.
+            content = _COMMENT.split(text, 1)[0].rstrip() if has_mark else text
             if content.strip(',;\t "'):
                 yield number, content
 
