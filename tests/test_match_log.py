@@ -1,6 +1,7 @@
 import importlib
 import json
 import multiprocessing
+import pickle
 import signal
 import subprocess
 from concurrent.futures import ProcessPoolExecutor
@@ -11,6 +12,7 @@ from support import UTTT, command, local_cluster, match, needs, not_on_windows, 
 import uttt_env
 from baselines.evaluation.cluster import dask_executor
 from baselines.storage.folder import locked
+from baselines.storage.store import OtherPlayerError
 
 LONG_MATCH = ["match", "mcts:300", "mcts:200", "--games", "300", "--json"]
 
@@ -51,6 +53,11 @@ def test_a_line_that_is_there_twice_counts_once(tmp_path):
     whole, lines = logged(path, games=60), path.read_bytes().splitlines(keepends=True)
     path.write_bytes(b"".join(lines[:27] + lines[1:18]))
     assert logged(path, games=60, workers=2) == whole
+
+
+def test_the_refusal_of_a_player_can_come_back_from_another_process():
+    error = pickle.loads(pickle.dumps(OtherPlayerError("It has changed.", "has changed")))
+    assert (str(error), error.reason) == ("It has changed.", "has changed")
 
 
 def test_a_finished_log_is_not_played_again(tmp_path):

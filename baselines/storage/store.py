@@ -21,7 +21,7 @@ _MOST_MOVES_IN_DOUBT = 2000
 class OtherPlayerError(InputError):
     """Stored games are another player's, or may be."""
 
-    def __init__(self, message: str, reason: str) -> None:
+    def __init__(self, message: str, reason: str = "") -> None:  # Unpickling gives no reason.
         super().__init__(message)
         self.reason = reason  # to follow the player's name
 
