@@ -135,3 +135,9 @@ def test_gymnasiums_wrappers_work():
     while "episode" not in infos:
         _, rewards, _, _, infos = env.step(infos["action_mask"].argmax(axis=1))
     assert np.array_equal(infos["episode"]["r"], rewards)
+
+
+@pytest.mark.parametrize("option", [{"opponent": "random"}, {"seat": 1}])
+def test_self_play_says_that_it_has_no_opponent(option):
+    with pytest.raises(TypeError, match="Self-play takes no opponent or seat"):
+        uttt_env.SelfPlayVectorEnv("uttt", 2, **option)

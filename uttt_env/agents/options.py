@@ -93,7 +93,7 @@ def takes_options_of(source: type, without: tuple[str, ...] = ()) -> Callable[[C
                 parameters.append(option)
                 lines.append(_description(source, name))
         cls.__init__.__signature__ = signature.replace(parameters=parameters)
-        cls.__doc__ = "\n".join(lines)
+        cls.__doc__ = "\n".join(filter(None, lines))
         return cls
 
     return add_options

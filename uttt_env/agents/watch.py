@@ -168,9 +168,8 @@ class Watch:
             return self._follow([getattr(function, "__wrapped__", None)], memory)
         global_names, modules = users_code.names_used(function.__code__)
         for name in global_names:
-            if name in namespace or not hasattr(
-                builtins, name
-            ):  # A move may be the first to set it.
+            # A move may be the first to set it.
+            if name in namespace or not hasattr(builtins, name):
                 shared = Memory(f"the global {name}", is_shared=True)
                 self._visit_variable(functools.partial(namespace.get, name), shared)
         self._follow(map(sys.modules.get, modules), memory)

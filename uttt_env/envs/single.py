@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from uttt_env.agents.options import takes_options_of
 from uttt_env.envs import common
 from uttt_env.envs.batch import OUTCOME_NAMES, Batch
 from uttt_env.envs.pool_controls import PoolControls
@@ -37,12 +38,9 @@ class OneGame(PoolControls):
         return self._batch.position(self._row)
 
 
+@takes_options_of(Batch)
 class BoardGameEnv(OneGame, common.ShowsItsBoard, gymnasium.Env[Any, Any]):
-    """A game against an opponent. A step is the learner's move and the opponent's reply.
-
-    `options` are `opponent`, `seat`, `opening_plies`, `position`, `random_symmetry`,
-    `observation_format` and `on_illegal`.
-    """
+    """A game against an opponent. A step is the learner's move and the opponent's reply."""
 
     metadata = common.METADATA.copy()
 

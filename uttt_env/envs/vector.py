@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.lib.stride_tricks import as_strided
 
+from uttt_env.agents.options import takes_options_of
 from uttt_env.envs import common
 from uttt_env.envs.batch import OUTCOME_NAMES, SELF_PLAY, Batch
 from uttt_env.envs.pool_controls import PoolControls
@@ -52,6 +53,7 @@ def _in_rows(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     return spread
 
 
+@takes_options_of(Batch)
 class NativeVectorEnv(common.ShowsItsBoard, VectorEnv[Any, Any, Any]):
     """What playing against opponents and self-play have in common."""
 
@@ -245,19 +247,18 @@ class NativeVectorEnv(common.ShowsItsBoard, VectorEnv[Any, Any, Any]):
 
 
 class OpponentVectorEnv(PoolControls, NativeVectorEnv):
-    """What `gymnasium.make_vec` returns. A step is the learner's move and the opponent's reply.
-
-    `options` are those of `gymnasium.make`.
-    """
+    """What `gymnasium.make_vec` returns. A step is the learner's move and the opponent's reply."""
 
 
+@takes_options_of(NativeVectorEnv, without=("opponent", "seat"))
 class SelfPlayVectorEnv(NativeVectorEnv):
     """Many games in which the learner plays both sides. A step is one move in each game.
 
     The reward goes to the player who has just moved. The observation is for the player who is now
-    to move, `info["seat"]`. `options` are those of `gymnasium.make_vec`, but for `opponent` and
-    `seat`.
+    to move, `info["seat"]`.
     """
 
     def __init__(self, game: str = "uttt", num_envs: int = 1, **options: Any) -> None:
+        if "opponent" in options or "seat" in options:
+            raise TypeError("Self-play takes no opponent or seat. For those, use make_vec.")
         super().__init__(game, num_envs, opponent=SELF_PLAY, seat=0, **options)
