@@ -9,6 +9,7 @@ from support import needs, random_game
 
 import baselines
 from baselines.learn.data import self_play
+from baselines.learn.zero.rounds import plan_games
 from baselines.learn.zero.settings import ZeroSettings
 from baselines.learn.zero.teacher import FrozenBuiltIn
 from baselines.network.weights import load_weights, shipped_weights
@@ -53,6 +54,31 @@ def test_a_solved_ending_teaches_its_exact_value_and_best_move(game, cells, weig
         value = (1 - weight) * np.sign(solution.score) + weight * np.tanh(solution.score / 16)
         assert examples.values[row] == pytest.approx(value, abs=1e-5)
         assert solution.action_scores[examples.actions[row]] == solution.score
+
+
+def test_against_mcts_the_network_plays_its_likeliest_moves_and_targets_are_smoothed():
+    def teacher(positions, seeds):  # It plays the first legal move, but its target is the last.
+        masks = positions.action_masks()
+        last = masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+        policies = np.eye(masks.shape[1])[last]
+        return self_play.Targets(masks.argmax(axis=1), policies, np.zeros(len(masks)))
+
+    settings = ZeroSettings(
+        game="othello", mcts_opening_share=1, random_plies=0, sampled_plies=6, policy_smoothing=0.2
+    )
+    job = plan_games(settings, 8, np.random.default_rng(0))
+    examples = self_play.play(job, teacher)
+    masks = find_game("othello").masks(examples.states)
+    ways = job.moves[examples.game_numbers(), examples.plies()]
+    assert (ways == self_play.MCTS).sum() == 8 * 3
+    for way, mask, action, target in zip(
+        ways, masks, examples.actions, examples.policies, strict=True
+    ):
+        legal = np.flatnonzero(mask)
+        assert way == self_play.MCTS or action == legal[-1]
+        expected = [0.2 / len(legal) + 0.8 * (move == legal[-1]) for move in legal]
+        assert target[legal] == pytest.approx(expected, abs=1e-3)
+        assert not target[mask == 0].any()
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,12 @@ PROFILES = {
             "learning_rate": 0.004,
         },
         ready_made_recipe={
+            # These five guard against losing every disc, which causes most losses to MCTS.
+            "mcts_opening_share": 0.7,
+            "mcts_opening_simulations": 200,
+            "sampled_plies": 30,
+            "policy_smoothing": 0.2,
+            "target_exponent": 0.8,
             "margin_weight": 0.6,
             "solved_cells": 10,
             "batch_size": 1024,

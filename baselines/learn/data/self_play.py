@@ -24,9 +24,10 @@ from uttt_env.games.position_batch import (
     states_of,
 )
 
-RANDOM, SAMPLED, MCTS, BEST = -1, -2, -3, -4  # ways to choose a move that is not given
-TRACE_DECAY = 0.8
-_MCTS_SIMULATIONS = 100
+# Ways to choose a move that is not given. BEST is the teacher's own choice, which may have noise in
+# it. SAMPLED is drawn from its policy target, and LIKELIEST is the top move there.
+RANDOM, SAMPLED, MCTS, BEST, LIKELIEST = -1, -2, -3, -4, -5
+TRACE_DECAY, MCTS_SIMULATIONS = 0.8, 100
 _CLEAR_LEAD = 0.25  # of the top score. Beyond this, a larger margin adds less and less.
 
 
@@ -39,6 +40,8 @@ class SelfPlayJob(NamedTuple):
     moves: np.ndarray  # (games, max_plies) int8: an action, or a way to choose one
     trace_decay: float = TRACE_DECAY
     margin_weight: float = 0.0
+    mcts_simulations: int = MCTS_SIMULATIONS
+    policy_smoothing: float = 0.0
 
     def split(self, size: int) -> list["SelfPlayJob"]:
         """The same games in order, as jobs of `size` or fewer."""
@@ -77,7 +80,7 @@ def play(job: SelfPlayJob, teacher: Teacher, at_once: int | None = None) -> Exam
     starts = batch_from_states(game, starting_states(game, job.boards))
     policies = np.zeros((*shape, game.action_count), np.float16)
     values, was_best = np.zeros(shape), np.zeros(shape, bool)
-    others = {RANDOM: RandomAgent(), MCTS: MctsAgent(_MCTS_SIMULATIONS)}
+    others = {RANDOM: RandomAgent(), MCTS: MctsAgent(job.mcts_simulations, solve=True)}
 
     def examine_and_move(turns: Turns) -> Choices:
         targets, where = teacher(turns.positions, turns.seeds), (turns.rows, turns.plies)
@@ -85,11 +88,14 @@ def play(job: SelfPlayJob, teacher: Teacher, at_once: int | None = None) -> Exam
         actions = np.where(ways >= 0, ways, targets.actions)
         if len(rows := np.flatnonzero(ways == SAMPLED)):
             actions[rows] = sample_rows(targets.policies[rows], turns.seeds[rows])
+        if len(rows := np.flatnonzero(ways == LIKELIEST)):
+            actions[rows] = targets.policies[rows].argmax(axis=1)
         for way, agent in others.items():
             if len(rows := np.flatnonzero(ways == way)):
                 actions[rows] = agent.act_batch(turns.positions[rows], turns.seeds[rows])
-        policies[where], values[where] = targets.policies, targets.values
-        was_best[where] = actions == targets.actions
+        policies[where] = _smoothed(targets.policies, turns.positions, job.policy_smoothing)
+        values[where] = targets.values
+        was_best[where] = (actions == targets.actions) | (ways == LIKELIEST)
         return Choices(actions, {})
 
     ends = play_games(starts, job.seeds, [examine_and_move], at_once=at_once).ends
@@ -101,6 +107,9 @@ def play(job: SelfPlayJob, teacher: Teacher, at_once: int | None = None) -> Exam
         # The winner's lead as the solver counts it, with any empty cells as the winner's.
         leads = endings.top_score - 2 * game.counts(states_of(ends)).min(axis=1)
         outcomes = value_of_margins(results * leads[:, None], endings, job.margin_weight)
+    # A move of MCTS's was no mistake if the teacher likes what it led to more than its own choice.
+    values_after = np.where(np.roll(kept, -1, axis=1), -np.roll(values, -1, axis=1), outcomes)
+    was_best |= (job.moves == MCTS) & (values_after > values)
     return Examples(
         game=game,
         boards=job.boards,
@@ -112,6 +121,14 @@ def play(job: SelfPlayJob, teacher: Teacher, at_once: int | None = None) -> Exam
         root_values=values[kept].astype(np.float32),
         is_random=(job.moves == RANDOM)[kept],
     )
+
+
+def _smoothed(policies: np.ndarray, positions: PositionBatch, share: float) -> np.ndarray:
+    """With a `share` of each row spread evenly over the legal moves."""
+    if not share:
+        return policies
+    masks = positions.action_masks()
+    return np.asarray((1 - share) * policies + share * masks / masks.sum(axis=1, keepdims=True))
 
 
 def value_of_margins(margins: np.ndarray, endings: Endings, weight: float) -> np.ndarray:

@@ -19,7 +19,7 @@ import torch
 
 from baselines.evaluation.cluster import is_cluster, send_once
 from baselines.learn.data.examples import Examples, join
-from baselines.learn.data.self_play import BEST, MCTS, RANDOM, SAMPLED, SelfPlayJob, play
+from baselines.learn.data.self_play import BEST, LIKELIEST, MCTS, RANDOM, SAMPLED, SelfPlayJob, play
 from baselines.learn.networks.integer import BuiltInNetwork
 from baselines.learn.networks.module import ModuleNetwork
 from baselines.learn.networks.trainable import TrainableNetwork
@@ -123,10 +123,21 @@ def plan_games(settings: ZeroSettings, count: int, rng: np.random.Generator) -> 
     moves = np.where(is_early, SAMPLED, BEST).astype(np.int8)
     has_mcts = rng.random((count, 1)) < settings.mcts_opening_share
     is_its_turn = plies % 2 == rng.integers(2, size=(count, 1))
+    # The other side does not explore, since it is the network's real play that MCTS must test.
+    moves[has_mcts[:, 0]] = LIKELIEST
     moves[is_early & has_mcts & is_its_turn] = MCTS
     moves[plies < rng.integers(settings.random_plies + 1, size=(count, 1))] = RANDOM
     seeds, boards = rng.integers(2**64, size=count, dtype=np.uint64), np.full(count, "")
-    return SelfPlayJob(game, seeds, boards, moves, settings.trace_decay, settings.margin_weight)
+    return SelfPlayJob(
+        game,
+        seeds,
+        boards,
+        moves,
+        trace_decay=settings.trace_decay,
+        margin_weight=settings.margin_weight,
+        mcts_simulations=settings.mcts_opening_simulations,
+        policy_smoothing=settings.policy_smoothing,
+    )
 
 
 def _play(frozen: Frozen, job: SelfPlayJob, cores: int | None = None) -> Examples:

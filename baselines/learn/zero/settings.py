@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from baselines.games import endings_of, profile_of
-from baselines.learn.data.self_play import TRACE_DECAY
+from baselines.learn.data.self_play import MCTS_SIMULATIONS, TRACE_DECAY
 from baselines.learn.runs.settings import RunSettings, TimedSettings
 from baselines.network.inputs import check_network
 from baselines.network.kernel import BLOCK
@@ -138,9 +138,12 @@ class ZeroSettings(LearnerSettings, TimedSettings):
     )
     mcts_opening_share: float = setting(
         0.15,
-        "In this share of the games, one side plays those plies as mcts:100 does. Self-play alone "
+        "In this share of the games, plain MCTS plays those plies for one side. Self-play alone "
         "never meets such greedy play, and in Othello learns to keep dangerously few discs.",
         (0, 1),
+    )
+    mcts_opening_simulations: int = setting(
+        MCTS_SIMULATIONS, "The simulations of that MCTS.", (1, 100_000)
     )
     value_sharpness: float = setting(
         20.0,
@@ -154,6 +157,12 @@ class ZeroSettings(LearnerSettings, TimedSettings):
         "policy from collapsing onto one move, round by round.",
         (0.01, 10),
         {MODULE: 0.7, WITH_PUCT: 1.0},
+    )
+    policy_smoothing: float = setting(
+        0.0,
+        "This share of the policy target is spread evenly over the legal moves. A search then also "
+        "tries a rare winning move that the policy has not learned, such as a wipe-out.",
+        (0, 1),
     )
     trace_decay: float = setting(
         TRACE_DECAY,
