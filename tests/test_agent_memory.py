@@ -303,6 +303,14 @@ def test_the_watch_goes_by_the_globals_that_the_code_uses(monkeypatch):
     assert watch.quick_change().place == "the global STYLE"
 
 
+def test_a_move_may_create_a_global_that_is_named_like_a_builtin():
+    names = {"__name__": "__main__"}
+    exec("def move():\n    global round\n    round = 1", names)
+    watch = Watch(names["move"])
+    names["move"]()
+    assert watch.quick_change().place == "the global round"
+
+
 def test_what_cannot_be_looked_into_counts_as_memory():
     (agent := Counter()).moves = (move for move in range(9))
     assert "self.moves, a generator" in Watch(agent).hidden.place

@@ -256,7 +256,7 @@ class _Walk:
             ordered = [sorted(map(repr, c)) if type(c) is frozenset else c for c in constants]
             self.code.update(ascii((code.co_code, code.co_names, ordered)).encode())
             parts += [each for each in constants if isinstance(each, str)]
-        global_names, modules = names_used(function.__code__)
+        global_names, _, modules = names_used(function.__code__)
         parts += [namespace[name] for name in global_names if name in namespace]
         for module in modules:
             self._note_import(package_of(module))

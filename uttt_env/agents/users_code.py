@@ -12,6 +12,7 @@ import types
 import weakref
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -80,12 +81,19 @@ def all_code(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from all_code(inner)
 
 
+class Names(NamedTuple):
+    global_names: list[str]  # that a function reads or assigns to
+    assigned: set[str]  # those of them that it assigns to
+    modules: list[str]  # that it imports
+
+
 @functools.lru_cache(maxsize=1024)
-def names_used(code: types.CodeType) -> tuple[list[str], list[str]]:
-    """The globals that a function reads or assigns to, and the modules that it imports."""
+def names_used(code: types.CodeType) -> Names:
     steps = [step for each in all_code(code) for step in dis.get_instructions(each)]
     used = {step.argval for step in steps if step.opname.endswith(("_GLOBAL", "LOAD_NAME"))}
-    return sorted(used), sorted({step.argval for step in steps if step.opname == "IMPORT_NAME"})
+    assigned = {step.argval for step in steps if step.opname == "STORE_GLOBAL"}
+    imported = {step.argval for step in steps if step.opname == "IMPORT_NAME"}
+    return Names(sorted(used), assigned, sorted(imported))
 
 
 def is_tensor(thing: object) -> bool:

@@ -166,10 +166,10 @@ class Watch:
         namespace = function.__globals__
         if not users_code.is_users(namespace.get("__name__"), self._own_packages):
             return self._follow([getattr(function, "__wrapped__", None)], memory)
-        global_names, modules = users_code.names_used(function.__code__)
+        global_names, assigned, modules = users_code.names_used(function.__code__)
         for name in global_names:
-            # A move may be the first to set it.
-            if name in namespace or not hasattr(builtins, name):
+            # A move may be the first to set it, even if it has a builtin's name.
+            if name in namespace or name in assigned or not hasattr(builtins, name):
                 shared = Memory(f"the global {name}", is_shared=True)
                 self._visit_variable(functools.partial(namespace.get, name), shared)
         self._follow(map(sys.modules.get, modules), memory)
