@@ -23,7 +23,7 @@ def logged(folder):
 def test_the_declared_minimums_are_what_is_installed():
     for requirement in map(Requirement, metadata.requires("uttt-env")):
         if requirement.specifier and '"bench"' not in str(requirement):
-            (minimum,) = (Version(each.version).release for each in requirement.specifier)
+            minimum = min(Version(each.version).release for each in requirement.specifier)
             installed = Version(metadata.version(requirement.name)).release
             assert installed[: len(minimum)] == minimum, requirement
 

@@ -81,7 +81,7 @@ EVERY_KERNEL_IS_USED = """
 import importlib, pathlib
 import baselines, uttt_env
 from baselines.cli import warm_up
-from uttt_env.kernels.cache import _KernelCache
+from uttt_env.kernels.cache import KernelCache
 from uttt_env.kernels.jit import game_kernel
 
 for game in ("uttt", "othello"):
@@ -95,7 +95,7 @@ for package in (uttt_env, baselines):
             for key, value in vars(importlib.import_module(name)).items():
                 if isinstance(value, game_kernel):
                     print(name, key, any(each.signatures for each in value.values()))
-                elif isinstance(getattr(value, "_cache", None), _KernelCache):
+                elif isinstance(getattr(value, "_cache", None), KernelCache):
                     print(name, key, bool(value.signatures))
 """
 LATER_WORK = """
