@@ -150,7 +150,15 @@ def test_self_play_runs_on_dask(tmp_path):
             "--out",
             tmp_path,
         ]
-        command("train", "zero", *arguments, "--scheduler", cluster.scheduler_address)
+        command(
+            "train",
+            "zero",
+            *arguments,
+            "--set",
+            "ratings=0",
+            "--scheduler",
+            cluster.scheduler_address,
+        )
         log = cluster.scheduler.transition_log
         assert sum(transition[2] == "memory" for transition in log) >= 6
     assert counters_of(tmp_path)["games"] == 3 * 512
