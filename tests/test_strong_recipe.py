@@ -9,7 +9,6 @@ from support import needs, random_game
 
 import baselines
 from baselines.learn.data import self_play
-from baselines.learn.zero.rounds import plan_games
 from baselines.learn.zero.settings import ZeroSettings
 from baselines.learn.zero.teacher import FrozenBuiltIn
 from baselines.network.weights import load_weights, shipped_weights
@@ -66,7 +65,7 @@ def test_against_mcts_the_network_plays_its_likeliest_moves_and_targets_are_smoo
     settings = ZeroSettings(
         game="othello", mcts_opening_share=1, random_plies=0, sampled_plies=6, policy_smoothing=0.2
     )
-    job = plan_games(settings, 8, np.random.default_rng(0))
+    job = needs("baselines.learn.zero.rounds").plan_games(settings, 8, np.random.default_rng(0))
     examples = self_play.play(job, teacher)
     masks = find_game("othello").masks(examples.states)
     ways = job.moves[examples.game_numbers(), examples.plies()]
